@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.25)
+project(rondo VERSION 0.1.0 LANGUAGES CXX)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+option(RONDO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(RONDO_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(RONDO_WERROR "Make warnings errors" OFF)
+set(RONDO_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(GNUInstallDirs)
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/room.cmake)
+
+add_subdirectory(runtime)
+add_subdirectory(topology)
+add_subdirectory(collectives)
+add_subdirectory(partition/graph)
+
+add_library(rondo_all INTERFACE)
+add_library(rondo::rondo ALIAS rondo_all)
+set_target_properties(rondo_all PROPERTIES EXPORT_NAME rondo)
+rondo_expose(rondo_all INTERFACE rondo.hpp)
+target_link_libraries(rondo_all INTERFACE rondo::graph)
+
+add_subdirectory(tools)
+if(RONDO_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(RONDO_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

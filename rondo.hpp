@@ -1,0 +1,2 @@
+#pragma once
+#include <rondo/runtime/error.hpp>

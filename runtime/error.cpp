@@ -1,0 +1,52 @@
+#include <rondo/runtime/error.hpp>
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+
+namespace rondo {
+
+Error::Error(Code code, const std::string& message, std::vector<int> ranks, std::string operation)
+    : std::runtime_error(message),
+      code_(code),
+      blame_(std::make_shared<const Blame>(Blame{std::move(ranks), std::move(operation)})) {}
+
+namespace detail {
+
+Error to_error(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::exception& error) {
+    return {Code::failed, error.what()};
+  } catch (...) {
+    return {Code::failed, "an exception that is not a std::exception"};
+  }
+}
+
+bool is_cancellation(const std::exception_ptr& failure) {
+  return to_error(failure).code() == Code::cancelled;
+}
+
+void throw_errno(const std::string& what) {
+  const int number = errno;
+  std::string message = fmt::format("cannot {}: {}", what, std::system_category().message(number));
+  if (rlimit limit{}; number == EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    message += fmt::format("; this process may hold {} descriptors, so raise `ulimit -n`",
+                           limit.rlim_cur);
+  }
+  throw Error(Code::system, message);
+}
+
+void fatal(const std::string& message) noexcept {
+  std::fprintf(stderr, "rondo: %s\n", message.c_str());
+  std::abort();
+}
+
+}  // namespace detail
+}  // namespace rondo
