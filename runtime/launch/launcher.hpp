@@ -1,0 +1,24 @@
+#pragma once
+#include <string>
+#include <vector>
+
+namespace rondo::detail {
+
+/// The ranks to start on this machine.
+struct Job {
+  std::vector<std::string> command;  ///< The program, looked for in PATH, and its arguments.
+  int ranks = 0;
+  std::string transport;     ///< Empty leaves the choice to the ranks.
+  std::vector<int> nodes;    ///< The pretended node of each rank, or empty.
+  double grace_seconds = 3;  ///< From the signal that asks a rank to end until SIGKILL.
+};
+
+/// Runs JOB to its end, reports a failure on stderr, and returns the exit code for this process.
+/// It forks and takes over the signals for good, so call it last, from a process with one thread.
+///
+/// A process that gets SIGKILL can tidy nothing, so the launcher is two that watch each other. The
+/// caller is the front, which only hands on signals. Its child, the keeper, runs the job. Each
+/// adopts the orphans below it, and kills all of them if the other dies.
+int launch(const Job& job);
+
+}  // namespace rondo::detail

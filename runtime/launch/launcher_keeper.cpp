@@ -1,0 +1,252 @@
+#include <rondo/runtime/launch/launcher_keeper.hpp>
+
+#include <rondo/runtime/error.hpp>
+#include <rondo/runtime/launch/launcher_descendants.hpp>
+#include <rondo/runtime/launch/launcher_output.hpp>
+#include <rondo/runtime/launch/launcher_spawn.hpp>
+#include <rondo/runtime/launch/launcher_verdict.hpp>
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <asio/posix/stream_descriptor.hpp>
+#include <asio/read.hpp>
+#include <asio/steady_timer.hpp>
+#include <csignal>
+#include <cstdint>
+#include <cstdio>
+#include <functional>
+#include <map>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+namespace rondo::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+// How long processes have to notice that the job is over, and to print their own errors.
+constexpr Seconds kSettling{0.5};
+// How long output may wait for its reader once the user has asked for the job to end.
+constexpr Seconds kLastOutput{1};
+
+bool is_same_file(int one, int other) {
+  struct stat first{};
+  struct stat second{};
+  return fstat(one, &first) == 0 && fstat(other, &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
+int watch_children() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  const int descriptor = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+  if (descriptor < 0) throw_errno("watch for ranks that end");
+  return descriptor;
+}
+
+class Keeper {
+ public:
+  Keeper(const Job& job, int from_front)
+      : job_(job), front_(io_, from_front), children_(io_, watch_children()) {}
+
+  // Returns the exit code. Output may still be stuck in a write, so exit without destroying this.
+  int run() {
+    start_ranks();
+    // The ranks stay in the front's process group. What kills that group must spare the keeper.
+    setsid();
+    await_front();
+    await_children();
+    io_.run();
+    return outcome().code;
+  }
+
+ private:
+  // A job goes through these in order, and may skip some.
+  enum class Phase : std::uint8_t { running, settling, stopping, flushing };
+  struct Outcome {
+    int code = 0;
+    std::string message;
+  };
+
+  void start_ranks() {
+    // Lines on one terminal or in one file must not cut into each other, whichever stream they are.
+    LineMerger& out = is_same_file(STDOUT_FILENO, STDERR_FILENO) ? err_ : out_;
+    const Spawner spawner(job_, "127.0.0.1:0", secret_);
+    for (int rank = 0; rank < job_.ranks; ++rank) {
+      const Spawner::Started started = spawner.start(rank);
+      running_[started.process] = rank;
+      out.add(started.out, rank == 0);
+      err_.add(started.err, rank == 0);
+    }
+  }
+
+  void await_front() {
+    asio::async_read(front_, asio::buffer(&notice_, sizeof notice_),
+                     [this](asio::error_code front_died, std::size_t) {
+                       if (front_died) return io_.stop();
+                       pass_on(notice_);
+                       await_front();
+                     });
+  }
+
+  void pass_on(SignalNotice notice) {
+    signal_descendants(notice.signal, notice.already_told);
+    const bool ends =
+        notice.signal == SIGINT || notice.signal == SIGTERM || notice.signal == SIGHUP;
+    if (!ends) return;
+    asked_to_end_ = true;
+    if (phase_ == Phase::running) stopped_by_ = notice.signal;
+    if (phase_ == Phase::flushing) limit_flushing();
+    if (phase_ < Phase::stopping) await_stop();
+  }
+
+  void await_children() {
+    asio::async_read(children_, asio::buffer(&child_, sizeof child_),
+                     [this](asio::error_code, std::size_t) {
+                       // Ends that come together give one SIGCHLD, which names the earliest.
+                       reap(static_cast<pid_t>(child_.ssi_pid));
+                       while (reap(-1)) continue;
+                       if (!has_children()) return flush();
+                       if (running_.empty() || verdict_.first_failure()) settle();
+                       await_children();
+                     });
+  }
+
+  bool reap(pid_t which) {
+    int status = 0;
+    const pid_t process = waitpid(which, &status, WNOHANG);
+    if (const auto rank = running_.extract(process)) {
+      const Ending ending = Ending::from_wait_status(status);
+      // Once the keeper has stopped a failed job, how the rest ends is the keeper's own doing.
+      if (phase_ < Phase::stopping || stopped_by_ != 0) {
+        verdict_.record(rank.mapped(), ending, Clock::now());
+      }
+    }
+    return process > 0;
+  }
+
+  void settle() {
+    if (phase_ != Phase::running) return;
+    phase_ = Phase::settling;
+    after(kSettling, [this] {
+      signal_descendants(SIGTERM);
+      await_stop();
+    });
+  }
+
+  void await_stop() {
+    phase_ = Phase::stopping;
+    signal_descendants(SIGCONT);  // A suspended process cannot act on a signal.
+    after(Seconds(job_.grace_seconds), [this] {
+      killed_ = !running_.empty();
+      kill_descendants();
+      flush();
+    });
+  }
+
+  void flush() {
+    if (phase_ == Phase::flushing) return;
+    phase_ = Phase::flushing;
+    if (asked_to_end_) limit_flushing();
+    // The verdict follows the ranks' last words, and does not wait for a stalled stdout.
+    err_.finish([this] { report([this] { stream_finished(); }); });
+    out_.finish([this] { stream_finished(); });
+  }
+
+  void stream_finished() {
+    if (++streams_finished_ == 2) report([this] { io_.stop(); });
+  }
+
+  void limit_flushing() {
+    after(kLastOutput, [this] {
+      output_dropped_ = true;
+      io_.stop();
+    });
+  }
+
+  void report(const std::function<void()>& done) {
+    const std::string message = outcome().message;
+    if (message.empty() || std::exchange(reported_, true)) return done();
+    err_.say("rondo: " + message, done);
+  }
+
+  Outcome outcome() const {
+    const auto& failure = verdict_.first_failure();
+    for (const LineMerger* stream : {&out_, &err_}) {
+      const int error = stream->write_error();
+      // A reader that has had enough, like `head`, is not worth a message.
+      if (error == EPIPE && failure && failure->ending.code == 128 + SIGPIPE)
+        return {128 + SIGPIPE};
+      if (error != 0 && error != EPIPE && (!failure || failure->ending.code == 128 + SIGPIPE)) {
+        return {1, "cannot write the ranks' output: " + std::system_category().message(error)};
+      }
+    }
+    if (stopped_by_ != 0 && (failure ? failure->ending.code == 128 + stopped_by_ : killed_)) {
+      std::string message = "stopped by " + signal_name(stopped_by_);
+      if (killed_)
+        message += fmt::format("; killed the ranks that still ran {} s later", job_.grace_seconds);
+      return {128 + stopped_by_, message};
+    }
+    if (!failure) return {output_dropped_ ? 1 : 0};
+    return {failure->ending.code,
+            fmt::format("rank {} {}", failure->rank, failure->ending.describe())};
+  }
+
+  // Calls STEP after DELAY, unless the job has moved to another phase by then.
+  void after(Seconds delay, std::function<void()> step) {
+    timer_.expires_after(std::chrono::duration_cast<Clock::duration>(delay));
+    timer_.async_wait([this, phase = phase_, step = std::move(step)](asio::error_code replaced) {
+      if (!replaced && phase == phase_) step();
+    });
+  }
+
+  const Job& job_;
+  const std::string secret_ = job_secret();
+  asio::io_context io_;
+  asio::posix::stream_descriptor front_;
+  asio::posix::stream_descriptor children_;
+  asio::steady_timer timer_{io_};
+  LineMerger out_{io_, STDOUT_FILENO};
+  LineMerger err_{io_, STDERR_FILENO};
+  SignalNotice notice_{};
+  signalfd_siginfo child_{};
+
+  Phase phase_ = Phase::running;
+  std::map<pid_t, int> running_;  // The rank that each process is.
+  Verdict verdict_;
+  int stopped_by_ = 0;  // The signal that ended a job in which nothing had failed.
+  int streams_finished_ = 0;
+  bool asked_to_end_ = false;
+  bool killed_ = false;
+  bool output_dropped_ = false;
+  bool reported_ = false;
+};
+
+}  // namespace
+
+void keep(const Job& job, int from_front) {
+  // Under another name, it lives through `killall -9 rondo` to finish the job off.
+  prctl(PR_SET_NAME, "rank-keeper");
+  adopt_orphans();
+  std::optional<Keeper> keeper;
+  int code = 1;
+  std::string failure;
+  try {
+    code = keeper.emplace(job, from_front).run();
+  } catch (const std::exception& error) {
+    failure = error.what();
+  }
+  kill_descendants();
+  if (!failure.empty()) std::fprintf(stderr, "rondo: %s\n", failure.c_str());
+  _exit(code);
+}
+
+}  // namespace rondo::detail

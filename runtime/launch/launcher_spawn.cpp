@@ -1,0 +1,122 @@
+#include <rondo/runtime/launch/launcher_spawn.hpp>
+
+#include <rondo/runtime/error.hpp>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sodium.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+namespace rondo::detail {
+namespace {
+
+struct Pipe {
+  Pipe() {
+    if (pipe2(ends.data(), O_CLOEXEC) < 0) throw_errno("make a pipe for a rank");
+  }
+  Pipe(const Pipe&) = delete;
+  Pipe& operator=(const Pipe&) = delete;
+  ~Pipe() {
+    for (const int end : ends) {
+      if (end >= 0) close(end);
+    }
+  }
+  int reader() const { return ends[0]; }
+  int writer() const { return ends[1]; }
+  int release_reader() { return std::exchange(ends[0], -1); }
+  void close_writer() { close(std::exchange(ends[1], -1)); }
+
+  std::array<int, 2> ends{};
+};
+
+std::string explain_exec_failure(const std::string& program, int number) {
+  std::string reason = std::system_category().message(number);
+  if (number == ENOENT) {
+    const bool searched = program.find('/') == std::string::npos;
+    const bool here = access(program.c_str(), F_OK) == 0;
+    if (searched) reason = "no such program in PATH";
+    if (searched && here) reason += fmt::format("; try ./{}", program);
+    if (!searched && here) reason = "its interpreter does not exist";
+  }
+  return fmt::format("cannot run '{}': {}", program, reason);
+}
+
+}  // namespace
+
+std::string job_secret() {
+  const char* given = std::getenv("RONDO_SECRET");
+  if (given != nullptr && *given != '\0') return given;
+  if (sodium_init() < 0) throw Error(Code::system, "cannot start libsodium");
+  std::array<unsigned char, 32> bytes{};
+  std::array<char, 2 * bytes.size() + 1> hex{};
+  randombytes_buf(bytes.data(), bytes.size());
+  return sodium_bin2hex(hex.data(), hex.size(), bytes.data(), bytes.size());
+}
+
+Spawner::Spawner(const Job& job, std::string rendezvous, std::string secret)
+    : job_(job), rendezvous_(std::move(rendezvous)), secret_(std::move(secret)) {
+  getrlimit(RLIMIT_NOFILE, &descriptor_limit_);
+  const rlimit raised{descriptor_limit_.rlim_max, descriptor_limit_.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &raised);
+}
+
+Spawner::Started Spawner::start(int rank) const {
+  Pipe out;
+  Pipe err;
+  Pipe report;  // Closed by an exec that works; carries the errno of one that does not.
+  const pid_t parent = getpid();
+  const pid_t process = fork();
+  if (process < 0) throw_errno(fmt::format("start rank {}", rank));
+  if (process == 0) become(rank, out.writer(), err.writer(), report.writer(), parent);
+
+  report.close_writer();
+  if (int number = 0; read(report.reader(), &number, sizeof number) > 0) {
+    throw Error(Code::system, explain_exec_failure(job_.command.front(), number));
+  }
+  return {process, out.release_reader(), err.release_reader()};
+}
+
+void Spawner::become(int rank, int out, int err, int report, pid_t parent) const {
+  // The last resort, for when both halves of the launcher are killed at once.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);
+
+  set_environment(rank);
+  std::vector<std::string> words = job_.command;
+  std::vector<char*> arguments(words.size() + 1);
+  for (std::size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
+
+  const int in = rank == 0 ? STDIN_FILENO : open("/dev/null", O_RDONLY | O_CLOEXEC);
+  if (in >= 0 && dup2(in, STDIN_FILENO) >= 0 && dup2(out, STDOUT_FILENO) >= 0 &&
+      dup2(err, STDERR_FILENO) >= 0) {
+    setrlimit(RLIMIT_NOFILE, &descriptor_limit_);
+    std::signal(SIGPIPE, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    execvp(arguments.front(), arguments.data());
+  }
+  const int number = errno;
+  [[maybe_unused]] const auto written = write(report, &number, sizeof number);
+  _exit(1);
+}
+
+void Spawner::set_environment(int rank) const {
+  setenv("RONDO_RANK", std::to_string(rank).c_str(), 1);
+  setenv("RONDO_SIZE", std::to_string(job_.ranks).c_str(), 1);
+  setenv("RONDO_RENDEZVOUS", rendezvous_.c_str(), 1);
+  setenv("RONDO_SECRET", secret_.c_str(), 1);
+  if (!job_.transport.empty()) setenv("RONDO_TRANSPORT", job_.transport.c_str(), 1);
+  if (!job_.nodes.empty()) setenv("RONDO_NODE", std::to_string(job_.nodes[rank]).c_str(), 1);
+}
+
+}  // namespace rondo::detail

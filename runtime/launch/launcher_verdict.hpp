@@ -1,0 +1,44 @@
+#pragma once
+#include <chrono>
+#include <optional>
+#include <string>
+
+namespace rondo::detail {
+
+/// How a process ended.
+struct Ending {
+  static Ending from_wait_status(int status);
+  /// Such as "exited with code 3" or "was killed by SIGSEGV (Segmentation fault)".
+  std::string describe() const;
+
+  int code = 0;    ///< As a shell gives it: 128 more than the signal, if there was one.
+  int signal = 0;  ///< 0 if it exited.
+};
+
+/// Such as "SIGTERM".
+std::string signal_name(int signal);
+
+/// Decides which rank to blame for a job's failure: the one that failed first.
+///
+/// That is not always the first one seen. A dying process closes its sockets before its parent
+/// hears, so a neighbour can notice, exit and be seen sooner. Such a neighbour exits with 1, so a 1
+/// gives way to any other failure that is seen right after it.
+class Verdict {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+  struct Failure {
+    int rank;
+    Ending ending;
+    Time seen;
+  };
+  static constexpr std::chrono::milliseconds kRightAfter{100};
+
+  /// Call it in the order in which ranks are seen to end.
+  void record(int rank, Ending ending, Time seen);
+  const std::optional<Failure>& first_failure() const { return first_; }
+
+ private:
+  std::optional<Failure> first_;
+};
+
+}  // namespace rondo::detail
