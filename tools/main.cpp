@@ -1,0 +1,190 @@
+#include <rondo/tools/command.hpp>
+
+#include <fmt/format.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <system_error>
+#include <type_traits>
+
+namespace rondo::tools {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kWrongUsage = 2;
+
+// CLI11 reads "[a,b]" as a list of two. A NUL, which no argument can hold, hides the last bracket.
+std::string shield(std::string text) { return text.ends_with(']') ? text + '\0' : std::move(text); }
+std::string unshield(std::string text) {
+  if (text.ends_with('\0')) text.pop_back();
+  return text;
+}
+
+template <class Number>
+Number parse_number(const Option& option, std::string text) {
+  if (option.is_size) {
+    if (text.starts_with('-') || !CLI::AsSizeValue(false)(text).empty()) {
+      throw UsageError(
+          fmt::format("{} takes a size such as 512, 4K or 200MiB, not '{}'", option.names, text));
+    }
+  }
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    throw UsageError(fmt::format("{} takes a {}, not '{}'", option.names,
+                                 std::is_integral_v<Number> ? "whole number" : "number", text));
+  }
+  if (const auto bounds = option.bounds) {
+    const auto value = static_cast<long double>(number);
+    if (!(value >= bounds->first && value <= bounds->second)) {
+      throw UsageError(fmt::format("{} must be from {} to {}, not {}", option.names, bounds->first,
+                                   bounds->second, text));
+    }
+  }
+  return number;
+}
+
+template <class T>
+constexpr bool kIsList = false;
+template <class T>
+constexpr bool kIsList<std::vector<T>> = true;
+
+template <class T>
+void store(const Option& option, const std::vector<std::string>& words, T& variable) {
+  if constexpr (kIsList<T>) {
+    variable.clear();
+    for (const std::string& word : words) store(option, {word}, variable.emplace_back());
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    variable = parse_number<T>(option, unshield(words.back()));
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    variable = unshield(words.back());
+    if (!option.allowed.empty() && std::ranges::count(option.allowed, variable) == 0) {
+      throw UsageError(fmt::format("{} is one of {}, not '{}'", option.names,
+                                   fmt::join(option.allowed, ", "), variable));
+    }
+  } else {
+    variable = typename T::value_type();
+    store(option, words, *variable);
+  }
+}
+
+CLI::Option* add(CLI::App& parser, const Option& option, bool* flag) {
+  return parser.add_flag(option.names, *flag, option.help);
+}
+
+template <class T>
+CLI::Option* add(CLI::App& parser, const Option& option, T* variable) {
+  const CLI::callback_t take = [&option, variable](const std::vector<std::string>& words) {
+    store(option, words, *variable);
+    return true;
+  };
+  CLI::Option* added = parser.add_option(option.names, take, option.help);
+  if (!option.placeholder.empty()) {
+    added->type_name(option.placeholder);
+  } else if (!option.allowed.empty()) {
+    added->type_name(fmt::format("{}", fmt::join(option.allowed, "|")));
+  } else if (!added->get_positional()) {
+    added->type_name(option.is_size ? "SIZE" : "VALUE");
+  }
+  if constexpr (kIsList<T>) {
+    if (added->get_positional()) return added->expected(1, -1)->allow_extra_args();
+    added->delimiter(',')->take_all();
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+    if (*variable != T()) added->default_str(fmt::to_string(*variable));
+  }
+  return added;
+}
+
+std::string list_examples(const Command& command) {
+  std::string text = "Examples:";
+  for (const auto& [line, purpose] : command.examples) {
+    text += fmt::format("\n  # {}\n  {}", purpose, line);
+  }
+  return text;
+}
+
+int run_subcommand(const SubcommandEntry& entry, const std::vector<std::string>& arguments) {
+  Command command{.arguments = arguments};
+  const std::function<int()> run = entry.prepare(command);
+
+  CLI::App parser(entry.summary, "rondo " + arguments.front());
+  parser.footer(list_examples(command));
+  for (const Option& option : command.options) {
+    CLI::Option* added =
+        std::visit([&](auto* variable) { return add(parser, option, variable); }, option.variable);
+    added->required(option.is_required);
+    if (option.is_hidden) added->group("");
+    if (option.is_last) parser.positionals_at_end();
+  }
+
+  std::vector<std::string> reversed(arguments.rbegin(), arguments.rend() - 1);
+  std::ranges::transform(reversed, reversed.begin(), shield);
+  try {
+    parser.parse(reversed);
+  } catch (const CLI::CallForHelp&) {
+    fmt::print("{}", parser.help());
+    return 0;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  return run();
+}
+
+void print_overview(std::FILE* stream) {
+  fmt::print(stream,
+             "Runs jobs of many processes on the rondo actor runtime.\n"
+             "Usage: rondo SUBCOMMAND [OPTIONS]\n"
+             "       rondo --version\n\nSubcommands:\n");
+  for (const auto& [name, entry] : subcommands()) {
+    fmt::print(stream, "  {:<11}{}\n", name, entry.summary);
+  }
+  fmt::print(stream, "\n'rondo SUBCOMMAND --help' gives its options, with examples.\n");
+}
+
+int dispatch(const std::vector<std::string>& arguments) {
+  if (arguments.empty()) {
+    print_overview(stderr);
+    return kWrongUsage;
+  }
+  const std::string& first = arguments.front();
+  if (first == "--help" || first == "-h") {
+    print_overview(stdout);
+    return 0;
+  }
+  if (first == "--version") {
+    fmt::print("rondo {}\n", RONDO_VERSION);
+    return 0;
+  }
+  const auto found = subcommands().find(first);
+  if (found == subcommands().end()) {
+    throw UsageError(fmt::format("there is no subcommand '{}'", first));
+  }
+  return run_subcommand(found->second, arguments);
+}
+
+}  // namespace
+}  // namespace rondo::tools
+
+int main(int argc, char** argv) {
+  using namespace rondo::tools;
+  try {
+    const int code = dispatch({argv + 1, argv + argc});
+    if (std::fflush(stdout) != 0) {
+      throw std::system_error(errno, std::system_category(), "cannot write to stdout");
+    }
+    return code;
+  } catch (const UsageError& error) {
+    const bool known = subcommands().contains(argv[1]);
+    std::fprintf(stderr, "rondo: %s\nSee 'rondo %s%s--help'.\n", error.what(), known ? argv[1] : "",
+                 known ? " " : "");
+    return kWrongUsage;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "rondo: %s\n", error.what());
+    return kFailure;
+  }
+}
