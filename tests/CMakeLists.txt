@@ -1,18 +1,33 @@
 find_package(Catch2 REQUIRED)
 
-add_library(test_support STATIC support/main.cpp)
-target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC Catch2::Catch2 fmt::fmt rondo::runtime)
-
 # Tests are light on arithmetic and heavy on templates, so optimising them only costs time.
 add_compile_options(-O0)
-target_compile_options(test_support PRIVATE -O0)
 
-# One test program, NAME_test, from SOURCES, linked to LIBRARIES.
+cmake_path(SET default_shared NORMALIZE "${PROJECT_SOURCE_DIR}/../shared")
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC Catch2::Catch2 fmt::fmt rondo::runtime)
+set_source_files_properties(support/process.cpp PROPERTIES
+  COMPILE_DEFINITIONS "RONDO_PROGRAM_FOLDER=\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}\"")
+set_source_files_properties(support/shared_data.cpp PROPERTIES
+  COMPILE_DEFINITIONS "RONDO_DEFAULT_SHARED=\"${default_shared}\"")
+
+# One test program, NAME_test, from SOURCES, linked to LIBRARIES. PROGRAMS are the targets it runs.
 function(rondo_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;PROGRAMS")
   add_executable(${name}_test ${arg_SOURCES})
   target_link_libraries(${name}_test PRIVATE test_support ${arg_LIBRARIES})
+  if(arg_PROGRAMS)
+    add_dependencies(${name}_test ${arg_PROGRAMS})
+  endif()
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
+
+# Each folder here with a CMakeLists.txt is a suite, and so is each room's under partition/.
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt partition/*/CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory("${folder}")
+endforeach()
