@@ -7,12 +7,14 @@ endif()
 
 option(RONDO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RONDO_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(RONDO_BUILD_BENCH "Build the drivers that time Open MPI and Gloo" OFF)
 option(RONDO_WERROR "Make warnings errors" OFF)
 set(RONDO_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/old_gcc.cmake)
 include(cmake/room.cmake)
 
 add_subdirectory(runtime)
@@ -27,6 +29,11 @@ rondo_expose(rondo_all INTERFACE rondo.hpp)
 target_link_libraries(rondo_all INTERFACE rondo::graph)
 
 add_subdirectory(tools)
+include(cmake/install.cmake)
+
+if(RONDO_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
 if(RONDO_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()

@@ -8,6 +8,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 # -O3 compiles a third longer and runs no faster: the hot loops are vectorised by hand.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+# The build type Checked keeps assertions, and optimises just enough for the tests to be quick.
+set(CMAKE_CXX_FLAGS_CHECKED "-O1 -g1")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
 if(RONDO_WERROR)
   add_compile_options(-Werror)

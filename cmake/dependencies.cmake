@@ -1,3 +1,4 @@
+# What the installed libraries need is also listed in rondoConfig.cmake.
 find_package(Threads REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)

@@ -1,0 +1,24 @@
+# bin/rondo, the libraries, their headers, and a package that still works after it is moved.
+include(CMakePackageConfigHelpers)
+
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/rondo")
+set(header_folder "${CMAKE_INSTALL_INCLUDEDIR}/rondo")
+
+set(libraries rondo_all)
+foreach(room runtime topology collectives graph)
+  if(TARGET rondo_${room})
+    list(APPEND libraries rondo_${room})
+  endif()
+endforeach()
+
+install(TARGETS rondo)
+install(TARGETS ${libraries} EXPORT rondo INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(FILES rondo.hpp DESTINATION "${header_folder}")
+install(DIRECTORY runtime topology collectives partition DESTINATION "${header_folder}"
+  FILES_MATCHING PATTERN "*.hpp" PATTERN "launcher*" EXCLUDE)
+
+install(EXPORT rondo NAMESPACE rondo:: FILE rondoTargets.cmake DESTINATION "${package_folder}")
+write_basic_package_version_file("${PROJECT_BINARY_DIR}/rondoConfigVersion.cmake"
+  COMPATIBILITY SameMinorVersion)
+install(FILES cmake/rondoConfig.cmake cmake/old_gcc.cmake
+  "${PROJECT_BINARY_DIR}/rondoConfigVersion.cmake" DESTINATION "${package_folder}")

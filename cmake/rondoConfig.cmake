@@ -1,0 +1,23 @@
+# find_package(rondo) gives rondo::runtime, rondo::topology, rondo::collectives and rondo::graph,
+# and rondo::rondo for all four.
+if(TARGET rondo::rondo)
+  return()
+endif()
+
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(fmt)
+find_dependency(hwy)
+find_dependency(nlohmann_json)
+find_dependency(PkgConfig)
+pkg_check_modules(sodium QUIET IMPORTED_TARGET libsodium)
+find_path(ASIO_INCLUDE_DIR asio.hpp)
+if(NOT sodium_FOUND OR NOT ASIO_INCLUDE_DIR)
+  set(rondo_FOUND FALSE)
+  set(rondo_NOT_FOUND_MESSAGE "rondo needs libsodium and Asio (Debian: libsodium-dev, libasio-dev)")
+  return()
+endif()
+
+include("${CMAKE_CURRENT_LIST_DIR}/rondoTargets.cmake")
+set_property(TARGET rondo::runtime APPEND PROPERTY INTERFACE_INCLUDE_DIRECTORIES "${ASIO_INCLUDE_DIR}")
+include("${CMAKE_CURRENT_LIST_DIR}/old_gcc.cmake")

@@ -1,0 +1,17 @@
+rondo_test(package SOURCES package_test.cpp PROGRAMS rondo)
+
+# Users' programs are built as this tree is, so that sanitizers see the contract's programs too.
+set(flags "${CMAKE_CXX_FLAGS}")
+if(RONDO_SANITIZE)
+  string(APPEND flags " -fsanitize=${RONDO_SANITIZE} -fno-sanitize-recover=all")
+endif()
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/toolchain.cmake" "
+set(CMAKE_CXX_COMPILER [[${CMAKE_CXX_COMPILER}]] CACHE FILEPATH \"\")
+set(CMAKE_MAKE_PROGRAM [[${CMAKE_MAKE_PROGRAM}]] CACHE FILEPATH \"\")
+set(CMAKE_CXX_FLAGS [[${flags}]] CACHE STRING \"\")
+")
+target_compile_definitions(package_test PRIVATE
+  CMAKE="${CMAKE_COMMAND}" CTEST="${CMAKE_CTEST_COMMAND}" GENERATOR="${CMAKE_GENERATOR}"
+  TOOLCHAIN="${CMAKE_CURRENT_BINARY_DIR}/toolchain.cmake" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+# It is the longest test, so it starts first.
+set_tests_properties(package PROPERTIES COST 100)

@@ -1,0 +1,72 @@
+#include <filesystem>
+
+#include "support/catch.hpp"
+#include "support/process.hpp"
+#include "support/shared_data.hpp"
+
+using namespace rondo::test;
+
+namespace {
+
+Finished succeed(const std::vector<std::string>& command) {
+  Finished step = run_process(command, {.limit = std::chrono::minutes(8)});
+  INFO(step.out << step.err);
+  REQUIRE(step.code == 0);
+  return step;
+}
+
+// An installed rondo that has since been moved, and a place to build against it.
+struct Installed {
+  Installed() {
+    succeed({CMAKE, "--install", BUILD_FOLDER, "--prefix", folder / "first"});
+    std::filesystem::rename(folder / "first", prefix);
+  }
+  Finished configure(const std::string& project) const {
+    return succeed({CMAKE, "-C", TOOLCHAIN, "-G", GENERATOR, "-S", project, "-B", build,
+                    "-DCMAKE_PREFIX_PATH=" + prefix});
+  }
+
+  TemporaryFolder folder;
+  std::string prefix = folder / "moved here";
+  std::string build = folder / "build";
+};
+
+}  // namespace
+
+TEST_CASE("the contract's programs build unchanged against the installed package, and pass") {
+  const auto contract = shared_file("contract");
+  if (!contract) return;
+  const Installed rondo;
+  rondo.configure(*contract);
+  succeed({CMAKE, "--build", rondo.build, "--parallel", "1"});
+  succeed({CTEST, "--test-dir", rondo.build, "--output-on-failure", "--no-tests=error", "--timeout",
+           "120"});
+
+  const Finished timing = succeed(
+      {rondo.prefix + "/bin/rondo", "run", "-n", "2", rondo.build + "/allreduce_time", "8"});
+  CHECK(timing.out.starts_with("8 "));
+}
+
+TEST_CASE("a project can use one room alone, and is told once what an old g++ gets wrong") {
+  const Installed rondo;
+  rondo.folder.write("user/CMakeLists.txt", R"(
+    cmake_minimum_required(VERSION 3.25)
+    project(user CXX)
+    find_package(rondo 0.1 REQUIRED)
+    find_package(rondo REQUIRED)
+    add_executable(user user.cpp)
+    target_link_libraries(user PRIVATE rondo::runtime)
+  )");
+  rondo.folder.write("user/user.cpp", R"(
+    #include <cstdio>
+    #include <rondo/runtime/error.hpp>
+    int main() { std::puts(rondo::Error(rondo::Code::failed, "linked").what()); }
+  )");
+
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
+  CHECK_THAT(rondo.configure(rondo.folder / "user").err, contains("g++ before 13"));
+#endif
+  CHECK_THAT(rondo.configure(rondo.folder / "user").err, !contains("g++ before 13"));
+  succeed({CMAKE, "--build", rondo.build});
+  CHECK(succeed({rondo.build + "/user"}).out == "linked\n");
+}
