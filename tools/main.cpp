@@ -25,14 +25,18 @@ std::string unshield(std::string text) {
   return text;
 }
 
+std::string expand_units(const Option& option, const std::string& text) {
+  std::string bytes = text;
+  if (text.empty() || text.starts_with('-') || !CLI::AsSizeValue(false)(bytes).empty()) {
+    throw UsageError(
+        fmt::format("{} takes a size such as 512, 4K or 200MiB, not '{}'", option.names, text));
+  }
+  return bytes;
+}
+
 template <class Number>
 Number parse_number(const Option& option, std::string text) {
-  if (option.is_size) {
-    if (text.starts_with('-') || !CLI::AsSizeValue(false)(text).empty()) {
-      throw UsageError(
-          fmt::format("{} takes a size such as 512, 4K or 200MiB, not '{}'", option.names, text));
-    }
-  }
+  if (option.is_size) text = expand_units(option, text);
   Number number{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size()) {

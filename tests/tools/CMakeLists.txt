@@ -1,4 +1,3 @@
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 rondo_test(tools SOURCES ${sources} LIBRARIES nlohmann_json::nlohmann_json PROGRAMS rondo)
-target_compile_definitions(tools_test PRIVATE
-  RONDO_VERSION="${PROJECT_VERSION}" RONDO_SOURCE="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(tools_test PRIVATE RONDO_VERSION="${PROJECT_VERSION}")
