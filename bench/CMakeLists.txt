@@ -1,0 +1,21 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+# Debian's plain mpicxx is whichever MPI was installed last.
+set(MPI_EXECUTABLE_SUFFIX .openmpi)
+find_package(MPI REQUIRED COMPONENTS CXX)
+find_library(GLOO_LIBRARY gloo REQUIRED)
+
+# All that compare.py runs.
+add_custom_target(bench)
+add_dependencies(bench rondo)
+
+# The program NAME, from drivers/NAME.cpp and the libraries that follow. A peer's templates are
+# compiled in its driver, so drivers get all that the compiler can do for this machine.
+function(rondo_driver name)
+  add_executable(${name} drivers/${name}.cpp)
+  target_link_libraries(${name} PRIVATE Threads::Threads ${ARGN})
+  target_compile_options(${name} PRIVATE -O3 -march=native)
+  add_dependencies(bench ${name})
+endfunction()
+
+rondo_driver(openmpi_allreduce MPI::MPI_CXX)
+rondo_driver(gloo_allreduce "${GLOO_LIBRARY}")
