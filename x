@@ -1,0 +1,222 @@
+#!/usr/bin/env bash
+# One command for each thing that is done with a checkout. Each sets up what it needs.
+set -euo pipefail
+
+root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")" && pwd)
+
+build_packages=(g++ cmake ninja-build pkg-config libasio-dev libfmt-dev libhwy-dev libcli11-dev
+  nlohmann-json3-dev libsodium-dev)
+test_packages=(catch2)
+bench_packages=(python3 openmpi-bin libopenmpi-dev libgloo-dev)
+
+usage() {
+  cat <<'END'
+Usage: ./x VERB [ARGUMENTS]
+
+  demo [EDGES]           Partition a graph and rank its nodes, on four ranks
+  test [BUILD] [ARGS]    Run the tests. BUILD is release (the default), sanitize or clang,
+                         and ARGS go to ctest, as in: ./x test -R launcher
+  bench [SUITE] [ARGS]   Time rondo beside its peers; see ./x bench --help
+  lint [--fix] [FILES]   Check those files, or all of them; --fix formats them first
+
+Missing Debian packages are installed, through sudo if need be. Builds go under build/.
+END
+}
+
+say() { printf 'x: %s\n' "$*" >&2; }
+die() {
+  say "$@"
+  exit 1
+}
+
+# Installs those of the given Debian packages that are missing.
+need() {
+  if ! command -v apt-get >/dev/null; then
+    say "this system has no apt-get, so it must already have its own versions of: $*"
+    return
+  fi
+  local package missing=() sudo=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null ||
+      die "packages are missing and there is no sudo. As root, run: apt-get install ${missing[*]}"
+    sudo=(sudo)
+  fi
+  say "installing ${missing[*]}"
+  "${sudo[@]}" apt-get update -qq >&2 || say "apt-get update failed; trying with the lists as they are"
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -q --no-install-recommends "${missing[@]}" </dev/null >&2 ||
+    die "could not install ${missing[*]}"
+}
+
+# One job a core, as far as memory allows: a compiler may take 1.5 GiB.
+job_count() {
+  if [[ -n ${CMAKE_BUILD_PARALLEL_LEVEL:-} ]]; then
+    echo "$CMAKE_BUILD_PARALLEL_LEVEL"
+    return
+  fi
+  local kib cores file limit
+  kib=$(sed -n 's/^MemTotal: *\([0-9]*\).*/\1/p' /proc/meminfo)
+  for file in /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes; do
+    limit=$(cat "$file" 2>/dev/null) || continue
+    if [[ $limit =~ ^[0-9]+$ ]] && ((limit / 1024 < kib)); then kib=$((limit / 1024)); fi
+  done
+  cores=$(env -u OMP_NUM_THREADS nproc)
+  limit=$((kib / (1536 * 1024)))
+  echo $((limit < 1 ? 1 : limit < cores ? limit : cores))
+}
+
+# configure BUILD [CMAKE_ARGS]: prepares build/BUILD. The parts that a verb turns on or off change
+# no other part's flags, so verbs share what they have compiled.
+configure() {
+  local folder=$root/build/$1 ccache
+  ccache=$(command -v ccache || true)
+  local settings=(-DRONDO_BUILD_TESTS=OFF -DRONDO_BUILD_BENCH=OFF
+    -DRONDO_WERROR="${RONDO_WERROR:-OFF}" -DCMAKE_CXX_COMPILER_LAUNCHER="$ccache")
+  case $1 in
+    release) settings+=(-DCMAKE_BUILD_TYPE=Release) ;;
+    clang) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19) ;;
+    # Sanitizers make g++ warn of things that are not so, and the other builds cover warnings.
+    sanitize) settings+=(-DCMAKE_BUILD_TYPE=Checked -DRONDO_SANITIZE="address,undefined" -DRONDO_WERROR=OFF) ;;
+  esac
+  cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING "${settings[@]}" "${@:2}" >/dev/null
+}
+
+# build BUILD TARGETS
+build() {
+  say "building in build/$1"
+  cmake --build "$root/build/$1" --parallel "$(job_count)" --target "${@:2}" >&2
+}
+
+verb_demo() {
+  if (($# > 0)) && [[ $1 != -* && ! -e $1 ]]; then die "there is no file '$1'"; fi
+  need "${build_packages[@]}"
+  configure release
+  build release rondo pagerank
+  exec "$root/build/release/bin/rondo" run -n 4 "$root/build/release/bin/pagerank" "$@"
+}
+
+verb_test() {
+  local kind=release packages=("${build_packages[@]}" "${test_packages[@]}") status=0
+  if (($# > 0)) && [[ $1 != -* ]]; then
+    kind=$1
+    shift
+  fi
+  case $kind in
+    release | sanitize) ;;
+    clang) packages+=(clang-19) ;;
+    *) wrong_usage "there is no build '$kind'" ;;
+  esac
+  need "${packages[@]}"
+  configure "$kind" -DRONDO_BUILD_TESTS=ON
+  build "$kind" all
+  UBSAN_OPTIONS=${UBSAN_OPTIONS:-print_stacktrace=1} ctest --test-dir "$root/build/$kind" \
+    --parallel "$(job_count)" --output-on-failure --no-tests=error "$@" || status=$?
+  grep -as '^SKIPPED: ' "$root/build/$kind/Testing/Temporary/LastTest.log" | sort -u || true
+  return "$status"
+}
+
+verb_bench() {
+  need "${build_packages[@]}" "${bench_packages[@]}"
+  local harness=(python3 -B "$root/bench/compare.py" --programs "$root/build/release/bin")
+  if [[ " $* " != *" --help "* ]]; then
+    configure release -DRONDO_BUILD_BENCH=ON
+    build release bench
+  fi
+  exec "${harness[@]}" "$@"
+}
+
+lint_cpp() {
+  need "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}" \
+    clang-19 clang-format-19 clang-tidy-19
+  if $fix; then clang-format-19 -i "$@"; fi
+  say "clang-format"
+  clang-format-19 --dry-run --Werror "$@" || failed+=(clang-format)
+
+  # A header is checked with the sources that include it, unless it was asked for by name.
+  local file units=()
+  for file; do
+    if [[ $file == *.cpp ]] || $named; then units+=("$file"); fi
+  done
+  say "clang-tidy, on ${#units[@]} files"
+  configure clang -DRONDO_BUILD_TESTS=ON -DRONDO_BUILD_BENCH=ON
+  printf '%s\0' "${units[@]}" |
+    xargs -0 -n 1 -P "$(job_count)" clang-tidy-19 -p build/clang --quiet 2>&1 |
+    sed '/^[0-9]* warnings\{0,1\} generated\.$/d' || failed+=(clang-tidy)
+}
+
+lint_python() {
+  # Debian 12 has no ruff, so both tools come from PyPI, into a folder of their own.
+  local tools=.cache/lint requirements=(ruff==0.8.4 mypy==1.14.0) file typed=()
+  if [[ $(cat "$tools/installed" 2>/dev/null) != "$root ${requirements[*]}" ]]; then
+    need python3-venv
+    say "installing ${requirements[*]} in $tools"
+    python3 -m venv --clear "$tools"
+    "$tools/bin/python" -m pip install --quiet --disable-pip-version-check "${requirements[@]}"
+    echo "$root ${requirements[*]}" >"$tools/installed"
+  fi
+  say "ruff and mypy"
+  if $fix; then "$tools/bin/ruff" format --quiet "$@"; fi
+  "$tools/bin/ruff" format --quiet --diff "$@" || failed+=("ruff format")
+  "$tools/bin/ruff" check --quiet "$@" || failed+=(ruff)
+  for file; do
+    if [[ $file != tests/* ]]; then typed+=("$file"); fi
+  done
+  if ((${#typed[@]} > 0)); then
+    "$tools/bin/python" -m mypy --strict --cache-dir .cache/mypy --no-error-summary "${typed[@]}" ||
+      failed+=(mypy)
+  fi
+}
+
+lint_shell() {
+  need shellcheck
+  say "shellcheck"
+  shellcheck "$@" || failed+=(shellcheck)
+}
+
+verb_lint() {
+  local fix=false named=true file files=() cpp=() python=() shell=() failed=()
+  if [[ ${1:-} == --fix ]]; then
+    fix=true
+    shift
+  fi
+  for file; do
+    [[ -f $file ]] || die "there is no file '$file'"
+    files+=("./$(realpath --relative-to="$root" -- "$file")")
+  done
+  cd "$root"
+  if ((${#files[@]} == 0)); then
+    named=false
+    mapfile -d '' files < <(find . \( -path './build*' -o -path ./.cache -o -path ./.git \) -prune \
+      -o -type f -print0 | sort -z)
+  fi
+  for file in "${files[@]#./}"; do
+    case $file in
+      *.cpp | *.hpp) cpp+=("$file") ;;
+      *.py) python+=("$file") ;;
+      *.sh | x | .ci/run) shell+=("$file") ;;
+    esac
+  done
+  if ((${#shell[@]} > 0)); then lint_shell "${shell[@]}"; fi
+  if ((${#python[@]} > 0)); then lint_python "${python[@]}"; fi
+  if ((${#cpp[@]} > 0)); then lint_cpp "${cpp[@]}"; fi
+  ((${#failed[@]} == 0)) || die "lint failed: ${failed[*]}"
+  say "lint found nothing in $((${#shell[@]} + ${#python[@]} + ${#cpp[@]})) files"
+}
+
+wrong_usage() {
+  say "$@"
+  usage >&2
+  exit 2
+}
+
+case ${1:-} in
+  demo | test | bench | lint) "verb_$1" "${@:2}" ;;
+  -h | --help | help) usage ;;
+  '') wrong_usage "a verb is needed" ;;
+  *) wrong_usage "there is no verb '$1'" ;;
+esac
