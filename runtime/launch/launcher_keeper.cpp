@@ -36,6 +36,8 @@ constexpr Seconds kSettling{0.5};
 // How long output may wait for its reader once the user has asked for the job to end.
 constexpr Seconds kLastOutput{1};
 
+bool ends_job(int signal) { return signal == SIGINT || signal == SIGTERM || signal == SIGHUP; }
+
 bool is_same_file(int one, int other) {
   struct stat first{};
   struct stat second{};
@@ -99,11 +101,9 @@ class Keeper {
 
   void pass_on(SignalNotice notice) {
     signal_descendants(notice.signal, notice.already_told);
-    const bool ends =
-        notice.signal == SIGINT || notice.signal == SIGTERM || notice.signal == SIGHUP;
-    if (!ends) return;
+    if (!ends_job(notice.signal)) return;
     asked_to_end_ = true;
-    if (phase_ == Phase::running) stopped_by_ = notice.signal;
+    if (phase_ == Phase::running || awaits_notice()) stopped_by_ = notice.signal;
     if (phase_ == Phase::flushing) limit_flushing();
     if (phase_ < Phase::stopping) await_stop();
   }
@@ -114,10 +114,17 @@ class Keeper {
                        // Ends that come together give one SIGCHLD, which names the earliest.
                        reap(static_cast<pid_t>(child_.ssi_pid));
                        while (reap(-1)) continue;
-                       if (!has_children()) return flush();
+                       if (!has_children() && !awaits_notice()) return flush();
                        if (running_.empty() || verdict_.first_failure()) settle();
                        await_children();
                      });
+  }
+
+  // A signal to the whole process group, such as Ctrl-C, can kill ranks before the front tells of
+  // it.
+  bool awaits_notice() const {
+    const auto& failure = verdict_.first_failure();
+    return phase_ < Phase::stopping && failure && ends_job(failure->ending.signal);
   }
 
   bool reap(pid_t which) {
@@ -143,6 +150,7 @@ class Keeper {
   }
 
   void await_stop() {
+    if (!has_children()) return flush();
     phase_ = Phase::stopping;
     signal_descendants(SIGCONT);  // A suspended process cannot act on a signal.
     after(Seconds(job_.grace_seconds), [this] {

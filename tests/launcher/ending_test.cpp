@@ -125,6 +125,21 @@ TEST_CASE("SIGTERM ends the job and all its descendants, whether or not they lis
   CHECK(all_dead(ids));
 }
 
+TEST_CASE("a signal to the whole job blames no rank, even if they die before the launcher hears") {
+  Process launcher(script_job(2, "echo $$; exec sleep 600"));
+  const Lines ids = await_lines(launcher, 2);
+  launcher.signal(SIGSTOP);
+  kill(-launcher.id(), SIGTERM);
+  REQUIRE(eventually([&] { return all_dead(ids); }));
+  launcher.signal(SIGCONT);
+  CHECK(launcher.wait().err == "rondo: stopped by SIGTERM\n");
+}
+
+TEST_CASE("a rank that alone gets SIGTERM is named") {
+  CHECK(run_process(script_job(1, "kill $$")).err ==
+        "rondo: rank 0 was killed by SIGTERM (Terminated)\n");
+}
+
 TEST_CASE("under nohup a hangup does not end the job") {
   const std::string script = "trap 'exit 0' USR1; echo ready; while :; do sleep 0.01; done";
   Process launcher(within(R"(exec nohup "$@")", script_job(1, script, {"--grace", "0"})));
