@@ -18,7 +18,7 @@ UNITS = {"G": 1 << 30, "M": 1 << 20, "K": 1 << 10, "": 1}
 MPI_ALGORITHMS = {"doubling": 3, "ring": 4, "segmented ring": 5, "Rabenseifner": 6}
 MPI_SEGMENT_BYTES = 256 << 10
 # In polling mode both ranks write before either reads, which hangs once the sockets are full.
-GLOO_POLLING_MOST_BYTES = 1 << 20
+GLOO_POLLING_MOST_BYTES = 4 << 20
 
 
 def parse_sizes(text: str) -> list[int]:
