@@ -33,12 +33,22 @@ bool is_cancellation(const std::exception_ptr& failure) {
   return to_error(failure).code() == Code::cancelled;
 }
 
+std::string name_ranks(const std::vector<int>& ranks) {
+  std::string text = ranks.size() == 1 ? "rank " : "ranks ";
+  for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
+    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
+    text += fmt::format("{}{}", first == 0 ? "" : ", ", ranks[first]);
+    if (last > first) text += fmt::format("-{}", ranks[last]);
+  }
+  return text;
+}
+
 void throw_errno(const std::string& what) {
   const int number = errno;
   std::string message = fmt::format("cannot {}: {}", what, std::system_category().message(number));
   if (rlimit limit{}; number == EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    message += fmt::format("; this process may hold {} descriptors, so raise `ulimit -n`",
-                           limit.rlim_cur);
+    message +=
+        fmt::format("; this process may hold {} descriptors, so raise `ulimit -n`", limit.rlim_cur);
   }
   throw Error(Code::system, message);
 }

@@ -22,6 +22,7 @@ enum class Code : std::uint8_t {
   protocol = 9,          ///< A peer sent bytes that make no sense.
   system = 10,           ///< The operating system refused something.
   bad_input = 11,        ///< A user's file or data cannot be read.
+  revoked = 12,          ///< A rank gave up a collective call, which spoils its communicator.
 };
 
 /// Every failure that rondo reports. It crosses `co_await` as an exception; see also `attempt`.
@@ -50,6 +51,8 @@ namespace detail {
 /// Any exception as an Error. One that is not rondo's gets `Code::failed` and keeps its text.
 Error to_error(const std::exception_ptr& failure);
 bool is_cancellation(const std::exception_ptr& failure);
+/// Such as "rank 3" or "ranks 1, 4-7", for ranks in rising order.
+std::string name_ranks(const std::vector<int>& ranks);
 /// Throws `Code::system` for `errno`, as "cannot WHAT: reason".
 [[noreturn]] void throw_errno(const std::string& what);
 /// Ends the process over a misuse that cannot be reported as an exception.

@@ -1,0 +1,182 @@
+#include <rondo/runtime/actor/actors.hpp>
+#include <rondo/runtime/actor/spawner.hpp>
+#include <rondo/runtime/actor/warden.hpp>
+#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/detail/log.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rondo::detail {
+
+Address Warden::on(int rank) { return {rank, ActorOptions().mailbox, Slots<Actor>::first_id(0)}; }
+Address Spawner::on(int rank) { return {rank, ActorOptions().mailbox, Slots<Actor>::first_id(1)}; }
+
+Actors::Actors(Engine& engine)
+    : engine_(engine), background_(engine.reporter()), remote_(*this, engine) {}
+
+Actors& Actors::current() { return *Loop::current().engine().actors; }
+
+void Actors::start() {
+  spawn_under<Warden>(Parent::rank);
+  spawn_under<Spawner>(Parent::rank);
+}
+
+Task<> Actors::shut_down(bool failed) {
+  co_await background_.dismiss();
+  co_await Actor::end_all(roots_, failed ? Ending::kill : Ending::interrupt);
+  closed_ = true;
+  co_await remote_.close(failed);
+}
+
+Address Actors::spawn(const ActorType& type, void* state, std::function<void*()> remake,
+                      const ActorOptions& options, Actor* parent) {
+  const auto refuse = [&](const std::string& why) {
+    type.destroy(state);
+    throw Error(Code::invalid_argument,
+                fmt::format("cannot spawn {}: {}", name_of(*type.info), why));
+  };
+  if (closed_) refuse("the rank is ending");
+  if (options.mailbox == 0) refuse("its mailbox needs room for at least one message");
+  if (options.on_failure == OnFailure::restart && !remake) {
+    refuse("to be restarted, it needs arguments that can be copied");
+  }
+  if (!options.name.empty() && names_.contains(options.name)) {
+    refuse(fmt::format("the name \"{}\" is taken on rank {}", options.name, engine_.id));
+  }
+  auto* actor = new Actor(*this, type, state, std::move(remake), options, parent);
+  (parent != nullptr ? parent->children() : roots_).push_back(*actor);
+  if (!options.name.empty()) {
+    names_.emplace(options.name, actor);
+    const auto [first, last] = seekers_.equal_range(options.name);
+    for (auto it = first; it != last; ++it) introduce(*actor, it->second);
+    seekers_.erase(first, last);
+  }
+  return actor->address();
+}
+
+void Actors::run_in_background(Task<> task, std::string name) {
+  background_.spawn_for(nullptr, std::move(task), name.empty() ? "background" : std::move(name));
+}
+
+void Actors::strike_off(Actor& actor) {
+  actors_.erase(actor.address().id);
+  if (!actor.given_name().empty()) names_.erase(names_.find(actor.given_name()));
+}
+
+void Actors::remember_failure(std::uint64_t id, const Error& failure) {
+  constexpr std::size_t kRemembered = 256;
+  if (failure_of(id) != nullptr) return;
+  if (recent_failures_.size() == kRemembered) recent_failures_.pop_back();
+  recent_failures_.emplace_front(id, failure);
+}
+
+const Error* Actors::failure_of(std::uint64_t id) const {
+  for (const auto& [failed, failure] : recent_failures_) {
+    if (failed == id) return &failure;
+  }
+  return nullptr;
+}
+
+void Actors::check(Address to) const {
+  if (to.id == 0) throw Error(Code::invalid_argument, "this ActorRef refers to no actor");
+  if (to.rank < 0 || to.rank >= engine_.size) {
+    throw Error(Code::invalid_argument,
+                fmt::format("there is no rank {} in a job of {}", to.rank, engine_.size));
+  }
+}
+
+Actor* Actors::recipient(Address to, const MessageType& type) const {
+  Actor* actor = find(to.id);
+  if (actor == nullptr || !actor->accepts()) return nullptr;
+  // Each shared library may have its own ActorType for one type.
+  if (&actor->type() != &type.actor && *actor->type().info != *type.actor.info) [[unlikely]] {
+    throw Error(Code::invalid_argument,
+                fmt::format("this ActorRef<{}> is from another job: here it refers to {}",
+                            name_of(*type.actor.info), actor->name()));
+  }
+  return actor;
+}
+
+void Actors::take_from_afar(std::uint64_t id, ParcelPtr message) {
+  if (Actor* actor = recipient({engine_.id, 0, id}, *message->type)) {
+    return actor->receive(std::move(message));
+  }
+  turn_away(id, std::move(message));
+}
+
+void Actors::turn_away(std::uint64_t id, ParcelPtr message) {
+  const Address actor{engine_.id, 0, id};
+  if (message->reply_to) {
+    answer_with_error(message->reply_to, stopped_error(actor, message->type->actor));
+  } else {
+    log(Level::info, [&] {
+      return fmt::format("{} was dropped: {}", name_of(*message->type->message.info),
+                         stopped_error(actor, message->type->actor).what());
+    });
+  }
+  if (message->remote_sender >= 0) remote_.report_gone(message->remote_sender, id);
+}
+
+Error Actors::stopped_error(Address actor, const ActorType& type) const {
+  if (actor.id == Warden::on(0).id || actor.id == Spawner::on(0).id) {
+    return ending_of(actor.rank,
+                     actor.rank == engine_.id ? engine_.failure_as_error() : std::nullopt);
+  }
+  const Error* failure = actor.rank == engine_.id ? failure_of(actor.id) : nullptr;
+  return {Code::stopped,
+          fmt::format("{} on rank {} has stopped{}{}", name_of(*type.info), actor.rank,
+                      failure != nullptr ? ", because " : "",
+                      failure != nullptr ? failure->what() : ""),
+          {actor.rank}};
+}
+
+void Actors::answer(ReplyTo asker, ParcelPtr value) {
+  if (asker.rank != engine_.id) return remote_.answer(asker, std::move(value));
+  if (PendingAsk* ask = asks_.find(asker.request)) ask->settle(std::move(value));
+}
+
+void Actors::answer_with_error(ReplyTo asker, const Error& error) {
+  if (asker.rank != engine_.id) return remote_.answer_with_error(asker, error);
+  if (PendingAsk* ask = asks_.find(asker.request)) return ask->settle(error);
+  log(error.code() == Code::stopped ? Level::debug : Level::warning,
+      [&] { return fmt::format("{} (its asker had given up)", error.what()); });
+}
+
+bool Actors::has_given_up(ReplyTo asker) const {
+  return asker.rank == engine_.id ? asks_.find(asker.request) == nullptr
+                                  : engine_.router.lost(asker.rank) != nullptr;
+}
+
+void Actors::introduce(const Actor& actor, const Seeker& seeker) {
+  if (seeker.type_name == name_of(*actor.type().info)) {
+    return answer(seeker.asker, box<Address>(actor.address()));
+  }
+  answer_with_error(seeker.asker,
+                    {Code::mismatch, fmt::format("{} on rank {} is not a {}", actor.name(),
+                                                 engine_.id, seeker.type_name)});
+}
+
+void Actors::find_by_name(const std::string& name, std::string type_name, ReplyTo asker) {
+  Seeker seeker{std::move(type_name), asker};
+  if (const auto found = names_.find(name); found != names_.end()) {
+    return introduce(*found->second, seeker);
+  }
+  for (auto [it, end] = seekers_.equal_range(name); it != end;) {
+    it = has_given_up(it->second.asker) ? seekers_.erase(it) : std::next(it);
+  }
+  seekers_.emplace(name, std::move(seeker));
+}
+
+void Actors::watch(std::uint64_t id, Ending ending, ReplyTo asker) {
+  if (Actor* actor = find(id)) {
+    actor->add_watcher(asker);
+    return actor->end(ending);
+  }
+  const Error* failure = failure_of(id);
+  answer(asker,
+         failure != nullptr ? box<std::optional<Error>>(*failure) : box<std::optional<Error>>());
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,75 @@
+#pragma once
+#include <rondo/runtime/actor/asks.hpp>
+#include <rondo/runtime/actor/cell.hpp>
+#include <rondo/runtime/actor/remote.hpp>
+
+#include <list>
+#include <map>
+#include <string>
+
+namespace rondo::detail {
+
+/// A rank's actors, their names, and its asks that wait.
+class Actors {
+ public:
+  explicit Actors(Engine& engine);
+  static Actors& current();
+
+  Engine& engine() const noexcept { return engine_; }
+  RemoteActors& remote() noexcept { return remote_; }
+  Slots<PendingAsk>& asks() noexcept { return asks_; }
+  Actor* find(std::uint64_t id) const noexcept { return actors_.find(id); }
+
+  /// Spawns the runtime's own actors, which have the same ids on every rank.
+  void start();
+  /// Stops the rank's background tasks, and then every actor.
+  Task<> shut_down(bool failed);
+
+  Address spawn(const ActorType& type, void* state, std::function<void*()> remake,
+                const ActorOptions& options, Actor* parent);
+  void run_in_background(Task<> task, std::string name);
+
+  /// The actor at a local address, if it takes such messages now. Throws if the address is wrong.
+  Actor* recipient(Address to, const MessageType& type) const;
+  void check(Address to) const;
+  void take_from_afar(std::uint64_t id, ParcelPtr message);
+  /// Disposes of a message that its actor will never handle.
+  void turn_away(std::uint64_t id, ParcelPtr message);
+  Error stopped_error(Address actor, const ActorType& type) const;
+
+  void answer(ReplyTo asker, ParcelPtr value);
+  void answer_with_error(ReplyTo asker, const Error& error);
+  bool has_given_up(ReplyTo asker) const;
+
+  /// Answers with the address of the actor of this name, once there is one.
+  void find_by_name(const std::string& name, std::string type_name, ReplyTo asker);
+  /// Answers with the actor's failure, or none, once it has stopped.
+  void watch(std::uint64_t id, Ending ending, ReplyTo asker);
+
+  // For Actor.
+  std::uint64_t enrol(Actor& actor) { return actors_.insert(actor); }
+  void strike_off(Actor& actor);
+  void remember_failure(std::uint64_t id, const Error& failure);
+  void owe_credit(int peer, std::uint64_t id) { remote_.owe_credit(peer, id); }
+
+ private:
+  struct Seeker {
+    std::string type_name;
+    ReplyTo asker;
+  };
+  void introduce(const Actor& actor, const Seeker& seeker);
+  const Error* failure_of(std::uint64_t id) const;
+
+  Engine& engine_;
+  Slots<Actor> actors_;
+  Slots<PendingAsk> asks_;
+  Children roots_;
+  std::map<std::string, Actor*, std::less<>> names_;
+  std::multimap<std::string, Seeker, std::less<>> seekers_;
+  std::list<std::pair<std::uint64_t, Error>> recent_failures_;
+  Crew background_;
+  RemoteActors remote_;
+  bool closed_ = false;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,189 @@
+#include <rondo/runtime/actor/actors.hpp>
+#include <rondo/runtime/actor/calls.hpp>
+#include <rondo/runtime/actor/warden.hpp>
+#include <rondo/runtime/detail/engine.hpp>
+
+#include <fmt/core.h>
+
+namespace rondo::detail {
+namespace {
+
+bool is_handling(const Loop& loop, const Actor* actor) {
+  const Fiber* fiber = loop.fiber();
+  return actor != nullptr && fiber->actor == actor && fiber->in_handler;
+}
+
+Actor& this_actor(const char* call) {
+  const Fiber* fiber = Loop::current().fiber();
+  if (fiber == nullptr || fiber->actor == nullptr) {
+    throw Error(Code::invalid_argument,
+                fmt::format("{} works only in an actor's handlers, hooks and tasks", call));
+  }
+  return *fiber->actor;
+}
+
+/// True if the message went into a mailbox of this rank.
+bool put_at_once(Engine& engine, Address to, ParcelPtr& message) {
+  if (to.rank != engine.id) return false;
+  Actor* actor = engine.actors->recipient(to, *message->type);
+  if (actor == nullptr || actor->mailbox().full()) return false;
+  actor->receive(std::move(message));
+  return true;
+}
+
+Task<> put_local(Actors& actors, Address to, ParcelPtr message) {
+  const MessageType& type = *message->type;
+  if (Actor* actor = actors.recipient(to, type)) {
+    if (is_handling(actors.engine().loop, actor)) {
+      throw Error(Code::deadlock, fmt::format("{} tells itself {}, but its mailbox is full",
+                                              actor->name(), name_of(*type.message.info)));
+    }
+    co_await Mailbox::Room(actor->mailbox(), message, *actor);
+  }
+  if (message) throw actors.stopped_error(to, type.actor);
+}
+
+/// For a message that `put_at_once` did not take.
+Task<> put(Actors& actors, Address to, ParcelPtr message) {
+  actors.check(to);
+  return to.rank == actors.engine().id ? put_local(actors, to, std::move(message))
+                                       : actors.remote().send(to, std::move(message));
+}
+
+std::string describe_ask(const Actors& actors, Address to, const MessageType& type) {
+  const Actor* local = to.rank == actors.engine().id ? actors.find(to.id) : nullptr;
+  return fmt::format("{} on rank {} to answer {}",
+                     local != nullptr ? local->name() : name_of(*type.actor.info), to.rank,
+                     name_of(*type.message.info));
+}
+
+/// `subject`, if there is one, replaces the usual description of the wait.
+Task<ParcelPtr> ask_about(Address to, ParcelPtr message, const std::string* subject) {
+  Engine& engine = Loop::current().engine();
+  Actors& actors = *engine.actors;
+  const MessageType& type = *message->type;
+  if (to.rank == engine.id && is_handling(engine.loop, actors.find(to.id))) [[unlikely]] {
+    throw Error(Code::deadlock,
+                fmt::format("{} asks itself {}, which it cannot handle until this handler ends",
+                            actors.find(to.id)->name(), name_of(*type.message.info)));
+  }
+  PendingAsk pending(actors.asks(), type, to.rank);
+  message->reply_to = {engine.id, 0, pending.id};
+  if (!put_at_once(engine, to, message)) co_await put(actors, to, std::move(message));
+  while (!pending.settled()) {
+    co_await pending.asker.wait(
+        [&] { return subject != nullptr ? *subject : describe_ask(actors, to, type); });
+  }
+  if (pending.error) throw Error(*pending.error);
+  co_return std::move(pending.answer);
+}
+
+}  // namespace
+
+Task<> tell(Address to, ParcelPtr message) {
+  Engine& engine = Loop::current().engine();
+  if (engine.loop.spend()) co_await Yield();
+  if (!put_at_once(engine, to, message)) co_await put(*engine.actors, to, std::move(message));
+}
+
+Task<ParcelPtr> ask(Address to, ParcelPtr message) {
+  return ask_about(to, std::move(message), nullptr);
+}
+
+std::optional<Refusal> try_tell(Address to, ParcelPtr& message) {
+  Actors& actors = Actors::current();
+  actors.check(to);
+  if (to.rank != actors.engine().id) return actors.remote().try_send(to, message);
+  if (put_at_once(actors.engine(), to, message)) return std::nullopt;
+  return actors.recipient(to, *message->type) == nullptr ? Refusal::stopped : Refusal::mailbox_full;
+}
+
+void answer(ReplyTo asker, ParcelPtr value) { Actors::current().answer(asker, std::move(value)); }
+
+void answer_with_error(ReplyTo asker, const Error& error) {
+  Actors::current().answer_with_error(asker, error);
+}
+
+void drop_slot(ReplyTo asker) noexcept {
+  if (current_pool == nullptr) return;  // The rank has ended, and its askers have been told.
+  const Loop& loop = Loop::current();
+  if (!loop.engine().actors) return;
+  Actor* actor = loop.fiber() != nullptr ? loop.fiber()->actor : nullptr;
+  if (actor != nullptr && actor->take_back(asker)) return;
+  const int rank = loop.engine().id;
+  answer_with_error(asker, {Code::stopped,
+                            fmt::format("{} on rank {} dropped the Reply without answering",
+                                        actor != nullptr ? actor->name() : "a task", rank),
+                            {rank}});
+}
+
+Address spawn(const ActorType& type, void* state, std::function<void*()> remake,
+              const ActorOptions& options, Parent parent) {
+  std::unique_ptr<void, void (*)(void*)> owned(state, type.destroy);
+  Actors& actors = Actors::current();
+  Actor* owner = parent == Parent::this_actor ? &this_actor("spawn_child") : nullptr;
+  return actors.spawn(type, owned.release(), std::move(remake), options, owner);
+}
+
+Address address_of(const void* state) {
+  const Actor& actor = this_actor("self");
+  if (actor.state() != state) {
+    throw Error(Code::invalid_argument,
+                fmt::format("self was given an object that is not the running actor, {}; in a "
+                            "constructor it does not work yet, so use on_start",
+                            actor.name()));
+  }
+  return actor.address();
+}
+
+void run_in_background(Task<> task, std::string name) {
+  const Fiber* fiber = Loop::current().fiber();
+  if (fiber != nullptr && fiber->actor != nullptr) {
+    return fiber->actor->run_in_background(std::move(task), std::move(name));
+  }
+  Actors::current().run_in_background(std::move(task), std::move(name));
+}
+
+void Warden::handle(Find find, Reply<Address> reply) {
+  Actors::current().find_by_name(find.name, std::move(find.type_name),
+                                 Codec<Reply<Address>>::take(reply));
+}
+
+void Warden::handle(AwaitEnd wait, Reply<std::optional<Error>> reply) {
+  Actors::current().watch(wait.actor, std::min(wait.ending, Ending::kill),
+                          Codec<Reply<std::optional<Error>>>::take(reply));
+}
+
+Task<Result<>> await_end(Address actor, Ending ending) {
+  Actors& actors = Actors::current();
+  actors.check(actor);
+  Actor* local = actor.rank == actors.engine().id ? actors.find(actor.id) : nullptr;
+  if (local != nullptr) local->end(ending);
+  if (is_handling(actors.engine().loop, local)) {
+    if (ending != Ending::none) co_return Result<>();
+    throw Error(Code::deadlock, fmt::format("{} waits for its own end", local->name()));
+  }
+  const std::string subject = fmt::format(
+      "{} on rank {} to stop", local != nullptr ? local->name() : "an actor", actor.rank);
+  Task<ParcelPtr> asking = ask_about(
+      Warden::on(actor.rank), make_message<Warden, Warden::AwaitEnd>(actor.id, ending), &subject);
+  Result<ParcelPtr> end = co_await attempt(std::move(asking));
+  std::optional<Error> failure;
+  if (end) {
+    failure = unbox<std::optional<Error>>(*end.value());
+  } else if (end.error().code() != Code::rank_finished) {
+    failure = end.error();
+  }
+  if (failure) co_return Result<>(std::in_place_type<Error>, *failure);
+  co_return Result<>();
+}
+
+Task<Address> lookup(int rank, std::string name, const std::type_info& type) {
+  const std::string subject = fmt::format("an actor named \"{}\" on rank {}", name, rank);
+  Task<ParcelPtr> asking = ask_about(
+      Warden::on(rank), make_message<Warden, Warden::Find>(name, name_of(type)), &subject);
+  const ParcelPtr found = co_await asking;
+  co_return unbox<Address>(*found);
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,40 @@
+#pragma once
+#include <rondo/runtime/actor/parcel.hpp>
+#include <rondo/runtime/actor_options.hpp>
+#include <rondo/runtime/result.hpp>
+
+#include <functional>
+
+// The calls that the typed skin makes into the compiled runtime. All act on the current rank.
+
+namespace rondo::detail {
+
+Task<> tell(Address to, ParcelPtr message);
+Task<ParcelPtr> ask(Address to, ParcelPtr message);
+/// Takes `message` unless it gives a refusal.
+std::optional<Refusal> try_tell(Address to, ParcelPtr& message);
+
+void answer(ReplyTo asker, ParcelPtr value);
+void answer_with_error(ReplyTo asker, const Error& error);
+/// For a slot that is destroyed unanswered.
+void drop_slot(ReplyTo asker) noexcept;
+
+enum class Parent : std::uint8_t { rank, this_actor };
+/// Takes `state`. `remake` builds another for a restart, and may be empty otherwise.
+Address spawn(const ActorType& type, void* state, std::function<void*()> remake,
+              const ActorOptions& options, Parent parent);
+/// Throws unless the running task belongs to the actor whose state this is.
+Address address_of(const void* state);
+void run_in_background(Task<> task, std::string name);
+
+enum class Ending : std::uint8_t {
+  none,
+  drain,      ///< Take no more messages, and handle those that are queued.
+  interrupt,  ///< The same, but cancel whatever a handler waits for.
+  kill,       ///< Cancel the handler and drop the queue.
+};
+/// Asks for `ending`, and gives how the actor ended.
+Task<Result<>> await_end(Address actor, Ending ending);
+Task<Address> lookup(int rank, std::string name, const std::type_info& type);
+
+}  // namespace rondo::detail

@@ -1,0 +1,303 @@
+#include <rondo/runtime/actor/actors.hpp>
+#include <rondo/runtime/actor/cell.hpp>
+#include <rondo/runtime/concurrency.hpp>
+#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/detail/log.hpp>
+#include <rondo/runtime/detail/trace.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rondo::detail {
+
+struct Actor::Rare {
+  std::string name;
+  ActorOptions policy;
+  std::function<void*()> remake;
+  std::vector<Duration> restarts;
+  Children children;
+  std::optional<Crew> background;
+  std::vector<ReplyTo> watchers;
+  WaitQueue parent_waiting;
+  std::optional<Error> trouble;
+  std::optional<Error> cause_of_death;
+  bool escalates = false;
+};
+
+Actor::Actor(Actors& actors, const ActorType& type, void* state, std::function<void*()> remake,
+             const ActorOptions& options, Actor* parent)
+    : actors_(actors),
+      type_(type),
+      state_(state),
+      id_(actors.enrol(*this)),
+      parent_(parent),
+      mailbox_(options.mailbox) {
+  actor = this;
+  in_handler = true;
+  if (!options.name.empty() || options.on_failure != OnFailure::report) {
+    rare().name = options.name;
+    rare_->policy = options;
+    rare_->policy.name = {};
+    rare_->remake = std::move(remake);
+  }
+  advance();
+}
+
+Actor::~Actor() = default;
+
+Actor::Rare& Actor::rare() {
+  if (!rare_) rare_ = std::make_unique<Rare>();
+  return *rare_;
+}
+
+Address Actor::address() const noexcept { return {actors_.engine().id, mailbox_.size(), id_}; }
+Children& Actor::children() { return rare().children; }
+std::string_view Actor::given_name() const noexcept {
+  return rare_ ? rare_->name : std::string_view();
+}
+
+std::string Actor::name() const {
+  const std::string type = name_of(*type_.info);
+  return given_name().empty() ? fmt::format("{} #{}", type, static_cast<std::uint32_t>(id_))
+                              : fmt::format("{} \"{}\"", type, given_name());
+}
+
+Error Actor::blame(const std::string& doing, const std::exception_ptr& failure) const {
+  const Error cause = to_error(failure);
+  const int rank = actors_.engine().id;
+  if (cause.code() == Code::cancelled) {
+    return {
+        Code::stopped, fmt::format("{} on rank {} was stopped {}", name(), rank, doing), {rank}};
+  }
+  return {cause.code(),
+          fmt::format("{} on rank {} failed {}: {}", name(), rank, doing, cause.what()),
+          cause.ranks().empty() ? std::vector{rank} : cause.ranks(), cause.operation()};
+}
+
+void Actor::advance() {
+  Loop& loop = actors_.engine().loop;
+  if (loop.abandoned()) ending_ = Ending::kill;
+  if (phase_ == Phase::starting && type_.on_start == nullptr && state_ != nullptr) {
+    phase_ = Phase::running;
+    started_ = true;
+  }
+  const bool has_work = phase_ == Phase::starting || !mailbox_.empty();
+  if (troubled_) {
+    loop.start(*this, recover());
+  } else if (has_work && ending_ != Ending::kill) {
+    loop.start(*this, phase_ == Phase::starting ? start() : serve());
+    if (ending_ == Ending::interrupt) cancel();
+  } else if (ending_ != Ending::none) {
+    phase_ = Phase::stopping;
+    loop.start(*this, wind_up());
+  }
+}
+
+void Actor::finished(std::exception_ptr failure) {
+  if (failure && !is_cancellation(failure)) actors_.engine().fail(failure);  // Not the user's code.
+  if (phase_ == Phase::stopping) return depart();
+  advance();
+}
+
+Task<> Actor::start() {
+  try {
+    if (state_ == nullptr) state_ = rare_->remake();
+    if (const Task<> rest = type_.on_start != nullptr ? type_.on_start(state_) : Task<>()) {
+      co_await rest;
+    }
+    started_ = true;
+    phase_ = Phase::running;
+  } catch (...) {
+    if (!cancelled() || !is_cancellation(std::current_exception())) {
+      fail(blame("to start", std::current_exception()));
+    } else if (!troubled_) {
+      ending_ = Ending::kill;  // It never started, so it must not handle anything.
+    }
+  }
+}
+
+Task<> Actor::serve() {
+  Engine& engine = actors_.engine();
+  while (!mailbox_.empty() && ending_ != Ending::kill && !troubled_) {
+    const ParcelPtr message = mailbox_.pop();
+    if (message->remote_sender >= 0) actors_.owe_credit(message->remote_sender, id_);
+    const Span span(engine.tracer.get(), [&] { return name_of(*message->type->message.info); });
+    std::exception_ptr failure;
+    in_hand_ = message.get();
+    try {
+      if (const Task<> rest = message->type->deliver(state_, *message)) co_await rest;
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    in_hand_ = nullptr;
+    if (failure || (message->reply_to && message->duty == Parcel::Duty::runtime)) [[unlikely]] {
+      handler_ended(*message, failure);
+    }
+    if (engine.loop.spend()) break;
+  }
+}
+
+bool Actor::take_back(ReplyTo slot) noexcept {
+  if (in_hand_ == nullptr || in_hand_->reply_to.rank != slot.rank ||
+      in_hand_->reply_to.request != slot.request) {
+    return false;
+  }
+  in_hand_->duty = Parcel::Duty::runtime;
+  return true;
+}
+
+void Actor::handler_ended(Parcel& message, const std::exception_ptr& failure) {
+  if (!failure) return drop_slot(message.reply_to);
+  const Error error =
+      blame(fmt::format("while handling {}", name_of(*message.type->message.info)), failure);
+  const bool asked = message.reply_to && message.duty == Parcel::Duty::runtime;
+  if (asked) answer_with_error(message.reply_to, error);
+  if (cancelled() && is_cancellation(failure)) return;
+  if (!asked || (rare_ && rare_->policy.on_failure != OnFailure::report)) fail(error);
+}
+
+void Actor::fail(const Error& error) {
+  if (phase_ == Phase::stopping) {
+    // Too late for any policy, but the failure must not be lost.
+    if (!rare().cause_of_death) rare_->cause_of_death = error;
+    const OnFailure policy = rare_->policy.on_failure;
+    rare_->escalates |= policy == OnFailure::report || policy == OnFailure::escalate;
+    return;
+  }
+  if (std::exchange(troubled_, true)) {
+    return log(Level::warning, [&] { return std::string(error.what()); });
+  }
+  rare().trouble = error;
+  if (active()) return cancel();
+  advance();
+}
+
+std::optional<Duration> Actor::next_backoff() {
+  const ActorOptions& policy = rare_->policy;
+  const Duration now = actors_.engine().loop.now();
+  std::erase_if(rare_->restarts, [&](Duration then) { return now - then > policy.restart_window; });
+  if (std::ssize(rare_->restarts) >= policy.max_restarts) return std::nullopt;
+  Duration pause = policy.backoff;
+  for (auto n = rare_->restarts.size(); n > 0 && pause < policy.max_backoff; --n) {
+    pause = later(pause, pause);
+  }
+  rare_->restarts.push_back(now);
+  return std::min(pause, policy.max_backoff);
+}
+
+Task<> Actor::recover() {
+  const Error error = *std::exchange(rare_->trouble, std::nullopt);
+  const OnFailure policy = rare_->policy.on_failure;
+  const bool wanted = ending_ == Ending::none || ending_ == Ending::drain;
+  const std::optional<Duration> pause =
+      policy == OnFailure::restart && wanted ? next_backoff() : std::nullopt;
+  if (!pause) {
+    troubled_ = false;
+    rare_->escalates = policy != OnFailure::stop && (policy != OnFailure::restart || wanted);
+    rare_->cause_of_death = error;
+    if (policy == OnFailure::restart && wanted) {
+      rare_->cause_of_death = Error(
+          error.code(),
+          fmt::format("{} (given up after {} restarts)", error.what(), rare_->restarts.size()),
+          error.ranks(), error.operation());
+    }
+    ending_ = Ending::kill;
+    mailbox_.turn_senders_away();
+    co_return;
+  }
+  log(Level::warning,
+      [&] { return fmt::format("{}; restarting it in {}", error.what(), to_text(*pause)); });
+  // Until this is done, further failures are those of the old state, and are only logged.
+  co_await shield(tear_down(Ending::kill));
+  troubled_ = false;
+  phase_ = Phase::starting;
+  co_await sleep_for(*pause);
+}
+
+Task<> Actor::tear_down(Ending children_ending) {
+  for (bool hook_due = std::exchange(started_, false);; hook_due = false) {
+    if (rare_ && rare_->background) {
+      co_await rare_->background->dismiss();
+      rare_->background.reset();
+    }
+    if (rare_) co_await end_all(rare_->children, children_ending);
+    if (!hook_due || type_.on_stop == nullptr || actors_.engine().loop.abandoned()) {
+      // A child's own end may have started more work for this actor.
+      if (rare_ && rare_->background) continue;
+      break;
+    }
+    try {
+      if (const Task<> rest = type_.on_stop(state_)) co_await rest;
+    } catch (...) {
+      fail(blame("while stopping", std::current_exception()));
+    }
+  }
+  if (state_ != nullptr) type_.destroy(std::exchange(state_, nullptr));
+}
+
+Task<> Actor::wind_up() {
+  const std::optional<Error> cause = rare_ ? rare_->cause_of_death : std::nullopt;
+  if (cause) actors_.remember_failure(id_, *cause);
+  while (!mailbox_.empty()) {
+    ParcelPtr message = mailbox_.pop();
+    actors_.turn_away(id_, std::move(message));
+  }
+  co_await tear_down(ending_ == Ending::kill ? Ending::kill : Ending::interrupt);
+}
+
+void Actor::depart() {
+  const std::unique_ptr<Actor> self(this);
+  Listed<AmongSiblings>::unlink();
+  actors_.strike_off(*this);
+  if (!rare_) return;
+  const std::optional<Error>& cause = rare_->cause_of_death;
+  if (cause) actors_.remember_failure(id_, *cause);
+  for (const ReplyTo watcher : rare_->watchers) answer(watcher, box<std::optional<Error>>(cause));
+  rare_->parent_waiting.wake_all();
+  if (!cause) return;
+  if (!rare_->escalates) {
+    log(Level::warning, [&] { return fmt::format("{}; it has stopped", cause->what()); });
+  } else if (parent_ != nullptr) {
+    parent_->fail(*cause);
+  } else {
+    actors_.engine().fail(std::make_exception_ptr(*cause));
+  }
+}
+
+void Actor::end(Ending ending) {
+  if (ending <= ending_ || phase_ == Phase::stopping) return;
+  ending_ = ending;
+  mailbox_.turn_senders_away();
+  if (!active()) return advance();
+  if (ending != Ending::drain) cancel();
+}
+
+Task<> Actor::end_all(Children& children, Ending ending) {
+  while (!children.empty()) {
+    Actor& child = children.back();
+    child.end(ending);
+    co_await child.rare().parent_waiting.wait([&child] { return child.name() + " to stop"; },
+                                              Wait::OnCancel::stay);
+  }
+}
+
+void Actor::add_watcher(ReplyTo watcher) {
+  std::vector<ReplyTo>& watchers = rare().watchers;
+  if (watchers.size() == watchers.capacity()) {
+    std::erase_if(watchers, [&](ReplyTo old) { return actors_.has_given_up(old); });
+  }
+  watchers.push_back(watcher);
+}
+
+void Actor::run_in_background(Task<> task, std::string name) {
+  if (!rare().background) {
+    rare_->background.emplace(
+        [this](const std::exception_ptr& failure) { fail(blame("in the background", failure)); });
+  }
+  rare_->background->spawn_for(
+      this, std::move(task),
+      fmt::format("{} > {}", this->name(), name.empty() ? "background" : name));
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,81 @@
+#pragma once
+#include <rondo/runtime/actor/calls.hpp>
+#include <rondo/runtime/actor/mailbox.hpp>
+#include <rondo/runtime/detail/scope.hpp>
+
+namespace rondo::detail {
+
+class Actors;
+struct AmongSiblings;
+using Children = List<Actor, AmongSiblings>;
+
+/// One actor's life: starting, handling, failing, restarting and stopping. Each of these is a run
+/// of the actor's fiber, so an idle actor has no coroutine frame. It deletes itself when it has
+/// stopped.
+class Actor final : public Fiber, public Listed<AmongSiblings> {
+ public:
+  Actor(Actors& actors, const ActorType& type, void* state, std::function<void*()> remake,
+        const ActorOptions& options, Actor* parent);
+  ~Actor() override;
+
+  Address address() const noexcept;
+  const ActorType& type() const noexcept { return type_; }
+  const void* state() const noexcept { return state_; }
+  std::string name() const override;
+  /// The name that it was given, if any.
+  std::string_view given_name() const noexcept;
+
+  bool accepts() const noexcept { return ending_ == Ending::none; }
+  Mailbox& mailbox() noexcept { return mailbox_; }
+  void receive(ParcelPtr message) {
+    mailbox_.push(std::move(message));
+    if (!active()) advance();
+  }
+  /// Takes back a slot that the running handler dropped, so that its asker hears why. False if the
+  /// slot is for another message.
+  bool take_back(ReplyTo slot) noexcept;
+
+  void end(Ending ending);
+  /// A failure that no asker can get: a child's, or a background task's.
+  void fail(const Error& error);
+  void add_watcher(ReplyTo watcher);
+  void run_in_background(Task<> task, std::string name);
+  Children& children();
+
+  /// Ends each of `children`, the youngest first, and waits for it even when cancelled.
+  static Task<> end_all(Children& children, Ending ending);
+
+ private:
+  enum class Phase : std::uint8_t { starting, running, stopping };
+  struct Rare;
+  Rare& rare();
+
+  void finished(std::exception_ptr failure) override;
+  /// Starts the fiber on whatever comes next, if anything does.
+  void advance();
+  Task<> start();
+  Task<> serve();
+  void handler_ended(Parcel& message, const std::exception_ptr& failure);
+  Task<> recover();
+  /// Empty if the actor has failed too often.
+  std::optional<Duration> next_backoff();
+  Task<> tear_down(Ending children_ending);
+  Task<> wind_up();
+  void depart();
+  Error blame(const std::string& doing, const std::exception_ptr& failure) const;
+
+  Phase phase_ = Phase::starting;
+  Ending ending_ = Ending::none;
+  bool started_ = false;   // `on_start` has succeeded, so `on_stop` is due.
+  bool troubled_ = false;  // `Rare::trouble` is waiting to be dealt with.
+  Actors& actors_;
+  const ActorType& type_;
+  void* state_;
+  std::uint64_t id_;
+  Actor* parent_;
+  Parcel* in_hand_ = nullptr;
+  Mailbox mailbox_;
+  std::unique_ptr<Rare> rare_;  // What most actors do without.
+};
+
+}  // namespace rondo::detail

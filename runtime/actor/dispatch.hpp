@@ -1,0 +1,237 @@
+#pragma once
+#include <rondo/runtime/actor/calls.hpp>
+#include <rondo/runtime/reply.hpp>
+
+#include <tuple>
+#include <type_traits>
+
+// Finds an actor's handlers and hooks, and erases their types.
+
+namespace rondo::detail {
+
+template <class M, class A, class Ignored, class R>
+std::type_identity<R> slot_type(Ignored (A::*)(M, Reply<R>));
+template <class M, class A, class Ignored, class R>
+std::type_identity<R> slot_type(Ignored (A::*)(M&&, Reply<R>));
+template <class M, class A, class Ignored, class R>
+std::type_identity<R> slot_type(Ignored (A::*)(const M&, Reply<R>));
+template <class M, class A, class Ignored, class R>
+std::type_identity<R> slot_type(Ignored (A::*)(M, Reply<R>) const);
+template <class M, class A, class Ignored, class R>
+std::type_identity<R> slot_type(Ignored (A::*)(const M&, Reply<R>) const);
+
+template <class A, class M>
+concept ReturnsAnswer = requires(A& actor, M&& message) { actor.handle(std::move(message)); };
+template <class A, class M>
+concept TakesSlot = requires { slot_type<M>(&A::handle); };
+template <class A, class M>
+concept Handles = ReturnsAnswer<A, M> || TakesSlot<A, M>;
+
+template <class A, class M>
+constexpr auto answer_type() {
+  if constexpr (ReturnsAnswer<A, M>) {
+    return std::type_identity<Awaited<decltype(std::declval<A&>().handle(std::declval<M>()))>>();
+  } else if constexpr (TakesSlot<A, M>) {
+    return decltype(slot_type<M>(&A::handle))();
+  } else {
+    return std::type_identity<void>();
+  }
+}
+/// What asking an A an M gives.
+template <class A, class M>
+using Answer = typename decltype(answer_type<A, M>())::type;
+
+template <class T, class... Args>
+void answer_if_asked(Parcel& parcel, Args&&... value) {
+  if (!parcel.reply_to) return;
+  answer(parcel.reply_to, box<Value<T>>(std::forward<Args>(value)...));
+  parcel.duty = Parcel::Duty::discharged;
+}
+
+template <class T>
+Task<> answer_when_done(Task<T> handler, Parcel& parcel) {
+  if constexpr (std::is_void_v<T>) {
+    co_await handler;
+    answer_if_asked<T>(parcel);
+  } else {
+    T value = co_await handler;
+    answer_if_asked<T>(parcel, std::move(value));
+  }
+}
+
+/// Calls a function that gives nothing, and may be a coroutine.
+template <class Call>
+Task<> rest_of(Call call) {
+  if constexpr (is_task<decltype(call())>) {
+    return call();
+  } else {
+    call();
+    return {};
+  }
+}
+
+template <class A, class M>
+Task<> deliver(void* state, Parcel& parcel) {
+  using R = Answer<A, M>;
+  A& actor = *static_cast<A*>(state);
+  M& message = unbox<M>(parcel);
+  if constexpr (!ReturnsAnswer<A, M>) {
+    parcel.duty = Parcel::Duty::handed_out;
+    return rest_of(
+        [&] { return actor.handle(std::move(message), Codec<Reply<R>>::make(parcel.reply_to)); });
+  } else if constexpr (is_task<decltype(actor.handle(std::move(message)))>) {
+    return answer_when_done(actor.handle(std::move(message)), parcel);
+  } else if constexpr (std::is_void_v<R>) {
+    actor.handle(std::move(message));
+    answer_if_asked<R>(parcel);
+    return {};
+  } else {
+    answer_if_asked<R>(parcel, actor.handle(std::move(message)));
+    return {};
+  }
+}
+
+template <class A>
+constexpr ActorType describe_actor() {
+  ActorType type{&typeid(A), [](void* state) { delete static_cast<A*>(state); }, nullptr, nullptr};
+  if constexpr (requires(A& actor) { actor.on_start(); }) {
+    type.on_start = [](void* self) {
+      return rest_of([=] { return static_cast<A*>(self)->on_start(); });
+    };
+  }
+  if constexpr (requires(A& actor) { actor.on_stop(); }) {
+    type.on_stop = [](void* self) {
+      return rest_of([=] { return static_cast<A*>(self)->on_stop(); });
+    };
+  }
+  return type;
+}
+template <class A>
+inline constexpr ActorType actor_type = describe_actor<A>();
+
+template <class A, class M>
+inline const MessageType message_type{actor_type<A>, value_type<M>, value_type<Value<Answer<A, M>>>,
+                                      &deliver<A, M>};
+
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
+/// In an expression that holds `co_await`, g++ before 13 destroys a temporary aggregate twice. A
+/// function cannot tell a temporary from `std::move(x)`, so both are refused.
+template <class Arg>
+inline constexpr bool kDestroyedTwice =
+    std::is_aggregate_v<Arg> && !std::is_trivially_destructible_v<Arg>;
+#else
+template <class Arg>
+inline constexpr bool kDestroyedTwice = false;
+#endif
+
+template <class... Args>
+constexpr void refuse_owning_temporaries() {
+  static_assert(!(kDestroyedTwice<Args> || ...),
+                "rondo: g++ 12 would destroy this temporary struct twice. Have it built in place, "
+                "as in ask<Greet>(name) for ask(Greet{name}), or pass a named one as "
+                "rondo::moved(greet)");
+}
+
+template <class T>
+struct Moved {
+  T* value;
+};
+template <class T>
+struct MessageOf {
+  using type = T;
+};
+template <class T>
+struct MessageOf<Moved<T>> {
+  using type = T;
+};
+/// What an argument stands for.
+template <class Arg>
+using Passed = typename MessageOf<std::decay_t<Arg>>::type;
+
+template <class Arg>
+decltype(auto) pass(Arg&& arg) {
+  if constexpr (std::is_same_v<Passed<Arg>, std::decay_t<Arg>>) {
+    return std::forward<Arg>(arg);
+  } else {
+    return std::move(*arg.value);
+  }
+}
+
+/// The type that was named, or else that of the first argument.
+template <class Named, class First = void, class...>
+struct MessageIn {
+  using type = std::conditional_t<std::is_void_v<Named>, Passed<First>, Named>;
+};
+
+template <class A, class M, class... Args>
+ParcelPtr make_message(Args&&... args) {
+  static_assert(Handles<A, M>, "rondo: this actor has no handle() that takes this message");
+  if constexpr (Handles<A, M>) {
+    ParcelPtr parcel = box<M>(pass(std::forward<Args>(args))...);
+    parcel->type = &message_type<A, M>;
+    return parcel;
+  } else {
+    return nullptr;
+  }
+}
+
+template <class R>
+Task<R> unbox_answer(Task<ParcelPtr> asking) {
+  const ParcelPtr parcel = co_await asking;
+  if constexpr (!std::is_void_v<R>) co_return std::move(unbox<R>(*parcel));
+}
+
+/// What a restart keeps of an argument. `is_copy_constructible` says yes to a vector of things that
+/// cannot be copied, and then fails to compile, so the elements are asked as well.
+template <class T>
+constexpr bool can_keep() {
+  if constexpr (Container<T>) {
+    return std::is_copy_constructible_v<typename T::value_type>;
+  } else {
+    return std::is_copy_constructible_v<T>;
+  }
+}
+
+template <class A, class... Args>
+Address spawn_typed(Parent parent, const ActorOptions& options, Args&&... args) {
+  if constexpr ((can_keep<std::decay_t<Args>>() && ...) &&
+                (requires(const std::decay_t<Args>&... kept) { A(kept...); } ||
+                 requires(const std::decay_t<Args>&... kept) { A{kept...}; })) {
+    if (options.on_failure == OnFailure::restart) {
+      std::function<void*()> remake = [... kept = std::forward<Args>(args)] {
+        return new A(construct<A>(kept...));
+      };
+      void* state = remake();
+      return spawn(actor_type<A>, state, std::move(remake), options, parent);
+    }
+  }
+  void* state = new A(construct<A>(std::forward<Args>(args)...));
+  return spawn(actor_type<A>, state, {}, options, parent);
+}
+
+template <class... Args>
+inline constexpr bool kStartsWithOptions = false;
+template <class First, class... Rest>
+inline constexpr bool kStartsWithOptions<First, Rest...> =
+    std::is_same_v<std::decay_t<First>, ActorOptions>;
+
+/// Calls `call` with the options that lead `args`, or the default ones, and the rest of `args`.
+template <class Call, class... Args>
+auto with_options(Call call, Args&&... args) {
+  if constexpr (kStartsWithOptions<Args...>) {
+    return call(std::forward<Args>(args)...);
+  } else {
+    return call(ActorOptions(), std::forward<Args>(args)...);
+  }
+}
+
+template <class A, class... Args>
+Address spawn_under(Parent parent, Args&&... args) {
+  return with_options(
+      [parent]<class... Own>(const ActorOptions& options, Own&&... own) {
+        return spawn_typed<A>(parent, options, std::forward<Own>(own)...);
+      },
+      std::forward<Args>(args)...);
+}
+
+}  // namespace rondo::detail

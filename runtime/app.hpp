@@ -1,0 +1,29 @@
+#pragma once
+#include <rondo/runtime/task.hpp>
+
+#include <concepts>
+#include <functional>
+#include <memory>
+
+namespace rondo {
+
+class Rank;
+
+/// A rank's program: anything that can be called as `Task<> app(Rank&)`. The callable is kept until
+/// the task has ended, so a coroutine lambda may use its captures. Copies share it.
+class App {
+ public:
+  template <class Body>
+    requires(!std::same_as<Body, App> && std::same_as<std::invoke_result_t<Body&, Rank&>, Task<>>)
+  App(Body body)
+      : body_([kept = std::make_shared<Body>(std::move(body))](Rank& rank) {
+          return (*kept)(rank);
+        }) {}
+
+  Task<> operator()(Rank& rank) const { return body_(rank); }
+
+ private:
+  std::function<Task<>(Rank&)> body_;
+};
+
+}  // namespace rondo

@@ -1,0 +1,164 @@
+#include <rondo/runtime/detail/driver.hpp>
+#include <rondo/runtime/launch/membership.hpp>
+
+#include <sched.h>
+#include <sodium/randombytes.h>
+#include <asio/post.hpp>
+
+namespace rondo::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How long a step may keep Asio from its sockets and timers, when busy and when only polling.
+constexpr Duration kBusyStep = 100us;
+constexpr Duration kQuietStep = 10us;
+/// Waking costs tens of microseconds, so a shorter wait is polled through.
+constexpr Duration kPollTime = 200us;
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace
+
+Driver::Driver(const asio::any_io_executor& executor, Settings settings, Manners manners)
+    : executor_(executor),
+      settings_(std::move(settings)),
+      manners_(manners),
+      timer_(executor),
+      engine_(std::make_unique<Engine>(*this, settings_.rank, settings_.size, settings_.limits)),
+      membership_(std::make_unique<Membership>(*engine_, *this, settings_)) {}
+
+Driver::~Driver() { unwind(); }
+
+void Driver::unwind() noexcept {
+  if (!done_) return;
+  done_ = nullptr;
+  step_posted_ = true;  // Nothing may be posted any more.
+  inbox_->open([] {});
+  const Loop::Entered entered(engine_->loop);
+  engine_->crash();
+  while (!engine_->done() && (turn() || offloads_ > 0)) std::this_thread::yield();
+  inbox_->close();
+  if (engine_->done()) return;
+  // A task waits for an operation on the executor that is gone, and its frames cannot be freed.
+  static_cast<void>(membership_.release());
+  static_cast<void>(engine_.release());
+}
+
+void Driver::start(App app, Done done) {
+  done_ = std::move(done);
+  engine_->start(std::move(app));
+  inbox_->open([this, weak = weak_from_this()] {
+    asio::post(executor_, [weak] {
+      if (const std::shared_ptr<Driver> self = weak.lock()) self->stir();
+    });
+    posted();
+  });
+  stir();
+}
+
+void Driver::stir() {
+  if (std::exchange(step_posted_, true)) return;
+  asio::post(executor_, [self = shared_from_this()] { self->step(); });
+}
+
+bool Driver::turn() {
+  Engine& engine = *engine_;
+  bool progress = engine.router.poll();
+  progress |= inbox_->drain();
+  if (!progress && !engine.loop.has_ready()) return false;
+  engine.loop.run_ready();
+  engine.end_turn();
+  return true;
+}
+
+bool Driver::work_and_poll() {
+  Engine& engine = *engine_;
+  if (manners_ == Manners::guest) return turn();
+  const bool oversubscribed = membership_->oversubscribed();
+  const Duration began = now();
+  for (unsigned idle_turns = 0; !engine.done();) {
+    const bool progress = turn();
+    if (!progress && !engine.router.has_links()) return false;
+    if (!progress && !oversubscribed && ++idle_turns % 16 != 0) {
+      relax();
+      continue;
+    }
+    const Duration moment = now();
+    if (progress) busy_at_ = moment;
+    const Duration quiet = moment - busy_at_;
+    if (quiet > kPollTime) return false;
+    // The rank that this one waits for may need this very core.
+    if (!progress && (oversubscribed || quiet > kQuietStep)) ::sched_yield();
+    if (moment - began > (quiet > kQuietStep ? kQuietStep : kBusyStep)) break;
+    if (moment >= engine.loop.next_deadline()) break;
+  }
+  return true;
+}
+
+void Driver::step() {
+  Engine& engine = *engine_;
+  const Loop::Entered entered(engine.loop);
+  if (std::exchange(asleep_, false)) engine.router.end_sleep();
+  engine.loop.fire_timers();
+  const bool awake = work_and_poll();
+  if (engine.done()) return finish();  // With `step_posted_` left set, there is no further step.
+  step_posted_ = false;
+  if (!awake) {
+    asleep_ = true;
+    if (engine.router.prepare_sleep()) return wake_at(engine.loop.next_deadline());
+  }
+  stir();
+}
+
+void Driver::wake_at(Duration deadline) {
+  // An earlier alarm does no harm, and moving it costs a system call.
+  if (timer_deadline_ && *timer_deadline_ <= deadline) return;
+  timer_deadline_ = deadline;
+  timer_.expires_at(began_ + std::min<Duration>(deadline, now() + 24h));
+  timer_.async_wait([self = shared_from_this()](asio::error_code cancelled) {
+    if (cancelled) return;
+    self->timer_deadline_.reset();
+    self->stir();
+  });
+}
+
+void Driver::finish() {
+  inbox_->close();
+  timer_.cancel();
+  asio::post(executor_, [done = std::exchange(done_, nullptr), failure = engine_->failure()] {
+    done(failure);
+  });
+}
+
+Task<> Driver::join() { return membership_->join(); }
+Task<> Driver::leave() { return membership_->leave(); }
+
+Task<> Driver::offload(std::function<void()> job) {
+  bool done = false;
+  WaitQueue finished;
+  workers_.run([&, inbox = inbox_] {
+    job();
+    inbox->post([&] {
+      done = true;
+      finished.wake_all();
+    });
+  });
+  ++offloads_;
+  while (!done) co_await finished.wait("an offloaded job", Wait::OnCancel::stay);
+  --offloads_;
+}
+
+std::uint64_t Driver::random() {
+  std::uint64_t bits = 0;
+  randombytes_buf(&bits, sizeof bits);
+  return bits;
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,75 @@
+#pragma once
+#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/detail/workers.hpp>
+#include <rondo/runtime/launch/settings.hpp>
+#include <rondo/runtime/transport/reactor.hpp>
+
+#include <asio/steady_timer.hpp>
+
+namespace rondo::detail {
+
+class Membership;
+
+/// Drives a real rank from an Asio executor, in short steps with the executor's other work between
+/// them. When there is nothing to do, it leaves only waits there, so the executor's thread sleeps.
+class Driver : public Host, public Reactor, public std::enable_shared_from_this<Driver> {
+ public:
+  enum class Manners : std::uint8_t {
+    own_thread,  ///< May poll for a moment before it sleeps.
+    guest,       ///< Never spins.
+  };
+  using Done = std::function<void(std::exception_ptr)>;
+
+  /// `executor` must run one handler at a time.
+  Driver(const asio::any_io_executor& executor, Settings settings, Manners manners);
+  /// If the executor was given up while the rank still ran, unwinds the rank's tasks.
+  ~Driver() override;
+
+  /// Safe on any thread. `done` is called on the executor, when the rank has left no work there.
+  void start(App app, Done done);
+  Engine& engine() noexcept { return *engine_; }
+
+  Duration now() const override { return std::chrono::steady_clock::now() - began_; }
+  std::shared_ptr<Inbox> inbox() override { return inbox_; }
+  Reactor* shared_reactor() override { return this; }
+  asio::any_io_executor executor() override { return executor_; }
+  void stir() override;
+
+ protected:
+  /// Has `stir` called at that moment of the rank's time.
+  virtual void wake_at(Duration deadline);
+  /// Work was put on the executor, perhaps from another thread.
+  virtual void posted() {}
+  /// A derived class must call this before its own parts go.
+  void unwind() noexcept;
+
+ private:
+  Task<> join() override;
+  Task<> leave() override;
+  Task<> offload(std::function<void()> job) override;
+  std::uint64_t random() override;
+
+  void step();
+  bool turn();
+  /// Takes turns for a short while. False once the rank has been quiet long enough to sleep.
+  bool work_and_poll();
+  void finish();
+
+  asio::any_io_executor executor_;
+  Settings settings_;
+  Manners manners_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  asio::steady_timer timer_;  // Always waited on, which keeps both the driver and `run()` alive.
+  std::optional<Duration> timer_deadline_;
+  std::shared_ptr<Inbox> inbox_ = std::make_shared<Inbox>();
+  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Membership> membership_;
+  Done done_;
+  Duration busy_at_{};
+  int offloads_ = 0;
+  bool step_posted_ = false;
+  bool asleep_ = false;
+  Workers workers_;
+};
+
+}  // namespace rondo::detail

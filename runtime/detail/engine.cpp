@@ -1,0 +1,107 @@
+#include <rondo/runtime/actor/actors.hpp>
+#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/detail/log.hpp>
+#include <rondo/runtime/rank.hpp>
+
+#include <fmt/core.h>
+
+namespace rondo {
+
+int Rank::id() const noexcept { return engine_.id; }
+int Rank::size() const noexcept { return engine_.size; }
+Duration Rank::now() const { return engine_.loop.now(); }
+Task<> Rank::sleep(Duration length) { return detail::sleep_for(length); }
+std::uint64_t Rank::random() { return engine_.host.random(); }
+
+Rank& this_rank() { return detail::Loop::current().engine().rank(); }
+
+namespace detail {
+
+Engine::Engine(Host& host, int id, int size, const Limits& limits)
+    : host(host),
+      id(id),
+      size(size),
+      limits(limits),
+      loop(host, this),
+      router(size),
+      actors(std::make_unique<Actors>(*this)),
+      rank_(std::make_unique<Rank>(*this)) {
+  log_level();  // A wrong RONDO_LOG is reported here, and not in the middle of something.
+}
+
+Engine::~Engine() {
+  const Loop::Entered entered(loop);
+  services_.clear();
+  actors.reset();
+}
+
+void Engine::start(App app) { loop.start(life_, live(std::move(app))); }
+
+Task<> Engine::join_and_run(const App& app) {
+  actors->start();
+  co_await host.join();
+  const Span span(tracer.get(), [] { return "app"; });
+  co_await app(*rank_);
+}
+
+Task<> Engine::record_failure(Task<> step) {
+  try {
+    co_await step;
+  } catch (...) {
+    fail(std::current_exception());
+  }
+}
+
+Task<> Engine::live(App app) {
+  program_.spawn_for(nullptr, record_failure(join_and_run(app)), "app");
+  co_await record_failure(program_.join());
+  ending_ = true;
+  co_await record_failure(actors->shut_down(static_cast<bool>(failure_)));
+  co_await record_failure(router.close(failure_as_error()));
+  router.sever();
+  co_await host.leave();
+}
+
+void Engine::Life::finished(std::exception_ptr failure) {
+  if (failure) engine_.fail(failure);
+  engine_.tracer.reset();
+  engine_.done_ = true;
+}
+
+void Engine::fail(const std::exception_ptr& failure) {
+  if (!failure_) {
+    failure_ = failure;
+    program_.cancel();
+  } else if (!is_cancellation(failure) && !loop.abandoned()) {
+    log(Level::info, [&] { return fmt::format("a later failure: {}", to_error(failure).what()); });
+  }
+}
+
+std::optional<Error> Engine::failure_as_error() const {
+  if (!failure_) return std::nullopt;
+  return to_error(failure_);
+}
+
+void Engine::crash() {
+  router.sever();
+  fail(std::make_exception_ptr(Error(Code::cancelled, "the rank was ended from outside", {id})));
+  loop.abandon();
+}
+
+void Engine::end_turn() { actors->remote().pay_credits(); }
+
+std::string Engine::describe_waits() const {
+  constexpr std::size_t kMostLines = 40;
+  const std::vector<std::string> lines = loop.describe_waits();
+  std::string text;
+  for (std::size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) {
+    text += fmt::format("  rank {}  {}\n", id, lines[i]);
+  }
+  if (lines.size() > kMostLines) {
+    text += fmt::format("  rank {}  and {} more tasks wait\n", id, lines.size() - kMostLines);
+  }
+  return text.empty() ? fmt::format("  rank {}  waits for nothing that has a name\n", id) : text;
+}
+
+}  // namespace detail
+}  // namespace rondo

@@ -1,0 +1,148 @@
+#pragma once
+#include <rondo/runtime/detail/fiber.hpp>
+#include <rondo/runtime/detail/list.hpp>
+#include <rondo/runtime/detail/pool.hpp>
+#include <rondo/runtime/time.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rondo::detail {
+
+class Engine;
+
+/// Something to do at a moment of the rank's time. Destruction disarms it.
+class Timer {
+ public:
+  /// A watchdog only looks for trouble, so a simulation with no other timer left is deadlocked.
+  enum class Kind : std::uint8_t { work, watchdog };
+
+  explicit Timer(Kind kind = Kind::work) : kind_(kind) {}
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
+  virtual ~Timer() { disarm(); }
+
+  void arm_in(Duration delay);
+  void arm_at(Duration deadline);
+  void disarm() noexcept;
+  bool armed() const noexcept { return loop_ != nullptr; }
+
+ protected:
+  virtual void fire() = 0;
+
+ private:
+  friend Loop;
+  Loop* loop_ = nullptr;
+  Duration deadline_{};
+  std::uint64_t order_ = 0;
+  std::size_t index_ = 0;
+  Kind kind_;
+};
+
+template <class Action>
+class TimerFor final : public Timer {
+ public:
+  explicit TimerFor(Action action, Kind kind = Kind::work)
+      : Timer(kind), action_(std::move(action)) {}
+
+ private:
+  void fire() override { action_(); }
+  Action action_;
+};
+
+/// Where a loop's time comes from.
+class Clock {
+ public:
+  virtual ~Clock() = default;
+  virtual Duration now() const = 0;
+};
+
+/// One rank's run queue and timers. It never blocks: whoever drives the rank decides when to wait.
+class Loop : public Pool {
+ public:
+  /// Makes a loop the current one on this thread for as long as it lives.
+  class Entered {
+   public:
+    explicit Entered(Loop& loop) noexcept : outer_(std::exchange(current_pool, &loop)) {}
+    Entered(const Entered&) = delete;
+    Entered& operator=(const Entered&) = delete;
+    ~Entered() { current_pool = outer_; }
+
+   private:
+    Pool* outer_;
+  };
+
+  Loop(const Clock& clock, Engine* engine) : clock_(clock), engine_(engine) {}
+
+  /// Throws `Code::invalid_argument` on a thread that is not driving a rank.
+  static Loop& current() {
+    if (current_pool == nullptr) [[unlikely]] {
+      throw_outside_rank();
+    }
+    return static_cast<Loop&>(*current_pool);
+  }
+
+  Duration now() const { return clock_.now(); }
+  Engine& engine() const noexcept { return *engine_; }
+  /// The fiber that is running. Null between fibers.
+  Fiber* fiber() const noexcept { return fiber_; }
+  const List<Fiber, InRank>& fibers() const noexcept { return fibers_; }
+
+  /// Queues `task` to run as `fiber`.
+  void start(Fiber& fiber, Task<> task) noexcept {
+    fiber.adopt(std::move(task));
+    fibers_.push_back(fiber);
+    schedule(fiber);
+  }
+  /// Runs `task` as `fiber` up to its first wait, which fixes the order in which siblings begin.
+  void start_now(Fiber& fiber, Task<> task, bool cancelled);
+  void schedule(Fiber& fiber) noexcept { ready_.push_back(fiber); }
+
+  bool has_ready() const noexcept { return !ready_.empty(); }
+  /// Runs queued fibers in order, for a bounded amount of work.
+  void run_ready();
+  /// Runs one queued fiber, which `choice` picks.
+  void run_one(std::uint64_t choice);
+
+  /// Counts one step that did not have to wait. True when it is time to let others run.
+  bool spend() noexcept { return --budget_ <= 0; }
+
+  void fire_timers();
+  /// Fires the soonest timer, due or not. For a rank that is being unwound.
+  void fire_next_timer();
+  Duration next_deadline() const noexcept {
+    return timers_.empty() ? forever : timers_.front()->deadline_;
+  }
+  bool has_work_timers() const noexcept { return work_timers_ > 0; }
+
+  /// Cancels every fiber, shielded or not, now and from now on.
+  void abandon();
+  bool abandoned() const noexcept { return abandoned_; }
+
+  /// One line for each waiting fiber: its name and what it waits for.
+  std::vector<std::string> describe_waits() const;
+
+ private:
+  friend Timer;
+  static constexpr int kStepsATurn = 256;
+
+  [[noreturn]] static void throw_outside_rank();
+  void run(Fiber& fiber);
+  void place_timer(Timer* timer, std::size_t index) noexcept;
+
+  const Clock& clock_;
+  Engine* engine_;
+  Fiber* fiber_ = nullptr;
+  List<Fiber, InRunQueue> ready_;
+  List<Fiber, InRank> fibers_;
+  int budget_ = kStepsATurn;
+  bool abandoned_ = false;
+  std::vector<Timer*> timers_;  // A binary heap, soonest first.
+  std::size_t work_timers_ = 0;
+  std::uint64_t timers_armed_ = 0;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,238 @@
+#include <rondo/runtime/concurrency.hpp>
+#include <rondo/runtime/detail/log.hpp>
+#include <rondo/runtime/launch/machine.hpp>
+#include <rondo/runtime/launch/membership.hpp>
+#include <rondo/runtime/offload.hpp>
+#include <rondo/runtime/wire/codec.hpp>
+
+#include <fmt/core.h>
+
+namespace rondo::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Holds "HOST:PORT SECRET".
+constexpr const char* kStoreKey = "rondo/rendezvous";
+
+}  // namespace
+
+void check_exposure(const std::string& host, const std::string& secret, bool insecure) {
+  if (is_loopback(host) || !secret.empty() || insecure) return;
+  throw Error(
+      Code::invalid_argument,
+      "this job listens beyond loopback and has no secret, so anyone on the network could "
+      "join it; give every rank the same RONDO_SECRET (`openssl rand -hex 32` makes one), or "
+      "set RONDO_INSECURE=1 on a network that you trust");
+}
+
+Endpoint listening_endpoint(const Endpoint& rendezvous) {
+  if (rendezvous.host == "localhost") return {"127.0.0.1", rendezvous.port};
+  // A host's own name often resolves to a loopback address there, and to its real one elsewhere.
+  return {is_loopback(rendezvous.host) ? rendezvous.host : any_address(), rendezvous.port};
+}
+
+Membership::Membership(Engine& engine, Reactor& reactor, Settings settings)
+    : engine_(engine),
+      reactor_(reactor),
+      settings_(std::move(settings)),
+      crew_(engine.reporter()) {}
+
+Task<> Membership::join() {
+  if (settings_.alone()) {
+    start_tracing({random_token(),
+                   Duration(std::chrono::system_clock::now().time_since_epoch()).count(),
+                   {}});
+    co_return;
+  }
+  make_room_for_links(settings_.size);
+  if (!settings_.store) {
+    place_ = parse_endpoint(settings_.rendezvous);
+    if (settings_.one_machine) place_->host = "127.0.0.1";
+    check_exposure(place_->host, settings_.secret, settings_.insecure);
+  }
+  if (settings_.rank == 0) co_await hold_meeting();
+  co_await find_meeting();
+
+  Listeners listeners;
+  Result<Directory> directory = co_await attempt(trade_cards(listeners));
+  if (meeting_) {
+    co_await meeting_->adjourned();
+    co_await meeting_->close();
+    meeting_.reset();
+  }
+  oversubscribed_ = is_oversubscribed(directory.value().cards, settings_.rank);
+  start_tracing(directory.value());
+  const Key key = derive_key(settings_.secret, directory.value().token);
+  mesh_.emplace(engine_, reactor_, std::move(directory.value()), std::move(listeners), key,
+                settings_.host_timeout);
+  crew_.spawn_for(nullptr, answer_questions(), "the line to the launcher");
+}
+
+Task<> Membership::leave() {
+  co_await crew_.dismiss();
+  if (meeting_) co_await meeting_->close();
+  if (mesh_) co_await mesh_->close();
+  meeting_.reset();
+  mesh_.reset();
+  line_ = Socket();
+}
+
+Task<> Membership::hold_meeting() {
+  Socket listener;
+  if (place_) {
+    try {
+      listener = Socket::listen(reactor_, listening_endpoint(*place_));
+    } catch (const Error& error) {
+      // The launcher's meeting may be there already. If it is anything else, this is what to say.
+      obstacle_ = error.what();
+      co_return;
+    }
+  } else {
+    if (settings_.secret.empty()) settings_.secret = random_token();
+    const Endpoint any_port{advertised_host()};
+    listener = Socket::listen(reactor_, any_port);
+    place_ = listener.local_endpoint();
+    const std::string notice = fmt::format("{} {}", to_text(*place_), settings_.secret);
+    co_await offload([&] { settings_.store->set(kStoreKey, notice); });
+  }
+  meeting_.emplace(std::move(listener), meeting_key(settings_.secret, settings_.job),
+                   settings_.size, settings_.limits.timeout, Meeting::Life::one_round,
+                   engine_.reporter());
+}
+
+Task<> Membership::find_meeting() {
+  const auto complaint = [&] {
+    return fmt::format("cannot reach rank 0's rendezvous{}: {}",
+                       place_ ? " at " + to_text(*place_) : "", obstacle_);
+  };
+  const bool could_not_listen = !obstacle_.empty();
+  const std::string listen_error = obstacle_;
+  const Duration began = engine_.loop.now();
+  bool warned = false;
+  for (Duration pause = 1ms;; pause = std::min<Duration>(pause * 3 / 2, 250ms)) {
+    line_ = co_await try_meeting();
+    if (line_) co_return;
+    if (could_not_listen) throw Error(Code::system, listen_error);
+    const Duration waited = engine_.loop.now() - began;
+    if (waited >= settings_.limits.timeout) {
+      throw Error(Code::timeout, fmt::format("after {}, {}", to_text(waited), complaint()), {0},
+                  "join");
+    }
+    if (waited >= Limits::kWarnAfter && !std::exchange(warned, true))
+      log(Level::warning, complaint);
+    WaitQueue due;
+    TimerFor timer([&due] { due.wake_all(); });
+    timer.arm_in(pause);
+    co_await due.wait([&] { return "the job to begin, but " + complaint(); });
+  }
+}
+
+Task<Socket> Membership::try_meeting() {
+  if (settings_.store && settings_.rank != 0) {
+    // Read anew each time, as it may still be the notice of an earlier job.
+    const auto notice = co_await offload([&] { return settings_.store->get(kStoreKey); });
+    obstacle_ = "rank 0 has not put its address in the store";
+    if (!notice) co_return Socket();
+    const std::size_t space = notice->find(' ');
+    place_ = parse_endpoint(notice->substr(0, space));
+    settings_.secret = notice->substr(space + 1);
+  }
+  const Endpoint place = place_.value_or(Endpoint());
+  std::vector<std::string> hosts{place.host == "localhost" ? "127.0.0.1" : place.host};
+  if (!is_numeric(hosts[0])) hosts = co_await offload([&] { return resolve(place.host); });
+  obstacle_ = "that name does not resolve";
+  for (const std::string& host : hosts) {
+    const Endpoint endpoint{host, place.port};
+    Socket socket = co_await try_endpoint(endpoint);
+    if (socket) co_return socket;
+  }
+  co_return Socket();
+}
+
+Task<Socket> Membership::try_endpoint(const Endpoint& endpoint) {
+  constexpr Duration kAnswerTime = 10s;
+  const Duration patience = std::min(kAnswerTime, settings_.limits.timeout);
+  std::error_code error;
+  Socket socket = co_await Socket::connect(reactor_, endpoint, patience, error);
+  if (!socket) {
+    obstacle_ = error.message();
+    co_return socket;
+  }
+  const Key key = meeting_key(settings_.secret, settings_.job);
+  const Visit visit{Purpose::join, settings_.rank, kMeetingDoor};
+  Result<Verdict> verdict = co_await attempt(timeout(patience, knock(socket, key, visit)));
+  if (verdict && verdict.value() == Verdict::welcome) {
+    socket.keep_alive(settings_.host_timeout);
+    co_return socket;
+  }
+  obstacle_ = "what listens there does not answer as rondo does";
+  if (!verdict || verdict.value() == Verdict::not_rondo) co_return Socket();
+  obstacle_ = verdict.value() == Verdict::other_version
+                  ? "it runs a version of rondo with another protocol"
+                  : "it belongs to another job, or RONDO_SECRET differs";
+  if (settings_.store && verdict.value() == Verdict::other_job) co_return Socket();
+  throw Error(Code::invalid_argument, fmt::format("the rendezvous at {} turned this rank away: {}",
+                                                  to_text(endpoint), obstacle_));
+}
+
+std::string Membership::advertised_host() const {
+  if (!settings_.interface.empty()) return address_of_interface(settings_.interface);
+  if (settings_.one_machine) return "127.0.0.1";
+  if (!line_) return outward_address();
+  const std::string used = line_.local_endpoint().host;
+  return is_loopback(used) && place_ && !is_loopback(place_->host) ? outward_address() : used;
+}
+
+Task<Directory> Membership::trade_cards(Listeners& listeners) {
+  Arrival arrival{settings_.size, describe_machine()};
+  Card& card = arrival.card;
+  card.label = settings_.node;
+  card.transport = settings_.transport;
+  card.local = {"@rondo-" + random_token().substr(0, 16)};
+  card.tcp = {advertised_host()};
+  check_exposure(card.tcp.host, settings_.secret, settings_.insecure);
+  listeners.local = Socket::listen(reactor_, card.local);
+  listeners.tcp = Socket::listen(reactor_, card.tcp);
+  card.tcp = listeners.tcp.local_endpoint();
+
+  std::vector<std::byte> record;
+  try {
+    co_await line_.write_record(to_bytes(arrival));
+    co_await line_.wait(Socket::Event::readable, "the other ranks to join the job");
+    record = co_await line_.read_record(kLongestRecord);
+  } catch (const Error& error) {
+    if (error.code() != Code::rank_lost) throw;
+    throw loss_of(0, "or the launcher closed the rendezvous before the job had begun");
+  }
+  auto outcome = from_bytes<Outcome>(record);
+  if (const auto* error = std::get_if<Error>(&outcome)) throw Error(*error);
+  if (std::ssize(std::get<Directory>(outcome).cards) != settings_.size) {
+    throw Error(Code::protocol, "the rendezvous gave a directory of the wrong size");
+  }
+  co_return std::get<Directory>(std::move(outcome));
+}
+
+Task<> Membership::answer_questions() {
+  try {
+    for (;;) {
+      std::byte question{};
+      co_await line_.read(mutable_bytes_of(question));
+      co_await line_.write_record(to_bytes(engine_.describe_waits()));
+    }
+  } catch (const Error& error) {
+    if (error.code() != Code::rank_lost) throw;
+  }
+  line_ = Socket();
+}
+
+void Membership::start_tracing(const Directory& directory) {
+  if (settings_.trace.empty()) return;
+  const Duration since =
+      std::chrono::system_clock::now().time_since_epoch() - Duration(directory.began_ns);
+  engine_.tracer = std::make_unique<Tracer>(engine_.loop, engine_.id, settings_.trace,
+                                            stable_hash(directory.token),
+                                            engine_.loop.now() - std::max(since, Duration()));
+}
+
+}  // namespace rondo::detail

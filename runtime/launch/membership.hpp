@@ -1,0 +1,47 @@
+#pragma once
+#include <rondo/runtime/launch/meeting.hpp>
+#include <rondo/runtime/launch/settings.hpp>
+#include <rondo/runtime/transport/mesh.hpp>
+
+namespace rondo::detail {
+
+/// Throws unless listening at `host` is safe or allowed: it is loopback, or there is a secret.
+void check_exposure(const std::string& host, const std::string& secret, bool insecure);
+/// Where to listen so as to be reached at `rendezvous`.
+Endpoint listening_endpoint(const Endpoint& rendezvous);
+
+/// A real rank's way into its job: finds the meeting, or holds it, trades cards, and keeps the
+/// mesh.
+class Membership {
+ public:
+  Membership(Engine& engine, Reactor& reactor, Settings settings);
+
+  Task<> join();
+  /// Must be awaited before destruction, even if `join` failed.
+  Task<> leave();
+  bool oversubscribed() const noexcept { return oversubscribed_; }
+
+ private:
+  Task<> hold_meeting();
+  Task<> find_meeting();
+  /// Sets `obstacle_` if it gives an empty socket.
+  Task<Socket> try_meeting();
+  Task<Socket> try_endpoint(const Endpoint& endpoint);
+  std::string advertised_host() const;
+  Task<Directory> trade_cards(Listeners& listeners);
+  Task<> answer_questions();
+  void start_tracing(const Directory& directory);
+
+  Engine& engine_;
+  Reactor& reactor_;
+  Settings settings_;
+  std::optional<Endpoint> place_;  // Of the meeting. Its host may be a name.
+  std::string obstacle_;
+  std::optional<Meeting> meeting_;
+  Socket line_;  // To the meeting.
+  std::optional<Mesh> mesh_;
+  bool oversubscribed_ = false;
+  Crew crew_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,121 @@
+#include <rondo/runtime/error.hpp>
+#include <rondo/runtime/launch/environment.hpp>
+#include <rondo/runtime/launch/settings.hpp>
+
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+#include <mutex>
+
+namespace rondo {
+namespace {
+
+class MemoryStore final : public Store {
+ public:
+  void set(const std::string& key, const std::string& value) override {
+    const std::scoped_lock lock(mutex_);
+    values_[key] = value;
+  }
+  std::optional<std::string> get(const std::string& key) override {
+    const std::scoped_lock lock(mutex_);
+    const auto found = values_.find(key);
+    return found == values_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::string> values_;
+};
+
+}  // namespace
+
+std::vector<Options> local_job(int ranks, const Options& shared) {
+  if (ranks < 1) throw Error(Code::invalid_argument, "a job needs at least one rank");
+  std::vector<Options> all(ranks, shared);
+  const auto store = std::make_shared<MemoryStore>();
+  for (int rank = 0; rank < ranks; ++rank) {
+    all[rank].rank = rank;
+    all[rank].size = ranks;
+    all[rank].store = store;
+    all[rank].interface = "127.0.0.1";
+  }
+  return all;
+}
+
+namespace detail {
+namespace {
+
+constexpr std::array<std::string_view, 4> kTransports{"auto", "shm", "tcp", "fabric"};
+constexpr std::uint64_t kMostRanks = 1U << 20U;
+
+[[noreturn]] void refuse(const std::string& why) { throw Error(Code::invalid_argument, why); }
+
+std::string text_or_env(const std::string& given, const char* name) {
+  return given.empty() ? env_text(name).value_or("") : given;
+}
+
+void find_launcher(Settings& settings) {
+  const auto rank = env_number("RONDO_RANK", kMostRanks);
+  const auto size = env_number("RONDO_SIZE", kMostRanks);
+  if (rank.has_value() != size.has_value()) {
+    refuse(rank ? "RONDO_RANK is set, but RONDO_SIZE is not"
+                : "RONDO_SIZE is set, but RONDO_RANK is not");
+  }
+  if (!rank) return;
+  settings.rank = static_cast<int>(*rank);
+  settings.size = static_cast<int>(*size);
+  if (!settings.store) settings.rendezvous = text_or_env(settings.rendezvous, "RONDO_RENDEZVOUS");
+}
+
+}  // namespace
+
+std::string_view name_of(Transport transport) {
+  return kTransports.at(static_cast<std::size_t>(transport));
+}
+
+Settings settle(const Options& options) {
+  Settings settings;
+  settings.rendezvous = options.rendezvous;
+  settings.store = options.store;
+  settings.secret = text_or_env(options.secret, "RONDO_SECRET");
+  settings.insecure = env_number("RONDO_INSECURE", 1).value_or(0) == 1;
+  settings.interface = text_or_env(options.interface, "RONDO_INTERFACE");
+  settings.node = text_or_env(options.node, "RONDO_NODE");
+  settings.trace = env_text("RONDO_TRACE").value_or("");
+  settings.transport = options.transport.value_or(
+      static_cast<Transport>(env_choice("RONDO_TRANSPORT", kTransports).value_or(0)));
+  Limits& limits = settings.limits;
+  limits.timeout = options.timeout.value_or(env_seconds("RONDO_TIMEOUT").value_or(limits.timeout));
+  limits.largest_message =
+      env_number("RONDO_MAX_MESSAGE", std::uint64_t{1} << 62U).value_or(limits.largest_message);
+  settings.host_timeout = options.host_timeout.value_or(
+      env_seconds("RONDO_HOST_TIMEOUT").value_or(settings.host_timeout));
+
+  if (options.rank.has_value() != options.size.has_value()) {
+    refuse("the options need both a rank and a size, or neither");
+  }
+  if (options.store && !options.rendezvous.empty()) {
+    refuse("the options name both a store and a rendezvous; a job meets in one way");
+  }
+  if (options.rank && options.size) {
+    settings.rank = *options.rank;
+    settings.size = *options.size;
+  } else {
+    find_launcher(settings);
+  }
+  if (settings.rank < 0 || settings.rank >= settings.size ||
+      settings.size > static_cast<int>(kMostRanks)) {
+    refuse(fmt::format("there is no rank {} in a job of {}", settings.rank, settings.size));
+  }
+  if (settings.size > 1 && settings.alone()) {
+    refuse(
+        fmt::format("this is rank {} of {}, but nothing says where to meet the others; set "
+                    "RONDO_RENDEZVOUS to HOST:PORT on rank 0's host",
+                    settings.rank, settings.size));
+  }
+  return settings;
+}
+
+}  // namespace detail
+}  // namespace rondo

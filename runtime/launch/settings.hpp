@@ -1,0 +1,37 @@
+#pragma once
+#include <rondo/runtime/detail/limits.hpp>
+#include <rondo/runtime/options.hpp>
+
+#include <string_view>
+
+namespace rondo::detail {
+
+/// All that a real rank needs to know, from its options and its environment. The defaults are those
+/// of a job of one.
+struct Settings {
+  int rank = 0;
+  int size = 1;
+  std::string rendezvous;
+  std::shared_ptr<Store> store;
+  std::string secret;
+  /// Tells apart jobs that share a secret and an address.
+  std::string job;
+  /// Whether the launcher says that every rank is on this machine.
+  bool one_machine = false;
+  bool insecure = false;
+  std::string interface;
+  std::string node;
+  Transport transport = Transport::automatic;
+  Duration host_timeout = std::chrono::seconds(30);
+  Limits limits;
+  std::string trace;
+
+  bool alone() const { return rendezvous.empty() && !store; }
+};
+
+/// Throws `Code::invalid_argument` for options, or an environment, that are wrong or half set.
+Settings settle(const Options& options);
+
+std::string_view name_of(Transport transport);
+
+}  // namespace rondo::detail

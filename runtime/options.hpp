@@ -1,0 +1,58 @@
+#pragma once
+#include <rondo/runtime/time.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace rondo {
+
+enum class Transport : std::uint8_t {
+  automatic,  ///< Shared memory within a node, and TCP between nodes.
+  shm,        ///< Shared memory only. A job on several nodes is refused.
+  tcp,
+  fabric,  ///< libfabric, with the provider that FI_PROVIDER picks.
+};
+
+/// A host application's key-value store, through which the ranks of one job find each other. It
+/// also carries the job's secret, so only they should be able to read it. It is called from another
+/// thread and may block; what it throws ends the rank.
+class Store {
+ public:
+  virtual ~Store() = default;
+  /// Replaces any earlier value. Both are plain text.
+  virtual void set(const std::string& key, const std::string& value) = 0;
+  /// Nothing if the key has not been set yet. It is then asked again.
+  virtual std::optional<std::string> get(const std::string& key) = 0;
+};
+
+/// How a rank joins its job. What is left unset comes from the environment, where a launcher puts
+/// it.
+struct Options {
+  /// Both or neither. With them, no launcher is looked for, and a job of more than one rank needs
+  /// `rendezvous` or `store`.
+  std::optional<int> rank;
+  std::optional<int> size;
+  /// "host:port", at which rank 0 will listen (RONDO_RENDEZVOUS).
+  std::string rendezvous;
+  std::shared_ptr<Store> store;
+  /// What every rank must know to be let in (RONDO_SECRET).
+  std::string secret;
+  /// The network interface, or the address, at which other hosts reach this rank (RONDO_INTERFACE).
+  std::string interface;
+  /// Ranks with different labels act as if they were on different nodes (RONDO_NODE).
+  std::string node;
+  std::optional<Transport> transport;  ///< RONDO_TRANSPORT
+  /// How long a collective, or joining, may make no progress: 30 minutes (RONDO_TIMEOUT).
+  std::optional<Duration> timeout;
+  /// How long a host may be silent before its ranks count as dead: 30 s (RONDO_HOST_TIMEOUT).
+  std::optional<Duration> host_timeout;
+};
+
+/// The options for each rank of a job that lives wholly in this process. Run each with its own, on
+/// threads or on one host loop.
+std::vector<Options> local_job(int ranks, const Options& shared = {});
+
+}  // namespace rondo

@@ -1,0 +1,90 @@
+#pragma once
+#include <rondo/runtime/actor.hpp>
+#include <rondo/runtime/actor/spawner.hpp>
+#include <rondo/runtime/actor_group.hpp>
+#include <rondo/runtime/task.hpp>
+#include <rondo/runtime/time.hpp>
+
+#include <cstdint>
+#include <string>
+
+namespace rondo {
+
+/// One member of a job, and a program's way to time, chance and actors. It belongs to the runtime,
+/// and is good until the program's task has ended. Use it only from the rank's own tasks.
+class Rank {
+ public:
+  explicit Rank(detail::Engine& engine) noexcept : engine_(engine) {}
+  Rank(const Rank&) = delete;
+  Rank& operator=(const Rank&) = delete;
+
+  /// From 0 to `size() - 1`.
+  int id() const noexcept;
+  int size() const noexcept;
+
+  /// The time since the rank began, which in a simulation is virtual.
+  Duration now() const;
+  Task<> sleep(Duration length);
+  /// 64 random bits. In a simulation the seed fixes them. They are not for secrets.
+  std::uint64_t random();
+
+  /// Makes an A of `args`, which may start with `ActorOptions`, and runs it as an actor that
+  /// belongs to the rank. When the program ends, such actors are stopped, the youngest first: they
+  /// still handle their queued messages, but whatever a handler waits for is cancelled.
+  ///
+  /// Arguments are forwarded. With `OnFailure::restart` they are kept as copies, so wrap in
+  /// `std::ref` what is meant to be shared.
+  template <class A, class... Args>
+  ActorRef<A> spawn(Args&&... args) {
+    return ActorRef<A>(detail::spawn_under<A>(detail::Parent::rank, std::forward<Args>(args)...));
+  }
+
+  /// The same on any rank, which then owns the actor. `args` travel as a message does.
+  template <class A, class... Args>
+  Task<ActorRef<A>> spawn_on(int rank, Args&&... args) {
+    detail::refuse_owning_temporaries<Args...>();
+    return detail::spawn_on<A>(rank, std::forward<Args>(args)...);
+  }
+
+  /// Spawns one A on every rank. One rank calls it, and the others need only be running.
+  template <class A, class... Args>
+  Task<ActorGroup<A>> spawn_group(Args&&... args) {
+    detail::refuse_owning_temporaries<Args...>();
+    return group_of<A>([&](int rank) { return spawn_on<A>(rank, std::as_const(args)...); });
+  }
+
+  /// The actor that has this name on `rank`. Waits until there is one, so ranks may start at their
+  /// own pace. Throws `Code::mismatch` if it is not an A.
+  template <class A>
+  Task<ActorRef<A>> lookup(int rank, std::string name) {
+    co_return ActorRef<A>(co_await detail::lookup(rank, std::move(name), typeid(A)));
+  }
+
+  /// The actors of this name, one from each rank.
+  template <class A>
+  Task<ActorGroup<A>> lookup_group(const std::string& name) {
+    return group_of<A>([&](int rank) { return lookup<A>(rank, name); });
+  }
+
+ private:
+  template <class A, class Find>
+  Task<ActorGroup<A>> group_of(Find find) const {
+    std::vector<Task<ActorRef<A>>> finding;
+    finding.reserve(size());
+    for (int rank = 0; rank < size(); ++rank) finding.push_back(find(rank));
+    return gather_group(when_all(std::move(finding)));
+  }
+  template <class A>
+  static Task<ActorGroup<A>> gather_group(Task<std::vector<ActorRef<A>>> finding) {
+    ActorGroup<A> group;
+    group.members = co_await finding;
+    co_return group;
+  }
+
+  detail::Engine& engine_;
+};
+
+/// The rank whose task is calling. Throws `Code::invalid_argument` anywhere else.
+Rank& this_rank();
+
+}  // namespace rondo

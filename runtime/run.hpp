@@ -1,0 +1,18 @@
+#pragma once
+#include <rondo/runtime/app.hpp>
+#include <rondo/runtime/options.hpp>
+
+namespace rondo {
+
+/// Joins the job that started this process, or makes a job of one, and runs `app` on this thread
+/// until it ends. Gives an exit code for `main`: 0, or 1 after printing the failure to stderr.
+///
+/// While it runs, SIGQUIT prints what the rank is waiting for.
+int run(App app, const Options& options = {});
+
+namespace detail {
+/// The same, but throws the failure, and leaves signals alone.
+void run_or_throw(App app, const Options& options);
+}  // namespace detail
+
+}  // namespace rondo

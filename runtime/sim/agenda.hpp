@@ -1,0 +1,76 @@
+#pragma once
+#include <rondo/runtime/time.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <random>
+#include <tuple>
+#include <vector>
+
+namespace rondo::detail {
+
+/// A simulation's time, its chance, and all that is going to happen in it.
+class Agenda {
+ public:
+  /// An alarm only lets a rank look at its timers, so it does not show that the job is alive.
+  enum class Kind : std::uint8_t { work, alarm };
+
+  Agenda(std::uint64_t seed, bool jitter) : random_(seed), jitter_(jitter) {}
+
+  Duration now() const noexcept { return now_; }
+  /// The standard fixes this engine's output, which it does not do for its distributions.
+  std::uint64_t random() { return random_(); }
+
+  /// Mostly up to `usual`, and now and then up to a thousand times as much.
+  Duration jitter(Duration usual) {
+    if (!jitter_) return {};
+    const std::uint64_t bits = random();
+    const int scale = bits % 256 == 0 ? 1000 : bits % 16 == 0 ? 30 : 1;
+    return Duration((bits >> 8U) % static_cast<std::uint64_t>(usual.count() * scale + 1));
+  }
+
+  void at(Duration moment, std::function<void()> action, Kind kind = Kind::work) {
+    if (moment == forever) return;
+    if (kind == Kind::work) ++work_;
+    events_.push_back({std::max(moment, now_), added_++, kind, std::move(action)});
+    std::ranges::push_heap(events_, after);
+  }
+
+  bool has_work() const noexcept { return work_ > 0; }
+  Duration next() const noexcept { return events_.empty() ? forever : events_.front().moment; }
+  Duration last_work() const noexcept { return last_work_; }
+
+  void run_next() {
+    std::ranges::pop_heap(events_, after);
+    const Event event = std::move(events_.back());
+    events_.pop_back();
+    now_ = event.moment;
+    if (event.kind == Kind::work) {
+      --work_;
+      last_work_ = now_;
+    }
+    event.action();
+  }
+
+ private:
+  struct Event {
+    Duration moment;
+    std::uint64_t order;
+    Kind kind;
+    std::function<void()> action;
+  };
+  static bool after(const Event& a, const Event& b) {
+    return std::tie(a.moment, a.order) > std::tie(b.moment, b.order);
+  }
+
+  std::mt19937_64 random_;
+  bool jitter_;
+  Duration now_{};
+  Duration last_work_{};
+  std::vector<Event> events_;
+  std::uint64_t added_ = 0;
+  std::size_t work_ = 0;
+};
+
+}  // namespace rondo::detail

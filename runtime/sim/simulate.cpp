@@ -1,0 +1,77 @@
+#include <rondo/runtime/launch/environment.hpp>
+#include <rondo/runtime/sim/world.hpp>
+#include <rondo/runtime/simulate.hpp>
+
+#include <fmt/core.h>
+
+#include <cstdio>
+
+namespace rondo {
+namespace {
+
+std::optional<std::uint64_t> replayed_seed() {
+  return detail::env_number("RONDO_SEED", ~std::uint64_t{0});
+}
+
+void check(const SimOptions& options) {
+  const auto require = [](bool holds, const std::string& otherwise) {
+    if (!holds) throw Error(Code::invalid_argument, "cannot simulate: " + otherwise);
+  };
+  require(options.ranks >= 1, "a job needs at least one rank");
+  require(options.nodes.empty() || std::ssize(options.nodes) == options.ranks,
+          fmt::format("there are {} ranks, but nodes for {}", options.ranks, options.nodes.size()));
+  for (const LinkModel& model : {options.within_node, options.between_nodes}) {
+    require(model.latency >= Duration() && model.bytes_per_second >= 1,
+            "a link needs a latency of 0 or more, and a bandwidth");
+  }
+  for (const Fault& fault : options.faults) {
+    for (const int rank : {fault.rank, fault.other}) {
+      require(rank >= 0 && rank < options.ranks,
+              fmt::format("a fault names rank {} in a job of {}", rank, options.ranks));
+    }
+    const bool on_link = fault.kind == Fault::Kind::cut || fault.kind == Fault::Kind::slow;
+    require(!on_link || fault.rank != fault.other, "a rank has no link to itself");
+    require(fault.at >= Duration() && fault.length >= Duration() && fault.factor > 0,
+            "a fault's time, length and factor cannot be negative");
+  }
+}
+
+void try_seeds(std::uint64_t first, std::uint64_t count,
+               const std::function<void(std::uint64_t)>& trial) {
+  if (const std::optional<std::uint64_t> only = replayed_seed()) {
+    first = *only;
+    count = 1;
+  }
+  for (std::uint64_t seed = first; seed - first < count; ++seed) {
+    try {
+      trial(seed);
+    } catch (...) {
+      std::fputs(fmt::format("rondo: seed {0} fails; RONDO_SEED={0} replays it\n", seed).c_str(),
+                 stderr);
+      throw;
+    }
+  }
+}
+
+}  // namespace
+
+SimReport simulate(const SimOptions& options, const App& app) {
+  check(options);
+  SimOptions seeded = options;
+  seeded.seed = replayed_seed().value_or(options.seed);
+  return detail::World(seeded).run(app);
+}
+
+void explore(std::uint64_t seeds, const std::function<void(std::uint64_t)>& trial) {
+  try_seeds(0, seeds, trial);
+}
+
+void explore(std::uint64_t seeds, const SimOptions& options, const App& app) {
+  SimOptions each = options;
+  try_seeds(options.seed, seeds, [&](std::uint64_t seed) {
+    each.seed = seed;
+    simulate(each, app);
+  });
+}
+
+}  // namespace rondo

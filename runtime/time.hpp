@@ -1,0 +1,13 @@
+#pragma once
+#include <chrono>
+
+namespace rondo {
+
+/// A length of time, and also a moment, counted from the rank's start. In a simulation it is
+/// virtual. Any integral `std::chrono` duration converts to it.
+using Duration = std::chrono::nanoseconds;
+
+/// A limit that never passes.
+inline constexpr Duration forever = Duration::max();
+
+}  // namespace rondo

@@ -1,0 +1,37 @@
+#pragma once
+#include <rondo/runtime/transport/link.hpp>
+
+#include <memory>
+
+namespace rondo::detail {
+
+/// On a byte stream each frame is padded to a multiple of this, which keeps payloads aligned.
+inline constexpr std::size_t kStreamAlignment = 16;
+
+/// Cuts a stream of bytes into frames, which stay where they were read.
+class FrameBuffer {
+ public:
+  /// Where the next bytes of the stream go. Empty while unreleased frames are in the way.
+  MutableBytes space();
+  void filled(std::size_t bytes) noexcept { end_ += bytes; }
+
+  /// As the calls of Link with these names.
+  bool receive(Frame& frame);
+  void release(std::uint64_t position) noexcept { holding_ = position != Link::kEverything; }
+  bool crowded() const { return holding_ && next_ + next_frame_size() > kCapacity; }
+
+ private:
+  static constexpr std::size_t kCapacity = 4 * kLargestPayload;
+
+  /// A header's size if not even that has arrived.
+  std::size_t next_frame_size() const;
+
+  // Not zeroed, so that pages are touched only as far as frames reach.
+  std::unique_ptr<std::byte[]> bytes_ =                        // NOLINT(modernize-avoid-c-arrays)
+      std::make_unique_for_overwrite<std::byte[]>(kCapacity);  // NOLINT(modernize-avoid-c-arrays)
+  std::size_t next_ = 0;
+  std::size_t end_ = 0;
+  bool holding_ = false;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,229 @@
+#include <rondo/runtime/concurrency.hpp>
+#include <rondo/runtime/detail/log.hpp>
+#include <rondo/runtime/transport/handshake.hpp>
+#include <rondo/runtime/transport/link.hpp>
+
+#include <fmt/core.h>
+#include <sodium.h>
+
+#include <cstddef>
+
+namespace rondo::detail {
+namespace {
+
+using Nonce = std::array<unsigned char, 16>;
+using Mac = std::array<unsigned char, 32>;
+using Magic = std::array<char, 8>;
+
+constexpr Magic kMagic{'r', 'o', 'n', 'd', 'o', '\r', '\n', '\0'};
+constexpr std::size_t kLongestNote = 16 * std::size_t{1024};
+constexpr std::size_t kMostStrangers = 128;
+constexpr Duration kStrangersTime = std::chrono::seconds(10);
+
+/// Both sides start with this, in every version, so that each can tell the other what is wrong.
+struct Preamble {
+  Magic magic = kMagic;
+  std::uint32_t version = kProtocolVersion;
+  std::uint32_t word = 0;  // The purpose, or the verdict.
+};
+
+struct Hello {
+  Preamble preamble;
+  std::int32_t from = 0;
+  std::int32_t to = 0;
+  std::uint64_t note_bytes = 0;
+  Nonce nonce{};
+  Mac mac{};
+};
+
+struct Challenge {
+  Preamble preamble;
+  Nonce nonce{};
+  Mac mac{};
+};
+
+void start_sodium() {
+  if (sodium_init() < 0) throw Error(Code::system, "cannot start libsodium");
+}
+
+/// `step` keeps the MAC of one step from passing for that of another.
+Mac sign(const Key& key, char step, Bytes first, Bytes second = {}) {
+  crypto_generichash_state state;
+  Mac mac{};
+  crypto_generichash_init(&state, key.data(), key.size(), mac.size());
+  for (const Bytes part : {bytes_of(step), first, second}) {
+    crypto_generichash_update(&state, reinterpret_cast<const unsigned char*>(part.data()),
+                              part.size());
+  }
+  crypto_generichash_final(&state, mac.data(), mac.size());
+  return mac;
+}
+
+bool same(const Mac& a, const Mac& b) { return sodium_memcmp(a.data(), b.data(), a.size()) == 0; }
+
+Mac sign_hello(const Key& key, const Hello& hello) {
+  return sign(key, 'h', bytes_of(hello).first(offsetof(Hello, mac)));
+}
+
+Hello make_hello(const Key& key, Visit visit, std::size_t note_bytes) {
+  Hello hello{
+      {.word = static_cast<std::uint32_t>(visit.purpose)}, visit.from, visit.to, note_bytes};
+  randombytes_buf(hello.nonce.data(), hello.nonce.size());
+  hello.mac = sign_hello(key, hello);
+  return hello;
+}
+
+template <class Message>
+MutableBytes after_preamble(Message& message) {
+  return mutable_bytes_of(message).subspan(sizeof(Preamble));
+}
+
+bool turn_away(Socket& socket, Verdict verdict, const char* why) {
+  log(Level::info,
+      [&] { return fmt::format("turned away {}: {}", to_text(socket.remote_endpoint()), why); });
+  const Preamble refusal{.word = static_cast<std::uint32_t>(verdict)};
+  if (verdict != Verdict::not_rondo) socket.write_some(bytes_of(refusal));
+  return false;
+}
+
+/// False if the visitor was turned away.
+Task<bool> read_hello(Socket& socket, const Key& key, int rank, Hello& hello) {
+  co_await socket.read(mutable_bytes_of(hello.preamble));
+  if (hello.preamble.magic != kMagic) {
+    co_return turn_away(socket, Verdict::not_rondo, "it is not a rank");
+  }
+  if (hello.preamble.version != kProtocolVersion) {
+    co_return turn_away(socket, Verdict::other_version,
+                        "it speaks another version of the protocol");
+  }
+  co_await socket.read(after_preamble(hello));
+  if (!same(hello.mac, sign_hello(key, hello)) || hello.to != rank ||
+      hello.note_bytes > kLongestNote) {
+    co_return turn_away(socket, Verdict::other_job, "it is of another job, or has another secret");
+  }
+  co_return true;
+}
+
+}  // namespace
+
+Key derive_key(std::string_view secret, std::string_view context) {
+  start_sodium();
+  const std::uint64_t length = context.size();
+  const std::string text = fmt::format("{}{}", context, secret);
+  return sign(Key{}, 'k', bytes_of(length), std::as_bytes(std::span(text)));
+}
+
+std::string random_token() {
+  start_sodium();
+  std::array<unsigned char, 32> bytes{};
+  randombytes_buf(bytes.data(), bytes.size());
+  std::array<char, 2 * bytes.size() + 1> digits{};
+  return sodium_bin2hex(digits.data(), digits.size(), bytes.data(), bytes.size());
+}
+
+Task<Verdict> knock(Socket& socket, const Key& key, Visit visit) {
+  const Hello hello = make_hello(key, visit, 0);
+  co_await socket.write(bytes_of(hello));
+
+  Challenge challenge;
+  co_await socket.read(mutable_bytes_of(challenge.preamble));
+  if (challenge.preamble.magic != kMagic) co_return Verdict::not_rondo;
+  if (challenge.preamble.version != kProtocolVersion) co_return Verdict::other_version;
+  if (challenge.preamble.word != 0) co_return Verdict::other_job;
+  co_await socket.read(after_preamble(challenge));
+  if (!same(challenge.mac, sign(key, 'c', bytes_of(hello), bytes_of(challenge.nonce)))) {
+    co_return Verdict::other_job;
+  }
+
+  const Mac proof = sign(key, 'p', bytes_of(hello), bytes_of(challenge.nonce));
+  co_await socket.write(bytes_of(proof));
+  Verdict verdict{};
+  co_await socket.read(mutable_bytes_of(verdict));
+  co_return std::min(verdict, Verdict::not_rondo);
+}
+
+Task<> leave_note(Socket& socket, const Key& key, Visit visit, Bytes note) {
+  const Hello hello = make_hello(key, visit, note.size());
+  const Mac mac = sign(key, 'n', bytes_of(hello), note);
+  std::vector<std::byte> whole;
+  for (const Bytes part : {bytes_of(hello), note, bytes_of(mac)}) {
+    whole.insert(whole.end(), part.begin(), part.end());
+  }
+  co_await socket.write(whole);
+}
+
+void Guest::tell(Verdict verdict) { socket.write_some(bytes_of(verdict)); }
+
+Door::Door(Socket listener, const Key& key, int rank, Crew& crew, Admit admit)
+    : listener_(std::move(listener)),
+      key_(key),
+      rank_(rank),
+      crew_(crew),
+      admit_(std::move(admit)) {
+  crew_.spawn_for(nullptr, attend(), "listening");
+}
+
+Task<> Door::attend() {
+  for (;;) {
+    co_await listener_.wait(Socket::Event::readable);
+    let_in_waiting();
+  }
+}
+
+void Door::let_in_waiting() {
+  // Bounded, so that those who are shut out get a turn in which to give back their descriptors.
+  for (std::size_t count = 0; count < kMostStrangers; ++count) {
+    Socket socket = listener_.try_accept();
+    if (!socket) return;
+    crew_.spawn_for(nullptr, receive(std::move(socket)), "accepting a connection");
+  }
+}
+
+Task<> Door::receive(Socket socket) {
+  Guest guest;
+  guest.socket = std::move(socket);
+  try {
+    const bool proved = co_await question(guest);
+    if (proved) co_await admit_(guest);
+  } catch (const Error& error) {
+    if (error.code() == Code::cancelled || error.code() == Code::system) throw;
+    log(Level::debug, [&] { return fmt::format("dropped a connection: {}", error.what()); });
+  }
+}
+
+Task<bool> Door::question(Guest& guest) {
+  Socket& socket = guest.socket;
+  Hello hello;
+  {
+    // A rank that is dropped here, because it was slow to speak, just dials again.
+    Stranger stranger;
+    stranger.socket = &socket;
+    std::size_t ahead = 0;
+    for ([[maybe_unused]] const Stranger& other : strangers_) ++ahead;
+    if (ahead >= kMostStrangers) strangers_.pop_front().socket->shut_down();
+    strangers_.push_back(stranger);
+    TimerFor patience([&socket] { socket.shut_down(); });
+    patience.arm_in(kStrangersTime);
+    const bool known = co_await read_hello(socket, key_, rank_, hello);
+    if (!known) co_return false;
+  }
+  guest.visit = {static_cast<Purpose>(hello.preamble.word), hello.from, hello.to};
+
+  Mac expected{};
+  if (guest.visit.purpose == Purpose::farewell) {
+    guest.note.resize(hello.note_bytes);
+    co_await socket.read(guest.note);
+    expected = sign(key_, 'n', bytes_of(hello), guest.note);
+  } else {
+    Challenge challenge;
+    randombytes_buf(challenge.nonce.data(), challenge.nonce.size());
+    challenge.mac = sign(key_, 'c', bytes_of(hello), bytes_of(challenge.nonce));
+    co_await socket.write(bytes_of(challenge));
+    expected = sign(key_, 'p', bytes_of(hello), bytes_of(challenge.nonce));
+  }
+  Mac proof{};
+  co_await socket.read(mutable_bytes_of(proof));
+  co_return same(proof, expected) || turn_away(socket, Verdict::not_rondo, "its proof is wrong");
+}
+
+}  // namespace rondo::detail

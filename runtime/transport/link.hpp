@@ -1,0 +1,112 @@
+#pragma once
+#include <rondo/runtime/detail/bytes.hpp>
+#include <rondo/runtime/error.hpp>
+#include <rondo/runtime/task.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace rondo::detail {
+
+/// Ranks whose versions differ refuse each other. Raise it with any change to a frame, to the
+/// handshake or to the encoding of values.
+inline constexpr std::uint32_t kProtocolVersion = 1;
+
+inline constexpr std::size_t kLargestPayload = 256 * std::size_t{1024};
+
+enum class FrameKind : std::uint8_t {
+  none = 0,
+  padding = 1,  ///< Known only to the link that made it.
+  goodbye = 2,  ///< The sender's last frame. Carries its failure, if it had one.
+
+  // Between actors. `channel` is an actor's id.
+  message = 8,
+  answer = 9,
+  failed_answer = 10,
+  mailbox_credit = 11,
+  actor_gone = 12,
+  unknown_message = 13,
+  slot_moved = 14,
+  long_value = 15,
+  piece = 16,
+
+  // Within a group. `channel` is the group's id.
+  chunk = 32,
+  inbox_credit = 33,
+  call = 34,
+  revoke = 35,
+  roll_call = 36,
+  present = 37,
+};
+inline constexpr FrameKind kFirstGroupKind = FrameKind::chunk;
+
+/// What `detail`, `a` and `b` mean depends on the kind.
+struct FrameHeader {
+  FrameKind kind : 8 = FrameKind::none;
+  std::uint32_t size : 24 = 0;  ///< Of the payload.
+  std::uint32_t detail = 0;
+  std::uint64_t channel = 0;
+  std::uint64_t a = 0;
+  std::uint64_t b = 0;
+};
+static_assert(sizeof(FrameHeader) == 32);
+
+/// A frame that has arrived. Its payload lies in the link's own memory, aligned to 16 bytes.
+struct Frame {
+  FrameHeader header;
+  Bytes payload;
+  std::uint64_t position = 0;  ///< For `Link::release`.
+};
+
+enum class Urgency : std::uint8_t {
+  now,
+  soon,  ///< May wait for the next frame, or the next poll, to share a system call with it.
+};
+
+/// An ordered, reliable stream of frames between two ranks: all that a transport has to provide.
+/// No call blocks.
+class Link {
+ public:
+  static constexpr std::uint64_t kEverything = ~std::uint64_t{0};
+
+  virtual ~Link() = default;
+
+  /// Takes the whole frame, or none of it. `payload` is not looked at afterwards.
+  virtual bool try_send(const FrameHeader& header, Bytes payload, Urgency urgency) = 0;
+  /// Whether a frame of any size would be taken.
+  virtual bool has_room() = 0;
+  /// Whether every urgent frame will arrive even if this rank never polls again.
+  virtual bool flushed() { return true; }
+  /// Whether every frame will arrive even if the link is destroyed.
+  virtual bool delivered() { return flushed(); }
+
+  /// Makes progress, and gives the next frame if there is one. Throws `Code::protocol` for
+  /// nonsense.
+  virtual bool receive(Frame& frame) = 0;
+  /// Lets the link reuse the memory of the frames before the one at `position`.
+  virtual void release(std::uint64_t position) = 0;
+  /// Whether frames that are not yet released keep others from arriving.
+  virtual bool crowded() const = 0;
+  /// Why nothing more will arrive, completing "rank 3 ...". Asked when `receive` gave nothing.
+  virtual const char* ended() const = 0;
+
+  /// Arranges for the rank to be woken by a frame, or by room. False if there is no need to sleep.
+  virtual bool prepare_sleep(bool wants_room) = 0;
+  virtual void end_sleep() {}
+};
+
+/// Makes links. It reports to the Router, through `link_up` and `peer_ended`.
+class Network {
+ public:
+  virtual ~Network() = default;
+
+  /// Starts to open a link. Either side may, and both may at once.
+  virtual void dial(int peer) = 0;
+  /// Makes sure that this rank hears of it if one of `peers` dies.
+  virtual void watch(std::span<const int> peers) = 0;
+  /// Tells the ranks that have no link to this one how it ended, and accepts no more links.
+  virtual Task<> leave(std::optional<Error> failure) = 0;
+};
+
+}  // namespace rondo::detail

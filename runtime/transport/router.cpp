@@ -1,0 +1,285 @@
+#include <rondo/runtime/detail/log.hpp>
+#include <rondo/runtime/transport/router.hpp>
+#include <rondo/runtime/wire/codec.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rondo::detail {
+
+using namespace std::chrono_literals;
+
+Error ending_of(int rank, const std::optional<Error>& failure) {
+  if (!failure) {
+    return {Code::rank_finished, fmt::format("rank {} has already finished", rank), {rank}};
+  }
+  const Code code = failure->code();
+  const bool others_fault =
+      (code == Code::rank_lost || code == Code::rank_finished || code == Code::mismatch ||
+       code == Code::timeout || code == Code::revoked) &&
+      !failure->ranks().empty();
+  // A rank that failed is lost to everyone, and `rank_finished` would pass for a clean end.
+  if (others_fault) {
+    return {code == Code::rank_finished ? Code::rank_lost : code, failure->what(), failure->ranks(),
+            failure->operation()};
+  }
+  return {Code::rank_lost, fmt::format("rank {} failed: {}", rank, failure->what()), {rank}};
+}
+
+Error loss_of(int rank, const std::string& how) {
+  return {Code::rank_lost, fmt::format("rank {} {}", rank, how), {rank}};
+}
+
+std::vector<std::byte> encode_failure(const std::optional<Error>& failure) {
+  constexpr std::size_t kLongestText = 4096;
+  constexpr std::size_t kMostRanks = 1024;
+  if (!failure) return to_bytes(failure);
+  std::vector<int> ranks = failure->ranks();
+  ranks.resize(std::min(ranks.size(), kMostRanks));
+  return to_bytes(
+      std::optional(Error(failure->code(), std::string(failure->what()).substr(0, kLongestText),
+                          ranks, failure->operation().substr(0, kLongestText))));
+}
+
+std::optional<Error> decode_failure(Bytes bytes) { return from_bytes<std::optional<Error>>(bytes); }
+
+Router::Router(int size) : peers_(size) {}
+
+Router::~Router() = default;
+
+template <class Call>
+void Router::tell_sinks(Call call) {
+  if (actors_ != nullptr) call(*actors_);
+  for (const auto& [channel, sink] : groups_) call(*sink);
+}
+
+void Router::attach_group(std::uint64_t channel, FrameSink& sink) {
+  groups_[channel] = &sink;
+  for (auto it = early_.begin(); it != early_.end();) {
+    if (it->header.channel != channel) {
+      ++it;
+      continue;
+    }
+    // The copy is about to go, so a sink that holds the frame must get one of its own.
+    sink.on_frame(it->peer, {it->header, it->payload, Link::kEverything});
+    it = early_.erase(it);
+  }
+}
+
+Router::Peer& Router::entry(int peer) {
+  if (!peers_[peer]) {
+    peers_[peer] = std::make_unique<Peer>();
+    peers_[peer]->rank = peer;
+  }
+  return *peers_[peer];
+}
+
+Router::Peer& Router::dial(int peer) {
+  Peer& made = entry(peer);
+  if (!closing_) network_->dial(peer);
+  return made;
+}
+
+void Router::watch(std::span<const int> peers) {
+  if (network_ != nullptr && !closing_) network_->watch(peers);
+}
+
+bool Router::try_send(int peer, FrameHeader header, Bytes payload) {
+  Peer& to = reach(peer);
+  if (!to.link) [[unlikely]] {
+    if (to.lost) throw Error(*to.lost);
+    return false;
+  }
+  header.size = payload.size();
+  return to.backlog.empty() && to.link->try_send(header, payload, Urgency::now);
+}
+
+void Router::post(int peer, FrameHeader header, Bytes payload, Urgency urgency) {
+  Peer& to = reach(peer);
+  header.size = payload.size();
+  if (to.link && to.backlog.empty() && to.link->try_send(header, payload, urgency)) return;
+  if (!to.lost) to.backlog.push_back({peer, header, {payload.begin(), payload.end()}});
+}
+
+bool Router::flushed(int peer) {
+  Peer& to = reach(peer);
+  return to.backlog.empty() && (!to.link || to.link->flushed());
+}
+
+void Router::wake_writers() noexcept {
+  for (const auto& peer : peers_) {
+    if (peer) peer->writers.wake_all();
+  }
+}
+
+std::string Router::describe_writer(int peer) const {
+  return linked(peer) ? fmt::format("rank {} to take what was sent to it", peer)
+                      : fmt::format("rank {} to accept a link", peer);
+}
+
+void Router::hold(int peer, const Frame& frame, HeldFrame& place) {
+  place.frame = frame;
+  if (frame.position == Link::kEverything) {
+    place.copy_.assign(frame.payload.begin(), frame.payload.end());
+    place.frame.payload = place.copy_;
+  } else {
+    peers_[peer]->held.push_back(place);
+  }
+}
+
+void Router::drop(int peer, HeldFrame& place) noexcept {
+  if (!place.linked()) {
+    place.copy_ = std::vector<std::byte>();
+    return;
+  }
+  place.unlink();
+  const Peer& from = *peers_[peer];
+  from.link->release(from.held.empty() ? Link::kEverything : from.held.front().frame.position);
+}
+
+void Router::copy_out_held(Peer& peer) {
+  while (!peer.held.empty()) {
+    HeldFrame& place = peer.held.pop_front();
+    place.copy_.assign(place.frame.payload.begin(), place.frame.payload.end());
+    place.frame.payload = place.copy_;
+  }
+}
+
+bool Router::push_backlog(Peer& peer) {
+  bool moved = false;
+  for (; !peer.backlog.empty(); peer.backlog.pop_front(), moved = true) {
+    const Copy& next = peer.backlog.front();
+    if (!peer.link->try_send(next.header, next.payload, Urgency::now)) return moved;
+  }
+  if (peer.writers.empty() || (!moved && !peer.link->has_room())) return moved;
+  peer.writers.wake_all();
+  return true;
+}
+
+void Router::dispatch(Peer& peer, const Frame& frame) {
+  if (frame.header.kind == FrameKind::goodbye) {
+    peer_ended(peer.rank, ending_of(peer.rank, decode_failure(frame.payload)));
+  } else if (closing_) {
+    // Nobody is left to take it.
+  } else if (frame.header.kind < kFirstGroupKind) {
+    actors_->on_frame(peer.rank, frame);
+  } else if (const auto group = groups_.find(frame.header.channel); group != groups_.end()) {
+    group->second->on_frame(peer.rank, frame);
+  } else {
+    early_.push_back({peer.rank, frame.header, {frame.payload.begin(), frame.payload.end()}});
+  }
+}
+
+bool Router::pull(Peer& peer) {
+  // Looking for a second frame costs a cache miss or a system call. After a quiet spell someone is
+  // probably waiting for the first, so that look is left to the next poll.
+  const int most = peer.was_idle ? 1 : 64;
+  int taken = 0;
+  Frame frame;
+  for (; taken < most && peer.link->receive(frame); ++taken) {
+    dispatch(peer, frame);
+    if (!peer.link) return true;
+    if (peer.held.empty()) peer.link->release(Link::kEverything);
+  }
+  peer.was_idle = taken < most;
+  if (taken > 0) return true;
+  if (!peer.held.empty() && peer.link->crowded()) {
+    copy_out_held(peer);
+    peer.link->release(Link::kEverything);
+    return true;
+  }
+  const char* how = peer.link->ended();
+  if (how != nullptr) peer_ended(peer.rank, loss_of(peer.rank, how));
+  return how != nullptr;
+}
+
+bool Router::poll() {
+  bool progress = false;
+  // By index, as links come and go on the way. One that is skipped gets the next poll.
+  for (std::size_t i = 0; i < linked_.size(); ++i) {  // NOLINT(modernize-loop-convert)
+    Peer& peer = *linked_[i];
+    try {
+      progress |= pull(peer);
+      if (peer.link && (!peer.backlog.empty() || !peer.writers.empty())) {
+        progress |= push_backlog(peer);
+      }
+    } catch (const std::exception& error) {
+      peer_ended(peer.rank, loss_of(peer.rank, fmt::format("was cut off: {}", error.what())));
+      progress = true;
+    }
+  }
+  return progress;
+}
+
+bool Router::prepare_sleep() {
+  return std::ranges::all_of(linked_, [](Peer* peer) {
+    return peer->link->prepare_sleep(!peer->backlog.empty() || !peer->writers.empty());
+  });
+}
+
+void Router::end_sleep() {
+  for (Peer* peer : linked_) peer->link->end_sleep();
+}
+
+void Router::link_up(int peer, std::unique_ptr<Link> link) {
+  Peer& to = entry(peer);
+  if (to.lost || to.link || severed_) return;
+  to.link = std::move(link);
+  linked_.push_back(&to);
+  if (closing_) return post(peer, {.kind = FrameKind::goodbye}, farewell_);
+  log(Level::debug, [&] { return fmt::format("linked to rank {}", peer); });
+  push_backlog(to);
+  tell_sinks([&](FrameSink& sink) { sink.on_linked(peer); });
+}
+
+void Router::peer_ended(int peer, const Error& cause) {
+  Peer& gone = entry(peer);
+  if (gone.lost) return;
+  gone.lost = cause;
+  lost_.push_back(peer);
+  copy_out_held(gone);
+  gone.backlog.clear();
+  if (gone.link) std::erase(linked_, &gone);
+  gone.link.reset();
+  gone.writers.wake_all();
+  log(cause.code() == Code::rank_finished ? Level::debug : Level::info,
+      [&] { return fmt::format("rank {} is gone: {}", peer, cause.what()); });
+  tell_sinks([&](FrameSink& sink) { sink.on_lost(peer, cause); });
+}
+
+Task<> Router::close(std::optional<Error> failure) {
+  if (network_ == nullptr || severed_) co_return;
+  closing_ = true;
+  farewell_ = encode_failure(failure);
+  for (const Peer* peer : linked_) post(peer->rank, {.kind = FrameKind::goodbye}, farewell_);
+  co_await network_->leave(failure);
+
+  // A rank that finished waits for a busy reader for as long as that lives. One that failed is
+  // wanted gone, and what it had sent no longer matters.
+  const Duration give_up = failure ? Loop::current().now() + 1s : forever;
+  const auto undelivered = [](Peer* peer) {
+    return !peer->backlog.empty() || !peer->link->delivered();
+  };
+  WaitQueue tick;
+  TimerFor timer([&tick] { tick.wake_all(); });
+  for (Duration pause = 20us; Loop::current().now() < give_up;
+       pause = std::min<Duration>(2 * pause, 50ms)) {
+    const auto slow = std::ranges::find_if(linked_, undelivered);
+    if (slow == linked_.end()) break;
+    const int peer = (*slow)->rank;
+    timer.arm_in(pause);
+    co_await tick.wait([&] { return describe_writer(peer); });
+  }
+}
+
+void Router::sever() {
+  closing_ = severed_ = true;
+  for (Peer* peer : linked_) {
+    copy_out_held(*peer);
+    peer->link.reset();
+  }
+  linked_.clear();
+}
+
+}  // namespace rondo::detail

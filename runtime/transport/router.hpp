@@ -1,0 +1,139 @@
+#pragma once
+#include <rondo/runtime/detail/wait.hpp>
+#include <rondo/runtime/transport/link.hpp>
+
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace rondo::detail {
+
+/// Takes the frames of one kind of traffic: the actors', or one group's. None of its calls may
+/// wait, and so a link always drains.
+class FrameSink {
+ public:
+  virtual ~FrameSink() = default;
+  /// The payload is good until the call returns, unless the frame is held. Throwing cuts the link.
+  virtual void on_frame(int peer, const Frame& frame) = 0;
+  virtual void on_linked(int /*peer*/) {}
+  virtual void on_lost(int peer, const Error& cause) = 0;
+};
+
+/// A frame that is kept for later. It stays where it arrived, and is copied out only if the link
+/// needs the room, so read `payload` anew after every `co_await`.
+class HeldFrame : public Listed<> {
+ public:
+  Frame frame;
+
+ private:
+  friend class Router;
+  std::vector<std::byte> copy_;
+};
+
+/// A rank's links: opens them when they are first needed, hands their frames to the sinks, and
+/// remembers which ranks are gone.
+class Router {
+ public:
+  explicit Router(int size);
+  Router(const Router&) = delete;
+  Router& operator=(const Router&) = delete;
+  ~Router();
+
+  void use(Network& network) noexcept { network_ = &network; }
+  void attach_actors(FrameSink& sink) noexcept { actors_ = &sink; }
+  /// Frames that came before their group was attached are handed over now.
+  void attach_group(std::uint64_t channel, FrameSink& sink);
+  void detach_group(std::uint64_t channel) noexcept { groups_.erase(channel); }
+
+  /// Opens the link to `peer` if need be, so that its frames, or its death, will be seen.
+  void open(int peer) { reach(peer); }
+  void watch(std::span<const int> peers);
+  bool linked(int peer) const noexcept { return peers_[peer] && peers_[peer]->link; }
+  bool has_links() const noexcept { return !linked_.empty(); }
+  /// Why `peer` is gone, or null. A rank that is gone stays gone.
+  const Error* lost(int peer) const noexcept {
+    return peers_[peer] && peers_[peer]->lost ? &*peers_[peer]->lost : nullptr;
+  }
+  const std::vector<int>& lost_in_order() const noexcept { return lost_; }
+
+  /// Sends the frame if that takes no waiting. Throws if `peer` is gone.
+  bool try_send(int peer, FrameHeader header, Bytes payload = {});
+  /// For a small frame that needs no credit. It never waits or fails: it is queued if need be.
+  void post(int peer, FrameHeader header, Bytes payload = {}, Urgency urgency = Urgency::now);
+  /// Whether all that was sent to `peer` will arrive without this rank's further help.
+  bool flushed(int peer);
+  /// Woken when `try_send` or `flushed` may have a new answer.
+  WaitQueue& writers(int peer) { return reach(peer).writers; }
+  /// Has every writer look again at whether it still wants to wait.
+  void wake_writers() noexcept;
+  /// Completes "waits for ..." for a writer.
+  std::string describe_writer(int peer) const;
+
+  void hold(int peer, const Frame& frame, HeldFrame& place);
+  void drop(int peer, HeldFrame& place) noexcept;
+
+  /// Moves frames in and out. True if anything happened.
+  bool poll();
+  /// False if something has arrived meanwhile. Either way, `end_sleep` follows.
+  bool prepare_sleep();
+  void end_sleep();
+
+  /// Says goodbye to every rank, and returns once that, and all before it, is safely on its way.
+  Task<> close(std::optional<Error> failure);
+  /// Drops every link. Without `close` before it, that looks like a crash.
+  void sever();
+
+  // For the Network.
+  void link_up(int peer, std::unique_ptr<Link> link);
+  void peer_ended(int peer, const Error& cause);
+
+ private:
+  struct Copy {
+    int peer;
+    FrameHeader header;
+    std::vector<std::byte> payload;
+  };
+  struct Peer {
+    int rank = 0;
+    std::unique_ptr<Link> link;
+    bool was_idle = true;
+    std::list<Copy> backlog;
+    List<HeldFrame> held;
+    WaitQueue writers;
+    std::optional<Error> lost;
+  };
+
+  Peer& reach(int peer) { return peers_[peer] ? *peers_[peer] : dial(peer); }
+  Peer& dial(int peer);
+  Peer& entry(int peer);
+  bool push_backlog(Peer& peer);
+  bool pull(Peer& peer);
+  void dispatch(Peer& peer, const Frame& frame);
+  static void copy_out_held(Peer& peer);
+  template <class Call>
+  void tell_sinks(Call call);
+
+  Network* network_ = nullptr;
+  FrameSink* actors_ = nullptr;
+  std::map<std::uint64_t, FrameSink*> groups_;
+  std::list<Copy> early_;
+  std::vector<std::unique_ptr<Peer>> peers_;
+  std::vector<Peer*> linked_;
+  std::vector<int> lost_;
+  std::vector<std::byte> farewell_;
+  bool closing_ = false;
+  bool severed_ = false;
+};
+
+/// What the others are told of a rank that said goodbye. If it failed because of a third rank, that
+/// one is blamed, and not the one that noticed.
+Error ending_of(int rank, const std::optional<Error>& failure);
+/// The same for one that did not. `how` completes "rank 3 ...".
+Error loss_of(int rank, const std::string& how);
+/// An error, or none, in a form that fits a frame.
+std::vector<std::byte> encode_failure(const std::optional<Error>& failure);
+std::optional<Error> decode_failure(Bytes bytes);
+
+}  // namespace rondo::detail

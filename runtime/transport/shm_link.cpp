@@ -1,0 +1,193 @@
+#include <rondo/runtime/transport/shm_link.hpp>
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <atomic>
+#include <cstring>
+
+namespace rondo::detail {
+namespace {
+
+constexpr std::size_t kLine = 64;
+constexpr std::size_t kRingBytes = std::size_t{1} << 20U;
+/// The reader reports its position in steps of this, as each report costs a fence.
+constexpr std::size_t kReportStep = kRingBytes / 16;
+constexpr std::size_t kLargestFrame = round_up(sizeof(FrameHeader) + kLargestPayload, kLine);
+/// A frame is never split, so the largest may need almost as much again in padding.
+constexpr std::size_t kRoomForAny = 2 * kLargestFrame + kLine;
+static_assert(kRoomForAny + 2 * kReportStep < kRingBytes);
+
+enum WakeFor : std::uint8_t { kFrames = 1, kRoom = 2 };
+
+/// What one rank reads. Frames start on cache lines, and a header's first word is its "ready" flag,
+/// so a small frame costs the reader one cache miss. The word after the last frame is always zero.
+struct Inbound {
+  alignas(128) std::atomic<std::uint64_t> released;
+  alignas(128) std::atomic<std::uint32_t> wake_for;
+  alignas(4096) std::array<std::byte, kRingBytes> ring;
+
+  std::byte* at(std::uint64_t position) { return &ring[position % kRingBytes]; }
+  std::atomic_ref<std::uint32_t> flag(std::uint64_t position) {
+    return std::atomic_ref(*reinterpret_cast<std::uint32_t*>(at(position)));
+  }
+};
+using Memory = std::array<Inbound, 2>;
+
+/// Orders a store before a later load. ThreadSanitizer refuses a plain fence.
+void full_fence() {
+#if defined(__SANITIZE_THREAD__)
+  __sync_synchronize();
+#else
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+#endif
+}
+
+class ShmLink final : public Link {
+ public:
+  ShmLink(Socket socket, const Descriptor& memory, std::size_t side) : socket_(std::move(socket)) {
+    void* mapped =
+        ::mmap(nullptr, sizeof(Memory), PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
+    if (mapped == MAP_FAILED) throw_errno("map shared memory");
+    memory_ = static_cast<Memory*>(mapped);
+    in_ = &(*memory_)[side];
+    out_ = &(*memory_)[1 - side];
+  }
+  ShmLink(const ShmLink&) = delete;
+  ShmLink& operator=(const ShmLink&) = delete;
+  ~ShmLink() override { ::munmap(memory_, sizeof(Memory)); }
+
+  bool try_send(const FrameHeader& header, Bytes payload, Urgency /*urgency*/) override {
+    const std::size_t size = round_up(sizeof header + payload.size(), kLine);
+    const std::size_t to_end = kRingBytes - written_ % kRingBytes;
+    const std::size_t padding = size > to_end ? to_end : 0;
+    if (!fits(padding + size + kLine)) return false;
+    if (padding != 0) publish({.kind = FrameKind::padding}, padding);
+    if (!payload.empty()) {
+      std::memcpy(out_->at(written_) + sizeof header, payload.data(), payload.size());
+    }
+    publish(header, size);
+    wake_peer(kFrames);
+    return true;
+  }
+
+  bool has_room() override { return fits(kRoomForAny); }
+
+  bool receive(Frame& frame) override {
+    // The socket comes first: all that a dead peer wrote is in the ring by the time that it says
+    // so.
+    if (!socket_.expects(Socket::Event::readable)) [[unlikely]] {
+      drain_doorbell();
+    }
+    for (;;) {
+      const std::uint32_t first_word = in_->flag(read_).load(std::memory_order_acquire);
+      if (first_word == 0) return false;
+      const std::byte* start = in_->at(read_);
+      std::memcpy(&frame.header, start, sizeof(FrameHeader));
+      const std::size_t to_end = kRingBytes - read_ % kRingBytes;
+      const std::size_t size = round_up(sizeof(FrameHeader) + frame.header.size, kLine);
+      if (size > kLargestFrame || size > to_end) {
+        throw Error(Code::protocol, "a frame in shared memory is too long");
+      }
+      if (frame.header.kind == FrameKind::padding && read_ % kRingBytes != 0) {
+        read_ += to_end;
+        continue;
+      }
+      frame.payload = {start + sizeof(FrameHeader), frame.header.size};
+      frame.position = read_;
+      read_ += size;
+      return true;
+    }
+  }
+
+  void release(std::uint64_t position) override {
+    if (position == kEverything) position = read_;
+    if (position - reported_ < kReportStep) return;
+    reported_ = position;
+    in_->released.store(position, std::memory_order_release);
+    wake_peer(kRoom);
+  }
+
+  bool crowded() const override { return read_ - reported_ + kRoomForAny > kRingBytes; }
+
+  const char* ended() const override {
+    return socket_.ended() ? "died: its process ended without saying goodbye" : nullptr;
+  }
+
+  bool prepare_sleep(bool wants_room) override {
+    in_->wake_for.store(wants_room ? kFrames | kRoom : kFrames, std::memory_order_relaxed);
+    full_fence();
+    return in_->flag(read_).load(std::memory_order_relaxed) == 0 && !(wants_room && has_room()) &&
+           socket_.expects(Socket::Event::readable);
+  }
+
+  void end_sleep() override { in_->wake_for.store(0, std::memory_order_relaxed); }
+
+ private:
+  bool fits(std::size_t bytes) {
+    if (written_ + bytes <= freed_ + kRingBytes) return true;
+    freed_ = out_->released.load(std::memory_order_acquire);
+    return written_ + bytes <= freed_ + kRingBytes;
+  }
+
+  void publish(const FrameHeader& header, std::size_t size) {
+    std::uint32_t first_word = 0;
+    std::memcpy(&first_word, &header, sizeof first_word);
+    out_->flag(written_ + size).store(0, std::memory_order_relaxed);
+    const Bytes rest = bytes_of(header).subspan(sizeof first_word);
+    std::memcpy(out_->at(written_) + sizeof first_word, rest.data(), rest.size());
+    out_->flag(written_).store(first_word, std::memory_order_release);
+    written_ += size;
+  }
+
+  /// With the fence in `prepare_sleep`, either the sleeper sees the news or this sees the sleeper.
+  void wake_peer(WakeFor news) {
+    full_fence();
+    if ((out_->wake_for.load(std::memory_order_relaxed) & news) == 0) return;
+    if (out_->wake_for.exchange(0, std::memory_order_relaxed) != 0) {
+      socket_.write_some(bytes_of(news));
+    }
+  }
+
+  void drain_doorbell() {
+    std::array<std::byte, 64> rings{};
+    while (socket_.read_some(rings) == rings.size()) {
+    }
+    if (!socket_.ended()) socket_.expect(Socket::Event::readable);
+  }
+
+  Socket socket_;
+  Memory* memory_;
+  Inbound* in_;
+  Inbound* out_;
+  std::uint64_t written_ = 0;
+  std::uint64_t freed_ = 0;  // The peer's last known `released`.
+  std::uint64_t read_ = 0;
+  std::uint64_t reported_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Link> offer_shm_link(Socket socket) {
+  const Descriptor memory(::memfd_create("rondo-link", MFD_CLOEXEC | MFD_ALLOW_SEALING),
+                          "make shared memory");
+  if (::ftruncate(memory.get(), sizeof(Memory)) != 0 ||
+      ::fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
+    throw_errno("size shared memory");
+  }
+  socket.send_descriptor(memory);
+  return std::make_unique<ShmLink>(std::move(socket), memory, 0);
+}
+
+Task<std::unique_ptr<Link>> take_shm_link(Socket socket) {
+  const Descriptor memory = co_await socket.receive_descriptor();
+  struct stat facts{};
+  if (::fstat(memory.get(), &facts) != 0 || facts.st_size != sizeof(Memory)) {
+    throw Error(Code::protocol, "the shared memory that was offered has the wrong size");
+  }
+  co_return std::make_unique<ShmLink>(std::move(socket), memory, 1);
+}
+
+}  // namespace rondo::detail
