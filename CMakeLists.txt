@@ -26,7 +26,7 @@ add_library(rondo_all INTERFACE)
 add_library(rondo::rondo ALIAS rondo_all)
 set_target_properties(rondo_all PROPERTIES EXPORT_NAME rondo)
 rondo_expose(rondo_all INTERFACE rondo.hpp)
-target_link_libraries(rondo_all INTERFACE rondo::graph)
+target_link_libraries(rondo_all INTERFACE rondo::collectives rondo::graph)
 
 add_subdirectory(tools)
 include(cmake/install.cmake)

@@ -1,0 +1,269 @@
+#include <rondo/collectives/detail/exchange.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+// In a header, `detail` is a call's number, and `a` and `b` are its fingerprint.
+
+namespace rondo::detail {
+namespace {
+
+using Words = std::array<std::uint64_t, 2>;
+
+/// Negative if `a` comes before `b`.
+std::int32_t order(std::uint32_t a, std::uint32_t b) { return static_cast<std::int32_t>(a - b); }
+
+/// Shared memory is fastest in pieces that stay in the cache. A socket wants few system calls.
+std::size_t best_chunk_bytes(const Topology& topology) {
+  constexpr std::size_t kCacheSized = 64 * std::size_t{1024};
+  const bool in_memory = topology.nodes.size() == 1 && topology.within_node != "tcp";
+  return in_memory ? kCacheSized : kLargestPayload;
+}
+
+}  // namespace
+
+Exchange::Exchange(Engine& engine, const Group& group)
+    : chunk_bytes(best_chunk_bytes(*group.topology)),
+      router_(engine.router),
+      group_(group),
+      lanes_(engine.size),
+      membership_(engine.size),
+      watchdog_(engine, group, *this) {
+  for (const int member : group.members) membership_[member] = true;
+  // First, as a revocation that came early knows the first cause better than a death does.
+  router_.attach_group(group.channel, *this);
+  for (const int member : router_.lost_in_order()) on_lost(member, *router_.lost(member));
+}
+
+Exchange::~Exchange() { router_.detach_group(group_.channel); }
+
+Exchange::Lane& Exchange::lane(int peer) {
+  if (!lanes_[peer]) [[unlikely]] {
+    lanes_[peer] = std::make_unique<Lane>();
+  }
+  return *lanes_[peer];
+}
+
+FrameHeader Exchange::header(FrameKind kind) const noexcept {
+  const auto words = std::bit_cast<Words>(call_);
+  return {.kind = kind, .detail = number_, .channel = group_.channel, .a = words[0], .b = words[1]};
+}
+
+std::string Exchange::describe_call(std::uint32_t number, const Call& call) const {
+  return fmt::format("collective {} of \"{}\", {}", number, group_.name, to_text(call));
+}
+
+bool Exchange::revoked() const noexcept {
+  return revocation_ && order(number_, revoked_from_) >= 0;
+}
+
+void Exchange::begin(std::uint32_t number, const Call& call) {
+  number_ = number;
+  previous_call_ = std::exchange(call_, call);
+  told_right_ = heard_left_ = false;
+  std::erase_if(early_, [&](const Early& early) {
+    if (early.number == number) compare(early.peer, early.number, early.call);
+    return early.number == number;
+  });
+  if (revoked()) throw Error(*revocation_);
+  if (death_) throw Error(*death_);
+}
+
+void Exchange::end() noexcept { watchdog_.call_ended(); }
+
+void Exchange::tell_right() {
+  if (std::exchange(told_right_, true)) return;
+  const int peer = group_.members[right()];
+  router_.post(peer, header(FrameKind::call));
+  if (!router_.flushed(peer)) unflushed_.push_back(peer);
+}
+
+void Exchange::before_waiting(int peer) {
+  if (revoked()) throw Error(*revocation_);
+  if (const Error* gone = router_.lost(peer)) throw Error(*gone);
+  tell_right();
+  router_.open(peer);
+  watchdog_.waiting(number_);
+}
+
+Task<> Exchange::send(int to, Bytes chunk) {
+  const int peer = group_.members[to];
+  Lane& out = lane(peer);
+  if (revoked()) throw Error(*revocation_);
+  while (out.credits == 0 || !router_.try_send(peer, header(FrameKind::chunk), chunk)) {
+    before_waiting(peer);
+    co_await (out.credits == 0 ? out.changed : router_.writers(peer)).wait([&] {
+      return fmt::format("{} in {}",
+                         out.credits == 0 ? fmt::format("a free inbox on rank {}", peer)
+                                          : router_.describe_writer(peer),
+                         describe_call());
+    });
+  }
+  --out.credits;
+  told_right_ |= to == right();
+  if (!router_.flushed(peer) && std::ranges::find(unflushed_, peer) == unflushed_.end()) {
+    unflushed_.push_back(peer);
+  }
+}
+
+Task<Bytes> Exchange::receive(int from, std::size_t bytes) {
+  const int peer = group_.members[from];
+  Lane& in = lane(peer);
+  while (in.filled == 0 || revoked()) {
+    before_waiting(peer);
+    co_await in.changed.wait([&] { return fmt::format("rank {} in {}", peer, describe_call()); });
+  }
+  const Frame& frame = in.inboxes[in.first].frame;
+  if (frame.header.detail != number_ || frame.payload.size() != bytes) {
+    throw Error(Code::mismatch,
+                fmt::format("rank {} sent {} bytes for collective {}, where {} were due", peer,
+                            frame.payload.size(), frame.header.detail, bytes),
+                {peer});
+  }
+  co_return frame.payload;
+}
+
+void Exchange::release(int from) {
+  const int peer = group_.members[from];
+  Lane& in = *lanes_[peer];
+  router_.drop(peer, in.inboxes[in.first]);
+  in.first = (in.first + 1) % kInboxes;
+  --in.filled;
+  router_.post(peer, {.kind = FrameKind::inbox_credit, .channel = group_.channel}, {},
+               Urgency::soon);
+}
+
+Task<> Exchange::receive_into(int from, MutableBytes place) {
+  const Bytes chunk = co_await receive(from, place.size());
+  if (!chunk.empty()) std::memcpy(place.data(), chunk.data(), chunk.size());
+  release(from);
+}
+
+Task<> Exchange::settle() {
+  tell_right();
+  for (const int peer = group_.members[left()]; !heard_left_;) {
+    before_waiting(peer);
+    co_await lane(peer).changed.wait(
+        [&] { return fmt::format("rank {} in {}", peer, describe_call()); });
+  }
+  for (; !unflushed_.empty(); unflushed_.pop_back()) {
+    for (const int peer = unflushed_.back(); !router_.flushed(peer);) {
+      before_waiting(peer);
+      co_await router_.writers(peer).wait(
+          [&] { return fmt::format("{} in {}", router_.describe_writer(peer), describe_call()); });
+    }
+  }
+  if (revoked()) throw Error(*revocation_);
+}
+
+void Exchange::compare(int peer, std::uint32_t number, const Call& call) {
+  const std::int32_t lead = order(number, number_);
+  if (lead > 0) return early_.push_back({peer, number, call});
+  if (lead == 0 && call == call_) {
+    heard_left_ |= peer == group_.members[left()];
+    return;
+  }
+  const int self = group_.members[rank()];
+  const auto line = [](int rank, const std::string& what) {
+    return fmt::format("\n  rank {}  {}", rank, what);
+  };
+  const std::string theirs = line(peer, to_text(call));
+  const std::string own = line(self, lead == 0    ? to_text(call_)
+                                     : lead == -1 ? to_text(previous_call_)
+                                                  : "another call, which has returned");
+  revoke(number,
+         Error(Code::mismatch,
+               fmt::format("collective {} of \"{}\" does not match{}{}", number, group_.name,
+                           self < peer ? own : theirs, self < peer ? theirs : own),
+               {std::min(self, peer), std::max(self, peer)}, name_of(call.operation)));
+}
+
+Error Exchange::revoke(std::uint32_t number, const Error& cause) {
+  if (!revocation_ || order(number, revoked_from_) < 0) {
+    revocation_ = cause;
+    revoked_from_ = number;
+    // Whoever waits for this member has a link to it, or will open one, and passes the word on.
+    for (const int member : group_.members) {
+      if (router_.linked(member)) pass_on_revocation(member);
+      if (lanes_[member]) lanes_[member]->changed.wake_all();
+    }
+    router_.wake_writers();
+  }
+  return *revocation_;
+}
+
+void Exchange::pass_on_revocation(int peer) {
+  router_.post(peer,
+               {.kind = FrameKind::revoke, .detail = revoked_from_, .channel = group_.channel},
+               encode_failure(revocation_));
+}
+
+void Exchange::on_frame(int peer, const Frame& frame) {
+  const FrameHeader& header = frame.header;
+  if (!membership_[peer]) throw Error(Code::protocol, "it wrote to a group that it is not in");
+  Lane& from = lane(peer);
+  switch (header.kind) {
+    case FrameKind::chunk:
+      if (from.filled == kInboxes)
+        throw Error(Code::protocol, "it sent to an inbox that is in use");
+      router_.hold(peer, frame, from.inboxes[(from.first + from.filled++) % kInboxes]);
+      [[fallthrough]];
+    case FrameKind::call:
+      compare(peer, header.detail, std::bit_cast<Call>(Words{header.a, header.b}));
+      break;
+    case FrameKind::inbox_credit:
+      if (from.credits == kInboxes) throw Error(Code::protocol, "it freed an inbox that was empty");
+      if (from.credits++ > 0) return;  // Nobody was waiting for it.
+      break;
+    case FrameKind::revoke:
+      if (const std::optional<Error> cause = decode_failure(frame.payload))
+        revoke(header.detail, *cause);
+      return;
+    case FrameKind::roll_call:
+      return router_.post(
+          peer, {.kind = FrameKind::present, .detail = number_ + 1, .channel = group_.channel});
+    case FrameKind::present: return watchdog_.present(peer, header.detail);
+    default: throw Error(Code::protocol, "it sent an unknown frame");
+  }
+  from.changed.wake_all();
+}
+
+void Exchange::on_linked(int peer) {
+  if (revocation_ && membership_[peer]) pass_on_revocation(peer);
+}
+
+/// A call that is moving is left to finish, as the member may have done its part.
+void Exchange::on_lost(int peer, const Error& cause) {
+  if (!membership_[peer]) return;
+  if (lanes_[peer]) lanes_[peer]->changed.wake_all();
+  if (cause.code() == Code::rank_finished || death_) return;
+  death_ = cause;
+  if (watchdog_.stalled()) stalled();
+}
+
+void Exchange::stalled() {
+  if (death_) revoke(number_, failure_of(number_, call_, *death_));
+}
+
+Error Exchange::failure_of(std::uint32_t number, const Call& call, const Error& cause) const {
+  const int self = group_.members[rank()];
+  const std::string what = describe_call(number, call);
+  const std::string operation = name_of(call.operation);
+  if (cause.code() == Code::cancelled) {
+    return {
+        Code::revoked, fmt::format("{}, was cancelled on rank {}", what, self), {self}, operation};
+  }
+  if (!cause.operation().empty()) return cause;  // Another member's report of the same.
+  if (cause.ranks().empty()) {
+    return {cause.code(),
+            fmt::format("{}, failed on rank {}: {}", what, self, cause.what()),
+            {self},
+            operation};
+  }
+  return {cause.code(), fmt::format("{}, failed: {}", what, cause.what()), cause.ranks(),
+          operation};
+}
+
+}  // namespace rondo::detail
