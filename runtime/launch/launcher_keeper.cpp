@@ -1,6 +1,7 @@
 #include <rondo/runtime/launch/launcher_keeper.hpp>
 
 #include <rondo/runtime/error.hpp>
+#include <rondo/runtime/launch/coordinator.hpp>
 #include <rondo/runtime/launch/launcher_descendants.hpp>
 #include <rondo/runtime/launch/launcher_output.hpp>
 #include <rondo/runtime/launch/launcher_spawn.hpp>
@@ -81,12 +82,12 @@ class Keeper {
   void start_ranks() {
     // Lines on one terminal or in one file must not cut into each other, whichever stream they are.
     LineMerger& out = is_same_file(STDOUT_FILENO, STDERR_FILENO) ? err_ : out_;
-    const Spawner spawner(job_, "127.0.0.1:0", secret_);
+    const Spawner spawner(job_, coordinator_.address(), secret_, descriptor_limit_);
     for (int rank = 0; rank < job_.ranks; ++rank) {
-      const Spawner::Started started = spawner.start(rank);
+      Spawner::Started started = spawner.start(rank);
       running_[started.process] = rank;
-      out.add(started.out, rank == 0);
-      err_.add(started.err, rank == 0);
+      out.add(started.out.release(), rank == 0);
+      err_.add(started.err.release(), rank == 0);
     }
   }
 
@@ -132,6 +133,7 @@ class Keeper {
     const pid_t process = waitpid(which, &status, WNOHANG);
     if (const auto rank = running_.extract(process)) {
       const Ending ending = Ending::from_wait_status(status);
+      coordinator_.rank_ended(rank.mapped(), ending.describe());
       // Once the keeper has stopped a failed job, how the rest ends is the keeper's own doing.
       if (phase_ < Phase::stopping || stopped_by_ != 0) {
         verdict_.record(rank.mapped(), ending, Clock::now());
@@ -163,6 +165,7 @@ class Keeper {
   void flush() {
     if (phase_ == Phase::flushing) return;
     phase_ = Phase::flushing;
+    coordinator_.close();
     if (asked_to_end_) limit_flushing();
     // The verdict follows the ranks' last words, and does not wait for a stalled stdout.
     err_.finish([this] { report([this] { stream_finished(); }); });
@@ -218,7 +221,9 @@ class Keeper {
 
   const Job& job_;
   const std::string secret_ = job_secret();
+  const rlimit descriptor_limit_ = raise_descriptor_limit();
   asio::io_context io_;
+  Coordinator coordinator_{io_, job_.ranks, secret_};
   asio::posix::stream_descriptor front_;
   asio::posix::stream_descriptor children_;
   asio::steady_timer timer_{io_};

@@ -21,21 +21,15 @@ namespace {
 
 struct Pipe {
   Pipe() {
-    if (pipe2(ends.data(), O_CLOEXEC) < 0) throw_errno("make a pipe for a rank");
+    std::array<int, 2> ends{};
+    const char* what = "make a pipe for a rank";
+    if (pipe2(ends.data(), O_CLOEXEC) < 0) throw_errno(what);
+    reader = Descriptor(ends[0], what);
+    writer = Descriptor(ends[1], what);
   }
-  Pipe(const Pipe&) = delete;
-  Pipe& operator=(const Pipe&) = delete;
-  ~Pipe() {
-    for (const int end : ends) {
-      if (end >= 0) close(end);
-    }
-  }
-  int reader() const { return ends[0]; }
-  int writer() const { return ends[1]; }
-  int release_reader() { return std::exchange(ends[0], -1); }
-  void close_writer() { close(std::exchange(ends[1], -1)); }
 
-  std::array<int, 2> ends{};
+  Descriptor reader;
+  Descriptor writer;
 };
 
 std::string explain_exec_failure(const std::string& program, int number) {
@@ -62,12 +56,20 @@ std::string job_secret() {
   return sodium_bin2hex(hex.data(), hex.size(), bytes.data(), bytes.size());
 }
 
-Spawner::Spawner(const Job& job, std::string rendezvous, std::string secret)
-    : job_(job), rendezvous_(std::move(rendezvous)), secret_(std::move(secret)) {
-  getrlimit(RLIMIT_NOFILE, &descriptor_limit_);
-  const rlimit raised{descriptor_limit_.rlim_max, descriptor_limit_.rlim_max};
+rlimit raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const rlimit raised{limit.rlim_max, limit.rlim_max};
   setrlimit(RLIMIT_NOFILE, &raised);
+  return limit;
 }
+
+Spawner::Spawner(const Job& job, std::string rendezvous, std::string secret,
+                 rlimit descriptor_limit)
+    : job_(job),
+      rendezvous_(std::move(rendezvous)),
+      secret_(std::move(secret)),
+      descriptor_limit_(descriptor_limit) {}
 
 Spawner::Started Spawner::start(int rank) const {
   Pipe out;
@@ -76,13 +78,13 @@ Spawner::Started Spawner::start(int rank) const {
   const pid_t parent = getpid();
   const pid_t process = fork();
   if (process < 0) throw_errno(fmt::format("start rank {}", rank));
-  if (process == 0) become(rank, out.writer(), err.writer(), report.writer(), parent);
+  if (process == 0) become(rank, out.writer.get(), err.writer.get(), report.writer.get(), parent);
 
-  report.close_writer();
-  if (int number = 0; read(report.reader(), &number, sizeof number) > 0) {
+  report.writer = Descriptor();
+  if (int number = 0; read(report.reader.get(), &number, sizeof number) > 0) {
     throw Error(Code::system, explain_exec_failure(job_.command.front(), number));
   }
-  return {process, out.release_reader(), err.release_reader()};
+  return {process, std::move(out.reader), std::move(err.reader)};
 }
 
 void Spawner::become(int rank, int out, int err, int report, pid_t parent) const {

@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/runtime/launch/launcher.hpp>
+#include <rondo/runtime/transport/descriptor.hpp>
 
 #include <sys/resource.h>
 #include <sys/types.h>
@@ -10,19 +11,20 @@ namespace rondo::detail {
 
 /// The user's RONDO_SECRET, or else a fresh random one.
 std::string job_secret();
+/// Lets this process hold as many descriptors as it may, and returns the limit as it was.
+rlimit raise_descriptor_limit();
 
 /// Starts the processes of a job. The caller must have one thread, and each process dies with it.
 class Spawner {
  public:
   struct Started {
     pid_t process;
-    int out;  ///< The reading end of its stdout, which the caller closes.
-    int err;  ///< Likewise for stderr.
+    Descriptor out;  ///< The reading end of its stdout.
+    Descriptor err;
   };
 
-  /// Raises this process's limit on descriptors, as it holds several for each rank. The ranks get
-  /// the limit as it was.
-  Spawner(const Job& job, std::string rendezvous, std::string secret);
+  /// The ranks get DESCRIPTOR_LIMIT, whatever this process's own is.
+  Spawner(const Job& job, std::string rendezvous, std::string secret, rlimit descriptor_limit);
   /// Returns once the program is running, and throws if it cannot run.
   Started start(int rank) const;
 
@@ -33,7 +35,7 @@ class Spawner {
   const Job& job_;
   std::string rendezvous_;
   std::string secret_;
-  rlimit descriptor_limit_{};
+  rlimit descriptor_limit_;
 };
 
 }  // namespace rondo::detail

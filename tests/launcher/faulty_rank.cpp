@@ -1,0 +1,31 @@
+// faulty_rank FAULT: the ranks sum ones and print the result, and then rank 2 commits FAULT while
+// the others wait for it.
+#include <rondo/rondo.hpp>
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace {
+
+rondo::Task<> app(rondo::Rank& rank, const std::string& fault) {
+  auto world = co_await rondo::Communicator::world(rank);
+  std::vector<int> ones(1, 1);
+  co_await world.allreduce(ones);
+  std::printf("%d\n", ones[0]);
+  if (rank.id() == 2 && fault == "throw") throw std::runtime_error("out of cheese");
+  if (rank.id() == 2 && fault == "exit") _exit(9);
+  if (rank.id() == 2 && fault == "kill") std::raise(SIGKILL);
+  co_await world.barrier();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string fault = argc > 1 ? argv[1] : "";
+  return rondo::run([&](rondo::Rank& rank) { return app(rank, fault); });
+}

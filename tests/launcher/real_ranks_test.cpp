@@ -1,0 +1,35 @@
+#include "script_job.hpp"
+#include "support/catch.hpp"
+
+using namespace rondo::test;
+using Lines = std::vector<std::string>;
+
+TEST_CASE("the rank at fault is named, though its neighbours fail at almost the same moment") {
+  const std::string transport = GENERATE("shm", "tcp");
+  const auto verdict = [&](const std::string& fault) {
+    const Finished job = run_process({program("rondo"), "run", "-n", "4", "--transport", transport,
+                                      program("faulty_rank"), fault});
+    REQUIRE(!job.err.empty());
+    return lines_of(job.err).back();
+  };
+  for (int attempt = 0; attempt < 5; ++attempt) {
+    CHECK(verdict("throw") == "rondo: rank 2 exited with code 1");
+    CHECK(verdict("exit") == "rondo: rank 2 exited with code 9");
+    CHECK(verdict("kill") == "rondo: rank 2 was killed by SIGKILL (Killed)");
+  }
+}
+
+TEST_CASE("ranks do not wait for one that ended without joining them") {
+  const Finished job = run_process(script_job(3, R"([ $RONDO_RANK = 1 ] || exec "$RANK_PROGRAM")"),
+                                   {.environment = {{"RANK_PROGRAM", program("faulty_rank")}}});
+  CHECK(job.code == 1);
+  CHECK_THAT(job.err, contains("rank 1 exited with code 0"));
+}
+
+TEST_CASE("two jobs at once do not meet, even with the same secret") {
+  const ProcessOptions options{.environment = {{"RONDO_SECRET", "the same for both jobs"}}};
+  Process three({program("rondo"), "run", "-n", "3", program("faulty_rank")}, options);
+  Process four({program("rondo"), "run", "-n", "4", program("faulty_rank")}, options);
+  CHECK(lines_of(three.wait().out) == Lines(3, "3"));
+  CHECK(lines_of(four.wait().out) == Lines(4, "4"));
+}
