@@ -5,5 +5,3 @@ add_library(rondo_launcher STATIC
   launcher_verdict.cpp)
 target_compile_definitions(rondo_launcher PRIVATE ASIO_NO_DEPRECATED)
 target_link_libraries(rondo_launcher PUBLIC rondo::runtime PRIVATE fmt::fmt PkgConfig::sodium)
-# Its time goes in system calls, and Asio compiles twice as fast when it is not optimised.
-target_compile_options(rondo_launcher PRIVATE -O0)

@@ -234,7 +234,7 @@ class Keeper {
 
   Phase phase_ = Phase::running;
   std::map<pid_t, int> running_;  // The rank that each process is.
-  Verdict verdict_;
+  JobVerdict verdict_;
   int stopped_by_ = 0;  // The signal that ended a job in which nothing had failed.
   int streams_finished_ = 0;
   bool asked_to_end_ = false;

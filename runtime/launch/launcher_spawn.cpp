@@ -97,8 +97,9 @@ void Spawner::become(int rank, int out, int err, int report, pid_t parent) const
   std::vector<char*> arguments(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
 
-  const int in = rank == 0 ? STDIN_FILENO : open("/dev/null", O_RDONLY | O_CLOEXEC);
-  if (in >= 0 && dup2(in, STDIN_FILENO) >= 0 && dup2(out, STDOUT_FILENO) >= 0 &&
+  // Closing stdin first frees the lowest descriptor, even where no other is left.
+  if (rank != 0) close(STDIN_FILENO);
+  if ((rank == 0 || open("/dev/null", O_RDONLY) == STDIN_FILENO) && dup2(out, STDOUT_FILENO) >= 0 &&
       dup2(err, STDERR_FILENO) >= 0) {
     setrlimit(RLIMIT_NOFILE, &descriptor_limit_);
     std::signal(SIGPIPE, SIG_DFL);

@@ -46,7 +46,7 @@ std::string signal_name(int signal) {
   return fmt::format("signal {}", signal);
 }
 
-void Verdict::record(int rank, Ending ending, Time seen) {
+void JobVerdict::record(int rank, Ending ending, Time seen) {
   if (ending.code == 0) return;
   const bool overtaken =
       first_ && first_->ending.code == 1 && ending.code != 1 && seen - first_->seen <= kRightAfter;

@@ -23,7 +23,7 @@ std::string signal_name(int signal);
 /// That is not always the first one seen. A dying process closes its sockets before its parent
 /// hears, so a neighbour can notice, exit and be seen sooner. Such a neighbour exits with 1, so a 1
 /// gives way to any other failure that is seen right after it.
-class Verdict {
+class JobVerdict {
  public:
   using Time = std::chrono::steady_clock::time_point;
   struct Failure {

@@ -7,7 +7,7 @@
 
 using namespace rondo::test;
 using namespace std::chrono_literals;
-using rondo::detail::Verdict;
+using rondo::detail::JobVerdict;
 using Lines = std::vector<std::string>;
 
 namespace {
@@ -66,10 +66,10 @@ TEST_CASE("the rank that failed first is named, and not those that failed becaus
 
 TEST_CASE("an exit with 1 gives way only to another kind of failure seen right after it") {
   const auto blamed = [](int first_code, int second_code, std::chrono::milliseconds gap) {
-    Verdict verdict;
+    JobVerdict verdict;
     verdict.record(9, {.code = 0}, {});
     verdict.record(0, {.code = first_code}, {});
-    verdict.record(1, {.code = second_code}, Verdict::Time(gap));
+    verdict.record(1, {.code = second_code}, JobVerdict::Time(gap));
     return verdict.first_failure().value().rank;
   };
   CHECK(blamed(1, 139, 1ms) == 1);

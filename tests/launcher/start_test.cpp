@@ -85,8 +85,9 @@ TEST_CASE("64 ranks start under a low soft limit on descriptors, and keep that l
 }
 
 TEST_CASE("running out of descriptors while ranks start says which limit to raise") {
-  const Finished job =
-      run_process(within(R"(ulimit -n 50; exec "$@")", script_job(64, "exec sleep 600")));
+  const std::string limit = GENERATE("50", "51");
+  const Finished job = run_process(
+      within("ulimit -n " + limit + R"(; exec "$@")", script_job(64, "exec sleep 600")));
   CHECK(job.code == 1);
   CHECK_THAT(job.err, contains("ulimit -n"));
 }
