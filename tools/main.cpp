@@ -26,12 +26,16 @@ std::string unshield(std::string text) {
 }
 
 std::string expand_units(const Option& option, const std::string& text) {
-  std::string bytes = text;
-  if (text.empty() || text.starts_with('-') || !CLI::AsSizeValue(false)(bytes).empty()) {
-    throw UsageError(
-        fmt::format("{} takes a size such as 512, 4K or 200MiB, not '{}'", option.names, text));
+  const std::string refusal =
+      fmt::format("{} takes a size such as 512, 4K or 200MiB, not '{}'", option.names, text);
+  if (text.empty() || text.starts_with('-')) throw UsageError(refusal);
+  try {
+    std::string bytes = text;
+    CLI::AsSizeValue(false)(bytes);
+    return bytes;
+  } catch (const CLI::ValidationError&) {
+    throw UsageError(refusal);
   }
-  return bytes;
 }
 
 template <class Number>
