@@ -49,7 +49,7 @@ void die_of_interrupt() {
 }
 
 // Hands signals to the keeper until it ends, and returns how it did.
-Ending attend(pid_t keeper, int to_keeper, const sigset_t& signals) {
+ExitStatus attend(pid_t keeper, int to_keeper, const sigset_t& signals) {
   bool ctrl_c = false;
   for (;;) {
     siginfo_t info{};
@@ -61,7 +61,7 @@ Ending attend(pid_t keeper, int to_keeper, const sigset_t& signals) {
       // This fails only if the keeper has ended, and SIGCHLD is about to say so.
       [[maybe_unused]] const auto written = write(to_keeper, &notice, sizeof notice);
     } else if (int status = 0; waitpid(keeper, &status, WNOHANG) == keeper) {
-      const Ending ending = Ending::from_wait_status(status);
+      const ExitStatus ending = ExitStatus::from_wait_status(status);
       if (ctrl_c && ending.code == 128 + SIGINT) die_of_interrupt();
       return ending;
     }
@@ -88,7 +88,7 @@ int launch(const Job& job) {
   }
   close(line[0]);
 
-  const Ending ending = attend(keeper, line[1], signals);
+  const ExitStatus ending = attend(keeper, line[1], signals);
   close(line[1]);
   if (ending.signal != 0) {
     if (only_ours) kill_descendants();

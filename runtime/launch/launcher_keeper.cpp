@@ -82,9 +82,9 @@ class Keeper {
   void start_ranks() {
     // Lines on one terminal or in one file must not cut into each other, whichever stream they are.
     LineMerger& out = is_same_file(STDOUT_FILENO, STDERR_FILENO) ? err_ : out_;
-    const Spawner spawner(job_, coordinator_.address(), secret_, descriptor_limit_);
+    const RankStarter starter(job_, coordinator_.address(), secret_, descriptor_limit_);
     for (int rank = 0; rank < job_.ranks; ++rank) {
-      Spawner::Started started = spawner.start(rank);
+      RankStarter::Started started = starter.start(rank);
       running_[started.process] = rank;
       out.add(started.out.release(), rank == 0);
       err_.add(started.err.release(), rank == 0);
@@ -132,7 +132,7 @@ class Keeper {
     int status = 0;
     const pid_t process = waitpid(which, &status, WNOHANG);
     if (const auto rank = running_.extract(process)) {
-      const Ending ending = Ending::from_wait_status(status);
+      const ExitStatus ending = ExitStatus::from_wait_status(status);
       coordinator_.rank_ended(rank.mapped(), ending.describe());
       // Once the keeper has stopped a failed job, how the rest ends is the keeper's own doing.
       if (phase_ < Phase::stopping || stopped_by_ != 0) {

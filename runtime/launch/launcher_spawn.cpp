@@ -64,14 +64,14 @@ rlimit raise_descriptor_limit() {
   return limit;
 }
 
-Spawner::Spawner(const Job& job, std::string rendezvous, std::string secret,
-                 rlimit descriptor_limit)
+RankStarter::RankStarter(const Job& job, std::string rendezvous, std::string secret,
+                         rlimit descriptor_limit)
     : job_(job),
       rendezvous_(std::move(rendezvous)),
       secret_(std::move(secret)),
       descriptor_limit_(descriptor_limit) {}
 
-Spawner::Started Spawner::start(int rank) const {
+RankStarter::Started RankStarter::start(int rank) const {
   Pipe out;
   Pipe err;
   Pipe report;  // Closed by an exec that works; carries the errno of one that does not.
@@ -87,7 +87,7 @@ Spawner::Started Spawner::start(int rank) const {
   return {process, std::move(out.reader), std::move(err.reader)};
 }
 
-void Spawner::become(int rank, int out, int err, int report, pid_t parent) const {
+void RankStarter::become(int rank, int out, int err, int report, pid_t parent) const {
   // The last resort, for when both halves of the launcher are killed at once.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
@@ -113,7 +113,7 @@ void Spawner::become(int rank, int out, int err, int report, pid_t parent) const
   _exit(1);
 }
 
-void Spawner::set_environment(int rank) const {
+void RankStarter::set_environment(int rank) const {
   setenv("RONDO_RANK", std::to_string(rank).c_str(), 1);
   setenv("RONDO_SIZE", std::to_string(job_.ranks).c_str(), 1);
   setenv("RONDO_RENDEZVOUS", rendezvous_.c_str(), 1);

@@ -15,7 +15,7 @@ std::string job_secret();
 rlimit raise_descriptor_limit();
 
 /// Starts the processes of a job. The caller must have one thread, and each process dies with it.
-class Spawner {
+class RankStarter {
  public:
   struct Started {
     pid_t process;
@@ -24,7 +24,7 @@ class Spawner {
   };
 
   /// The ranks get DESCRIPTOR_LIMIT, whatever this process's own is.
-  Spawner(const Job& job, std::string rendezvous, std::string secret, rlimit descriptor_limit);
+  RankStarter(const Job& job, std::string rendezvous, std::string secret, rlimit descriptor_limit);
   /// Returns once the program is running, and throws if it cannot run.
   Started start(int rank) const;
 

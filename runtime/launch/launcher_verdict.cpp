@@ -10,12 +10,12 @@
 
 namespace rondo::detail {
 
-Ending Ending::from_wait_status(int status) {
+ExitStatus ExitStatus::from_wait_status(int status) {
   if (WIFSIGNALED(status)) return {.code = 128 + WTERMSIG(status), .signal = WTERMSIG(status)};
   return {.code = WEXITSTATUS(status)};
 }
 
-std::string Ending::describe() const {
+std::string ExitStatus::describe() const {
   if (signal == 0) return fmt::format("exited with code {}", code);
   return fmt::format("was killed by {} ({})", signal_name(signal), strsignal(signal));
 }
@@ -46,7 +46,7 @@ std::string signal_name(int signal) {
   return fmt::format("signal {}", signal);
 }
 
-void JobVerdict::record(int rank, Ending ending, Time seen) {
+void JobVerdict::record(int rank, ExitStatus ending, Time seen) {
   if (ending.code == 0) return;
   const bool overtaken =
       first_ && first_->ending.code == 1 && ending.code != 1 && seen - first_->seen <= kRightAfter;

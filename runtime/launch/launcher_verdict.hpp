@@ -6,8 +6,8 @@
 namespace rondo::detail {
 
 /// How a process ended.
-struct Ending {
-  static Ending from_wait_status(int status);
+struct ExitStatus {
+  static ExitStatus from_wait_status(int status);
   /// Such as "exited with code 3" or "was killed by SIGSEGV (Segmentation fault)".
   std::string describe() const;
 
@@ -28,13 +28,13 @@ class JobVerdict {
   using Time = std::chrono::steady_clock::time_point;
   struct Failure {
     int rank;
-    Ending ending;
+    ExitStatus ending;
     Time seen;
   };
   static constexpr std::chrono::milliseconds kRightAfter{100};
 
   /// Call it in the order in which ranks are seen to end.
-  void record(int rank, Ending ending, Time seen);
+  void record(int rank, ExitStatus ending, Time seen);
   const std::optional<Failure>& first_failure() const { return first_; }
 
  private:
