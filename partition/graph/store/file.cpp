@@ -1,0 +1,131 @@
+#include <rondo/partition/graph/store/file.hpp>
+#include <rondo/runtime/error.hpp>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+#include <utility>
+
+namespace rondo::graph::detail {
+
+using rondo::detail::throw_errno;
+
+File::File(int descriptor, std::string name) noexcept
+    : descriptor_(descriptor), name_(std::move(name)) {}
+
+File::File(File&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(name_, other.name_);
+  return *this;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+File File::open_with(const std::filesystem::path& path, int flags, const char* verb) {
+  const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+  if (descriptor < 0) throw_errno(fmt::format("{} {}", verb, path.string()));
+  return {descriptor, path.string()};
+}
+
+File File::open(const std::filesystem::path& path) {
+  std::error_code failure;
+  const auto status = std::filesystem::status(path, failure);
+  const auto refuse = [&](const std::string& why) {
+    throw Error(Code::bad_input, fmt::format("cannot read {}: {}", path.string(), why));
+  };
+  if (failure) refuse(failure.message());
+  if (is_directory(status)) refuse("it is a folder; name the files in it");
+  if (!is_regular_file(status)) {
+    refuse("it is a pipe or a device, which ranks cannot share out; save it to a file");
+  }
+  return open_with(path, O_RDONLY, "read");
+}
+
+File File::create(const std::filesystem::path& path) {
+  return open_with(path, O_WRONLY | O_CREAT | O_EXCL, "create");
+}
+
+File File::for_lock(const std::filesystem::path& path) {
+  return open_with(path, O_WRONLY | O_CREAT, "create");
+}
+
+File File::scratch(const std::filesystem::path& folder) {
+  std::string path = folder / "rondo-spool-XXXXXX";
+  const std::string name = "a scratch file in " + folder.string();
+  const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) throw_errno("create " + name);
+  ::unlink(path.c_str());
+  return {descriptor, name};
+}
+
+void File::sync_folder(const std::filesystem::path& folder) {
+  open_with(folder, O_RDONLY | O_DIRECTORY, "open").sync();
+}
+
+std::uint64_t File::size() const {
+  struct stat status{};
+  if (::fstat(descriptor_, &status) != 0) throw_errno("measure " + name_);
+  return status.st_size;
+}
+
+void File::read(std::uint64_t offset, std::span<std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t got =
+        ::pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) throw_errno("read " + name_);
+    if (got == 0) throw Error(Code::bad_input, name_ + " shrank while it was being read");
+    offset += got;
+    bytes = bytes.subspan(got);
+  }
+}
+
+void File::write(std::uint64_t offset, std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t put =
+        ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (put < 0 && errno == EINTR) continue;
+    if (put < 0) throw_errno("write " + name_);
+    offset += put;
+    bytes = bytes.subspan(put);
+  }
+}
+
+void File::reserve(std::uint64_t size) {
+  while (::fallocate(descriptor_, 0, 0, static_cast<off_t>(size)) != 0) {
+    if (errno == EOPNOTSUPP) return;  // Such a file system reports a full disk at the write.
+    if (errno != EINTR) throw_errno(fmt::format("make room for {} bytes in {}", size, name_));
+  }
+}
+
+void File::start_sync(std::uint64_t offset, std::uint64_t size) noexcept {
+  // Only a hint: `sync` reports whatever goes wrong.
+  ::sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
+                    SYNC_FILE_RANGE_WRITE);
+}
+
+void File::sync() {
+  if (::fsync(descriptor_) != 0) throw_errno("sync " + name_);
+}
+
+bool File::try_lock() {
+  if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0) {
+    if (errno == EWOULDBLOCK) return false;
+    throw_errno("lock " + name_);
+  }
+  struct stat status{};
+  return ::fstat(descriptor_, &status) == 0 && status.st_nlink > 0;
+}
+
+}  // namespace rondo::graph::detail

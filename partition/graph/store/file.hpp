@@ -1,0 +1,50 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+
+namespace rondo::graph::detail {
+
+/// An open file, read and written by position. Every call blocks, and fails with an `Error` that
+/// names the file.
+class File {
+ public:
+  /// Opens a user's file to read. Anything but a regular file is `Code::bad_input`.
+  static File open(const std::filesystem::path& path);
+  /// Makes a new file. Fails if the path is taken.
+  static File create(const std::filesystem::path& path);
+  /// Makes a file with no name in `folder`, which is gone however the process ends.
+  static File scratch(const std::filesystem::path& folder);
+  /// Opens or makes a file that is only there to be locked.
+  static File for_lock(const std::filesystem::path& path);
+  /// Waits until the entries of `folder` are on disk.
+  static void sync_folder(const std::filesystem::path& folder);
+
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  const std::string& name() const noexcept { return name_; }
+  std::uint64_t size() const;
+  /// Fills all of `bytes`, or fails.
+  void read(std::uint64_t offset, std::span<std::byte> bytes) const;
+  void write(std::uint64_t offset, std::span<const std::byte> bytes);
+  /// Claims the disk space for `size` bytes, so that a full disk is found before the work is done.
+  void reserve(std::uint64_t size);
+  /// Sets these bytes on their way to disk, which leaves `sync` less to wait for.
+  void start_sync(std::uint64_t offset, std::uint64_t size) noexcept;
+  void sync();
+  /// Locks the file until it is closed. False if somebody else has it, or has just deleted it.
+  bool try_lock();
+
+ private:
+  File(int descriptor, std::string name) noexcept;
+  static File open_with(const std::filesystem::path& path, int flags, const char* verb);
+
+  int descriptor_;
+  std::string name_;
+};
+
+}  // namespace rondo::graph::detail
