@@ -167,8 +167,8 @@ lint_python() {
     if [[ $file != tests/* ]]; then typed+=("$file"); fi
   done
   if ((${#typed[@]} > 0)); then
-    "$tools/bin/python" -m mypy --strict --cache-dir .cache/mypy --no-error-summary "${typed[@]}" ||
-      failed+=(mypy)
+    MYPYPATH=bench "$tools/bin/python" -m mypy --strict --cache-dir .cache/mypy --no-error-summary \
+      "${typed[@]}" || failed+=(mypy)
   fi
 }
 

@@ -4,15 +4,9 @@ include(CMakePackageConfigHelpers)
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/rondo")
 set(header_folder "${CMAKE_INSTALL_INCLUDEDIR}/rondo")
 
-set(libraries rondo_all)
-foreach(room runtime topology collectives graph)
-  if(TARGET rondo_${room})
-    list(APPEND libraries rondo_${room})
-  endif()
-endforeach()
-
 install(TARGETS rondo)
-install(TARGETS ${libraries} EXPORT rondo INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS rondo_all rondo_runtime rondo_topology rondo_collectives rondo_graph
+  EXPORT rondo INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(FILES rondo.hpp DESTINATION "${header_folder}")
 install(DIRECTORY runtime topology collectives partition DESTINATION "${header_folder}"
   FILES_MATCHING PATTERN "*.hpp" PATTERN "launcher*" EXCLUDE)
