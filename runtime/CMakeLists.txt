@@ -1,7 +1,9 @@
 rondo_room(runtime
-  async_run.cpp concurrency.cpp error.cpp offload.cpp run.cpp
+  asio.cpp async_run.cpp background_rank.cpp concurrency.cpp error.cpp handle.cpp offload.cpp
+  polled_rank.cpp run.cpp
   actor/actors.cpp actor/calls.cpp actor/cell.cpp actor/courier.cpp actor/parcel.cpp actor/remote.cpp
-  detail/driver.cpp detail/engine.cpp detail/log.cpp detail/loop.cpp detail/scope.cpp detail/trace.cpp
+  detail/driver.cpp detail/engine.cpp detail/log.cpp detail/loop.cpp detail/permits.cpp
+  detail/scope.cpp detail/trace.cpp
   launch/coordinator.cpp launch/environment.cpp launch/machine.cpp launch/meeting.cpp
   launch/membership.cpp launch/settings.cpp
   sim/simulate.cpp sim/wires.cpp sim/world.cpp

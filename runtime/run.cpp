@@ -36,12 +36,11 @@ class QuitReporter {
   Engine& engine_;
 };
 
-void drive(App app, const Settings& settings, bool report_on_quit) {
+void drive(App app, const Settings& settings) {
   asio::io_context io(1);
   const auto driver =
       std::make_shared<Driver>(io.get_executor(), settings, Driver::Manners::own_thread);
-  std::optional<QuitReporter> reporter;
-  if (report_on_quit) reporter.emplace(io, driver->engine());
+  QuitReporter reporter(io, driver->engine());
   std::exception_ptr failure;
   driver->start(std::move(app), [&](const std::exception_ptr& outcome) {
     failure = outcome;
@@ -52,11 +51,6 @@ void drive(App app, const Settings& settings, bool report_on_quit) {
 }
 
 }  // namespace
-
-void run_or_throw(App app, const Options& options) {
-  drive(std::move(app), settle(options), false);
-}
-
 }  // namespace detail
 
 int run(App app, const Options& options) {
@@ -64,7 +58,7 @@ int run(App app, const Options& options) {
   try {
     const detail::Settings settings = detail::settle(options);
     if (settings.size > 1) who = fmt::format("rank {}: ", settings.rank);
-    detail::drive(std::move(app), settings, true);
+    detail::drive(std::move(app), settings);
     return 0;
   } catch (...) {
     const Error error = detail::to_error(std::current_exception());

@@ -10,9 +10,4 @@ namespace rondo {
 /// While it runs, SIGQUIT prints what the rank is waiting for.
 int run(App app, const Options& options = {});
 
-namespace detail {
-/// The same, but throws the failure, and leaves signals alone.
-void run_or_throw(App app, const Options& options);
-}  // namespace detail
-
 }  // namespace rondo

@@ -1,7 +1,9 @@
 #pragma once
-// The whole runtime, but for the headers that need Asio's: async_run.hpp and asio.hpp.
+// The runtime, but for the ways to embed it, which take longer to compile: async_run.hpp, asio.hpp,
+// background_rank.hpp, handle.hpp and polled_rank.hpp.
 #include <rondo/runtime/actor.hpp>
 #include <rondo/runtime/actor_group.hpp>
+#include <rondo/runtime/channel.hpp>
 #include <rondo/runtime/concurrency.hpp>
 #include <rondo/runtime/error.hpp>
 #include <rondo/runtime/offload.hpp>
@@ -10,4 +12,5 @@
 #include <rondo/runtime/run.hpp>
 #include <rondo/runtime/simulate.hpp>
 #include <rondo/runtime/task.hpp>
+#include <rondo/runtime/ticker.hpp>
 #include <rondo/runtime/wire.hpp>

@@ -75,14 +75,14 @@ class [[nodiscard]] Task {
 
   /// An empty task, which must not be awaited.
   Task() = default;
-  Task(Task&& other) noexcept : frame_(std::exchange(other.frame_, nullptr)) {}
+  Task(Task&& other) noexcept : frame_(std::exchange(other.original_->frame_, nullptr)) {}
   Task& operator=(Task&& other) noexcept {
     Task old(std::move(other));
     std::swap(frame_, old.frame_);
     return *this;
   }
   ~Task() {
-    if (frame_) frame_.destroy();
+    if (frame_ && original_ == this) frame_.destroy();
   }
 
   explicit operator bool() const noexcept { return static_cast<bool>(frame_); }
@@ -114,6 +114,9 @@ class [[nodiscard]] Task {
 
   explicit Task(Frame frame) noexcept : frame_(frame) {}
   Frame frame_;
+  // In `co_await (flag ? one() : other())`, g++ 12 copies the task bit by bit, uses the copy, and
+  // destroys both. This tells the copy from the original, which alone owns the frame.
+  Task* original_ = this;
 };
 
 namespace detail {

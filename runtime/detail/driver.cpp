@@ -44,7 +44,7 @@ void Driver::unwind() noexcept {
   const Loop::Entered entered(engine_->loop);
   engine_->crash();
   while (!engine_->done() && (turn() || offloads_ > 0)) std::this_thread::yield();
-  inbox_->close();
+  inbox_->close(engine_->failure_as_error());
   if (engine_->done()) return;
   // A task waits for an operation on the executor that is gone, and its frames cannot be freed.
   static_cast<void>(membership_.release());
@@ -130,7 +130,7 @@ void Driver::wake_at(Duration deadline) {
 }
 
 void Driver::finish() {
-  inbox_->close();
+  inbox_->close(engine_->failure_as_error());
   timer_.cancel();
   asio::post(executor_, [done = std::exchange(done_, nullptr), failure = engine_->failure()] {
     done(failure);

@@ -40,8 +40,16 @@ void Engine::start(App app) { loop.start(life_, live(std::move(app))); }
 Task<> Engine::join_and_run(const App& app) {
   actors->start();
   co_await host.join();
+  joined_ = true;
+  changed.wake_all();
   const Span span(tracer.get(), [] { return "app"; });
   co_await app(*rank_);
+}
+
+Task<> Engine::joined() {
+  // Even when it has, so as not to overtake a caller that was woken and has not run yet.
+  if (joined_) co_await Yield();
+  while (!joined_) co_await changed.wait("the rank to join its job");
 }
 
 Task<> Engine::record_failure(Task<> step) {

@@ -52,6 +52,8 @@ class Engine {
   }
   /// Ends the rank as if its process had been killed, except that destructors run.
   void crash();
+  bool has_joined() const noexcept { return joined_; }
+  Task<> joined();
   /// Whether the program has ended, so that no new work may start.
   bool ending() const noexcept { return ending_; }
 
@@ -80,6 +82,8 @@ class Engine {
   std::shared_ptr<const Layout> layout = std::make_shared<Layout>();
   std::unique_ptr<Tracer> tracer;
   std::unique_ptr<Actors> actors;
+  int submissions = 0;  ///< Jobs from other threads that have not ended.
+  WaitQueue changed;    ///< Woken when one of those ends, and when the rank has joined its job.
 
  private:
   class Life final : public Fiber {
@@ -101,6 +105,7 @@ class Engine {
   Life life_{*this};
   Scope program_;
   std::exception_ptr failure_;
+  bool joined_ = false;
   bool ending_ = false;
   bool done_ = false;
 };

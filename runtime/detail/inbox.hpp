@@ -1,7 +1,10 @@
 #pragma once
+#include <rondo/runtime/error.hpp>
+
 #include <atomic>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -25,6 +28,8 @@ class Inbox {
     if (!filled_.exchange(true, std::memory_order_relaxed)) wake_();
     return true;
   }
+  /// Why the rank ended. Ask only after `post` has said that it has.
+  const std::optional<Error>& failure() const noexcept { return failure_; }
 
   // For the driver, with the rank's loop entered.
 
@@ -39,7 +44,8 @@ class Inbox {
     return true;
   }
   /// Refuses further calls, and makes those that came in time.
-  void close() {
+  void close(std::optional<Error> failure) {
+    failure_ = std::move(failure);
     open(nullptr);
     drain();
   }
@@ -49,6 +55,7 @@ class Inbox {
   std::atomic<bool> filled_ = false;
   std::vector<Call> calls_;
   Call wake_;
+  std::optional<Error> failure_;
 };
 
 }  // namespace rondo::detail

@@ -9,16 +9,11 @@ namespace rondo::test {
 
 std::vector<std::string> transports() { return {"sim", "shm", "tcp"}; }
 
-void on_ranks(const std::string& transport, int ranks, const App& app, Options shared) {
-  if (transport == "sim") {
-    simulate({.ranks = ranks, .timeout = shared.timeout.value_or(SimOptions().timeout)}, app);
-    return;
-  }
-  shared.transport = transport == "shm" ? Transport::shm : Transport::tcp;
+void on_one_loop(const std::vector<Options>& job, const App& app) {
   asio::io_context io;
   std::exception_ptr first;
-  int running = ranks;
-  for (const Options& options : local_job(ranks, shared)) {
+  std::size_t running = job.size();
+  for (const Options& options : job) {
     async_run(io.get_executor(), app, options, [&](const std::exception_ptr& failure) {
       if (!first) first = failure;
       --running;
@@ -28,6 +23,22 @@ void on_ranks(const std::string& transport, int ranks, const App& app, Options s
   if (first) std::rethrow_exception(first);
   if (running > 0 || !io.stopped())
     throw std::runtime_error("the ranks did not end, or left work behind");
+}
+
+void on_ranks(const std::string& transport, int ranks, const App& app, Options shared) {
+  if (transport == "sim") {
+    simulate({.ranks = ranks, .timeout = shared.timeout.value_or(SimOptions().timeout)}, app);
+    return;
+  }
+  shared.transport = transport == "shm" ? Transport::shm : Transport::tcp;
+  on_one_loop(local_job(ranks, shared), app);
+}
+
+void on_nodes(const std::vector<int>& nodes, const App& app) {
+  std::vector<Options> job = local_job(static_cast<int>(nodes.size()));
+  for (std::size_t rank = 0; rank < nodes.size(); ++rank)
+    job[rank].node = std::to_string(nodes[rank]);
+  on_one_loop(job, app);
 }
 
 Error error_of(const std::function<void()>& action) {

@@ -16,6 +16,9 @@ std::vector<std::string> transports();
 /// Runs `app` on that many ranks inside this process, and rethrows the first failure. `transport`
 /// is one of `transports()`. All ranks share this thread, so `app` may use Catch2's assertions.
 void on_ranks(const std::string& transport, int ranks, const App& app, Options shared = {});
+/// The same for real ranks that act as if they were on these nodes, or that have these options.
+void on_nodes(const std::vector<int>& nodes, const App& app);
+void on_one_loop(const std::vector<Options>& job, const App& app);
 
 /// The error that `action` throws. Throws if there is none.
 Error error_of(const std::function<void()>& action);

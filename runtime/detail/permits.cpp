@@ -1,0 +1,45 @@
+#include <rondo/runtime/detail/permits.hpp>
+#include <rondo/runtime/result.hpp>
+
+namespace rondo::detail {
+
+class Permits::Waiter final : public Wait {
+ public:
+  Waiter(Permits& permits, const char* what, bool& given)
+      : Wait(&permits.waiters_, OnCancel::fail), given(given), what_(what) {}
+  std::string describe() const override { return what_; }
+  bool& given;
+
+ private:
+  const char* what_;
+};
+
+Task<bool> Permits::take(const char* what) {
+  if (Loop::current().spend()) co_await Yield();
+  bool given = !this_task_is_cancelled() && try_take();
+  if (given || (closed_ && !this_task_is_cancelled())) co_return given;
+  co_await Waiter(*this, what, given);
+  if (!this_task_is_cancelled()) co_return given;
+  // Cancelled between being woken and running, as the loser of a `when_any` is. What it took now
+  // would be dropped.
+  if (given) give();
+  co_await Yield();  // Throws.
+  co_return false;
+}
+
+void Permits::give() noexcept {
+  if (waiters_.empty()) {
+    ++free_;
+    return;
+  }
+  auto& next = static_cast<Waiter&>(waiters_.front());
+  next.given = true;
+  next.wake();
+}
+
+void Permits::close() noexcept {
+  closed_ = true;
+  while (!waiters_.empty()) waiters_.front().wake();
+}
+
+}  // namespace rondo::detail

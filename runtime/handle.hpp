@@ -1,0 +1,103 @@
+#pragma once
+#include <rondo/runtime/actor.hpp>
+
+#include <exception>
+#include <functional>
+#include <future>
+#include <memory>
+
+namespace rondo {
+
+class Rank;
+
+namespace detail {
+
+class Inbox;
+
+/// Work from another thread. `done` is called exactly once, with the failure if there was one.
+struct Submission {
+  std::function<Task<>(Rank&)> run;
+  std::function<void(const std::exception_ptr&)> done;
+};
+void submit(Inbox& inbox, Submission submission);
+
+template <class Job>
+using JobResult = Awaited<std::invoke_result_t<Job&, Rank&>>;
+
+/// Holds a job, and then its value.
+template <class Job>
+struct JobState {
+  using T = JobResult<Job>;
+
+  explicit JobState(Job work) : job(std::move(work)) {}
+  Task<> run(Rank& rank) {
+    if constexpr (is_task<std::invoke_result_t<Job&, Rank&>>) {
+      co_await store(job(rank), value);
+    } else if constexpr (std::is_void_v<T>) {
+      job(rank);
+    } else {
+      value.emplace(job(rank));
+    }
+  }
+
+  Job job;
+  std::optional<Value<T>> value;
+};
+
+/// `done(failure, value)` gets an empty value with a failure, and perhaps for `void`.
+template <class Job, class Done>
+void submit_job(Inbox& inbox, Job job, Done done) {
+  const auto state = std::make_shared<JobState<Job>>(std::move(job));
+  submit(inbox,
+         {[state](Rank& rank) { return state->run(rank); },
+          [state, done](const std::exception_ptr& failure) { done(failure, state->value); }});
+}
+
+}  // namespace detail
+
+/// The way into a rank from other threads. It can be copied and used on any thread, and may outlive
+/// the rank. Do not wait for its futures on the rank's own thread.
+class Handle {
+ public:
+  /// Call it from one of the rank's tasks. Throws `Code::invalid_argument` in a simulation, which
+  /// another thread would make unrepeatable.
+  explicit Handle(Rank& rank);
+  explicit Handle(std::shared_ptr<detail::Inbox> inbox) noexcept : inbox_(std::move(inbox)) {}
+
+  /// Has the rank run `job(rank)`, which may be a coroutine, as a task of its own. Jobs begin in
+  /// the order in which they are submitted. The future gets the job's value or exception; if the
+  /// rank ends first, it gets the rank's failure, or else `Code::stopped`.
+  template <std::invocable<Rank&> Job>
+  std::future<detail::JobResult<Job>> submit(Job job) const {
+    using T = detail::JobResult<Job>;
+    const auto promise = std::make_shared<std::promise<T>>();
+    std::future<T> future = promise->get_future();
+    detail::submit_job(*inbox_, std::move(job),
+                       [promise](const std::exception_ptr& failure, [[maybe_unused]] auto& value) {
+                         if (failure) return promise->set_exception(failure);
+                         if constexpr (std::is_void_v<T>) {
+                           promise->set_value();
+                         } else {
+                           promise->set_value(std::move(*value));
+                         }
+                       });
+    return future;
+  }
+
+  template <class A, class Message>
+  std::future<void> tell(ActorRef<A> actor, Message message) const {
+    return submit(
+        [actor, kept = std::move(message)](Rank&) mutable { return actor.tell(moved(kept)); });
+  }
+  template <class A, class Message>
+  auto ask(ActorRef<A> actor, Message message) const {
+    return submit(
+        [actor, kept = std::move(message)](Rank&) mutable { return actor.ask(moved(kept)); });
+  }
+
+ private:
+  friend detail::Inbox& inbox_of(const Handle& handle) noexcept { return *handle.inbox_; }
+  std::shared_ptr<detail::Inbox> inbox_;
+};
+
+}  // namespace rondo

@@ -1,0 +1,105 @@
+#include <rondo/runtime/detail/driver.hpp>
+#include <rondo/runtime/polled_rank.hpp>
+#include <rondo/runtime/transport/descriptor.hpp>
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+#include <asio/io_context.hpp>
+
+#include <array>
+
+namespace rondo {
+namespace detail {
+namespace {
+
+/// Asio keeps its epoll descriptor to itself, so this gathers the same sockets in a second one,
+/// with descriptors that stand for the rank's timers and for work that is waiting.
+class Mirror final : public Driver {
+ public:
+  Mirror(asio::io_context& io, const Settings& settings)
+      : Driver(io.get_executor(), settings, Manners::guest) {
+    watch(bell_.get(), EPOLLIN);
+    watch(alarm_.get(), EPOLLIN);
+  }
+  Mirror(const Mirror&) = delete;
+  Mirror& operator=(const Mirror&) = delete;
+  ~Mirror() override { unwind(); }
+
+  int descriptor() const noexcept { return epoll_.get(); }
+  void posted() override { ::eventfd_write(bell_.get(), 1); }
+
+  /// All are edge-triggered, so to collect their events is to quiet the descriptor.
+  void collect_events() {
+    std::array<epoll_event, 64> events{};
+    while (::epoll_wait(epoll_.get(), events.data(), events.size(), 0) == std::ssize(events)) {
+    }
+  }
+
+ private:
+  void watch(int descriptor, std::uint32_t events) {
+    epoll_event event{.events = events | EPOLLET, .data = {}};
+    if (::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, descriptor, &event) != 0) {
+      throw_errno("watch a descriptor");
+    }
+  }
+  void adopt(int descriptor) override { watch(descriptor, EPOLLIN | EPOLLOUT); }
+  /// The descriptors of the user's own operations would be missing from the mirror.
+  Reactor* shared_reactor() override { return nullptr; }
+
+  void wake_at(Duration deadline) override {
+    if (std::exchange(deadline_, deadline) == deadline) return;
+    itimerspec alarm{};
+    if (deadline != forever) {
+      const Duration left = std::max(deadline - now(), Duration(1));
+      alarm.it_value = {left / std::chrono::seconds(1), (left % std::chrono::seconds(1)).count()};
+    }
+    ::timerfd_settime(alarm_.get(), 0, &alarm, nullptr);
+  }
+
+  Descriptor epoll_{::epoll_create1(EPOLL_CLOEXEC), "make an epoll descriptor"};
+  Descriptor bell_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd"};
+  Descriptor alarm_{::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+                    "make a timerfd"};
+  Duration deadline_ = forever;
+};
+
+}  // namespace
+}  // namespace detail
+
+struct PolledRank::State {
+  asio::io_context io{1};
+  std::shared_ptr<detail::Mirror> mirror;
+  bool running = true;
+  std::exception_ptr failure;
+};
+
+PolledRank::PolledRank(App app, const Options& options) : state_(std::make_unique<State>()) {
+  state_->mirror = std::make_shared<detail::Mirror>(state_->io, detail::settle(options));
+  state_->mirror->start(std::move(app), [state = state_.get()](const std::exception_ptr& failure) {
+    state->running = false;
+    state->failure = failure;
+  });
+  state_->mirror->posted();
+}
+
+PolledRank::PolledRank(PolledRank&& other) noexcept = default;
+PolledRank& PolledRank::operator=(PolledRank&& other) noexcept = default;
+PolledRank::~PolledRank() = default;
+
+int PolledRank::descriptor() const noexcept { return state_->mirror->descriptor(); }
+
+bool PolledRank::poll() {
+  constexpr int kMostHandlers = 32;
+  State& state = *state_;
+  state.mirror->collect_events();
+  state.mirror->stir();
+  state.io.restart();
+  int handlers = 0;
+  while (state.running && handlers < kMostHandlers && state.io.poll_one() > 0) ++handlers;
+  if (state.running && handlers == kMostHandlers) state.mirror->posted();
+  if (state.failure) std::rethrow_exception(state.failure);
+  return state.running;
+}
+
+}  // namespace rondo

@@ -1,0 +1,89 @@
+#include <rondo/collectives/detail/collective_actor.hpp>
+#include <rondo/runtime/runtime.hpp>
+
+#include <algorithm>
+
+#include "support/catch.hpp"
+#include "support/ranks.hpp"
+
+namespace rondo::test {
+namespace {
+
+using namespace std::chrono_literals;
+using detail::Exchange;
+
+constexpr int kChunks = 40;
+constexpr std::size_t kBytes = 60'000;  // Enough in all to go round a link's memory twice.
+
+struct Progress {
+  int sent = 0;
+  int released = 0;
+  int widest_gap = 0;
+};
+
+Task<> send_eagerly(Exchange& ranks, Progress& progress) {
+  for (int i = 0; i < kChunks; ++i) {
+    const std::vector<std::byte> chunk(kBytes, static_cast<std::byte>(i));
+    co_await ranks.send(1, chunk);
+    progress.widest_gap = std::max(progress.widest_gap, ++progress.sent - progress.released);
+  }
+}
+
+Task<> read_slowly(Exchange& ranks, Progress& progress) {
+  for (int i = 0; i < kChunks; ++i) {
+    co_await ranks.receive(0, kBytes);
+    co_await this_rank().sleep(2ms);  // The sender has all the time it needs to do harm.
+    const detail::Bytes chunk = co_await ranks.receive(0, kBytes);
+    REQUIRE(std::ranges::count(chunk, static_cast<std::byte>(i)) == kBytes);
+    ++progress.released;
+    ranks.release(0);
+  }
+}
+
+struct Sink {
+  std::size_t handle(const std::vector<char>& bytes) { return bytes.size(); }
+};
+
+/// Pushes far more through the link than it holds, so the memory under a held chunk is wanted.
+Task<> flood(Rank& rank) {
+  const ActorRef<Sink> sink = co_await rank.spawn_on<Sink>(1);
+  for (int i = 0; i < 8; ++i) {
+    const std::size_t size = co_await sink.ask<std::vector<char>>(1'500'000, '\xff');
+    CHECK(size == 1'500'000);
+  }
+}
+
+TEST_CASE("an inbox is never overwritten while it is in use") {
+  const std::string transport = GENERATE(from_range(transports()));
+  CAPTURE(transport);
+  Progress progress;
+  on_ranks(transport, 2, [&](Rank& rank) -> Task<> {
+    const Communicator world = co_await Communicator::world(rank);
+    const auto algorithm = [&](Exchange& ranks) {
+      return ranks.rank() == 0 ? send_eagerly(ranks, progress) : read_slowly(ranks, progress);
+    };
+    Task<> call = detail::CollectiveActor::of(world).perform({}, algorithm);
+    co_await when_all(std::move(call), rank.id() == 0 ? flood(rank) : yield());
+    co_await world.barrier();
+  });
+  CHECK(progress.released == kChunks);
+  CHECK(progress.widest_gap == Exchange::kInboxes);
+}
+
+TEST_CASE("a sender that ignores the handshake is caught, not obeyed") {
+  const Error error = error_of([] {
+    simulate({.ranks = 2}, [](Rank& rank) -> Task<> {
+      const Communicator world = co_await Communicator::world(rank);
+      detail::Router& router = detail::Loop::current().engine().router;
+      for (int i = 0; rank.id() == 0 && i <= Exchange::kInboxes; ++i) {
+        router.post(1, {.kind = detail::FrameKind::chunk});
+      }
+      co_await rank.sleep(rank.id() == 0 ? 1s : 1ms);
+      co_await world.barrier();
+    });
+  });
+  CHECK_THAT(error.what(), contains("sent to an inbox that is in use"));
+}
+
+}  // namespace
+}  // namespace rondo::test

@@ -1,0 +1,187 @@
+#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/runtime.hpp>
+
+#include <map>
+#include <numeric>
+
+#include "support/catch.hpp"
+#include "support/ranks.hpp"
+
+namespace rondo::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Cargo {
+  std::string label;
+  std::vector<std::uint32_t> bulk;
+  std::map<std::string, std::vector<double>> table;
+  std::vector<std::string> words;
+  bool operator==(const Cargo&) const = default;
+};
+struct Where {};
+struct Opaque {
+  int* pointer;
+};
+struct GiveOpaque {};
+struct Porter;
+struct Relay {
+  std::vector<ActorRef<Porter>> route;
+};
+struct Relayed {
+  std::vector<ActorRef<Porter>> route;
+  Reply<int> reply;
+};
+
+struct Porter {
+  int bias = 0;
+  std::vector<Reply<int>> kept;
+
+  Cargo handle(Cargo cargo) { return cargo; }
+  int handle(Where) const { return this_rank().id() + bias; }
+  void handle(int amount) { bias += amount; }
+  int handle(Opaque opaque) { return *opaque.pointer; }
+  Opaque handle(GiveOpaque) { return {&bias}; }
+  Task<> handle(Relay relay, Reply<int> reply) {
+    return handle(Relayed{std::move(relay.route), std::move(reply)});
+  }
+  Task<> handle(Relayed relayed) {
+    if (relayed.route.empty() && bias < 0) co_return kept.push_back(std::move(relayed.reply));
+    if (relayed.route.empty()) co_return relayed.reply.send(this_rank().id());
+    const ActorRef<Porter> next = relayed.route.back();
+    relayed.route.pop_back();
+    co_await next.tell(moved(relayed));
+  }
+};
+
+/// Runs `body` on rank 0, and keeps the others until it has ended.
+App led_by(std::function<Task<>(Rank&)> body) {
+  return [body = std::move(body)](Rank& rank) -> Task<> {
+    if (rank.id() == 0) co_return co_await body(rank);
+    static_cast<void>(co_await attempt(rank.lookup<Porter>(0, "never")));
+  };
+}
+
+Cargo cargo_of(std::size_t size) {
+  Cargo cargo{std::string(size, 'l'), std::vector<std::uint32_t>(size), {}, {}};
+  std::iota(cargo.bulk.begin(), cargo.bulk.end(), size);
+  cargo.table["a"].assign(size / 3, 0.5);
+  cargo.table[std::string(size / 7, 'k')].assign(2, 1.5);
+  for (std::size_t i = 0; i < size / 50; ++i) cargo.words.push_back(std::to_string(i));
+  return cargo;
+}
+
+TEST_CASE("values of every size go there and back whole, in both directions at once") {
+  const std::string transport = GENERATE(from_range(transports()));
+  CAPTURE(transport);
+  int finished = 0;
+  on_ranks(transport, 2, [&](Rank& rank) -> Task<> {
+    const ActorRef<Porter> other = co_await rank.spawn_on<Porter>(1 - rank.id());
+    std::vector<Cargo> sent;
+    std::vector<Task<Cargo>> asks;
+    for (const std::size_t size :
+         std::vector{0, 1, 1023, 1024, 4095, 4096, 16'384, 65'537, 700'001, 3}) {
+      asks.push_back(other.ask(sent.emplace_back(cargo_of(size))));
+    }
+    const std::vector<Cargo> back = co_await when_all(std::move(asks));
+    CHECK((back == sent));
+    ++finished;
+    while (finished < 2) co_await rank.sleep(1ms);
+  });
+}
+
+TEST_CASE("a rank that finishes loses none of what it sent") {
+  const std::string transport = GENERATE(from_range(transports()));
+  struct Tally {
+    std::size_t* bytes;
+    void handle(const std::vector<char>& chunk) const { *bytes += chunk.size(); }
+  };
+  std::size_t bytes = 0;
+  on_ranks(transport, 2, [&](Rank& rank) -> Task<> {
+    if (rank.id() == 1) {
+      const ActorRef<Tally> tally = co_await rank.lookup<Tally>(0, "tally");
+      for (int i = 0; i < 100; ++i) co_await tally.tell<std::vector<char>>(100'000U, 'x');
+      for (int i = 0; i < 100; ++i) CHECK_FALSE(tally.try_tell<std::vector<char>>(100'000U, 'x'));
+    } else {
+      rank.spawn<Tally>(ActorOptions{.name = "tally"}, &bytes);
+      const Error end = co_await error_of(rank.lookup<Tally>(1, "never"));
+      CHECK(end.code() == Code::rank_finished);
+    }
+  });
+  CHECK(bytes == 20'000'000);
+}
+
+TEST_CASE("a group is spawned, found by name, told and asked all at once") {
+  on_ranks(GENERATE(from_range(transports())), 4, led_by([](Rank& rank) -> Task<> {
+             const ActorGroup<Porter> group =
+                 co_await rank.spawn_group<Porter>(ActorOptions{.name = "porter"}, 10);
+             const ActorGroup<Porter> found = co_await rank.lookup_group<Porter>("porter");
+             CHECK((found.members == group.members));
+             co_await group.tell(5);
+             const std::vector<int> places = co_await found.ask(Where{});
+             CHECK(places == std::vector{15, 16, 17, 18});
+             co_await group.stop();
+             const Error error = co_await error_of(group.ask(Where{}));
+             CHECK(error.code() == Code::stopped);
+           }));
+}
+
+TEST_CASE("references and reply slots travel in messages, through any number of ranks") {
+  on_ranks(GENERATE(from_range(transports())), 4, led_by([](Rank& rank) -> Task<> {
+             const std::vector<ActorRef<Porter>> on = (co_await rank.spawn_group<Porter>()).members;
+             const std::vector far{on[3], on[0], on[2]};
+             const std::vector home{on[0], on[2]};
+             const int last = co_await on[1].ask<Relay>(far);
+             const int here = co_await on[1].ask<Relay>(home);
+             CHECK(last == 3);
+             CHECK(here == 0);
+           }));
+}
+
+TEST_CASE(
+    "an ask follows its slot: it outlives the rank that passed it on, but not the one that has "
+    "it") {
+  explore(30, {.ranks = 3, .faults = {Fault::crash(1, 1s), Fault::crash(2, 2s)}},
+          led_by([](Rank& rank) -> Task<> {
+            const ActorRef<Porter> first = co_await rank.spawn_on<Porter>(1);
+            const std::vector route{co_await rank.spawn_on<Porter>(2, -1)};
+            const Error error = co_await error_of(first.ask<Relay>(route));
+            CHECK(error.code() == Code::rank_lost);
+            CHECK(error.ranks() == std::vector{2});
+            CHECK(first.try_tell(1)->why == Refusal::rank_lost);
+          }));
+}
+
+TEST_CASE("a type with no wire form works on its own rank, and is named elsewhere") {
+  simulate({.ranks = 2}, led_by([](Rank& rank) -> Task<> {
+             const std::vector<ActorRef<Porter>> on =
+                 (co_await rank.spawn_group<Porter>(ActorOptions{.mailbox = 1})).members;
+             int value = 7;
+             const int local = co_await on[0].ask(Opaque{&value});
+             CHECK(local == 7);
+             const Error message = co_await error_of(on[1].ask(Opaque{&value}));
+             const Error answer = co_await error_of(on[1].ask(GiveOpaque{}));
+             CHECK_THAT(message.what(), contains("Opaque cannot go to another rank"));
+             CHECK_THAT(answer.what(), contains("Opaque cannot go to another rank"));
+             const int still_works = co_await on[1].ask(Where{});
+             CHECK(still_works == 1);
+           }));
+}
+
+TEST_CASE("a rank that sends nonsense is cut off and named") {
+  using detail::FrameKind;
+  const FrameKind kind =
+      GENERATE(FrameKind::piece, FrameKind::long_value, FrameKind::mailbox_credit,
+               FrameKind::failed_answer, FrameKind::goodbye, static_cast<FrameKind>(31));
+  on_ranks(GENERATE(from_range(transports())), 2, [kind](Rank& rank) -> Task<> {
+    const std::vector<std::byte> junk(17, std::byte{0xff});
+    if (rank.id() == 1)
+      detail::Loop::current().engine().router.post(0, {.kind = kind, .detail = 9}, junk);
+    const Error error = co_await error_of(rank.lookup<Porter>(1 - rank.id(), "never"));
+    CHECK(error.ranks() == std::vector{1 - rank.id()});
+    if (rank.id() == 0) CHECK_THAT(error.what(), contains("rank 1 was cut off"));
+  });
+}
+
+}  // namespace
+}  // namespace rondo::test
