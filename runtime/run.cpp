@@ -5,8 +5,10 @@
 #include <asio/io_context.hpp>
 #include <asio/signal_set.hpp>
 
+#include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <thread>
 
 namespace rondo {
 namespace detail {
@@ -63,6 +65,9 @@ int run(App app, const Options& options) {
   } catch (...) {
     const Error error = detail::to_error(std::current_exception());
     std::fputs(fmt::format("rondo: {}{}\n", who, error.what()).c_str(), stderr);
+    // The launcher blames the first rank to exit, which should be the one that was lost.
+    if (error.code() == Code::rank_lost)
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
     return 1;
   }
 }

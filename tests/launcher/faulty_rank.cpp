@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ rondo::Task<> app(rondo::Rank& rank, const std::string& fault) {
   std::vector<int> ones(1, 1);
   co_await world.allreduce(ones);
   std::printf("%d\n", ones[0]);
+  if (rank.id() == 2 && fault == "throw") throw std::runtime_error("out of cheese");
   if (rank.id() == 2 && fault == "exit") _exit(9);
   if (rank.id() == 2 && fault == "kill") std::raise(SIGKILL);
   co_await world.barrier();

@@ -13,6 +13,7 @@ TEST_CASE("the rank at fault is named, though its neighbours fail at almost the 
     return lines_of(job.err).back();
   };
   for (int attempt = 0; attempt < 5; ++attempt) {
+    CHECK(verdict("throw") == "rondo: rank 2 exited with code 1");
     CHECK(verdict("exit") == "rondo: rank 2 exited with code 9");
     CHECK(verdict("kill") == "rondo: rank 2 was killed by SIGKILL (Killed)");
   }
