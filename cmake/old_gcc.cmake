@@ -8,5 +8,6 @@ something, and it is written inside a co_await expression. Give such a value a n
     co_await work([text] { ... });                                 // frees text twice
     auto job = [text] { ... };  co_await work(std::move(job));     // safe
   For messages, write ref.ask<Greet>(name) in place of ref.ask(Greet{name}).
+  The same befalls the result of a `?:` there, unless it is a rondo::Task.
   g++ 13 and clang do not have this fault.]])
 endif()

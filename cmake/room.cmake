@@ -19,3 +19,16 @@ function(rondo_room name)
   file(RELATIVE_PATH path "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
   rondo_expose(rondo_${name} PUBLIC "${path}")
 endfunction()
+
+# Adds to TARGET the sources in each of the named lists. g++ compiles a list as one unit, which reads
+# the headers once. clang keeps the files apart, for clang-tidy and to prove that each stands alone.
+function(rondo_units target)
+  foreach(unit IN LISTS ARGN)
+    target_sources(${target} PRIVATE ${${unit}})
+    set_source_files_properties(${${unit}} PROPERTIES UNITY_GROUP ${unit})
+  endforeach()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
+  endif()
+endfunction()

@@ -186,7 +186,9 @@ Error Exchange::revoke(std::uint32_t number, const Error& cause) {
     revoked_from_ = number;
     // Whoever waits for this member has a link to it, or will open one, and passes the word on.
     for (const int member : group_.members) {
-      if (router_.linked(member)) pass_on_revocation(member);
+      if (const auto notice = router_.linked(member) ? notice_for(member) : std::nullopt) {
+        router_.post(member, notice->header(), notice->payload);
+      }
       if (lanes_[member]) lanes_[member]->changed.wake_all();
     }
     router_.wake_writers();
@@ -194,10 +196,9 @@ Error Exchange::revoke(std::uint32_t number, const Error& cause) {
   return *revocation_;
 }
 
-void Exchange::pass_on_revocation(int peer) {
-  router_.post(peer,
-               {.kind = FrameKind::revoke, .detail = revoked_from_, .channel = group_.channel},
-               encode_failure(revocation_));
+std::optional<Notice> Exchange::notice_for(int peer) const {
+  if (!revocation_ || !membership_[peer]) return std::nullopt;
+  return Notice{FrameKind::revoke, revoked_from_, group_.channel, encode_error(*revocation_)};
 }
 
 void Exchange::on_frame(int peer, const Frame& frame) {
@@ -217,10 +218,7 @@ void Exchange::on_frame(int peer, const Frame& frame) {
       if (from.credits == kInboxes) throw Error(Code::protocol, "it freed an inbox that was empty");
       if (from.credits++ > 0) return;  // Nobody was waiting for it.
       break;
-    case FrameKind::revoke:
-      if (const std::optional<Error> cause = decode_failure(frame.payload))
-        revoke(header.detail, *cause);
-      return;
+    case FrameKind::revoke: revoke(header.detail, decode_error(frame.payload)); return;
     case FrameKind::roll_call:
       return router_.post(
           peer, {.kind = FrameKind::present, .detail = number_ + 1, .channel = group_.channel});
@@ -228,10 +226,6 @@ void Exchange::on_frame(int peer, const Frame& frame) {
     default: throw Error(Code::protocol, "it sent an unknown frame");
   }
   from.changed.wake_all();
-}
-
-void Exchange::on_linked(int peer) {
-  if (revocation_ && membership_[peer]) pass_on_revocation(peer);
 }
 
 /// A call that is moving is left to finish, as the member may have done its part.

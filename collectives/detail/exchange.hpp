@@ -91,11 +91,11 @@ class Exchange final : private FrameSink, private Watchdog::Owner {
   /// To be called before each wait for `peer`. Throws if there is no point in it.
   void before_waiting(int peer);
   void compare(int peer, std::uint32_t number, const Call& call);
-  void pass_on_revocation(int peer);
+
   std::string describe_call(std::uint32_t number, const Call& call) const;
 
   void on_frame(int peer, const Frame& frame) override;
-  void on_linked(int peer) override;
+  std::optional<Notice> notice_for(int peer) const override;
   void on_lost(int peer, const Error& cause) override;
   std::string describe_call() const override { return describe_call(number_, call_); }
   void stalled() override;

@@ -154,6 +154,11 @@ void Actor::handler_ended(Parcel& message, const std::exception_ptr& failure) {
   const bool asked = message.reply_to && message.duty == Parcel::Duty::runtime;
   if (asked) answer_with_error(message.reply_to, error);
   if (cancelled() && is_cancellation(failure)) return;
+  // An actor that is stopping may well find that its own mailbox, or another's, has closed.
+  if (ending_ != Ending::none &&
+      (error.code() == Code::stopped || error.code() == Code::rank_finished)) {
+    return log(Level::info, [&] { return std::string(error.what()); });
+  }
   if (!asked || (rare_ && rare_->policy.on_failure != OnFailure::report)) fail(error);
 }
 

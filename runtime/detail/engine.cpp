@@ -35,10 +35,13 @@ Engine::~Engine() {
   actors.reset();
 }
 
-void Engine::start(App app) { loop.start(life_, live(std::move(app))); }
+void Engine::start(App app) {
+  const Loop::Entered entered(loop);
+  actors->start();  // Here, as a message from a quicker rank can come before this one's first step.
+  loop.start(life_, live(std::move(app)));
+}
 
 Task<> Engine::join_and_run(const App& app) {
-  actors->start();
   co_await host.join();
   joined_ = true;
   changed.wake_all();

@@ -10,7 +10,8 @@
 namespace rondo::detail {
 namespace {
 
-[[noreturn]] void refuse(const char* name, const std::string& value, const std::string& wanted) {
+[[noreturn]] void refuse_value(const char* name, const std::string& value,
+                               const std::string& wanted) {
   throw Error(Code::invalid_argument,
               fmt::format("{} is \"{}\", but must be {}", name, value, wanted));
 }
@@ -34,7 +35,7 @@ std::optional<std::uint64_t> env_number(const char* name, std::uint64_t most) {
   if (!text) return std::nullopt;
   std::uint64_t number = 0;
   if (!parse(*text, number) || number > most) {
-    refuse(name, *text, fmt::format("a whole number from 0 to {}", most));
+    refuse_value(name, *text, fmt::format("a whole number from 0 to {}", most));
   }
   return number;
 }
@@ -44,7 +45,7 @@ std::optional<Duration> env_seconds(const char* name) {
   if (!text) return std::nullopt;
   double seconds = 0;
   if (!parse(*text, seconds) || !(seconds >= 0)) {
-    refuse(name, *text, "a number of seconds, or 0 for no limit");
+    refuse_value(name, *text, "a number of seconds, or 0 for no limit");
   }
   if (seconds == 0 || seconds > 1e9) return forever;
   return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));
@@ -58,7 +59,7 @@ std::optional<std::size_t> env_choice(const char* name, std::span<const std::str
     if (::strcasecmp(text->c_str(), std::string(choices[i]).c_str()) == 0) return i;
     listed += fmt::format("{}{}", i == 0 ? "" : i + 1 < choices.size() ? ", " : " or ", choices[i]);
   }
-  refuse(name, *text, listed);
+  refuse_value(name, *text, listed);
 }
 
 }  // namespace rondo::detail

@@ -2,7 +2,7 @@
 #include <rondo/runtime/detail/limits.hpp>
 #include <rondo/runtime/detail/log.hpp>
 #include <rondo/runtime/launch/meeting.hpp>
-#include <rondo/runtime/transport/router.hpp>
+#include <rondo/runtime/transport/farewell.hpp>
 #include <rondo/runtime/wire/codec.hpp>
 
 #include <fmt/core.h>

@@ -49,10 +49,9 @@ class World::Member final : public Host, public Network {
     for (const int peer : peers) {
       if (peer == engine.id || watched[peer]) continue;
       watched[peer] = true;
-      const Member& other = *world.members_[peer];
-      if (other.ending && other.ending->code() != Code::rank_finished) {
-        world.tell_of_end(*this, *world.members_[peer]);
-      }
+      Member& other = *world.members_[peer];
+      if (other.fate == Fate::failed || other.fate == Fate::crashed)
+        world.tell_of_end(*this, other);
     }
     for (const Fault& fault : world.options_.faults) {
       if (fault.kind != Fault::Kind::cut) continue;
@@ -61,17 +60,19 @@ class World::Member final : public Host, public Network {
     }
   }
 
-  Task<> leave(std::optional<Error> failure) override {
-    world.announce_end(*this, ending_of(engine.id, failure));
+  Task<> bid_farewell() override {
+    world.announce_end(*this, engine.failure() ? Fate::failed : Fate::finished);
     co_return;
   }
+  /// Here both ends get a link at the same moment.
+  void confirm_loss(int peer, const Error& loss) override { engine.router.peer_ended(peer, loss); }
 
   World& world;
   std::mt19937_64 chance;
   Engine engine;
   std::set<int> interests;  // The ranks that this one has dialled, or has been dialled by.
   std::vector<bool> watched;
-  std::optional<Error> ending;  // What the others are told, once this rank has ended.
+  Fate fate = Fate::alive;
   std::uint64_t steps = 0;
   std::uint64_t crash_step = ~std::uint64_t{0};
   Duration paused_until{};
@@ -183,7 +184,7 @@ void World::crash(Member& member) {
   if (engine.done()) return;
   member.crashed = true;
   report_.crashed.push_back(engine.id);
-  announce_end(member, loss_of(engine.id, "died: it was crashed"));
+  announce_end(member, Fate::crashed);
   const Loop::Entered entered(engine.loop);
   engine.crash();
   while (!engine.done()) {
@@ -204,9 +205,9 @@ void World::dial(Member& from, Member& to) {
 }
 
 void World::pick_up(Member& from, Member& to) {
-  if (from.ending || from.engine.router.linked(to.engine.id)) return;
+  if (from.fate != Fate::alive || from.engine.router.linked(to.engine.id)) return;
   to.interests.insert(from.engine.id);
-  if (to.ending) return tell_of_end(from, to);
+  if (to.fate != Fate::alive) return tell_of_end(from, to);
   if (agenda_.now() < to.paused_until) {
     return agenda_.at(to.paused_until, [&, this] { pick_up(from, to); });
   }
@@ -220,12 +221,12 @@ void World::pick_up(Member& from, Member& to) {
   hand_over(from, to.engine.id, std::move(near));
 }
 
-void World::announce_end(Member& member, const Error& ending) {
-  if (member.ending) return;
-  member.ending = ending;
+void World::announce_end(Member& member, Fate fate) {
+  if (member.fate != Fate::alive) return;
+  member.fate = fate;
   const int rank = member.engine.id;
   for (const int peer : member.interests) tell_of_end(*members_[peer], member);
-  if (ending.code() == Code::rank_finished) return;
+  if (fate == Fate::finished) return;
   for (const auto& other : members_) {
     if (!other->watched.empty() && other->watched[rank]) tell_of_end(*other, member);
   }
@@ -235,9 +236,14 @@ void World::tell_of_end(Member& listener, Member& ended) {
   Duration idle{};
   agenda_.at(wires_.arrival(ended.engine.id, listener.engine.id, 0, idle), [&, this] {
     Engine& engine = listener.engine;
-    if (engine.done() || engine.router.linked(ended.engine.id) || !ended.ending) return;
+    if (engine.done() || engine.router.linked(ended.engine.id)) return;
     const Loop::Entered entered(engine.loop);
-    engine.router.peer_ended(ended.engine.id, *ended.ending);
+    const int rank = ended.engine.id;
+    if (ended.fate == Fate::crashed) {
+      engine.router.peer_ended(rank, loss_of(rank, "died: it was crashed"));
+    } else {
+      engine.router.take_farewell(rank, ended.engine.router.farewell_for(engine.id));
+    }
     step_soon(listener);
   });
 }

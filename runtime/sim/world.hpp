@@ -16,6 +16,7 @@ class World {
 
  private:
   class Member;
+  enum class Fate : std::uint8_t { alive, finished, failed, crashed };
 
   void plan(const Fault& fault);
   void step_soon(Member& member);
@@ -24,7 +25,7 @@ class World {
   void crash(Member& member);
   void dial(Member& from, Member& to);
   void pick_up(Member& from, Member& to);
-  void announce_end(Member& member, const Error& ending);
+  void announce_end(Member& member, Fate fate);
   /// Unless they are linked, in which case the link says it.
   void tell_of_end(Member& listener, Member& ended);
   void give_up(Member& listener, int silent);

@@ -1,7 +1,7 @@
 #include <rondo/runtime/concurrency.hpp>
 #include <rondo/runtime/detail/log.hpp>
+#include <rondo/runtime/transport/farewell.hpp>
 #include <rondo/runtime/transport/handshake.hpp>
-#include <rondo/runtime/transport/link.hpp>
 
 #include <fmt/core.h>
 #include <sodium.h>
@@ -16,7 +16,7 @@ using Mac = std::array<unsigned char, 32>;
 using Magic = std::array<char, 8>;
 
 constexpr Magic kMagic{'r', 'o', 'n', 'd', 'o', '\r', '\n', '\0'};
-constexpr std::size_t kLongestNote = 16 * std::size_t{1024};
+
 constexpr std::size_t kMostStrangers = 128;
 constexpr Duration kStrangersTime = std::chrono::seconds(10);
 
@@ -98,7 +98,7 @@ Task<bool> read_hello(Socket& socket, const Key& key, int rank, Hello& hello) {
   }
   co_await socket.read(after_preamble(hello));
   if (!same(hello.mac, sign_hello(key, hello)) || hello.to != rank ||
-      hello.note_bytes > kLongestNote) {
+      hello.note_bytes > kLongestFarewell) {
     co_return turn_away(socket, Verdict::other_job, "it is of another job, or has another secret");
   }
   co_return true;

@@ -4,7 +4,7 @@
 #include <rondo/runtime/task.hpp>
 
 #include <cstdint>
-#include <optional>
+
 #include <span>
 
 namespace rondo::detail {
@@ -106,7 +106,10 @@ class Network {
   /// Makes sure that this rank hears of it if one of `peers` dies.
   virtual void watch(std::span<const int> peers) = 0;
   /// Tells the ranks that have no link to this one how it ended, and accepts no more links.
-  virtual Task<> leave(std::optional<Error> failure) = 0;
+  virtual Task<> bid_farewell() = 0;
+  /// A link ended before its first frame. The peer may never have had it, and so may have sent its
+  /// farewell another way. If it has not, this reports `loss`.
+  virtual void confirm_loss(int peer, const Error& loss) = 0;
 };
 
 }  // namespace rondo::detail

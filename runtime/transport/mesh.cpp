@@ -120,27 +120,33 @@ Task<Socket> Mesh::visit(int peer, Purpose purpose) {
     Result<Verdict> verdict = co_await attempt(knock(socket, key_, {purpose, engine_.id, peer}));
     if (verdict && verdict.value() == Verdict::welcome) co_return socket;
     if (verdict && verdict.value() != Verdict::not_now) {
-      co_await give_up_on(peer, "what answers there turned this rank away");
+      co_await give_up_on(peer, unreachable(peer, "what answers there turned this rank away"));
     }
     if (socket.ended() && means_silence(*socket.ended())) error = *socket.ended();
   }
   // A full queue of connections, or one that was cut short, only means that the peer is busy.
   if (error && error.value() != ENOBUFS && error.value() != EAGAIN && error.value() != ECONNRESET) {
-    co_await give_up_on(peer, error.message());
+    co_await give_up_on(peer, unreachable(peer, error.message()));
   }
   co_return Socket();
 }
 
-Task<> Mesh::give_up_on(int peer, std::string why) {
+Error Mesh::unreachable(int peer, const std::string& why) const {
+  return loss_of(peer, fmt::format("has died or cannot be reached: rank {} tried {} ({})",
+                                   engine_.id, to_text(endpoint_of(peer)), why));
+}
+
+void Mesh::confirm_loss(int peer, const Error& loss) {
+  crew_.spawn_for(nullptr, give_up_on(peer, loss), "waiting for a farewell");
+}
+
+Task<> Mesh::give_up_on(int peer, Error loss) {
   // If the peer left in good order, its farewell was sent before it stopped listening.
   for (int round = 0; round < 3 && !settled(peer); ++round) {
     (shares_memory(peer) ? local_door_ : tcp_door_)->let_in_waiting();
     if (!settled(peer)) co_await sleep_for(15ms, Timer::Kind::watchdog);
   }
-  if (settled(peer)) co_return;
-  engine_.router.peer_ended(
-      peer, loss_of(peer, fmt::format("has died or cannot be reached: rank {} tried {} ({})",
-                                      engine_.id, to_text(endpoint_of(peer)), why)));
+  if (!settled(peer)) engine_.router.peer_ended(peer, loss);
 }
 
 Task<> Mesh::admit(Guest& guest) {
@@ -151,10 +157,7 @@ Task<> Mesh::admit(Guest& guest) {
     co_return guest.tell(Verdict::other_job);
   }
   switch (guest.visit.purpose) {
-    case Purpose::farewell:
-      if (!settled(peer))
-        engine_.router.peer_ended(peer, ending_of(peer, decode_failure(guest.note)));
-      break;
+    case Purpose::farewell: engine_.router.take_farewell(peer, guest.note); break;
     case Purpose::pulse:
       guest.socket.keep_alive(host_timeout_);
       guest.tell(Verdict::welcome);
@@ -184,7 +187,7 @@ Task<> Mesh::feel_pulse(int peer, Socket socket) {
                                       cards_[peer].tcp.host, to_text(host_timeout_))));
 }
 
-Task<> Mesh::send_farewells(int& next_peer, Bytes note) {
+Task<> Mesh::send_farewells(int& next_peer) {
   constexpr Duration kPatience = 3s;
   while (next_peer < engine_.size) {
     const int peer = next_peer++;
@@ -193,19 +196,20 @@ Task<> Mesh::send_farewells(int& next_peer, Bytes note) {
     Socket socket = co_await Socket::connect(reactor_, endpoint_of(peer), kPatience, error);
     if (!socket) continue;
     const Visit visit{Purpose::farewell, engine_.id, peer};
+    const std::vector<std::byte> note = engine_.router.farewell_for(peer);
     static_cast<void>(co_await attempt(leave_note(socket, key_, visit, note)));
   }
 }
 
 /// Without this, a rank that found nobody listening could not tell a death from a normal end.
-Task<> Mesh::leave(std::optional<Error> failure) {
+Task<> Mesh::bid_farewell() {
   constexpr int kAtOnce = 32;
   leaving_ = true;
-  const std::vector<std::byte> note = encode_failure(failure);
+
   int next_peer = 0;
   std::vector<Task<>> senders;
   senders.reserve(kAtOnce);
-  for (int i = 0; i < kAtOnce; ++i) senders.push_back(send_farewells(next_peer, note));
+  for (int i = 0; i < kAtOnce; ++i) senders.push_back(send_farewells(next_peer));
   co_await when_all(std::move(senders));
 }
 

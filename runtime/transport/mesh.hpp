@@ -22,7 +22,8 @@ class Mesh final : public Network {
 
   void dial(int peer) override;
   void watch(std::span<const int> peers) override;
-  Task<> leave(std::optional<Error> failure) override;
+  Task<> bid_farewell() override;
+  void confirm_loss(int peer, const Error& loss) override;
   /// Ends the mesh's tasks, which must be done before it is destroyed.
   Task<> close() { return crew_.dismiss(); }
 
@@ -35,10 +36,11 @@ class Mesh final : public Network {
   Task<> reach(int peer);
   /// Empty if the peer was given up on, or should be tried again.
   Task<Socket> visit(int peer, Purpose purpose);
-  Task<> give_up_on(int peer, std::string why);
+  Task<> give_up_on(int peer, Error loss);
+  Error unreachable(int peer, const std::string& why) const;
   Task<> admit(Guest& guest);
   Task<> feel_pulse(int peer, Socket socket);
-  Task<> send_farewells(int& next_peer, Bytes note);
+  Task<> send_farewells(int& next_peer);
 
   Engine& engine_;
   Reactor& reactor_;

@@ -1,6 +1,5 @@
 #include <rondo/runtime/detail/log.hpp>
 #include <rondo/runtime/transport/router.hpp>
-#include <rondo/runtime/wire/codec.hpp>
 
 #include <fmt/core.h>
 
@@ -10,49 +9,9 @@ namespace rondo::detail {
 
 using namespace std::chrono_literals;
 
-Error ending_of(int rank, const std::optional<Error>& failure) {
-  if (!failure) {
-    return {Code::rank_finished, fmt::format("rank {} has already finished", rank), {rank}};
-  }
-  const Code code = failure->code();
-  const bool others_fault =
-      (code == Code::rank_lost || code == Code::rank_finished || code == Code::mismatch ||
-       code == Code::timeout || code == Code::revoked) &&
-      !failure->ranks().empty();
-  // A rank that failed is lost to everyone, and `rank_finished` would pass for a clean end.
-  if (others_fault) {
-    return {code == Code::rank_finished ? Code::rank_lost : code, failure->what(), failure->ranks(),
-            failure->operation()};
-  }
-  return {Code::rank_lost, fmt::format("rank {} failed: {}", rank, failure->what()), {rank}};
-}
-
-Error loss_of(int rank, const std::string& how) {
-  return {Code::rank_lost, fmt::format("rank {} {}", rank, how), {rank}};
-}
-
-std::vector<std::byte> encode_failure(const std::optional<Error>& failure) {
-  constexpr std::size_t kLongestText = 4096;
-  constexpr std::size_t kMostRanks = 1024;
-  if (!failure) return to_bytes(failure);
-  std::vector<int> ranks = failure->ranks();
-  ranks.resize(std::min(ranks.size(), kMostRanks));
-  return to_bytes(
-      std::optional(Error(failure->code(), std::string(failure->what()).substr(0, kLongestText),
-                          ranks, failure->operation().substr(0, kLongestText))));
-}
-
-std::optional<Error> decode_failure(Bytes bytes) { return from_bytes<std::optional<Error>>(bytes); }
-
 Router::Router(int size) : peers_(size) {}
 
 Router::~Router() = default;
-
-template <class Call>
-void Router::tell_sinks(Call call) {
-  if (actors_ != nullptr) call(*actors_);
-  for (const auto& [channel, sink] : groups_) call(*sink);
-}
 
 void Router::attach_group(std::uint64_t channel, FrameSink& sink) {
   groups_[channel] = &sink;
@@ -159,7 +118,7 @@ bool Router::push_backlog(Peer& peer) {
 
 void Router::dispatch(Peer& peer, const Frame& frame) {
   if (frame.header.kind == FrameKind::goodbye) {
-    peer_ended(peer.rank, ending_of(peer.rank, decode_failure(frame.payload)));
+    take_farewell(peer.rank, frame.payload);
   } else if (closing_) {
     // Nobody is left to take it.
   } else if (frame.header.kind < kFirstGroupKind) {
@@ -183,15 +142,22 @@ bool Router::pull(Peer& peer) {
     if (peer.held.empty()) peer.link->release(Link::kEverything);
   }
   peer.was_idle = taken < most;
-  if (taken > 0) return true;
+  if (taken > 0) return peer.has_spoken = true;
   if (!peer.held.empty() && peer.link->crowded()) {
     copy_out_held(peer);
     peer.link->release(Link::kEverything);
     return true;
   }
   const char* how = peer.link->ended();
-  if (how != nullptr) peer_ended(peer.rank, loss_of(peer.rank, how));
-  return how != nullptr;
+  if (how == nullptr) return false;
+  const Error loss = loss_of(peer.rank, how);
+  if (peer.has_spoken || closing_) {
+    peer_ended(peer.rank, loss);
+  } else {
+    unlink(peer);
+    network_->confirm_loss(peer.rank, loss);
+  }
+  return true;
 }
 
 bool Router::poll() {
@@ -227,10 +193,39 @@ void Router::link_up(int peer, std::unique_ptr<Link> link) {
   if (to.lost || to.link || severed_) return;
   to.link = std::move(link);
   linked_.push_back(&to);
-  if (closing_) return post(peer, {.kind = FrameKind::goodbye}, farewell_);
+  if (closing_) return post(peer, {.kind = FrameKind::goodbye}, farewell_for(peer));
   log(Level::debug, [&] { return fmt::format("linked to rank {}", peer); });
   push_backlog(to);
-  tell_sinks([&](FrameSink& sink) { sink.on_linked(peer); });
+  for (const Notice& notice : notices_for(peer)) post(peer, notice.header(), notice.payload);
+}
+
+std::vector<Notice> Router::notices_for(int peer) const {
+  std::vector<Notice> notices;
+  for (const auto& [channel, sink] : groups_) {
+    if (std::optional<Notice> notice = sink->notice_for(peer))
+      notices.push_back(std::move(*notice));
+  }
+  return notices;
+}
+
+std::vector<std::byte> Router::farewell_for(int peer) const {
+  return encode_farewell({failure_, notices_for(peer)});
+}
+
+void Router::take_farewell(int peer, Bytes farewell) {
+  if (lost(peer) != nullptr) return;
+  const Farewell words = decode_farewell(farewell);
+  for (const Notice& notice : words.notices) {
+    if (notice.kind < kFirstGroupKind) throw Error(Code::protocol, "its farewell is malformed");
+    dispatch(entry(peer), {notice.header(), notice.payload, Link::kEverything});
+  }
+  peer_ended(peer, ending_of(peer, words.failure));
+}
+
+void Router::unlink(Peer& peer) {
+  copy_out_held(peer);
+  if (peer.link) std::erase(linked_, &peer);
+  peer.link.reset();
 }
 
 void Router::peer_ended(int peer, const Error& cause) {
@@ -238,22 +233,22 @@ void Router::peer_ended(int peer, const Error& cause) {
   if (gone.lost) return;
   gone.lost = cause;
   lost_.push_back(peer);
-  copy_out_held(gone);
+  unlink(gone);
   gone.backlog.clear();
-  if (gone.link) std::erase(linked_, &gone);
-  gone.link.reset();
   gone.writers.wake_all();
   log(cause.code() == Code::rank_finished ? Level::debug : Level::info,
       [&] { return fmt::format("rank {} is gone: {}", peer, cause.what()); });
-  tell_sinks([&](FrameSink& sink) { sink.on_lost(peer, cause); });
+  if (actors_ != nullptr) actors_->on_lost(peer, cause);
+  for (const auto& [channel, sink] : groups_) sink->on_lost(peer, cause);
 }
 
 Task<> Router::close(std::optional<Error> failure) {
   if (network_ == nullptr || severed_) co_return;
   closing_ = true;
-  farewell_ = encode_failure(failure);
-  for (const Peer* peer : linked_) post(peer->rank, {.kind = FrameKind::goodbye}, farewell_);
-  co_await network_->leave(failure);
+  failure_ = failure;
+  for (const Peer* peer : linked_)
+    post(peer->rank, {.kind = FrameKind::goodbye}, farewell_for(peer->rank));
+  co_await network_->bid_farewell();
 
   // A rank that finished waits for a busy reader for as long as that lives. One that failed is
   // wanted gone, and what it had sent no longer matters.
@@ -275,11 +270,7 @@ Task<> Router::close(std::optional<Error> failure) {
 
 void Router::sever() {
   closing_ = severed_ = true;
-  for (Peer* peer : linked_) {
-    copy_out_held(*peer);
-    peer->link.reset();
-  }
-  linked_.clear();
+  while (!linked_.empty()) unlink(*linked_.back());
 }
 
 }  // namespace rondo::detail

@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/runtime/detail/wait.hpp>
+#include <rondo/runtime/transport/farewell.hpp>
 #include <rondo/runtime/transport/link.hpp>
 
 #include <list>
@@ -17,7 +18,7 @@ class FrameSink {
   virtual ~FrameSink() = default;
   /// The payload is good until the call returns, unless the frame is held. Throwing cuts the link.
   virtual void on_frame(int peer, const Frame& frame) = 0;
-  virtual void on_linked(int /*peer*/) {}
+  virtual std::optional<Notice> notice_for(int /*peer*/) const { return std::nullopt; }
   virtual void on_lost(int peer, const Error& cause) = 0;
 };
 
@@ -88,6 +89,9 @@ class Router {
   // For the Network.
   void link_up(int peer, std::unique_ptr<Link> link);
   void peer_ended(int peer, const Error& cause);
+  /// For a peer that has no link, and so gets no goodbye frame.
+  std::vector<std::byte> farewell_for(int peer) const;
+  void take_farewell(int peer, Bytes farewell);
 
  private:
   struct Copy {
@@ -99,6 +103,7 @@ class Router {
     int rank = 0;
     std::unique_ptr<Link> link;
     bool was_idle = true;
+    bool has_spoken = false;
     std::list<Copy> backlog;
     List<HeldFrame> held;
     WaitQueue writers;
@@ -112,8 +117,8 @@ class Router {
   bool pull(Peer& peer);
   void dispatch(Peer& peer, const Frame& frame);
   static void copy_out_held(Peer& peer);
-  template <class Call>
-  void tell_sinks(Call call);
+  void unlink(Peer& peer);
+  std::vector<Notice> notices_for(int peer) const;
 
   Network* network_ = nullptr;
   FrameSink* actors_ = nullptr;
@@ -122,18 +127,9 @@ class Router {
   std::vector<std::unique_ptr<Peer>> peers_;
   std::vector<Peer*> linked_;
   std::vector<int> lost_;
-  std::vector<std::byte> farewell_;
+  std::optional<Error> failure_;
   bool closing_ = false;
   bool severed_ = false;
 };
-
-/// What the others are told of a rank that said goodbye. If it failed because of a third rank, that
-/// one is blamed, and not the one that noticed.
-Error ending_of(int rank, const std::optional<Error>& failure);
-/// The same for one that did not. `how` completes "rank 3 ...".
-Error loss_of(int rank, const std::string& how);
-/// An error, or none, in a form that fits a frame.
-std::vector<std::byte> encode_failure(const std::optional<Error>& failure);
-std::optional<Error> decode_failure(Bytes bytes);
 
 }  // namespace rondo::detail

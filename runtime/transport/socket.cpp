@@ -15,10 +15,10 @@
 namespace rondo::detail {
 namespace {
 
-using Protocol = asio::generic::stream_protocol;
+using AnyStream = asio::generic::stream_protocol;
 constexpr int kSocketFlags = SOCK_NONBLOCK | SOCK_CLOEXEC;
 
-Protocol::endpoint to_asio(const Endpoint& endpoint) {
+AnyStream::endpoint to_asio(const Endpoint& endpoint) {
   if (endpoint.is_unix()) {
     return asio::local::stream_protocol::endpoint('\0' + endpoint.host.substr(1));
   }
@@ -28,7 +28,7 @@ Protocol::endpoint to_asio(const Endpoint& endpoint) {
   return asio::ip::tcp::endpoint(address, endpoint.port);
 }
 
-Endpoint from_asio(const Protocol::endpoint& generic) {
+Endpoint from_asio(const AnyStream::endpoint& generic) {
   if (generic.protocol().family() == AF_UNIX) return {"@"};
   asio::ip::tcp::endpoint endpoint;
   std::memcpy(endpoint.data(), generic.data(), std::min(generic.size(), endpoint.capacity()));
@@ -91,7 +91,7 @@ struct Socket::State {
   }
 
   Reactor* reactor;  // Null once the socket is closed.
-  Protocol::socket socket;
+  AnyStream::socket socket;
   int family;
   std::array<Expectation, 2> expectations;
   std::optional<std::error_code> ended;
@@ -110,7 +110,7 @@ Socket& Socket::operator=(Socket&& other) noexcept {
 Socket::Socket(Reactor& reactor, Descriptor descriptor, int family)
     : state_(std::make_shared<State>(reactor, family)) {
   if (family != AF_UNIX) set_option(descriptor.get(), IPPROTO_TCP, TCP_NODELAY, 1);
-  state_->socket.assign(Protocol(family, 0), descriptor.get());
+  state_->socket.assign(AnyStream(family, 0), descriptor.get());
   const int number = descriptor.release();
   state_->socket.non_blocking(true);
   reactor.adopt(number);
@@ -124,7 +124,7 @@ Socket::~Socket() {
 }
 
 Socket Socket::listen(Reactor& reactor, const Endpoint& endpoint) {
-  const Protocol::endpoint address = to_asio(endpoint);
+  const AnyStream::endpoint address = to_asio(endpoint);
   const int family = address.protocol().family();
   Descriptor descriptor = open_socket(family);
   if (endpoint.port != 0) set_option(descriptor.get(), SOL_SOCKET, SO_REUSEADDR, 1);
@@ -138,7 +138,7 @@ Socket Socket::listen(Reactor& reactor, const Endpoint& endpoint) {
 
 Task<Socket> Socket::connect(Reactor& reactor, const Endpoint& endpoint, Duration silence,
                              std::error_code& error) {
-  const Protocol::endpoint address = to_asio(endpoint);
+  const AnyStream::endpoint address = to_asio(endpoint);
   const int family = address.protocol().family();
   Socket made(reactor, open_socket(family), family);
   made.keep_alive(silence);
@@ -171,7 +171,7 @@ Endpoint Socket::local_endpoint() const { return from_asio(state_->socket.local_
 
 Endpoint Socket::remote_endpoint() const {
   asio::error_code error;
-  const Protocol::endpoint remote = state_->socket.remote_endpoint(error);
+  const AnyStream::endpoint remote = state_->socket.remote_endpoint(error);
   return error ? Endpoint{"@"} : from_asio(remote);
 }
 

@@ -130,7 +130,7 @@ TEST_CASE("the ring sends 2(P-1)/P of the buffer from each rank") {
     std::vector<float> values(kBytes / sizeof(float));
     co_await world.allreduce(values);
   });
-  const std::uint64_t goodbyes = 2 * ranks;  // Of one byte each.
+  const std::uint64_t goodbyes = 2 * ranks * 9;
   CHECK(report.bytes >= 2 * (ranks - 1) * kBytes);
   CHECK(report.bytes <= 2 * (ranks - 1) * kBytes + goodbyes);
 }

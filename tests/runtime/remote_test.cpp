@@ -144,7 +144,8 @@ TEST_CASE(
   explore(30, {.ranks = 3, .faults = {Fault::crash(1, 1s), Fault::crash(2, 2s)}},
           led_by([](Rank& rank) -> Task<> {
             const ActorRef<Porter> first = co_await rank.spawn_on<Porter>(1);
-            const std::vector route{co_await rank.spawn_on<Porter>(2, -1)};
+            const ActorRef<Porter> last = co_await rank.spawn_on<Porter>(2, -1);
+            const std::vector route{last};
             const Error error = co_await error_of(first.ask<Relay>(route));
             CHECK(error.code() == Code::rank_lost);
             CHECK(error.ranks() == std::vector{2});
