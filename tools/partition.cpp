@@ -2,6 +2,7 @@
 #include <rondo/tools/run_ranks.hpp>
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <iostream>
 #include <limits>
@@ -87,6 +88,10 @@ struct Partition {
 
   int run() const {
     const graph::TextOptions text = text_options();
+    // Chunks come and go by the thousand. Left to itself, malloc hands their pages back to the
+    // kernel each time, which costs a tenth of the run.
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
     bool failed = false;
     const int code = run_ranks(job, [&](Rank& rank) { return partition(rank, text, failed); });
     return failed ? 1 : code;

@@ -68,7 +68,7 @@ std::vector<NodeId> highest(const std::vector<double>& score, std::size_t count)
 rondo::Task<> app(rondo::Rank& rank, const Job& job) {
   auto world = co_await rondo::Communicator::world(rank);
   const bool speaks = world.rank() == 0;
-  if (speaks) std::cout << to_string(world.topology()) << std::endl;
+  if (speaks) std::cout << to_string(world.topology()) << std::flush;
 
   const rondo::Duration started = rank.now();
   graph::Input input = job.file.empty()

@@ -11,8 +11,12 @@ namespace rondo::graph {
 
 /// One rank's share of a graph's edges. The whole graph is the shares in rank order.
 struct Edges {
+  // A constructor makes this no aggregate, so g++ 12 cannot free one twice inside a `co_await`.
+  Edges(std::int64_t nodes, std::vector<NodeId> from, std::vector<NodeId> to)
+      : num_nodes(nodes), sources(std::move(from)), destinations(std::move(to)) {}
+
   /// In the whole graph, so the same on every rank. Every id is at least 0 and below this.
-  std::int64_t num_nodes = 0;
+  std::int64_t num_nodes;
   /// Edge i runs from `sources[i]` to `destinations[i]`.
   std::vector<NodeId> sources;
   std::vector<NodeId> destinations;

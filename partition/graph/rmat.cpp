@@ -49,7 +49,7 @@ Edges rmat(const RmatOptions& options, int share, int shares) {
   const RangeBook book = RangeBook::even(options.edges, shares);
   const std::int64_t begin = book.begin(share);
   const std::int64_t end = book.end(share);
-  Edges edges{.num_nodes = std::int64_t{1} << options.scale};
+  Edges edges(std::int64_t{1} << options.scale, {}, {});
   edges.sources.reserve(end - begin);
   edges.destinations.reserve(end - begin);
 

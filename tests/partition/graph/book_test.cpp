@@ -52,7 +52,7 @@ TEST_CASE("an R-MAT graph is the same in any number of shares, and differs by se
   const rondo::graph::Edges whole = rmat(options);
   REQUIRE(whole.sources.size() == 40'001);
 
-  rondo::graph::Edges joined;
+  rondo::graph::Edges joined(whole.num_nodes, {}, {});
   for (int share = 0; share < 3; ++share) {
     const rondo::graph::Edges some = rmat(options, share, 3);
     std::ranges::copy(some.sources, std::back_inserter(joined.sources));

@@ -106,4 +106,37 @@ std::vector<std::vector<std::string>> names_on_ranks(
   return names;
 }
 
+std::optional<Error> partition_with_a_death(const std::string& path, const std::string& folder,
+                                            std::uint64_t seed) {
+  const auto write_to = [&](std::string target) {
+    return [&path, target](Rank& rank) -> Task<> {
+      auto world = co_await Communicator::world(rank);
+      co_await graph::partition_into(world, graph::Input::file(path), target, {.chunk_bytes = 16});
+    };
+  };
+  const TemporaryFolder rehearsal;
+  SimOptions options{.ranks = 3, .seed = seed};
+  const int victim = static_cast<int>(seed % 3);
+  const std::uint64_t steps = simulate(options, write_to(rehearsal / "out")).steps[victim];
+  options.faults.push_back(Fault::crash_at_random_step(victim, steps));
+  try {
+    simulate(options, write_to(folder));
+  } catch (const Error& error) {
+    return error;
+  }
+  return std::nullopt;
+}
+
+PlainPart partition_temporaries() {
+  using Ids = std::vector<graph::NodeId>;
+  const Ids sources = {0, 2};
+  const Ids destinations = {1, 0};
+  PlainPart part;
+  simulate({}, [&](Rank& rank) -> Task<> {
+    auto world = co_await Communicator::world(rank);
+    part = plain(co_await graph::partition(world, graph::Input::edges({3, sources, destinations})));
+  });
+  return part;
+}
+
 }  // namespace rondo::test

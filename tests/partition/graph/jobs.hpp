@@ -40,4 +40,12 @@ Outcome partition_text(const std::string& text, const Setting& setting = {});
 std::vector<std::vector<std::string>> names_on_ranks(
     const std::string& path, const std::vector<std::vector<graph::NodeId>>& wanted);
 
+/// Writes `folder` on three ranks, of which the seed picks one to die at some step. Gives what the
+/// survivors threw, or nothing if the death came too late to matter.
+std::optional<Error> partition_with_a_death(const std::string& path, const std::string& folder,
+                                            std::uint64_t seed);
+
+/// One rank's part of the edges 0>1 and 2>0, which are written inside the `co_await`.
+PlainPart partition_temporaries();
+
 }  // namespace rondo::test

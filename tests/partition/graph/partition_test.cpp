@@ -100,14 +100,14 @@ TEST_CASE("with a node count, ids are row numbers and nodes without an edge stay
 TEST_CASE("edges in memory are partitioned in rank order, even if some ranks have none") {
   const rondo::graph::RmatOptions graph{.scale = 8, .edges = 40'000};
   const auto share = [&](int rank) {
-    return Input::edges(rank % 2 == 0 ? Edges{.num_nodes = 256} : rmat(graph, rank / 2, 2));
+    return Input::edges(rank % 2 == 0 ? Edges(256, {}, {}) : rmat(graph, rank / 2, 2));
   };
   CHECK(partition_on_ranks(share, {.ranks = 5}).parts ==
         partition_serially(named(rmat(graph)), 5, false, 256));
 }
 
 TEST_CASE("edges that all have one owner pass through its small mailbox") {
-  Edges star{.num_nodes = 600};
+  Edges star(600, {}, {});
   for (int node = 0; node < 600; ++node) {
     star.sources.push_back(0);
     star.destinations.push_back(node);
@@ -151,4 +151,8 @@ TEST_CASE("any rank can ask for the name of any node") {
   CHECK(names_on_ranks(file, {{3, 0, 3}, {}, {1}}) == Names{{"ä", "b", "ä"}, {}, {"c"}});
   const std::string refusal = "there is no id 4 in a book of 4 ids";
   CHECK(names_on_ranks(file, {{0}, {4}}) == Names{{refusal}, {refusal}});
+}
+
+TEST_CASE("edges may be built inside a co_await, where g++ 12 frees an aggregate twice") {
+  CHECK(partition_temporaries() == PlainPart{{"0", "1", "2"}, {0, 2}, {1, 0}});
 }

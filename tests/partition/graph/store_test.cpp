@@ -131,3 +131,27 @@ TEST_CASE("a disk that fills up in any pass fails every rank and leaves no folde
     CHECK(entries_of(folder.path()).empty());
   }
 }
+
+TEST_CASE("a rank that dies at any moment is named, and leaves the folder whole or absent") {
+  const NamedEdges edges = {{"a", "b"}, {"b", "c"}, {"c", "d"}, {"d", "a"}, {"a", "c"}, {"e", "a"}};
+  int absent = 0;
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    INFO("seed " << seed);
+    const TemporaryFolder folder;
+    const auto error =
+        partition_with_a_death(folder.write("edges", as_text(edges)), folder / "out", seed);
+    if (error) {
+      INFO(error->what());
+      CHECK(error->code() == rondo::Code::rank_lost);
+      CHECK(error->ranks() == std::vector{static_cast<int>(seed % 3)});
+    }
+    if (std::filesystem::exists(folder / "out")) {
+      CHECK(load_folder(folder / "out") == partition_serially(edges, 3));
+      CHECK(entries_of(folder / "out").contains("manifest.json"));
+    } else {
+      CHECK(error.has_value());
+      ++absent;
+    }
+  }
+  CHECK(absent > 30);
+}
