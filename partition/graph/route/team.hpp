@@ -76,7 +76,10 @@ Task<> with_actor_on_each_rank(Team& team, std::shared_ptr<State> state, Body bo
   std::exception_ptr failure;
   try {
     const std::vector<ActorRef<Actor>> actors = co_await team.gather(mine);
-    co_await body(actors);
+    Result<> result = co_await attempt(body(actors));
+    // An actor stops early only if its rank has met a failure, which a collective will name.
+    if (!result && result.error().code() == Code::stopped) co_await team.agree();
+    result.value();
   } catch (...) {
     failure = std::current_exception();
   }
