@@ -3,6 +3,7 @@ set(MPI_CXX_SKIP_MPICXX ON)
 set(MPI_EXECUTABLE_SUFFIX .openmpi)
 find_package(MPI REQUIRED COMPONENTS CXX)
 find_library(GLOO_LIBRARY gloo REQUIRED)
+find_library(CAF_LIBRARY caf_core REQUIRED)
 
 # All that compare.py runs.
 add_custom_target(bench)
@@ -19,3 +20,10 @@ endfunction()
 
 rondo_driver(openmpi_allreduce MPI::MPI_CXX)
 rondo_driver(gloo_allreduce "${GLOO_LIBRARY}")
+rondo_driver(openmpi_pingpong MPI::MPI_CXX)
+rondo_driver(caf_actors "${CAF_LIBRARY}")
+
+# rondo's own is built as any user's program would be.
+add_executable(rondo_actors drivers/rondo_actors.cpp)
+target_link_libraries(rondo_actors PRIVATE rondo::rondo)
+add_dependencies(bench rondo_actors)

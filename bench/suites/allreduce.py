@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import re
 import statistics
 import tempfile
@@ -10,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from contest import Figure, Measure, compete, output_of, positive
+from open_mpi import mpirun
 from table import print_table, with_spread
 
 UNITS = {"G": 1 << 30, "M": 1 << 20, "K": 1 << 10, "": 1}
@@ -61,14 +61,7 @@ def rondo(options: argparse.Namespace, transport: str, sizes: Sequence[int]) -> 
 def open_mpi(
     options: argparse.Namespace, parameters: Mapping[str, str | int], sizes: Sequence[int]
 ) -> dict[int, float]:
-    command = ["mpirun.openmpi", "-n", options.ranks, "--allow-run-as-root", "--use-hwthread-cpus"]
-    if options.ranks > len(os.sched_getaffinity(0)):
-        command += ["--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", 1]
-    else:
-        command += ["--map-by", "core:oversubscribe", "--bind-to", "hwthread"]
-    loopback = {"btl_tcp_if_include": "lo", "oob_tcp_if_include": "lo"}
-    for name, value in {"pml": "ob1", **loopback, **parameters}.items():
-        command += ["--mca", name, value]
+    command = mpirun(options.ranks, parameters)
     return read_times(output_of(*command, options.programs / "openmpi_allreduce", *sizes))
 
 

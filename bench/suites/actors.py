@@ -1,0 +1,73 @@
+"""What an actor and a message cost, beside CAF and Open MPI, and what a large simulation costs."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from contest import Figure, Measure, compete, output_of
+from open_mpi import mpirun
+from table import print_table, with_spread
+
+CAF_THREADS = [1, 2]
+CAF_BURSTS = [100, 1000, 10000]
+
+
+@dataclass
+class Driver:
+    """A command that prints one figure, and a second one that is kept from each run."""
+
+    command: Sequence[str | int | Path]
+    extras: list[float] = field(default_factory=list)
+
+    def __call__(self, cases: Sequence[int]) -> dict[int, float]:
+        result = json.loads(output_of(*self.command))
+        self.extras.append(result["extra"])
+        return dict.fromkeys(cases, result["value"])
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    """This suite has no options of its own."""
+
+
+def caf(programs: Path, mode: str, threads: list[int], bursts: list[int]) -> dict[str, Measure]:
+    return {
+        f"CAF, {count} thread(s)" + (f", bursts of {burst}" if burst > 1 else ""): Driver(
+            [programs / "caf_actors", mode, count, burst]
+        )
+        for count in threads
+        for burst in bursts
+    }
+
+
+def run(options: argparse.Namespace) -> None:
+    programs: Path = options.programs
+    ours = programs / "rondo_actors"
+    two_ranks: list[str | int | Path] = [programs / "rondo", "run", "-n", 2, "--transport", "shm"]
+    ping_pong = Driver([*mpirun(2, {"btl": "self,vader"}), programs / "openmpi_pingpong"])
+    contests: dict[str, tuple[Driver, dict[str, Measure]]] = {
+        "local ask, ns": (Driver([ours, "ask"]), caf(programs, "ask", CAF_THREADS, [1])),
+        "local tell, ns": (Driver([ours, "tell"]), caf(programs, "tell", CAF_THREADS, CAF_BURSTS)),
+        "idle actor, bytes": (Driver([ours, "idle"]), caf(programs, "idle", [1], [1])),
+        "remote ask, ns": (Driver([*two_ranks, ours, "remote"]), {"Open MPI ping-pong": ping_pong}),
+    }
+    rows = []
+    for name, (driver, peer) in contests.items():
+        figures = compete({"rondo": {"default": driver}, "peer": peer}, [0], options.rounds)
+        own, other = figures["rondo"][0], figures["peer"][0]
+        allocations = f"{max(driver.extras):g}" if name.endswith("ns") else ""
+        ratio = f"{other.median / own.median:.2f}"
+        rows.append([name, with_spread(own), allocations, other.setting, with_spread(other), ratio])
+    print_table(
+        f"The median of {options.rounds} rounds, ± half their range. Above 1, rondo is ahead.",
+        ["cost", "rondo", "allocations a message", "peer at its best", "peer", "ratio"],
+        rows,
+    )
+
+    simulation = Driver([ours, "simulate"])
+    seconds = Figure("default", [simulation([0])[0] for _ in range(options.rounds)])
+    print(
+        f"\nA simulated allreduce of 4 KiB on 1,024 ranks: {with_spread(seconds)} s, "
+        f"at most {max(simulation.extras):.0f} MiB."
+    )
