@@ -20,4 +20,6 @@ target_include_directories(rondo_runtime SYSTEM PUBLIC "$<BUILD_INTERFACE:${ASIO
 target_link_libraries(rondo_runtime
   PUBLIC Threads::Threads
   PRIVATE fmt::fmt PkgConfig::sodium "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")
+# Asio 1.22 picks its allocator by the order of includes, so two files can disagree on how to free.
+target_compile_definitions(rondo_runtime PUBLIC ASIO_DISABLE_STD_ALIGNED_ALLOC)
 add_subdirectory(launch)

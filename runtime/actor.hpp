@@ -54,7 +54,8 @@ class ActorRef {
   Task<> tell(Args&&... args) const {
     detail::refuse_owning_temporaries<Args...>();
     using Message = typename detail::MessageIn<M, Args...>::type;
-    return detail::tell(address_, detail::make_message<A, Message>(std::forward<Args>(args)...));
+    return Task<>(
+        detail::make_message<A, Message>(address_, std::forward<Args>(args)...).release());
   }
 
   /// Sends a message and gives the handler's answer, or throws its failure. An actor that asks
@@ -64,8 +65,8 @@ class ActorRef {
   auto ask(Args&&... args) const {
     detail::refuse_owning_temporaries<Args...>();
     using Message = typename detail::MessageIn<M, Args...>::type;
-    return detail::unbox_answer<detail::Answer<A, Message>>(
-        detail::ask(address_, detail::make_message<A, Message>(std::forward<Args>(args)...)));
+    return detail::ask_for<detail::Answer<A, Message>>(
+        detail::make_message<A, Message>(address_, std::forward<Args>(args)...));
   }
 
   /// The same, but throws `Code::timeout` once `limit` has passed. The message may still be
@@ -79,9 +80,10 @@ class ActorRef {
   template <class M = void, class... Args>
   [[nodiscard]] auto try_tell(Args&&... args) const {
     using Message = typename detail::MessageIn<M, Args...>::type;
-    detail::ParcelPtr parcel = detail::make_message<A, Message>(std::forward<Args>(args)...);
+    detail::ParcelPtr parcel =
+        detail::make_message<A, Message>(address_, std::forward<Args>(args)...);
     std::optional<Refused<Message>> refused;
-    if (const std::optional<Refusal> why = detail::try_tell(address_, parcel)) {
+    if (const std::optional<Refusal> why = detail::try_tell(parcel)) {
       refused.emplace(Refused<Message>{*why, std::move(detail::unbox<Message>(*parcel))});
     }
     return refused;

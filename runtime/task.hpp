@@ -61,7 +61,18 @@ struct Promise<void> : PromiseBase {
   void take() const { rethrow_failure(); }
 };
 
+[[noreturn]] void throw_spent_task();
+
 class Fiber;
+
+/// Work that can usually be done without waiting, and so without the cost of a coroutine frame. A
+/// `Task<>` can hold it in place of one.
+class Deferred {
+ public:
+  virtual ~Deferred() = default;
+  /// Takes over the object. Gives an empty task if that was all, and otherwise a coroutine.
+  virtual Task<> start() = 0;
+};
 
 }  // namespace detail
 
@@ -75,19 +86,22 @@ class [[nodiscard]] Task {
 
   /// An empty task, which must not be awaited.
   Task() = default;
-  Task(Task&& other) noexcept : frame_(std::exchange(other.original_->frame_, nullptr)) {}
+  explicit Task(detail::Deferred* work) noexcept
+    requires std::is_void_v<T>
+      : deferred_(work) {}
+  Task(Task&& other) noexcept { swap(*other.original_); }
   Task& operator=(Task&& other) noexcept {
-    Task old(std::move(other));
-    std::swap(frame_, old.frame_);
+    Task(std::move(other)).swap(*this);
     return *this;
   }
   ~Task() {
     if (frame_ && original_ == this) frame_.destroy();
+    if (deferred_ != nullptr && original_ == this) delete deferred_;
   }
 
-  explicit operator bool() const noexcept { return static_cast<bool>(frame_); }
+  explicit operator bool() const noexcept { return frame_ || deferred_ != nullptr; }
 
-  auto operator co_await() const noexcept { return Awaiter{frame_}; }
+  auto operator co_await() const noexcept { return Awaiter{*original_}; }
 
  private:
   using Frame = std::coroutine_handle<promise_type>;
@@ -97,23 +111,41 @@ class [[nodiscard]] Task {
   // The child runs as a plain call, and the parent suspends only if the child did. So a loop of
   // awaits that finish at once uses no stack, whether or not the compiler makes tail calls.
   struct Awaiter {
-    Frame frame;
+    const Task& task;
 
-    bool await_ready() const {
-      if (!frame || frame.done() || frame.promise().continuation) [[unlikely]] {
-        throw Error(Code::invalid_argument, "this task is empty or has already been awaited");
+    [[gnu::always_inline]] bool await_ready() const {
+      if (task.deferred_ != nullptr) {
+        if constexpr (std::is_void_v<T>) {
+          Task rest = std::exchange(task.deferred_, nullptr)->start();
+          if (!rest.frame_) return true;
+          std::swap(task.frame_, rest.frame_);
+        }
+      } else if (!task.frame_ || task.frame_.done() || task.frame_.promise().continuation)
+          [[unlikely]] {
+        detail::throw_spent_task();
       }
-      frame.resume();
-      return frame.done();
+      task.frame_.resume();
+      return task.frame_.done();
     }
     void await_suspend(std::coroutine_handle<> parent) const noexcept {
-      frame.promise().continuation = parent;
+      task.frame_.promise().continuation = parent;
     }
-    T await_resume() const { return frame.promise().take(); }
+    T await_resume() const {
+      if constexpr (std::is_void_v<T>) {
+        if (!task.frame_) return;
+      }
+      return task.frame_.promise().take();
+    }
   };
 
   explicit Task(Frame frame) noexcept : frame_(frame) {}
-  Frame frame_;
+  void swap(Task& other) noexcept {
+    std::swap(frame_, other.frame_);
+    std::swap(deferred_, other.deferred_);
+  }
+
+  mutable Frame frame_;
+  mutable detail::Deferred* deferred_ = nullptr;
   // In `co_await (flag ? one() : other())`, g++ 12 copies the task bit by bit, uses the copy, and
   // destroys both. This tells the copy from the original, which alone owns the frame.
   Task* original_ = this;

@@ -31,7 +31,7 @@ class CollectiveActor {
       const Span span(engine_.tracer.get(), [&] { return to_text(call); });
       exchange_.begin(number, call);
       co_await algorithm(exchange_);
-      if (!exchange_.settled()) co_await exchange_.settle();
+      if (!exchange_.try_settle()) co_await exchange_.settle();
     } catch (...) {
       abandon(number, call, has_turn);
     }

@@ -73,11 +73,22 @@ void Exchange::begin(std::uint32_t number, const Call& call) {
 
 void Exchange::end() noexcept { watchdog_.call_ended(); }
 
+void Exchange::wrote_to(int peer) {
+  if (std::ranges::find(unflushed_, peer) == unflushed_.end()) unflushed_.push_back(peer);
+}
+
+bool Exchange::try_settle() {
+  if (size() == 1) return true;
+  tell_right();
+  std::erase_if(unflushed_, [this](int peer) { return router_.flushed(peer); });
+  return heard_left_ && unflushed_.empty();
+}
+
 void Exchange::tell_right() {
   if (std::exchange(told_right_, true)) return;
   const int peer = group_.members[right()];
-  router_.post(peer, header(FrameKind::call));
-  if (!router_.flushed(peer)) unflushed_.push_back(peer);
+  router_.post(peer, header(FrameKind::call), {}, Urgency::soon);
+  wrote_to(peer);
 }
 
 void Exchange::before_waiting(int peer) {
@@ -92,7 +103,8 @@ Task<> Exchange::send(int to, Bytes chunk) {
   const int peer = group_.members[to];
   Lane& out = lane(peer);
   if (revoked()) throw Error(*revocation_);
-  while (out.credits == 0 || !router_.try_send(peer, header(FrameKind::chunk), chunk)) {
+  while (out.credits == 0 ||
+         !router_.try_send(peer, header(FrameKind::chunk), chunk, Urgency::soon)) {
     before_waiting(peer);
     co_await (out.credits == 0 ? out.changed : router_.writers(peer)).wait([&] {
       return fmt::format("{} in {}",
@@ -103,9 +115,7 @@ Task<> Exchange::send(int to, Bytes chunk) {
   }
   --out.credits;
   told_right_ |= to == right();
-  if (!router_.flushed(peer) && std::ranges::find(unflushed_, peer) == unflushed_.end()) {
-    unflushed_.push_back(peer);
-  }
+  wrote_to(peer);
 }
 
 Task<Bytes> Exchange::receive(int from, std::size_t bytes) {
@@ -132,7 +142,7 @@ void Exchange::release(int from) {
   in.first = (in.first + 1) % kInboxes;
   --in.filled;
   router_.post(peer, {.kind = FrameKind::inbox_credit, .channel = group_.channel}, {},
-               Urgency::soon);
+               Urgency::sometime);
 }
 
 Task<> Exchange::receive_into(int from, MutableBytes place) {
@@ -142,7 +152,6 @@ Task<> Exchange::receive_into(int from, MutableBytes place) {
 }
 
 Task<> Exchange::settle() {
-  tell_right();
   for (const int peer = group_.members[left()]; !heard_left_;) {
     before_waiting(peer);
     co_await lane(peer).changed.wait(

@@ -54,12 +54,10 @@ class Exchange final : private FrameSink, private Watchdog::Owner {
 
   /// Throws if the group has been revoked, or has lost a member.
   void begin(std::uint32_t number, const Call& call);
-  /// Whether `settle` has nothing to do.
-  bool settled() const noexcept {
-    return size() == 1 || (told_right_ && heard_left_ && unflushed_.empty());
-  }
   /// Makes sure that the right neighbour has this call's fingerprint, that the left one's is the
-  /// same, and that all that was sent will arrive while this rank computes.
+  /// same, and that all that was sent will arrive while this rank computes. If that takes waiting,
+  /// it gives false, and `settle` does the rest.
+  bool try_settle();
   Task<> settle();
   void end() noexcept;
   /// Makes the call with this number, and all later ones, fail on every member. Gives the first
@@ -86,6 +84,7 @@ class Exchange final : private FrameSink, private Watchdog::Owner {
   int wrap(int rank) const noexcept { return rank >= size() ? rank - size() : rank; }
   Lane& lane(int peer);
   FrameHeader header(FrameKind kind) const noexcept;
+  void wrote_to(int peer);
   void tell_right();
   bool revoked() const noexcept;
   /// To be called before each wait for `peer`. Throws if there is no point in it.

@@ -87,16 +87,12 @@ void Actors::check(Address to) const {
   }
 }
 
-Actor* Actors::recipient(Address to, const MessageType& type) const {
-  Actor* actor = find(to.id);
-  if (actor == nullptr || !actor->accepts()) return nullptr;
-  // Each shared library may have its own ActorType for one type.
-  if (&actor->type() != &type.actor && *actor->type().info != *type.actor.info) [[unlikely]] {
-    throw Error(Code::invalid_argument,
-                fmt::format("this ActorRef<{}> is from another job: here it refers to {}",
-                            name_of(*type.actor.info), actor->name()));
-  }
-  return actor;
+/// Each shared library may have its own ActorType for one type.
+void Actors::check_type(const Actor& actor, const MessageType& type) {
+  if (*actor.type().info == *type.actor.info) return;
+  throw Error(Code::invalid_argument,
+              fmt::format("this ActorRef<{}> is from another job: here it refers to {}",
+                          name_of(*type.actor.info), actor.name()));
 }
 
 void Actors::take_from_afar(std::uint64_t id, ParcelPtr message) {
@@ -140,7 +136,7 @@ void Actors::answer(ReplyTo asker, ParcelPtr value) {
 void Actors::answer_with_error(ReplyTo asker, const Error& error) {
   if (asker.rank != engine_.id) return remote_.answer_with_error(asker, error);
   if (PendingAsk* ask = asks_.find(asker.request)) return ask->settle(error);
-  log(error.code() == Code::stopped ? Level::debug : Level::warning,
+  log(error.code() == Code::stopped || engine_.ending() ? Level::debug : Level::warning,
       [&] { return fmt::format("{} (its asker had given up)", error.what()); });
 }
 

@@ -30,7 +30,14 @@ class Actors {
   void run_in_background(Task<> task, std::string name);
 
   /// The actor at a local address, if it takes such messages now. Throws if the address is wrong.
-  Actor* recipient(Address to, const MessageType& type) const;
+  Actor* recipient(Address to, const MessageType& type) const {
+    Actor* actor = find(to.id);
+    if (actor == nullptr || !actor->accepts()) return nullptr;
+    if (&actor->type() != &type.actor) [[unlikely]] {
+      check_type(*actor, type);
+    }
+    return actor;
+  }
   void check(Address to) const;
   void take_from_afar(std::uint64_t id, ParcelPtr message);
   /// Disposes of a message that its actor will never handle.
@@ -57,6 +64,7 @@ class Actors {
     std::string type_name;
     ReplyTo asker;
   };
+  static void check_type(const Actor& actor, const MessageType& type);
   void introduce(const Actor& actor, const Seeker& seeker);
   const Error* failure_of(std::uint64_t id) const;
 

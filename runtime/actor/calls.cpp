@@ -23,9 +23,9 @@ Actor& this_actor(const char* call) {
 }
 
 /// True if the message went into a mailbox of this rank.
-bool put_at_once(Engine& engine, Address to, ParcelPtr& message) {
-  if (to.rank != engine.id) return false;
-  Actor* actor = engine.actors->recipient(to, *message->type);
+[[gnu::always_inline]] inline bool put_at_once(Engine& engine, ParcelPtr& message) {
+  if (message->to.rank != engine.id) return false;
+  Actor* actor = engine.actors->recipient(message->to, *message->type);
   if (actor == nullptr || actor->mailbox().full()) return false;
   actor->receive(std::move(message));
   return true;
@@ -44,7 +44,8 @@ Task<> put_local(Actors& actors, Address to, ParcelPtr message) {
 }
 
 /// For a message that `put_at_once` did not take.
-Task<> put(Actors& actors, Address to, ParcelPtr message) {
+Task<> put(Actors& actors, ParcelPtr message) {
+  const Address to = message->to;
   actors.check(to);
   return to.rank == actors.engine().id ? put_local(actors, to, std::move(message))
                                        : actors.remote().send(to, std::move(message));
@@ -57,8 +58,33 @@ std::string describe_ask(const Actors& actors, Address to, const MessageType& ty
                      name_of(*type.message.info));
 }
 
-/// `subject`, if there is one, replaces the usual description of the wait.
-Task<ParcelPtr> ask_about(Address to, ParcelPtr message, const std::string* subject) {
+Task<> put_after_yielding(Engine& engine, ParcelPtr message) {
+  co_await Yield();
+  if (!put_at_once(engine, message)) co_await put(*engine.actors, std::move(message));
+}
+
+}  // namespace
+
+Task<> Parcel::start() {
+  ParcelPtr message(this);
+  Engine& engine = Loop::current().engine();
+  if (engine.loop.spend()) return put_after_yielding(engine, std::move(message));
+  if (put_at_once(engine, message)) return {};
+  return put(*engine.actors, std::move(message));
+}
+
+ParcelPtr ask_at_once(Parcel& message) {
+  Engine& engine = Loop::current().engine();
+  if (message.to.rank != engine.id || message.type->handler != MessageType::Handler::returns) {
+    return nullptr;
+  }
+  Actor* actor = engine.actors->recipient(message.to, *message.type);
+  if (actor == nullptr || actor->active() || !engine.loop.may_cut_in()) return nullptr;
+  return actor->answer_at_once(message);
+}
+
+Task<ParcelPtr> ask(ParcelPtr message, const std::string* subject) {
+  const Address to = message->to;
   Engine& engine = Loop::current().engine();
   Actors& actors = *engine.actors;
   const MessageType& type = *message->type;
@@ -69,7 +95,7 @@ Task<ParcelPtr> ask_about(Address to, ParcelPtr message, const std::string* subj
   }
   PendingAsk pending(actors.asks(), type, to.rank);
   message->reply_to = {engine.id, 0, pending.id};
-  if (!put_at_once(engine, to, message)) co_await put(actors, to, std::move(message));
+  if (!put_at_once(engine, message)) co_await put(actors, std::move(message));
   while (!pending.settled()) {
     co_await pending.asker.wait(
         [&] { return subject != nullptr ? *subject : describe_ask(actors, to, type); });
@@ -78,23 +104,12 @@ Task<ParcelPtr> ask_about(Address to, ParcelPtr message, const std::string* subj
   co_return std::move(pending.answer);
 }
 
-}  // namespace
-
-Task<> tell(Address to, ParcelPtr message) {
-  Engine& engine = Loop::current().engine();
-  if (engine.loop.spend()) co_await Yield();
-  if (!put_at_once(engine, to, message)) co_await put(*engine.actors, to, std::move(message));
-}
-
-Task<ParcelPtr> ask(Address to, ParcelPtr message) {
-  return ask_about(to, std::move(message), nullptr);
-}
-
-std::optional<Refusal> try_tell(Address to, ParcelPtr& message) {
+std::optional<Refusal> try_tell(ParcelPtr& message) {
+  const Address to = message->to;
   Actors& actors = Actors::current();
   actors.check(to);
   if (to.rank != actors.engine().id) return actors.remote().try_send(to, message);
-  if (put_at_once(actors.engine(), to, message)) return std::nullopt;
+  if (put_at_once(actors.engine(), message)) return std::nullopt;
   return actors.recipient(to, *message->type) == nullptr ? Refusal::stopped : Refusal::mailbox_full;
 }
 
@@ -165,8 +180,8 @@ Task<Result<>> await_end(Address actor, Ending ending) {
   }
   const std::string subject = fmt::format(
       "{} on rank {} to stop", local != nullptr ? local->name() : "an actor", actor.rank);
-  Task<ParcelPtr> asking = ask_about(
-      Warden::on(actor.rank), make_message<Warden, Warden::AwaitEnd>(actor.id, ending), &subject);
+  Task<ParcelPtr> asking = ask(
+      make_message<Warden, Warden::AwaitEnd>(Warden::on(actor.rank), actor.id, ending), &subject);
   Result<ParcelPtr> end = co_await attempt(std::move(asking));
   std::optional<Error> failure;
   if (end) {
@@ -180,8 +195,8 @@ Task<Result<>> await_end(Address actor, Ending ending) {
 
 Task<Address> lookup(int rank, std::string name, const std::type_info& type) {
   const std::string subject = fmt::format("an actor named \"{}\" on rank {}", name, rank);
-  Task<ParcelPtr> asking = ask_about(
-      Warden::on(rank), make_message<Warden, Warden::Find>(name, name_of(type)), &subject);
+  Task<ParcelPtr> asking =
+      ask(make_message<Warden, Warden::Find>(Warden::on(rank), name, name_of(type)), &subject);
   const ParcelPtr found = co_await asking;
   co_return unbox<Address>(*found);
 }

@@ -9,10 +9,13 @@
 
 namespace rondo::detail {
 
-Task<> tell(Address to, ParcelPtr message);
-Task<ParcelPtr> ask(Address to, ParcelPtr message);
+/// The answer, if the actor is on this rank, is idle, and needs no waiting to give it. Otherwise
+/// null.
+ParcelPtr ask_at_once(Parcel& message);
+/// `subject`, if there is one, completes "waits for ..." in a report.
+Task<ParcelPtr> ask(ParcelPtr message, const std::string* subject = nullptr);
 /// Takes `message` unless it gives a refusal.
-std::optional<Refusal> try_tell(Address to, ParcelPtr& message);
+std::optional<Refusal> try_tell(ParcelPtr& message);
 
 void answer(ReplyTo asker, ParcelPtr value);
 void answer_with_error(ReplyTo asker, const Error& error);

@@ -11,6 +11,14 @@
 
 namespace rondo::detail {
 
+namespace {
+
+Span span_for(const Engine& engine, const Parcel& message) {
+  return {engine.tracer.get(), [&] { return name_of(*message.type->message.info); }};
+}
+
+}  // namespace
+
 struct Actor::Rare {
   std::string name;
   ActorOptions policy;
@@ -119,23 +127,53 @@ Task<> Actor::start() {
 
 Task<> Actor::serve() {
   Engine& engine = actors_.engine();
-  while (!mailbox_.empty() && ending_ != Ending::kill && !troubled_) {
-    const ParcelPtr message = mailbox_.pop();
-    if (message->remote_sender >= 0) actors_.owe_credit(message->remote_sender, id_);
-    const Span span(engine.tracer.get(), [&] { return name_of(*message->type->message.info); });
+  while (const ParcelPtr message = serve_plain_handlers()) {
+    const Span span = span_for(engine, *message);
     std::exception_ptr failure;
-    in_hand_ = message.get();
     try {
-      if (const Task<> rest = message->type->deliver(state_, *message)) co_await rest;
+      co_await message->type->deliver(state_, *message);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    conclude(*message, failure);
+    if (engine.loop.spend()) break;
+  }
+}
+
+ParcelPtr Actor::serve_plain_handlers() {
+  Engine& engine = actors_.engine();
+  while (!mailbox_.empty() && ending_ != Ending::kill && !troubled_) {
+    ParcelPtr message = mailbox_.pop();
+    if (message->remote_sender >= 0) actors_.owe_credit(message->remote_sender, id_);
+    in_hand_ = message.get();
+    if (message->type->handler == MessageType::Handler::waits) return message;
+    std::exception_ptr failure;
+    try {
+      const Span span = span_for(engine, *message);
+      static_cast<void>(message->type->deliver(state_, *message));
     } catch (...) {
       failure = std::current_exception();
     }
     in_hand_ = nullptr;
-    if (failure || (message->reply_to && message->duty == Parcel::Duty::runtime)) [[unlikely]] {
-      handler_ended(*message, failure);
-    }
+    if (failure || message->reply_to) conclude(*message, failure);
     if (engine.loop.spend()) break;
   }
+  return nullptr;
+}
+
+ParcelPtr Actor::answer_at_once(Parcel& message) {
+  Engine& engine = actors_.engine();
+  Fiber* asker = engine.loop.swap_fiber(this);
+  message.reply_to.request = ~std::uint64_t{0};  // Someone asks, and needs no slot to wait in.
+  try {
+    const Span span = span_for(engine, message);
+    static_cast<void>(message.type->deliver(state_, message));
+  } catch (...) {
+    engine.loop.swap_fiber(asker);
+    throw handler_failed(message, std::current_exception());
+  }
+  engine.loop.swap_fiber(asker);
+  return std::move(message.answer);
 }
 
 bool Actor::take_back(ReplyTo slot) noexcept {
@@ -143,23 +181,36 @@ bool Actor::take_back(ReplyTo slot) noexcept {
       in_hand_->reply_to.request != slot.request) {
     return false;
   }
-  in_hand_->duty = Parcel::Duty::runtime;
+  in_hand_->handed_out = false;
   return true;
 }
 
-void Actor::handler_ended(Parcel& message, const std::exception_ptr& failure) {
-  if (!failure) return drop_slot(message.reply_to);
-  const Error error =
+void Actor::conclude(Parcel& message, const std::exception_ptr& failure) {
+  in_hand_ = nullptr;
+  const bool owes_answer = message.reply_to && !message.handed_out;
+  if (failure) {
+    const Error error = handler_failed(message, failure);
+    if (owes_answer) actors_.answer_with_error(message.reply_to, error);
+  } else if (message.answer) {
+    actors_.answer(message.reply_to, std::move(message.answer));
+  } else if (owes_answer) {
+    drop_slot(message.reply_to);
+  }
+}
+
+Error Actor::handler_failed(const Parcel& message, const std::exception_ptr& failure) {
+  Error error =
       blame(fmt::format("while handling {}", name_of(*message.type->message.info)), failure);
-  const bool asked = message.reply_to && message.duty == Parcel::Duty::runtime;
-  if (asked) answer_with_error(message.reply_to, error);
-  if (cancelled() && is_cancellation(failure)) return;
+  const bool reaches_asker = message.reply_to && !message.handed_out;
+  if (cancelled() && is_cancellation(failure)) return error;
   // An actor that is stopping may well find that its own mailbox, or another's, has closed.
   if (ending_ != Ending::none &&
       (error.code() == Code::stopped || error.code() == Code::rank_finished)) {
-    return log(Level::info, [&] { return std::string(error.what()); });
+    log(Level::info, [&] { return std::string(error.what()); });
+  } else if (!reaches_asker || (rare_ && rare_->policy.on_failure != OnFailure::report)) {
+    fail(error);
   }
-  if (!asked || (rare_ && rare_->policy.on_failure != OnFailure::report)) fail(error);
+  return error;
 }
 
 void Actor::fail(const Error& error) {

@@ -31,6 +31,8 @@ class Actor final : public Fiber, public Listed<AmongSiblings> {
     mailbox_.push(std::move(message));
     if (!active()) advance();
   }
+  /// For an idle actor, and a plain handler that returns its answer: gives that, or throws.
+  ParcelPtr answer_at_once(Parcel& message);
   /// Takes back a slot that the running handler dropped, so that its asker hears why. False if the
   /// slot is for another message.
   bool take_back(ReplyTo slot) noexcept;
@@ -55,7 +57,11 @@ class Actor final : public Fiber, public Listed<AmongSiblings> {
   void advance();
   Task<> start();
   Task<> serve();
-  void handler_ended(Parcel& message, const std::exception_ptr& failure);
+  /// Stops at the first message whose handler is a coroutine, and gives that.
+  ParcelPtr serve_plain_handlers();
+  void conclude(Parcel& message, const std::exception_ptr& failure);
+  /// Deals with a handler's failure, and gives it as its asker should hear it.
+  Error handler_failed(const Parcel& message, const std::exception_ptr& failure);
   Task<> recover();
   /// Empty if the actor has failed too often.
   std::optional<Duration> next_backoff();

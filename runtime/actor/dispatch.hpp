@@ -43,9 +43,7 @@ using Answer = typename decltype(answer_type<A, M>())::type;
 
 template <class T, class... Args>
 void answer_if_asked(Parcel& parcel, Args&&... value) {
-  if (!parcel.reply_to) return;
-  answer(parcel.reply_to, box<Value<T>>(std::forward<Args>(value)...));
-  parcel.duty = Parcel::Duty::discharged;
+  if (parcel.reply_to) parcel.answer = box<Value<T>>(std::forward<Args>(value)...);
 }
 
 template <class T>
@@ -76,7 +74,7 @@ Task<> deliver(void* state, Parcel& parcel) {
   A& actor = *static_cast<A*>(state);
   M& message = unbox<M>(parcel);
   if constexpr (!ReturnsAnswer<A, M>) {
-    parcel.duty = Parcel::Duty::handed_out;
+    parcel.handed_out = true;
     return rest_of(
         [&] { return actor.handle(std::move(message), Codec<Reply<R>>::make(parcel.reply_to)); });
   } else if constexpr (is_task<decltype(actor.handle(std::move(message)))>) {
@@ -110,8 +108,20 @@ template <class A>
 inline constexpr ActorType actor_type = describe_actor<A>();
 
 template <class A, class M>
+constexpr MessageType::Handler handler_kind() {
+  using enum MessageType::Handler;
+  if constexpr (ReturnsAnswer<A, M>) {
+    return is_task<decltype(std::declval<A&>().handle(std::declval<M>()))> ? waits : returns;
+  } else {
+    using Slot = Reply<Answer<A, M>>;
+    return is_task<decltype(std::declval<A&>().handle(std::declval<M>(), Slot()))> ? waits
+                                                                                   : takes_slot;
+  }
+}
+
+template <class A, class M>
 inline const MessageType message_type{actor_type<A>, value_type<M>, value_type<Value<Answer<A, M>>>,
-                                      &deliver<A, M>};
+                                      &deliver<A, M>, handler_kind<A, M>()};
 
 #if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
 /// In an expression that holds `co_await`, g++ before 13 destroys a temporary aggregate twice. A
@@ -164,11 +174,12 @@ struct MessageIn {
 };
 
 template <class A, class M, class... Args>
-ParcelPtr make_message(Args&&... args) {
+ParcelPtr make_message(Address to, Args&&... args) {
   static_assert(Handles<A, M>, "rondo: this actor has no handle() that takes this message");
   if constexpr (Handles<A, M>) {
     ParcelPtr parcel = box<M>(pass(std::forward<Args>(args))...);
     parcel->type = &message_type<A, M>;
+    parcel->to = to;
     return parcel;
   } else {
     return nullptr;
@@ -176,8 +187,9 @@ ParcelPtr make_message(Args&&... args) {
 }
 
 template <class R>
-Task<R> unbox_answer(Task<ParcelPtr> asking) {
-  const ParcelPtr parcel = co_await asking;
+Task<R> ask_for(ParcelPtr message) {
+  ParcelPtr parcel = ask_at_once(*message);
+  if (!parcel) parcel = co_await ask(std::move(message));
   if constexpr (!std::is_void_v<R>) co_return std::move(unbox<R>(*parcel));
 }
 

@@ -29,11 +29,12 @@ std::uint32_t schema_hash(const ValueType& message, const ValueType& answer) {
 }  // namespace
 
 MessageType::MessageType(const ActorType& actor, const ValueType& message, const ValueType& answer,
-                         Deliver deliver)
+                         Deliver deliver, Handler handler)
     : actor(actor),
       message(message),
       answer(answer),
       deliver(deliver),
+      handler(handler),
       key(stable_hash(fmt::format("{} {}", actor.info->name(), message.info->name()))),
       schema(schema_hash(message, answer)) {
   const std::scoped_lock lock(registry().mutex);

@@ -29,19 +29,22 @@ struct ReplyTo {
 
 struct MessageType;
 
-/// A boxed value. The fields are for one that is a message.
-class Parcel : public Pooled {
+/// A boxed value. The fields are for one that is a message, which is also the work of telling it.
+class Parcel : public Deferred, public Pooled {
  public:
-  virtual ~Parcel() = default;
   /// Throws `Code::invalid_argument` if the value has no wire form.
   virtual void encode(Encoder& out) const = 0;
 
+  Task<> start() final;
+
+  Address to;
   Parcel* next = nullptr;
   const MessageType* type = nullptr;
   ReplyTo reply_to;
+  std::unique_ptr<Parcel> answer;  ///< What the handler returned, if it was asked.
   std::int32_t remote_sender = -1;
-  /// Who has the duty to answer: the runtime, or a `Reply` that the handler was given.
-  enum class Duty : std::uint8_t { runtime, handed_out, discharged } duty = Duty::runtime;
+  /// Whether a `Reply` has the duty to answer, and not the runtime.
+  bool handed_out = false;
 };
 using ParcelPtr = std::unique_ptr<Parcel>;
 
@@ -114,8 +117,14 @@ struct ActorType {
 struct MessageType {
   using Deliver = Task<> (*)(void* state, Parcel& parcel);
 
+  enum class Handler : std::uint8_t {
+    returns,     ///< A plain function, whose value is the answer.
+    takes_slot,  ///< A plain function with a `Reply`.
+    waits,       ///< A coroutine of either kind.
+  };
+
   MessageType(const ActorType& actor, const ValueType& message, const ValueType& answer,
-              Deliver deliver);
+              Deliver deliver, Handler handler);
   MessageType(const MessageType&) = delete;
   MessageType& operator=(const MessageType&) = delete;
   ~MessageType();
@@ -128,6 +137,7 @@ struct MessageType {
   const ValueType& message;
   const ValueType& answer;
   Deliver deliver;
+  Handler handler;
   std::uint64_t key;     ///< Of the actor's and the message's names.
   std::uint32_t schema;  ///< Of the message's and the answer's fields.
 };

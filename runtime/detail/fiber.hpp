@@ -38,8 +38,10 @@ class Fiber : public Listed<InRunQueue>, public Listed<InRank> {
   friend Loop;
   friend Wait;
 
-  void adopt(Task<> task) noexcept {
-    task_ = std::move(task);
+  static Task<> with_frame(Task<> task);
+  void adopt(Task<> task) {
+    if (!task.frame_) task = with_frame(std::move(task));
+    task_.swap(task);
     resume_point_ = task_.frame_;
     cancelled_ = false;
   }

@@ -8,6 +8,12 @@
 
 namespace rondo::detail {
 
+void throw_spent_task() {
+  throw Error(Code::invalid_argument, "this task is empty or has already been awaited");
+}
+
+Task<> Fiber::with_frame(Task<> task) { co_await task; }
+
 void Fiber::cancel() {
   if (std::exchange(cancelled_, true) || wait_ == nullptr) return;
   Wait& wait = *wait_;
@@ -81,6 +87,7 @@ void Loop::run_one(std::uint64_t choice) {
   Fiber& fiber = *chosen;
   fiber.Listed<InRunQueue>::unlink();
   budget_ = 1 + static_cast<int>((choice >> 32U) % kStepsATurn);
+  cutting_in_ = (choice >> 60U) % 4 == 0;
   run(fiber);
 }
 

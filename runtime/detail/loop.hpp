@@ -92,7 +92,7 @@ class Loop : public Pool {
   const List<Fiber, InRank>& fibers() const noexcept { return fibers_; }
 
   /// Queues `task` to run as `fiber`.
-  void start(Fiber& fiber, Task<> task) noexcept {
+  void start(Fiber& fiber, Task<> task) {
     fiber.adopt(std::move(task));
     fibers_.push_back(fiber);
     schedule(fiber);
@@ -100,6 +100,12 @@ class Loop : public Pool {
   /// Runs `task` as `fiber` up to its first wait, which fixes the order in which siblings begin.
   void start_now(Fiber& fiber, Task<> task, bool cancelled);
   void schedule(Fiber& fiber) noexcept { ready_.push_back(fiber); }
+
+  /// Whether an idle fiber's next step may be taken right now, on the caller's stack, as if it had
+  /// been at the head of the queue. It counts as a step.
+  bool may_cut_in() noexcept { return cutting_in_ && !spend(); }
+  /// Makes `fiber` the running one for the length of such a step, and gives the one that was.
+  Fiber* swap_fiber(Fiber* fiber) noexcept { return std::exchange(fiber_, fiber); }
 
   bool has_ready() const noexcept { return !ready_.empty(); }
   /// Runs queued fibers in order, for a bounded amount of work.
@@ -139,6 +145,7 @@ class Loop : public Pool {
   List<Fiber, InRunQueue> ready_;
   List<Fiber, InRank> fibers_;
   int budget_ = kStepsATurn;
+  bool cutting_in_ = true;
   bool abandoned_ = false;
   std::vector<Timer*> timers_;  // A binary heap, soonest first.
   std::size_t work_timers_ = 0;

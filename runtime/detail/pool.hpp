@@ -20,7 +20,7 @@ class Pool {
     }
   }
 
-  static void* allocate(Pool* pool, std::size_t bytes) {
+  [[gnu::always_inline]] static void* allocate(Pool* pool, std::size_t bytes) {
     const std::size_t index = (bytes - 1) / kStep;
     if (pool != nullptr && index < kShelves && pool->shelves_[index].top != nullptr) [[likely]] {
       return pool->shelves_[index].take();
@@ -28,7 +28,7 @@ class Pool {
     return ::operator new((index + 1) * kStep);
   }
 
-  static void release(Pool* pool, void* block, std::size_t bytes) noexcept {
+  [[gnu::always_inline]] static void release(Pool* pool, void* block, std::size_t bytes) noexcept {
     const std::size_t index = (bytes - 1) / kStep;
     if (kKeeps && pool != nullptr && index < kShelves &&
         pool->shelves_[index].count < kBlocksAShelf) [[likely]] {
@@ -70,7 +70,7 @@ class Pool {
 };
 
 /// The pool of the rank that this thread is driving. It is the base of that rank's Loop.
-inline constinit thread_local Pool* current_pool = nullptr;
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local Pool* current_pool = nullptr;
 
 /// Gives a class, or the frames of a promise type, memory from the current rank's pool.
 struct Pooled {

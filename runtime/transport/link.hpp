@@ -59,9 +59,12 @@ struct Frame {
   std::uint64_t position = 0;  ///< For `Link::release`.
 };
 
+/// A frame that is not sent at once may share a system call with the next. It goes at the next poll
+/// at the latest.
 enum class Urgency : std::uint8_t {
   now,
-  soon,  ///< May wait for the next frame, or the next poll, to share a system call with it.
+  soon,      ///< Or when `flushed` is asked.
+  sometime,  ///< It does not count for `flushed`.
 };
 
 /// An ordered, reliable stream of frames between two ranks: all that a transport has to provide.
@@ -76,7 +79,7 @@ class Link {
   virtual bool try_send(const FrameHeader& header, Bytes payload, Urgency urgency) = 0;
   /// Whether a frame of any size would be taken.
   virtual bool has_room() = 0;
-  /// Whether every urgent frame will arrive even if this rank never polls again.
+  /// Sends what it can, and says whether every frame will arrive if this rank never polls again.
   virtual bool flushed() { return true; }
   /// Whether every frame will arrive even if the link is destroyed.
   virtual bool delivered() { return flushed(); }

@@ -44,14 +44,14 @@ void Router::watch(std::span<const int> peers) {
   if (network_ != nullptr && !closing_) network_->watch(peers);
 }
 
-bool Router::try_send(int peer, FrameHeader header, Bytes payload) {
+bool Router::try_send(int peer, FrameHeader header, Bytes payload, Urgency urgency) {
   Peer& to = reach(peer);
   if (!to.link) [[unlikely]] {
     if (to.lost) throw Error(*to.lost);
     return false;
   }
   header.size = payload.size();
-  return to.backlog.empty() && to.link->try_send(header, payload, Urgency::now);
+  return to.backlog.empty() && to.link->try_send(header, payload, urgency);
 }
 
 void Router::post(int peer, FrameHeader header, Bytes payload, Urgency urgency) {

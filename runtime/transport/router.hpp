@@ -60,7 +60,7 @@ class Router {
   const std::vector<int>& lost_in_order() const noexcept { return lost_; }
 
   /// Sends the frame if that takes no waiting. Throws if `peer` is gone.
-  bool try_send(int peer, FrameHeader header, Bytes payload = {});
+  bool try_send(int peer, FrameHeader header, Bytes payload, Urgency urgency = Urgency::now);
   /// For a small frame that needs no credit. It never waits or fails: it is queued if need be.
   void post(int peer, FrameHeader header, Bytes payload = {}, Urgency urgency = Urgency::now);
   /// Whether all that was sent to `peer` will arrive without this rank's further help.

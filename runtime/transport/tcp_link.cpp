@@ -14,7 +14,8 @@ class TcpLink final : public Link {
     if (stuck_ && !push()) return false;
     const std::size_t padding = round_up(payload.size(), kStreamAlignment) - payload.size();
     append(bytes_of(header));
-    if (payload.size() > kWorthCopying) {
+    const bool is_big = payload.size() > (urgency == Urgency::now ? kWorthCopying : kWorthBatching);
+    if (is_big) {
       // A big payload goes from where it lies. Only what the socket does not take is copied.
       const std::size_t queued = out_.size();
       const std::size_t taken = socket_.write_some(out_, payload);
@@ -23,12 +24,13 @@ class TcpLink final : public Link {
     }
     append(payload);
     out_.resize(out_.size() + padding);
-    if (urgency == Urgency::now || out_.size() > kWorthCopying) push();
+    due_ |= urgency != Urgency::sometime;
+    if (urgency == Urgency::now || is_big || out_.size() > kWorthBatching) push();
     return true;
   }
 
   bool has_room() override { return !stuck_; }
-  bool flushed() override { return !stuck_; }
+  bool flushed() override { return (!due_ && !stuck_) || push(); }
   bool delivered() override { return push() && socket_.acknowledged(); }
 
   bool receive(Frame& frame) override {
@@ -68,6 +70,7 @@ class TcpLink final : public Link {
 
  private:
   static constexpr std::size_t kWorthCopying = 4096;
+  static constexpr std::size_t kWorthBatching = 32 * std::size_t{1024};
   static constexpr unsigned kPatience = 512;
 
   void append(Bytes bytes) { out_.insert(out_.end(), bytes.begin(), bytes.end()); }
@@ -79,6 +82,7 @@ class TcpLink final : public Link {
     if (stuck_) return false;
     out_.clear();
     sent_ = 0;
+    due_ = false;
     return true;
   }
 
@@ -87,6 +91,7 @@ class TcpLink final : public Link {
   std::vector<std::byte> out_;
   std::size_t sent_ = 0;
   bool stuck_ = false;  // The socket is full, and `out_` holds the rest of a frame.
+  bool due_ = false;    // `out_` holds more than frames that can wait.
   unsigned empty_reads_ = 0;
 };
 
