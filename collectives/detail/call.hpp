@@ -1,6 +1,7 @@
 #pragma once
 #include <rondo/collectives/detail/buffer.hpp>
 
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -23,6 +24,10 @@ struct Call {
             buffer.type == ElementType::other ? buffer.bytes().size() : buffer.count};
   }
   bool operator==(const Call&) const = default;
+  std::uint64_t bytes() const noexcept {
+    constexpr std::array kSizes{1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
+    return count * kSizes[static_cast<std::size_t>(type)];
+  }
 
   Operation operation = Operation::barrier;
   ElementType type = ElementType::other;

@@ -10,6 +10,8 @@
 namespace rondo::detail {
 namespace {
 
+constexpr std::size_t kBulkBytes = std::size_t{8} << 20U;
+
 using Words = std::array<std::uint64_t, 2>;
 
 /// Negative if `a` comes before `b`.
@@ -19,6 +21,7 @@ std::int32_t order(std::uint32_t a, std::uint32_t b) { return static_cast<std::i
 std::size_t best_chunk_bytes(const Topology& topology) {
   constexpr std::size_t kCacheSized = 64 * std::size_t{1024};
   const bool in_memory = topology.nodes.size() == 1 && topology.within_node != "tcp";
+
   return in_memory ? kCacheSized : kLargestPayload;
 }
 
@@ -63,6 +66,7 @@ void Exchange::begin(std::uint32_t number, const Call& call) {
   number_ = number;
   previous_call_ = std::exchange(call_, call);
   told_right_ = heard_left_ = false;
+  urgency_ = call.bytes() >= kBulkBytes ? Urgency::bulk : Urgency::soon;
   std::erase_if(early_, [&](const Early& early) {
     if (early.number == number) compare(early.peer, early.number, early.call);
     return early.number == number;
@@ -103,8 +107,7 @@ Task<> Exchange::send(int to, Bytes chunk) {
   const int peer = group_.members[to];
   Lane& out = lane(peer);
   if (revoked()) throw Error(*revocation_);
-  while (out.credits == 0 ||
-         !router_.try_send(peer, header(FrameKind::chunk), chunk, Urgency::soon)) {
+  while (out.credits == 0 || !router_.try_send(peer, header(FrameKind::chunk), chunk, urgency_)) {
     before_waiting(peer);
     co_await (out.credits == 0 ? out.changed : router_.writers(peer)).wait([&] {
       return fmt::format("{} in {}",

@@ -110,6 +110,7 @@ class Exchange final : private FrameSink, private Watchdog::Owner {
   std::uint32_t number_ = ~std::uint32_t{0};  // Of the latest call to begin. It wraps around.
   Call call_;
   Call previous_call_;
+  Urgency urgency_ = Urgency::soon;
   bool told_right_ = false;
   bool heard_left_ = false;
   std::vector<Early> early_;

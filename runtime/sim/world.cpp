@@ -14,7 +14,7 @@ class World::Member final : public Host, public Network {
   Member(World& world, int rank)
       : world(world),
         chance(world.agenda_.random()),
-        engine(*this, rank, world.options_.ranks, Limits{.timeout = world.options_.timeout}) {
+        engine(*this, rank, world.options_.ranks, world.limits_) {
     engine.layout = world.layout_;
     engine.router.use(*this);
     if (!world.trace_.empty()) {
@@ -91,6 +91,9 @@ World::World(const SimOptions& options)
   layout_->place(options.nodes.empty() ? std::vector<int>(options.ranks) : options.nodes);
   layout_->within_node = layout_->between_nodes = "sim";
   report_.seed = options.seed;
+  limits_.timeout = options.timeout;
+  limits_.largest_message =
+      env_number("RONDO_MAX_MESSAGE", std::uint64_t{1} << 62U).value_or(limits_.largest_message);
   if (!trace_.empty()) trace_id_ = std::random_device()();
   for (int rank = 0; rank < options.ranks; ++rank) {
     members_.push_back(std::make_unique<Member>(*this, rank));

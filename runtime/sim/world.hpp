@@ -34,6 +34,7 @@ class World {
 
   const SimOptions& options_;
   std::shared_ptr<Layout> layout_ = std::make_shared<Layout>();
+  Limits limits_;
   SimReport report_;
   Agenda agenda_;
   Wires wires_;

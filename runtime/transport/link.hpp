@@ -65,6 +65,7 @@ enum class Urgency : std::uint8_t {
   now,
   soon,      ///< Or when `flushed` is asked.
   sometime,  ///< It does not count for `flushed`.
+  bulk,      ///< As `soon`, for part of a transfer that is too big for the caches.
 };
 
 /// An ordered, reliable stream of frames between two ranks: all that a transport has to provide.

@@ -4,6 +4,11 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstring>
@@ -45,6 +50,25 @@ void full_fence() {
 #endif
 }
 
+/// Between cores that share no cache, taking a line back from the reader costs more than writing it
+/// to memory. For a transfer that goes through memory anyway, that saves a quarter of the time
+/// there, and costs little elsewhere.
+void copy_past_caches(Bytes from, std::byte* to) {
+  std::size_t done = 0;
+#if defined(__SSE2__) && !defined(__SANITIZE_THREAD__)
+  done = std::min(from.size(), -reinterpret_cast<std::uintptr_t>(to) % kLine);
+  std::copy_n(from.data(), done, to);
+  for (; done + kLine <= from.size(); done += kLine) {
+    const auto* in = reinterpret_cast<const __m128i*>(from.data() + done);
+    auto* out = reinterpret_cast<__m128i*>(to + done);
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) _mm_stream_si128(out + i, _mm_loadu_si128(in + i));
+  }
+  _mm_sfence();  // Such stores are not ordered before the flag otherwise.
+#endif
+  std::copy(from.begin() + static_cast<std::ptrdiff_t>(done), from.end(), to + done);
+}
+
 class ShmLink final : public Link {
  public:
   ShmLink(Socket socket, const Descriptor& memory, std::size_t side) : socket_(std::move(socket)) {
@@ -59,14 +83,17 @@ class ShmLink final : public Link {
   ShmLink& operator=(const ShmLink&) = delete;
   ~ShmLink() override { ::munmap(memory_, sizeof(Memory)); }
 
-  bool try_send(const FrameHeader& header, Bytes payload, Urgency /*urgency*/) override {
+  bool try_send(const FrameHeader& header, Bytes payload, Urgency urgency) override {
     const std::size_t size = round_up(sizeof header + payload.size(), kLine);
     const std::size_t to_end = kRingBytes - written_ % kRingBytes;
     const std::size_t padding = size > to_end ? to_end : 0;
     if (!fits(padding + size + kLine)) return false;
     if (padding != 0) publish({.kind = FrameKind::padding}, padding);
-    if (!payload.empty()) {
-      std::memcpy(out_->at(written_) + sizeof header, payload.data(), payload.size());
+    std::byte* place = out_->at(written_) + sizeof header;
+    if (urgency == Urgency::bulk) {
+      copy_past_caches(payload, place);
+    } else if (!payload.empty()) {
+      std::memcpy(place, payload.data(), payload.size());
     }
     publish(header, size);
     wake_peer(kFrames);

@@ -57,7 +57,7 @@ TEST_CASE("a buffer of many segments goes round whole") {
   CAPTURE(transport, ranks);
   on_ranks(transport, ranks, [](Rank& rank) -> Task<> {
     const Communicator world = co_await Communicator::world(rank);
-    co_await check_sum(world, 900'001);
+    co_await check_sum(world, 2'100'001);  // Enough to be copied past the caches.
     detail::CollectiveActor::of(world).exchange().chunk_bytes = 12;
     for (std::size_t count = 0; count < 60; ++count) co_await check_sum(world, count);
   });
