@@ -43,12 +43,15 @@ void Driver::unwind() noexcept {
   inbox_->open([] {});
   const Loop::Entered entered(engine_->loop);
   engine_->crash();
-  while (!engine_->done() && (turn() || offloads_ > 0)) std::this_thread::yield();
+  while (!engine_->done()) {
+    if (turn()) continue;
+    if (offloads_ > 0) {
+      std::this_thread::sleep_for(1ms);
+    } else {
+      engine_->loop.fire_next_timer();
+    }
+  }
   inbox_->close(engine_->failure_as_error());
-  if (engine_->done()) return;
-  // A task waits for an operation on the executor that is gone, and its frames cannot be freed.
-  static_cast<void>(membership_.release());
-  static_cast<void>(engine_.release());
 }
 
 void Driver::start(App app, Done done) {
@@ -110,9 +113,11 @@ void Driver::step() {
   const bool awake = work_and_poll();
   if (engine.done()) return finish();  // With `step_posted_` left set, there is no further step.
   step_posted_ = false;
+  const Duration flush_due = engine.tracer ? engine.tracer->flush_when_due() : forever;
   if (!awake) {
     asleep_ = true;
-    if (engine.router.prepare_sleep()) return wake_at(engine.loop.next_deadline());
+    if (engine.router.prepare_sleep())
+      return wake_at(std::min(engine.loop.next_deadline(), flush_due));
   }
   stir();
 }

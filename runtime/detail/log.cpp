@@ -22,7 +22,8 @@ void write_log(Level level, const std::string& text) {
   std::string who;
   if (current_pool != nullptr) {
     const Loop& loop = Loop::current();
-    who = fmt::format("rank {} at {}: ", loop.engine().id, to_text(loop.now()));
+    if (loop.engine().size > 1) who = fmt::format("rank {} ", loop.engine().id);
+    who += fmt::format("at {}: ", to_text(loop.now()));
   }
   const std::string line =
       fmt::format("rondo: {}{}: {}\n", who, kNames[static_cast<std::size_t>(level)], text);

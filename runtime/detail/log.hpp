@@ -8,7 +8,7 @@ enum class Level : std::uint8_t { off, error, warning, info, debug };
 
 /// From RONDO_LOG, which is read once. Throws `Code::invalid_argument` if that names no level.
 Level log_level();
-/// One line on stderr, with the current rank's number.
+/// One line on stderr, with the current rank's time, and its number unless it is alone.
 void write_log(Level level, const std::string& text);
 
 /// `text` is called only if the line is wanted.

@@ -8,6 +8,8 @@
 #include <sys/file.h>
 #include <nlohmann/json.hpp>
 
+#include <filesystem>
+
 namespace rondo::detail {
 namespace {
 
@@ -23,10 +25,11 @@ double microseconds(Duration duration) {
 
 }  // namespace
 
-Tracer::Tracer(const Loop& loop, int rank, std::string path, std::uint64_t job, Duration origin)
+Tracer::Tracer(const Loop& loop, int rank, const std::string& path, std::uint64_t job,
+               Duration origin)
     : loop_(loop),
       rank_(rank),
-      path_(std::move(path)),
+      path_(std::filesystem::absolute(path)),
       opening_(fmt::format(R"({{"metadata":{{"format_version":1,"job":"{:016x}"}},"traceEvents":[)",
                            job)),
       origin_(origin),
@@ -39,33 +42,54 @@ Tracer::Tracer(const Loop& loop, int rank, std::string path, std::uint64_t job, 
 
 Tracer::~Tracer() { flush_or_warn(); }
 
-Duration Tracer::now() const { return loop_.now() - origin_; }
-
-int Tracer::row() {
-  const std::string name = loop_.fiber()->name();
-  const auto [at, added] = rows_.emplace(name, rows_.size() + 1);
-  if (added) {
-    events_ += fmt::format(
-        ",\n"
-        R"({{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":{}}}}})",
-        rank_ + 1, at->second, json_string(name));
+Tracer::Loan Tracer::borrow_row(const std::string& name) {
+  std::vector<int>& spare = spare_rows_[name];
+  if (spare.empty()) {
+    spare.push_back(++rows_);
+    record('M', rows_, R"(,"name":"thread_name","args":{"name":)" + json_string(name) + "}");
   }
-  return at->second;
+  const Loan loan{&spare, spare.back()};
+  spare.pop_back();
+  return loan;
 }
 
-void Tracer::record(int row, const std::string& name, Duration start) {
+const Fiber* Tracer::begin(const std::string& name) {
+  const Fiber* fiber = loop_.fiber();
+  Loan& loan = loans_[fiber];
+  if (loan.open_spans == 0) loan = borrow_row(fiber->name());
+  ++loan.open_spans;
+  record('B', loan.row, R"(,"name":)" + json_string(name));
+  return fiber;
+}
+
+void Tracer::end(const Fiber* fiber) {
+  Loan& loan = loans_.at(fiber);
+  record('E', loan.row, "");
+  if (--loan.open_spans > 0) return;
+  loan.spare_rows->push_back(loan.row);
+  loans_.erase(fiber);
+}
+
+void Tracer::record(char phase, int row, const std::string& fields) {
   constexpr std::size_t kMostBuffered = std::size_t{256} * 1024;
-  const Duration end = now();
+  constexpr Duration kLongestBuffered = std::chrono::milliseconds(100);
+  if (broken_) return;
+  const Duration moment = loop_.now();
+  if (events_.empty()) flush_due_ = moment + kLongestBuffered;
   events_ += fmt::format(
       ",\n"
-      R"({{"ph":"X","name":{},"pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f}}})",
-      json_string(name), rank_ + 1, row, microseconds(start), microseconds(end - start));
-  if (events_.size() > kMostBuffered || end - flushed_at_ > std::chrono::seconds(1))
-    flush_or_warn();
+      R"({{"ph":"{}","pid":{},"tid":{},"ts":{:.3f}{}}})",
+      phase, rank_ + 1, row, microseconds(moment - origin_), fields);
+  if (events_.size() > kMostBuffered) flush_or_warn();
+}
+
+Duration Tracer::flush_when_due() {
+  if (loop_.now() >= flush_due_) flush_or_warn();
+  return flush_due_;
 }
 
 void Tracer::flush() {
-  flushed_at_ = now();
+  flush_due_ = forever;
   if (events_.empty()) return;
   std::string text = std::exchange(events_, {}) + std::string(kClosing);
   const std::string what = fmt::format("write the trace {}", path_);
@@ -89,7 +113,8 @@ void Tracer::flush_or_warn() noexcept {
   try {
     flush();
   } catch (const std::exception& error) {
-    write_log(Level::warning, error.what());
+    broken_ = true;
+    log(Level::warning, [&] { return fmt::format("{}; tracing stops here", error.what()); });
   }
 }
 
