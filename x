@@ -6,7 +6,7 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")" && pwd)
 
 build_packages=(g++ cmake ninja-build pkg-config libasio-dev libfmt-dev libhwy-dev libcli11-dev
   nlohmann-json3-dev libsodium-dev)
-test_packages=(catch2)
+test_packages=(catch2 libuv1-dev)
 bench_packages=(python3 openmpi-bin libopenmpi-dev libgloo-dev libcaf-dev)
 
 usage() {
@@ -14,8 +14,8 @@ usage() {
 Usage: ./x VERB [ARGUMENTS]
 
   demo [EDGES]           Partition a graph and rank its nodes, on four ranks
-  test [BUILD] [ARGS]    Run the tests. BUILD is release (the default), sanitize or clang,
-                         and ARGS go to ctest, as in: ./x test -R launcher
+  test [BUILD] [ARGS]    Run the tests. BUILD is release (the default), sanitize, threads or
+                         clang, and ARGS go to ctest, as in: ./x test -R launcher
   bench [SUITE] [ARGS]   Time rondo beside its peers; see ./x bench --help
   lint [--fix] [FILES]   Check those files, or all of them; --fix formats them first
 
@@ -82,6 +82,7 @@ configure() {
     clang) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19) ;;
     # Sanitizers make g++ warn of things that are not so, and the other builds cover warnings.
     sanitize) settings+=(-DCMAKE_BUILD_TYPE=Checked -DRONDO_SANITIZE="address,undefined" -DRONDO_WERROR=OFF) ;;
+    threads) settings+=(-DCMAKE_BUILD_TYPE=Checked -DRONDO_SANITIZE=thread -DRONDO_WERROR=OFF) ;;
   esac
   cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING "${settings[@]}" "${@:2}" >/dev/null
 }
@@ -102,21 +103,24 @@ verb_demo() {
 
 verb_test() {
   local kind=release packages=("${build_packages[@]}" "${test_packages[@]}") status=0
+  local target=all folder=
   if (($# > 0)) && [[ $1 != -* ]]; then
     kind=$1
     shift
   fi
   case $kind in
     release | sanitize) ;;
+    threads) target=embedding_test folder=tests/embedding ;;
     clang) packages+=(clang-19) ;;
     *) wrong_usage "there is no build '$kind'" ;;
   esac
   need "${packages[@]}"
   configure "$kind" -DRONDO_BUILD_TESTS=ON
-  build "$kind" all
-  UBSAN_OPTIONS=${UBSAN_OPTIONS:-print_stacktrace=1} ctest --test-dir "$root/build/$kind" \
+  build "$kind" "$target"
+  folder=$root/build/$kind/$folder
+  UBSAN_OPTIONS=${UBSAN_OPTIONS:-print_stacktrace=1} ctest --test-dir "$folder" \
     --parallel "$(job_count)" --output-on-failure --no-tests=error "$@" || status=$?
-  grep -as '^SKIPPED: ' "$root/build/$kind/Testing/Temporary/LastTest.log" | sort -u || true
+  grep -as '^SKIPPED: ' "$folder/Testing/Temporary/LastTest.log" | sort -u || true
   return "$status"
 }
 

@@ -1,17 +1,21 @@
 #include <rondo/runtime/asio.hpp>
-#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/detail/driver.hpp>
 
 namespace rondo {
 namespace detail {
 namespace {
 
-Reactor& shared_reactor() {
+Driver& shared_driver() {
   Reactor* reactor = Loop::current().engine().host.shared_reactor();
   if (reactor == nullptr) {
     throw Error(Code::invalid_argument,
                 "Asio's operations cannot be awaited in a simulation or in a PolledRank");
   }
-  return *reactor;
+  return static_cast<Driver&>(*reactor);
+}
+
+void throw_if_cancelled() {
+  if (this_task_is_cancelled()) throw Error(Code::cancelled, "the task was cancelled");
 }
 
 }  // namespace
@@ -29,22 +33,35 @@ class AsioOperation::Pending final : public Wait {
   AsioOperation& operation_;
 };
 
-AsioOperation::AsioOperation() : reactor(shared_reactor()) {}
+AsioOperation::Claim::Claim(std::shared_ptr<AsioOperation> operation)
+    : driver_(shared_driver().shared_from_this()), operation_(std::move(operation)) {}
 
-Task<> AsioOperation::finished() {
-  while (!finished_) co_await Pending(*this);
+AsioOperation::Claim::~Claim() {
+  // Whoever destroys a handler may do so on any thread.
+  if (operation_) driver_->inbox()->post([lost = operation_] { lost->reach(Stage::dropped); });
 }
 
-void AsioOperation::finish() {
-  finished_ = true;
+void AsioOperation::Claim::finish() {
+  std::exchange(operation_, nullptr)->reach(Stage::finished);
+  std::exchange(driver_, nullptr)->stir();
+}
+
+AsioOperation::AsioOperation() : executor(shared_driver().executor()) { throw_if_cancelled(); }
+
+Task<> AsioOperation::finished() {
+  while (stage_ == Stage::pending) co_await Pending(*this);
+  if (stage_ == Stage::finished) co_return;
+  throw_if_cancelled();
+  throw Error(Code::stopped, "an operation of Asio's was destroyed before it had completed");
+}
+
+void AsioOperation::reach(Stage stage) {
+  stage_ = stage;
   done_.wake_all();
-  reactor.stir();
 }
 
 void AsioOperation::raise(const asio::error_code& error) {
-  if (error == asio::error::operation_aborted && this_task_is_cancelled()) {
-    throw Error(Code::cancelled, "the task was cancelled");
-  }
+  if (error == asio::error::operation_aborted) throw_if_cancelled();
   if (error) throw std::system_error(error);
 }
 
@@ -59,6 +76,6 @@ void AsioOperation::raise(const std::exception_ptr& failure) {
 
 }  // namespace detail
 
-asio::any_io_executor executor_of(Rank& /*rank*/) { return detail::shared_reactor().executor(); }
+asio::any_io_executor executor_of(Rank& /*rank*/) { return detail::shared_driver().executor(); }
 
 }  // namespace rondo

@@ -2,7 +2,6 @@
 #include <rondo/runtime/async_run.hpp>
 #include <rondo/runtime/detail/wait.hpp>
 #include <rondo/runtime/handle.hpp>
-#include <rondo/runtime/transport/reactor.hpp>
 
 #include <asio/cancellation_signal.hpp>
 #include <asio/error.hpp>
@@ -26,16 +25,16 @@ struct UseTask {};
 inline constexpr UseTask use_task;
 
 /// As `Handle::submit`, but completes through an Asio token, with `void(std::exception_ptr, T)` or
-/// `void(std::exception_ptr)`. After a failure the T is a default one. The handler runs on its own
-/// executor, or else on `fallback`.
+/// `void(std::exception_ptr)`. After a failure the T is a default one. It completes by way of
+/// `executor`, which must be running. The token cannot cancel the job.
 template <std::invocable<Rank&> Job, class Token>
-auto async_submit(const asio::any_io_executor& fallback, const Handle& handle, Job job,
+auto async_submit(const asio::any_io_executor& executor, const Handle& handle, Job job,
                   Token&& token) {
   using T = detail::JobResult<Job>;
   using Signature = std::conditional_t<std::is_void_v<T>, void(std::exception_ptr),
                                        void(std::exception_ptr, detail::Value<T>)>;
-  const auto start = [fallback, handle](auto handler, Job work) {
-    const auto complete = detail::completion(std::move(handler), fallback);
+  const auto start = [executor, handle](auto handler, Job work) {
+    const auto complete = detail::completion(std::move(handler), executor);
     detail::submit_job(inbox_of(handle), std::move(work),
                        [complete](const std::exception_ptr& failure, [[maybe_unused]] auto& value) {
                          if constexpr (std::is_void_v<T>) {
@@ -50,22 +49,42 @@ auto async_submit(const asio::any_io_executor& fallback, const Handle& handle, J
 
 namespace detail {
 
-/// An operation in flight. It lives in the frame of the task that waits for it.
+class Driver;
+
+/// An operation in flight, which its handler and the task that waits for it share.
 class AsioOperation {
  public:
+  /// The handler's hold on the operation. It keeps the rank from being unwound while Asio may still
+  /// use the task's memory, and tells the task if the handler is destroyed without being called.
+  class Claim {
+   public:
+    explicit Claim(std::shared_ptr<AsioOperation> operation);
+    Claim(Claim&& other) noexcept = default;
+    ~Claim();
+    /// Call it on the rank's executor.
+    void finish();
+
+   private:
+    std::shared_ptr<Driver> driver_;
+    std::shared_ptr<AsioOperation> operation_;
+  };
+
+  /// Throws if the calling task is cancelled, or its rank has no executor to share.
   AsioOperation();
   Task<> finished();
-  void finish();
   static void raise(const asio::error_code& error);
   static void raise(const std::exception_ptr& failure);
 
-  Reactor& reactor;
+  const asio::any_io_executor executor;
   asio::cancellation_signal signal;
 
  private:
   class Pending;
+  enum class Stage : std::uint8_t { pending, finished, dropped };
+  void reach(Stage stage);
+
   WaitQueue done_;
-  bool finished_ = false;
+  Stage stage_ = Stage::pending;
 };
 
 template <class... Args>
@@ -75,30 +94,35 @@ struct AsioHandler {
   executor_type get_executor() const noexcept { return executor; }
   cancellation_slot_type get_cancellation_slot() const noexcept { return slot; }
 
-  void operator()(Args... args) const {
+  void operator()(Args... args) {
     outcome->emplace(std::move(args)...);
-    operation->finish();
+    claim.finish();
   }
 
+  AsioOperation::Claim claim;
   executor_type executor;
   cancellation_slot_type slot;
-  AsioOperation* operation;
   std::optional<std::tuple<Args...>>* outcome;
 };
 
 template <class... T>
-auto asio_values(T... values) {
+auto asio_pack(T... values) {
   if constexpr (sizeof...(T) == 1) {
     return (std::move(values), ...);
   } else if constexpr (sizeof...(T) > 1) {
-    return std::tuple(std::move(values)...);
+    return std::tuple<T...>(std::move(values)...);
   }
 }
-template <class Failure, class... T>
-  requires std::same_as<Failure, asio::error_code> || std::same_as<Failure, std::exception_ptr>
-auto asio_values(Failure failure, T... values) {
-  AsioOperation::raise(failure);
-  return asio_values(std::move(values)...);
+/// What awaiting an operation gives. Only a failure in the first place is thrown.
+inline void asio_values() {}
+template <class First, class... Rest>
+auto asio_values(First first, Rest... rest) {
+  if constexpr (std::same_as<First, asio::error_code> || std::same_as<First, std::exception_ptr>) {
+    AsioOperation::raise(first);
+    return asio_pack(std::move(rest)...);
+  } else {
+    return asio_pack(std::move(first), std::move(rest)...);
+  }
 }
 
 }  // namespace detail
@@ -111,13 +135,15 @@ struct asio::async_result<rondo::UseTask, Ignored(Args...)> {
 
   template <class Start, class... StartArgs>
   static return_type initiate(Start start, rondo::UseTask /*token*/, StartArgs... arguments) {
-    rondo::detail::AsioOperation operation;
+    using rondo::detail::AsioOperation;
+    const auto operation = std::make_shared<AsioOperation>();
     std::optional<std::tuple<std::decay_t<Args>...>> outcome;
     std::move(start)(
-        rondo::detail::AsioHandler<std::decay_t<Args>...>{
-            operation.reactor.executor(), operation.signal.slot(), &operation, &outcome},
+        rondo::detail::AsioHandler<std::decay_t<Args>...>{AsioOperation::Claim(operation),
+                                                          operation->executor,
+                                                          operation->signal.slot(), &outcome},
         std::move(arguments)...);
-    co_await operation.finished();
+    co_await operation->finished();
     co_return std::apply(
         [](auto&... values) { return rondo::detail::asio_values(std::move(values)...); }, *outcome);
   }

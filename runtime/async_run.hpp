@@ -3,8 +3,11 @@
 #include <rondo/runtime/options.hpp>
 
 #include <asio/any_io_executor.hpp>
+#include <asio/associated_cancellation_slot.hpp>
 #include <asio/associated_executor.hpp>
 #include <asio/async_result.hpp>
+#include <asio/cancellation_signal.hpp>
+#include <asio/dispatch.hpp>
 #include <asio/execution/outstanding_work.hpp>
 #include <asio/post.hpp>
 #include <asio/prefer.hpp>
@@ -17,19 +20,21 @@ namespace rondo {
 namespace detail {
 
 void start_hosted(const asio::any_io_executor& executor, App app, const Options& options,
-                  std::function<void(std::exception_ptr)> done);
+                  asio::cancellation_slot slot, std::function<void(std::exception_ptr)> done);
 
-/// Makes a copyable function of an Asio completion handler. It runs the handler on the handler's
-/// own executor, or else on `fallback`, and keeps that executor from running out of work until
-/// then.
-template <class Handler, class Executor>
-auto completion(Handler handler, const Executor& fallback) {
-  auto executor = asio::prefer(asio::get_associated_executor(handler, fallback),
-                               asio::execution::outstanding_work.tracked);
-  return [executor, kept = std::make_shared<Handler>(std::move(handler))](auto... outcome) {
-    asio::post(executor, [kept, ... outcome = std::move(outcome)]() mutable {
-      std::move (*kept)(std::move(outcome)...);
-    });
+/// Makes a copyable function of an Asio completion handler, which completes as Asio's own
+/// operations do: by way of `executor`, on the handler's executor. Both have work until then.
+template <class Handler>
+auto completion(Handler handler, const asio::any_io_executor& executor) {
+  constexpr auto kTracked = asio::execution::outstanding_work_t::tracked_t();
+  auto own = asio::prefer(asio::get_associated_executor(handler, executor), kTracked);
+  return [own, way = asio::prefer(executor, kTracked),
+          kept = std::make_shared<Handler>(std::move(handler))](auto... outcome) {
+    auto call = [handler = std::move(*kept), ... outcome = std::move(outcome)]() mutable {
+      std::move(handler)(std::move(outcome)...);
+    };
+    asio::post(way,
+               [own, call = std::move(call)]() mutable { asio::dispatch(own, std::move(call)); });
   };
 }
 
@@ -38,11 +43,15 @@ auto completion(Handler handler, const Executor& fallback) {
 /// Runs one rank on a host's Asio loop, on a strand of its own, and completes with
 /// `void(std::exception_ptr)`, which is null unless the rank failed. The rank never spins or blocks
 /// there, installs no signal handler, and leaves no work behind. Wrong options complete it too.
+///
+/// Terminal cancellation through the token fails the rank with `Code::cancelled`. If the loop is
+/// destroyed first, the rank's tasks are unwound, and the other ranks see it as dead.
 template <class Token>
 auto async_run(const asio::any_io_executor& executor, App app, const Options& options,
                Token&& token) {
   const auto start = [executor](auto handler, App program, const Options& chosen) {
-    detail::start_hosted(executor, std::move(program), chosen,
+    const asio::cancellation_slot slot = asio::get_associated_cancellation_slot(handler);
+    detail::start_hosted(executor, std::move(program), chosen, slot,
                          detail::completion(std::move(handler), executor));
   };
   return asio::async_initiate<Token, void(std::exception_ptr)>(start, token, std::move(app),

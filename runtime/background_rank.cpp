@@ -63,6 +63,9 @@ BackgroundRank::~BackgroundRank() = default;
 Handle BackgroundRank::handle() const { return Handle(state_->driver->inbox()); }
 
 void BackgroundRank::finish() {
+  if (state_->io.get_executor().running_in_this_thread()) {
+    throw Error(Code::deadlock, "a BackgroundRank cannot be finished by one of its own tasks");
+  }
   state_->end(State::Order::finish);
   if (state_->failure) std::rethrow_exception(state_->failure);
 }

@@ -32,15 +32,15 @@ struct JobState {
   explicit JobState(Job work) : job(std::move(work)) {}
   Task<> run(Rank& rank) {
     if constexpr (is_task<std::invoke_result_t<Job&, Rank&>>) {
-      co_await store(job(rank), value);
+      co_await store((*job)(rank), value);
     } else if constexpr (std::is_void_v<T>) {
-      job(rank);
+      (*job)(rank);
     } else {
-      value.emplace(job(rank));
+      value.emplace((*job)(rank));
     }
   }
 
-  Job job;
+  std::optional<Job> job;
   std::optional<Value<T>> value;
 };
 
@@ -50,7 +50,10 @@ void submit_job(Inbox& inbox, Job job, Done done) {
   const auto state = std::make_shared<JobState<Job>>(std::move(job));
   submit(inbox,
          {[state](Rank& rank) { return state->run(rank); },
-          [state, done](const std::exception_ptr& failure) { done(failure, state->value); }});
+          [state, done](const std::exception_ptr& failure) {
+            state->job.reset();  // Here, on the rank, and before anyone hears that it has ended.
+            done(failure, state->value);
+          }});
 }
 
 }  // namespace detail

@@ -48,7 +48,8 @@ class Mirror final : public Driver {
   Reactor* shared_reactor() override { return nullptr; }
 
   void wake_at(Duration deadline) override {
-    if (std::exchange(deadline_, deadline) == deadline) return;
+    // An alarm that has rung must be set again, even for the same moment.
+    if (std::exchange(deadline_, deadline) == deadline && deadline > now()) return;
     itimerspec alarm{};
     if (deadline != forever) {
       const Duration left = std::max(deadline - now(), Duration(1));
