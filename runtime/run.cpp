@@ -8,6 +8,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <mutex>
 #include <thread>
 
 namespace rondo {
@@ -18,9 +19,13 @@ namespace {
 class QuitReporter {
  public:
   QuitReporter(asio::io_context& io, Engine& engine) : signals_(io), engine_(engine) {
+    const std::scoped_lock lock(mutex_);
     struct sigaction present{};
-    if (::sigaction(SIGQUIT, nullptr, &present) != 0 || present.sa_handler != SIG_DFL) return;
+    ::sigaction(SIGQUIT, nullptr, &present);
+    if (present.sa_handler != SIG_DFL && present.sa_handler != ours_) return;
     signals_.add(SIGQUIT);
+    ::sigaction(SIGQUIT, nullptr, &present);
+    ours_ = present.sa_handler;
     wait();
   }
 
@@ -34,6 +39,9 @@ class QuitReporter {
     });
   }
 
+  // Ranks on other threads of this process share the handler.
+  static inline std::mutex mutex_;
+  static inline void (*ours_)(int) = SIG_DFL;
   asio::signal_set signals_;
   Engine& engine_;
 };

@@ -7,7 +7,8 @@ namespace rondo {
 /// Joins the job that started this process, or makes a job of one, and runs `app` on this thread
 /// until it ends. Gives an exit code for `main`: 0, or 1 after printing the failure to stderr.
 ///
-/// While it runs, SIGQUIT prints what the rank is waiting for.
+/// While it runs, SIGQUIT prints what the rank is waiting for, unless that signal is ignored or
+/// handled already.
 int run(App app, const Options& options = {});
 
 }  // namespace rondo

@@ -11,6 +11,11 @@ struct Run {
     command.option("--grace", job.grace_seconds, "How long a rank has to end once it is told to")
         .range(0, 86'400)
         .value_name("SECONDS");
+    command
+        .option("--timeout", job.timeout_seconds,
+                "Print what the ranks wait for and stop them after this long; 0 is never")
+        .range(0, 1'000'000'000)
+        .value_name("SECONDS");
     command.option("PROGRAM", job.command, "What each rank runs, with its arguments")
         .required()
         .ends_options();

@@ -62,7 +62,7 @@ Coordinator::Coordinator(asio::io_context& io, int size, const std::string& secr
   driver->start(
       [state = state_, key, size, timeout](Rank&) { return state->serve(key, size, timeout); },
       [](const std::exception_ptr& failure) {
-        if (failure) write_log(Level::error, to_error(failure).what());
+        if (failure) log(Level::error, [&] { return std::string(to_error(failure).what()); });
       });
 }
 

@@ -8,9 +8,10 @@ namespace rondo::detail {
 struct Job {
   std::vector<std::string> command;  ///< The program, looked for in PATH, and its arguments.
   int ranks = 0;
-  std::string transport;     ///< Empty leaves the choice to the ranks.
-  std::vector<int> nodes;    ///< The pretended node of each rank, or empty.
-  double grace_seconds = 3;  ///< From the signal that asks a rank to end until SIGKILL.
+  std::string transport;       ///< Empty leaves the choice to the ranks.
+  std::vector<int> nodes;      ///< The pretended node of each rank, or empty.
+  double grace_seconds = 3;    ///< From the signal that asks a rank to end until SIGKILL.
+  double timeout_seconds = 0;  ///< After which the job is reported on and stopped. 0 is never.
 };
 
 /// Runs JOB to its end, reports a failure on stderr, and returns the exit code for this process.

@@ -36,6 +36,8 @@ using Seconds = std::chrono::duration<double>;
 constexpr Seconds kSettling{0.5};
 // How long output may wait for its reader once the user has asked for the job to end.
 constexpr Seconds kLastOutput{1};
+// How long a rank has to say what it is waiting for.
+constexpr std::chrono::seconds kAnswering{2};
 
 bool ends_job(int signal) { return signal == SIGINT || signal == SIGTERM || signal == SIGHUP; }
 
@@ -67,6 +69,7 @@ class Keeper {
     setsid();
     await_front();
     await_children();
+    await_timeout();
     io_.run();
     return outcome().code;
   }
@@ -100,7 +103,31 @@ class Keeper {
                      });
   }
 
+  void await_timeout() {
+    if (job_.timeout_seconds == 0) return;
+    const Seconds limit(job_.timeout_seconds);
+    deadline_.expires_after(std::chrono::duration_cast<Clock::duration>(limit));
+    deadline_.async_wait([this](asio::error_code) {
+      report_waits([this] {
+        if (phase_ != Phase::running) return;
+        timed_out_ = asked_to_end_ = true;
+        signal_descendants(SIGTERM);
+        await_stop();
+      });
+    });
+  }
+
+  // Does not wait for the report to be written, as its reader may have stalled.
+  void report_waits(const std::function<void()>& then) {
+    coordinator_.ask_waits(kAnswering, [this, then](std::string lines) {
+      lines.pop_back();
+      if (phase_ != Phase::flushing) err_.say("rondo: waiting:\n" + lines, [] {});
+      then();
+    });
+  }
+
   void pass_on(SignalNotice notice) {
+    if (notice.signal == SIGQUIT) return report_waits([] {});
     signal_descendants(notice.signal, notice.already_told);
     if (!ends_job(notice.signal)) return;
     asked_to_end_ = true;
@@ -190,6 +217,10 @@ class Keeper {
   }
 
   Outcome outcome() const {
+    if (timed_out_) {
+      return {1,
+              fmt::format("stopped the job, which had not ended after {} s", job_.timeout_seconds)};
+    }
     const auto& failure = verdict_.first_failure();
     for (const LineMerger* stream : {&out_, &err_}) {
       const int error = stream->write_error();
@@ -227,6 +258,7 @@ class Keeper {
   asio::posix::stream_descriptor front_;
   asio::posix::stream_descriptor children_;
   asio::steady_timer timer_{io_};
+  asio::steady_timer deadline_{io_};
   LineMerger out_{io_, STDOUT_FILENO};
   LineMerger err_{io_, STDERR_FILENO};
   SignalNotice notice_{};
@@ -238,6 +270,7 @@ class Keeper {
   int stopped_by_ = 0;  // The signal that ended a job in which nothing had failed.
   int streams_finished_ = 0;
   bool asked_to_end_ = false;
+  bool timed_out_ = false;
   bool killed_ = false;
   bool output_dropped_ = false;
   bool reported_ = false;

@@ -103,6 +103,8 @@ void RankStarter::become(int rank, int out, int err, int report, pid_t parent) c
       dup2(err, STDERR_FILENO) >= 0) {
     setrlimit(RLIMIT_NOFILE, &descriptor_limit_);
     std::signal(SIGPIPE, SIG_DFL);
+    // Ctrl-\ reaches the ranks too. It asks the launcher for a report, and must not end them.
+    std::signal(SIGQUIT, SIG_IGN);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -103,7 +103,7 @@ TEST_CASE("what a rank leaves in the background ends with the job") {
 }
 
 TEST_CASE("signals are passed on, and ranks that handle them decide how the job ends") {
-  const int signal = GENERATE(SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2);
+  const int signal = GENERATE(SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2);
   const std::string script = "ulimit -c 0; trap 'echo got; exit 0' " + std::to_string(signal) +
                              "; echo ready; while :; do sleep 0.01; done";
   Process launcher(script_job(2, script, {"--grace", "100"}));

@@ -63,3 +63,15 @@ TEST_CASE("Ctrl-C reaches ranks in and out of the terminal's group, and interrup
   terminal.type("\x03");
   CHECK(launcher.wait().signal == SIGINT);
 }
+
+TEST_CASE("Ctrl-\\ prints a report, and ends no rank") {
+  Terminal terminal;
+  Process launcher(script_job(1, "echo up; read word; echo \"still $word\""),
+                   {.terminal = terminal.device()});
+  REQUIRE(terminal.shows("up"));
+  terminal.type("\x1c");
+  REQUIRE(terminal.shows("rank 0  is outside rondo"));
+  terminal.type("here\n");
+  CHECK(terminal.shows("still here"));
+  CHECK(launcher.wait().code == 0);
+}
