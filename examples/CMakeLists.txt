@@ -1,10 +1,16 @@
 # Each NAME.cpp here is the program NAME, and each folder with a CMakeLists.txt builds itself.
 file(GLOB programs CONFIGURE_DEPENDS *.cpp)
+if(NOT libuv_FOUND)
+  list(FILTER programs EXCLUDE REGEX "/embed_libuv.cpp$")
+endif()
 foreach(source IN LISTS programs)
   cmake_path(GET source STEM name)
   add_executable(${name} "${source}")
   target_link_libraries(${name} PRIVATE rondo::rondo fmt::fmt)
 endforeach()
+if(libuv_FOUND)
+  target_link_libraries(embed_libuv PRIVATE PkgConfig::libuv)
+endif()
 
 file(GLOB projects CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(project IN LISTS projects)

@@ -1,0 +1,46 @@
+// Two ranks as guests on a program's own Asio loop. Each side awaits the other.
+#include <rondo/runtime/asio.hpp>
+#include <rondo/runtime/rank.hpp>
+
+#include <fmt/core.h>
+#include <asio/co_spawn.hpp>
+#include <asio/io_context.hpp>
+#include <asio/steady_timer.hpp>
+#include <asio/use_awaitable.hpp>
+
+using namespace std::chrono_literals;
+
+struct Doubler {
+  static int handle(int number) { return 2 * number; }
+};
+
+rondo::Task<> app(rondo::Rank& rank) {
+  if (rank.id() == 1) {
+    const auto doubler = rank.spawn<Doubler>(rondo::ActorOptions{.name = "doubler"});
+    static_cast<void>(co_await doubler.stopped());
+    co_return;
+  }
+  asio::steady_timer timer(rondo::executor_of(rank), 10ms);
+  co_await timer.async_wait(rondo::use_task);  // A task awaits Asio.
+
+  const auto doubler = co_await rank.lookup<Doubler>(1, "doubler");
+  const int answer = co_await doubler.ask(21);
+  fmt::print("rank 1 answers {}\n", answer);
+  co_await doubler.stop();
+}
+
+asio::awaitable<void> host(rondo::Options options) {
+  const auto executor = co_await asio::this_coro::executor;
+  co_await rondo::async_run(executor, app, options, asio::use_awaitable);  // Asio awaits a rank.
+  fmt::print("a rank has ended\n");
+}
+
+int main() {
+  asio::io_context io;
+  for (const rondo::Options& options : rondo::local_job(2)) {
+    asio::co_spawn(io, host(options), [](const std::exception_ptr& failure) {
+      if (failure) std::rethrow_exception(failure);
+    });
+  }
+  io.run();  // Returns by itself, as the ranks leave no work behind.
+}
