@@ -111,6 +111,8 @@ class Keeper {
       report_waits([this] {
         if (phase_ != Phase::running) return;
         timed_out_ = asked_to_end_ = true;
+        // Suspended until all have been told, no rank buries the report under news of the others.
+        signal_descendants(SIGSTOP);
         signal_descendants(SIGTERM);
         await_stop();
       });

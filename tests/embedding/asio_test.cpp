@@ -146,6 +146,21 @@ TEST_CASE("a task gets the value or the exception of an Asio coroutine") {
   });
 }
 
+TEST_CASE("only an error in an operation's first place is thrown") {
+  hosted([](Rank&) -> Task<> {
+    const auto start = [](auto handler) {
+      const auto executor = handler.get_executor();
+      asio::post(executor, [kept = std::move(handler)]() mutable {
+        kept(std::exception_ptr(), asio::error::eof);
+      });
+    };
+    const asio::error_code value =
+        co_await asio::async_initiate<const UseTask&, void(std::exception_ptr, asio::error_code)>(
+            start, use_task);
+    CHECK(value == asio::error::eof);
+  });
+}
+
 TEST_CASE("cancelling a task cancels the Asio operation that it awaits") {
   hosted([](Rank& rank) -> Task<> {
     asio::steady_timer timer(executor_of(rank), 24h);

@@ -53,6 +53,16 @@ TEST_CASE("a polled rank's descriptor stands for its timers, its offloads and it
   CHECK(received == 7);
 }
 
+TEST_CASE("a polled rank wakes for a moment that it has slept until before") {
+  int sleeps = 0;
+  PolledRank rank([&](Rank& self) -> Task<> {
+    const Duration moment = self.now() + 2ms;
+    for (; sleeps < 100; ++sleeps) co_await detail::sleep_until(moment);
+  });
+  poll_until(rank, [] { return false; });
+  CHECK(sleeps == 100);
+}
+
 TEST_CASE("a polled rank that is given up is unwound, and its peer hears that it is lost") {
   const std::vector<Options> job = job_on(GENERATE(Transport::shm, Transport::tcp), 2);
   std::atomic<int> alive = 0;

@@ -1,5 +1,6 @@
 // observed_rank MODE: a program for the reports, the trace and the log to describe.
 #include <rondo/collectives/communicator.hpp>
+#include <rondo/runtime/detail/engine.hpp>
 #include <rondo/runtime/runtime.hpp>
 
 #include <unistd.h>
@@ -67,6 +68,17 @@ Task<> stall(Rank& rank) {
   co_await world.barrier();
 }
 
+// Two tasks of one name, whose spans overlap and do not nest.
+Task<> overlap(Rank& rank) {
+  const auto open_span = [&](const char* name, Duration length) -> Task<> {
+    const detail::Span span(detail::Loop::current().engine().tracer.get(), [=] { return name; });
+    co_await rank.sleep(length);
+  };
+  background(open_span("short", 1ms), "twin");
+  background(open_span("long", 1s), "twin");
+  co_await rank.sleep(2s);
+}
+
 Task<> lose_trace(Rank& rank) {
   std::filesystem::remove_all("traces");
   co_await crowd(rank);
@@ -76,9 +88,9 @@ Task<> lose_trace(Rank& rank) {
 
 int main(int argc, char** argv) {
   const std::string mode = argc > 1 ? argv[1] : "";
-  if (mode == "simulated") {
+  if (mode == "simulated" || mode == "overlap") {
     try {
-      simulate({.ranks = 3}, work);
+      simulate({.ranks = 3}, mode == "overlap" ? overlap : work);
       return 0;
     } catch (const Error& error) {
       std::fprintf(stderr, "%s\n", error.what());

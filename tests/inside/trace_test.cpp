@@ -101,6 +101,13 @@ TEST_CASE("a trace that is written in many pieces loses nothing") {
   CHECK(named(timeline.at("rank 1"), "Nap").size() == 10'000);
 }
 
+TEST_CASE("tasks of one name that run side by side keep their spans apart") {
+  const TemporaryFolder folder;
+  REQUIRE(run_process({program("observed_rank"), "overlap"}, tracing(folder)).code == 0);
+  const std::vector<Slice> slices = read_timeline(read_file(folder / "trace.json")).at("rank 0");
+  CHECK(named(slices, "short").at(0).end.value() < named(slices, "long").at(0).end.value());
+}
+
 TEST_CASE("the trace of a rank that hangs and is killed shows what it was in the middle of") {
   const TemporaryFolder folder;
   Process rank({program("observed_rank"), "stall"}, tracing(folder));
