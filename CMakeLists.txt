@@ -8,6 +8,7 @@ endif()
 option(RONDO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RONDO_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RONDO_BUILD_BENCH "Build the drivers that time Open MPI and Gloo" OFF)
+option(RONDO_UNITY "Compile related sources as one unit" ON)
 option(RONDO_WERROR "Make warnings errors" OFF)
 set(RONDO_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -6,7 +6,7 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")" && pwd)
 
 build_packages=(g++ cmake ninja-build pkg-config libasio-dev libfmt-dev libhwy-dev libcli11-dev
   nlohmann-json3-dev libsodium-dev)
-test_packages=(catch2 libuv1-dev)
+test_packages=(catch2 libuv1-dev iproute2 nftables)
 bench_packages=(python3 openmpi-bin libopenmpi-dev libgloo-dev libcaf-dev)
 
 usage() {
@@ -17,6 +17,7 @@ Usage: ./x VERB [ARGUMENTS]
   test [BUILD] [ARGS]    Run the tests. BUILD is release (the default), sanitize, threads or
                          clang, and ARGS go to ctest, as in: ./x test -R launcher
   bench [SUITE] [ARGS]   Time rondo beside its peers; see ./x bench --help
+  fuzz [SECONDS]         Run libFuzzer on the frame and message decoders, for 60 s each
   lint [--fix] [FILES]   Check those files, or all of them; --fix formats them first
 
 Missing Debian packages are installed, through sudo if need be. Builds go under build/.
@@ -80,6 +81,8 @@ configure() {
   case $1 in
     release) settings+=(-DCMAKE_BUILD_TYPE=Release) ;;
     clang) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19) ;;
+    lint) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19 -DRONDO_UNITY=OFF) ;;
+    fuzz) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19 -DRONDO_SANITIZE="address,fuzzer-no-link") ;;
     # Sanitizers make g++ warn of things that are not so, and the other builds cover warnings.
     sanitize) settings+=(-DCMAKE_BUILD_TYPE=Checked -DRONDO_SANITIZE="address,undefined" -DRONDO_WERROR=OFF) ;;
     threads) settings+=(-DCMAKE_BUILD_TYPE=Checked -DRONDO_SANITIZE=thread -DRONDO_WERROR=OFF) ;;
@@ -134,6 +137,20 @@ verb_bench() {
   exec "${harness[@]}" "$@"
 }
 
+verb_fuzz() {
+  local seconds=${1:-60} fuzzer folder=$root/build/fuzz
+  [[ $seconds =~ ^[1-9][0-9]*$ ]] || wrong_usage "'$seconds' is not a number of seconds"
+  need "${build_packages[@]}" "${test_packages[@]}" clang-19 libclang-rt-19-dev
+  configure fuzz -DRONDO_BUILD_TESTS=ON
+  build fuzz frame_fuzzer message_fuzzer
+  for fuzzer in frame_fuzzer message_fuzzer; do
+    say "running $fuzzer for $seconds s"
+    mkdir -p "$folder/corpus/$fuzzer"
+    "$folder/bin/$fuzzer" -max_total_time="$seconds" -timeout=20 -malloc_limit_mb=64 -verbosity=0 \
+      -print_final_stats=1 -artifact_prefix="$folder/" "$folder/corpus/$fuzzer"
+  done
+}
+
 lint_cpp() {
   need "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}" \
     clang-19 clang-format-19 clang-tidy-19
@@ -147,9 +164,9 @@ lint_cpp() {
     if [[ $file == *.cpp ]] || $named; then units+=("$file"); fi
   done
   say "clang-tidy, on ${#units[@]} files"
-  configure clang -DRONDO_BUILD_TESTS=ON -DRONDO_BUILD_BENCH=ON
+  configure lint -DRONDO_BUILD_TESTS=ON -DRONDO_BUILD_BENCH=ON
   printf '%s\0' "${units[@]}" |
-    xargs -0 -n 1 -P "$(job_count)" clang-tidy-19 -p build/clang --quiet 2>&1 |
+    xargs -0 -n 1 -P "$(job_count)" clang-tidy-19 -p build/lint --quiet 2>&1 |
     sed '/^[0-9]* warnings\{0,1\} generated\.$/d' || failed+=(clang-tidy)
 }
 
@@ -219,7 +236,7 @@ wrong_usage() {
 }
 
 case ${1:-} in
-  demo | test | bench | lint) "verb_$1" "${@:2}" ;;
+  demo | test | bench | fuzz | lint) "verb_$1" "${@:2}" ;;
   -h | --help | help) usage ;;
   '') wrong_usage "a verb is needed" ;;
   *) wrong_usage "there is no verb '$1'" ;;

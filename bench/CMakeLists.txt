@@ -22,8 +22,11 @@ rondo_driver(openmpi_allreduce MPI::MPI_CXX)
 rondo_driver(gloo_allreduce "${GLOO_LIBRARY}")
 rondo_driver(openmpi_pingpong MPI::MPI_CXX)
 rondo_driver(caf_actors "${CAF_LIBRARY}")
+rondo_driver(openmpi_start MPI::MPI_CXX)
 
-# rondo's own is built as any user's program would be.
-add_executable(rondo_actors drivers/rondo_actors.cpp)
-target_link_libraries(rondo_actors PRIVATE rondo::rondo)
-add_dependencies(bench rondo_actors)
+# rondo's own are built as any user's program would be.
+foreach(name rondo_actors rondo_start)
+  add_executable(${name} drivers/${name}.cpp)
+  target_link_libraries(${name} PRIVATE rondo::rondo)
+  add_dependencies(bench ${name})
+endforeach()

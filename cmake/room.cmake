@@ -20,15 +20,13 @@ function(rondo_room name)
   rondo_expose(rondo_${name} PUBLIC "${path}")
 endfunction()
 
-# Adds to TARGET the sources in each of the named lists. g++ compiles a list as one unit, which reads
-# the headers once. clang keeps the files apart, for clang-tidy and to prove that each stands alone.
+# Adds to TARGET the sources in each of the named lists. A list is compiled as one unit, which reads
+# the headers once. The lint turns RONDO_UNITY off, and so proves that each file stands alone.
 function(rondo_units target)
   foreach(unit IN LISTS ARGN)
     target_sources(${target} PRIVATE ${${unit}})
     set_source_files_properties(${${unit}} PROPERTIES UNITY_GROUP ${unit})
   endforeach()
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-    target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
-  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${RONDO_UNITY} UNITY_BUILD_MODE GROUP)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()

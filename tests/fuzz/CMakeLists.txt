@@ -1,0 +1,10 @@
+# `./x fuzz` builds and runs these. Other builds only know how to compile them, for clang-tidy.
+foreach(name frame_fuzzer message_fuzzer)
+  if(RONDO_SANITIZE MATCHES "fuzzer-no-link")
+    add_executable(${name} ${name}.cpp)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT EXCLUDE_FROM_ALL ${name}.cpp)
+  endif()
+  target_link_libraries(${name} PRIVATE rondo::collectives)
+endforeach()

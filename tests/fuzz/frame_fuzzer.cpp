@@ -1,0 +1,90 @@
+// Takes any bytes for a TCP stream from a rank that has the secret, and gives its frames to a
+// simulated rank that is in the middle of an ask and an allreduce. That rank may fail, but only
+// with an Error.
+#include <rondo/collectives/communicator.hpp>
+#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/runtime.hpp>
+#include <rondo/runtime/transport/frame_buffer.hpp>
+
+#include <cstdlib>
+
+#include "specimen.hpp"
+
+namespace {
+
+using namespace rondo;
+using namespace rondo::detail;
+using test::Specimen;
+
+struct Forward {
+  Reply<Specimen> reply;
+};
+struct Target {
+  Specimen handle(Specimen specimen) { return specimen; }
+  void handle(Forward forward) { forward.reply.send(); }
+  void handle(int, Reply<Specimen> reply) { kept = std::move(reply); }
+  Reply<Specimen> kept;
+};
+
+/// No fuzzer would guess a hash or an id, so small numbers stand for the true ones.
+FrameHeader made_plausible(FrameHeader header) {
+  if (header.kind >= kFirstGroupKind) return header;
+  const auto id = [](std::uint64_t number) {
+    return number > 0 && number < 5 ? (1ULL << 32U) + number - 1 : number;
+  };
+  header.channel = id(header.channel);
+  header.b = id(header.b);
+  if (header.a < 2 && (header.kind == FrameKind::message || header.kind == FrameKind::long_value)) {
+    const MessageType& type =
+        header.a == 0 ? message_type<Target, Specimen> : message_type<Target, Forward>;
+    header.a = type.key;
+    header.detail = type.schema;
+  }
+  return header;
+}
+
+void post_frames(Bytes stream) {
+  Router& router = Loop::current().engine().router;
+  FrameBuffer buffer;
+  while (!stream.empty()) {
+    const MutableBytes space = buffer.space();
+    const std::size_t count = std::min({space.size(), stream.size(), 1 + stream.size() % 97});
+    std::memcpy(space.data(), stream.data(), count);
+    buffer.filled(count);
+    stream = stream.subspan(count);
+    for (Frame frame; buffer.receive(frame); buffer.release(Link::kEverything)) {
+      router.post(0, made_plausible(frame.header), frame.payload);
+    }
+  }
+}
+
+Task<> app(Rank& rank, Bytes stream) {
+  rank.spawn<Target>(ActorOptions{.name = "target"});
+  const Communicator world = co_await Communicator::world(rank);
+  if (rank.id() == 1) {
+    co_await rank.sleep(std::chrono::milliseconds(1));
+    post_frames(stream);
+    co_await rank.sleep(std::chrono::milliseconds(1));
+  } else {
+    const ActorRef<Target> other = co_await rank.lookup<Target>(1, "target");
+    std::vector<int> values(600);
+    co_await when_all(attempt(other.ask(1)), attempt(world.allreduce(values)));
+  }
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+  return ::setenv("RONDO_MAX_MESSAGE", "1000000", 1) + ::setenv("RONDO_LOG", "off", 1);
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  try {
+    simulate({.ranks = 2, .jitter = false},
+             [&](Rank& rank) { return app(rank, std::as_bytes(std::span(data, size))); });
+  } catch (const Error& error) {
+    if (error.code() == Code::deadlock && error.ranks().size() == 1)
+      std::abort();  // It outlived its peer.
+  }
+  return 0;
+}
