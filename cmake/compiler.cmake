@@ -18,5 +18,8 @@ if(RONDO_SANITIZE)
   add_compile_options(-fsanitize=${RONDO_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   # This check opens a pipe, and raises a false alarm in tests that run out of descriptors.
   add_compile_options(-fno-sanitize=vptr)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND RONDO_SANITIZE MATCHES thread)
+    add_compile_options(-Wno-tsan)  # Pages about Asio's fences, on which rondo does not rely.
+  endif()
   add_link_options(-fsanitize=${RONDO_SANITIZE})
 endif()

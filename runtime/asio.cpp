@@ -28,7 +28,7 @@ class AsioOperation::Pending final : public Wait {
 
  private:
   void forward_cancellation() override {
-    if (!Loop::current().abandoned()) operation_.signal.emit(asio::cancellation_type::terminal);
+    if (!operation_.handler_gone_) operation_.signal.emit(asio::cancellation_type::terminal);
   }
   AsioOperation& operation_;
 };
@@ -37,8 +37,10 @@ AsioOperation::Claim::Claim(std::shared_ptr<AsioOperation> operation)
     : driver_(shared_driver().shared_from_this()), operation_(std::move(operation)) {}
 
 AsioOperation::Claim::~Claim() {
+  if (!operation_) return;
+  operation_->handler_gone_ = true;
   // Whoever destroys a handler may do so on any thread.
-  if (operation_) driver_->inbox()->post([lost = operation_] { lost->reach(Stage::dropped); });
+  driver_->inbox()->post([lost = operation_] { lost->reach(Stage::dropped); });
 }
 
 void AsioOperation::Claim::finish() {

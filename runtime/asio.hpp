@@ -6,6 +6,7 @@
 #include <asio/cancellation_signal.hpp>
 #include <asio/error.hpp>
 
+#include <atomic>
 #include <optional>
 #include <system_error>
 #include <tuple>
@@ -85,6 +86,7 @@ class AsioOperation {
 
   WaitQueue done_;
   Stage stage_ = Stage::pending;
+  std::atomic<bool> handler_gone_ = false;  // Then `signal` leads to freed memory.
 };
 
 template <class... Args>
@@ -105,13 +107,14 @@ struct AsioHandler {
   std::optional<std::tuple<Args...>>* outcome;
 };
 
-template <class... T>
-auto asio_pack(T... values) {
-  if constexpr (sizeof...(T) == 1) {
-    return (std::move(values), ...);
-  } else if constexpr (sizeof...(T) > 1) {
-    return std::tuple<T...>(std::move(values)...);
-  }
+inline void asio_pack() {}
+template <class T>
+T asio_pack(T value) {
+  return value;
+}
+template <class First, class Second, class... Rest>
+std::tuple<First, Second, Rest...> asio_pack(First first, Second second, Rest... rest) {
+  return {std::move(first), std::move(second), std::move(rest)...};
 }
 /// What awaiting an operation gives. Only a failure in the first place is thrown.
 inline void asio_values() {}

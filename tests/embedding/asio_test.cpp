@@ -204,6 +204,16 @@ TEST_CASE("a task does not wait for an operation whose own loop was destroyed") 
     const auto destroy = [&]() -> Task<> { co_return other.reset(); };
     const Error error = co_await error_of(when_all(std::move(never), destroy()));
     CHECK(error.code() == Code::stopped);
+
+    // Nor does it cancel one, if it is cancelled before it has heard of that.
+    other = std::make_unique<asio::io_context>();
+    never = asio::co_spawn(other->get_executor(), after(24h, 1), use_task);
+    const auto start_and_destroy = [&]() -> Task<> {
+      other->poll();
+      co_return other.reset();
+    };
+    const auto winner = co_await when_any(std::move(never), start_and_destroy());
+    CHECK(winner.index() == 1);
   });
 }
 
