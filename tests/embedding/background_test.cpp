@@ -24,8 +24,8 @@ struct Keeper {
   }
 };
 
-template <class T>
-Error failure_of(std::future<T> future) {
+template <class Future>
+Error failure_of(Future&& future) {
   return error_of([&] { future.get(); });
 }
 
@@ -110,7 +110,7 @@ TEST_CASE("a rank's failure reaches unfinished jobs, later ones and finish") {
       throw std::runtime_error("out of cheese");
     });
   });
-  CHECK_THAT(failure_of(std::move(waiting)).what(), contains("out of cheese"));
+  CHECK_THAT(failure_of(waiting).what(), contains("out of cheese"));
   CHECK_THROWS_WITH(rank.finish(), contains("out of cheese"));
   CHECK_THAT(failure_of(handle.submit([](Rank&) {})).what(), contains("out of cheese"));
 }
@@ -124,7 +124,7 @@ TEST_CASE("destroying a background rank cancels its jobs, and its handle outlive
   if (joins) REQUIRE(eventually([&] { return alive == 1; }));
   rank.reset();
   CHECK(alive == 0);
-  CHECK(failure_of(std::move(waiting)).code() == Code::stopped);
+  CHECK(failure_of(waiting).code() == Code::stopped);
   CHECK(failure_of(handle.submit([](Rank&) {})).code() == Code::stopped);
 }
 

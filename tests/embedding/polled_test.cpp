@@ -27,7 +27,10 @@ TEST_CASE("poll returns although the rank is always busy, and the descriptor ask
   bool enough = false;
   int steps = 0;
   PolledRank rank([&](Rank&) -> Task<> {
-    for (; !enough; ++steps) co_await yield();
+    while (!enough) {
+      co_await yield();
+      ++steps;
+    }
   });
   poll_until(rank, [&] { return steps > 50'000; });
   enough = true;
