@@ -1,7 +1,6 @@
 #include <rondo/runtime/runtime.hpp>
 
-#include <algorithm>
-#include <numeric>
+#include <array>
 
 #include "support/catch.hpp"
 #include "support/ranks.hpp"
@@ -31,10 +30,9 @@ TEST_CASE(
       while (const auto value = co_await channel.receive()) received.push_back(**value);
     };
     co_await when_all(senders(), receiver(), receiver());
-    std::ranges::stable_sort(received, {}, [](int value) { return value / 100; });
-    std::vector<int> expected(300);
-    std::iota(expected.begin(), expected.end(), 0);
-    CHECK(received == expected);
+    std::array next{0, 100, 200};
+    for (const int value : received) REQUIRE(value == next.at(value / 100)++);
+    CHECK(next == std::array{100, 200, 300});
   });
 }
 
