@@ -158,15 +158,15 @@ lint_cpp() {
   say "clang-format"
   clang-format-19 --dry-run --Werror "$@" || failed+=(clang-format)
 
-  # A header is checked with the sources that include it, unless it was asked for by name.
-  local file units=()
-  for file; do
-    if [[ $file == *.cpp ]] || $named; then units+=("$file"); fi
-  done
+  # The whole tree is checked as it is compiled: in units, and headers with what includes them.
+  local kind=lint units=("$@")
+  $named || kind=clang
+  configure "$kind" -DRONDO_BUILD_TESTS=ON -DRONDO_BUILD_BENCH=ON
+  $named || mapfile -t units < <(sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' \
+    "build/$kind/compile_commands.json" | sort -u)
   say "clang-tidy, on ${#units[@]} files"
-  configure lint -DRONDO_BUILD_TESTS=ON -DRONDO_BUILD_BENCH=ON
   printf '%s\0' "${units[@]}" |
-    xargs -0 -n 1 -P "$(job_count)" clang-tidy-19 -p build/lint --quiet 2>&1 |
+    xargs -0 -n 1 -P "$(job_count)" clang-tidy-19 -p "build/$kind" --config-file=.clang-tidy --quiet 2>&1 |
     sed '/^[0-9]* warnings\{0,1\} generated\.$/d' || failed+=(clang-tidy)
 }
 

@@ -21,7 +21,7 @@ function(rondo_room name)
 endfunction()
 
 # Adds to TARGET the sources in each of the named lists. A list is compiled as one unit, which reads
-# the headers once. The lint turns RONDO_UNITY off, and so proves that each file stands alone.
+# the headers once. RONDO_UNITY turns that off, for tools that look at one file.
 function(rondo_units target)
   foreach(unit IN LISTS ARGN)
     target_sources(${target} PRIVATE ${${unit}})
