@@ -23,3 +23,4 @@ target_link_libraries(rondo_runtime
 # Asio 1.22 picks its allocator by the order of includes, so two files can disagree on how to free.
 target_compile_definitions(rondo_runtime PUBLIC ASIO_DISABLE_STD_ALIGNED_ALLOC)
 add_subdirectory(launch)
+include(transport/fabric/sources.cmake)

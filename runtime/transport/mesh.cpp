@@ -33,12 +33,10 @@ std::shared_ptr<const Layout> lay_out(const std::vector<Card>& cards) {
                       rank));
     }
   }
-  if (transport == Transport::fabric) {
-    throw Error(Code::invalid_argument, "this rondo was built without libfabric");
-  }
   auto layout = std::make_shared<Layout>();
   layout->place(places);
   if (transport == Transport::tcp) layout->within_node = "tcp";
+  if (transport == Transport::fabric) layout->within_node = layout->between_nodes = "fabric";
   return layout;
 }
 
@@ -59,6 +57,12 @@ Mesh::Mesh(Engine& engine, Reactor& reactor, Directory directory, Listeners list
       dialling_(cards_.size()),
       crew_(engine.reporter()) {
   engine.layout = lay_out(cards_);
+  if (const Card& own = cards_[engine.id]; own.transport == Transport::fabric && engine.size > 1) {
+    const auto is_near = [&](const Card& card) { return card.same_host(own); };
+    fabric_ = open_fabric(reactor, {.host = own.tcp.host,
+                                    .peers = engine.size - 1,
+                                    .spans_hosts = !std::ranges::all_of(cards_, is_near)});
+  }
   engine.router.use(*this);
   for (int peer = 0; peer < engine.size; ++peer) {
     // A listener that no rank will dial is closed.
@@ -79,6 +83,10 @@ const Endpoint& Mesh::endpoint_of(int peer) const {
 
 bool Mesh::settled(int peer) const {
   return engine_.router.linked(peer) || engine_.router.lost(peer) != nullptr;
+}
+
+std::unique_ptr<Link> Mesh::link_over_tcp(int peer, Socket socket) {
+  return fabric_ ? fabric_->link_to(peer, std::move(socket)) : make_tcp_link(std::move(socket));
 }
 
 void Mesh::dial(int peer) {
@@ -107,7 +115,7 @@ Task<> Mesh::reach(int peer) {
       }
     } else {
       socket.keep_alive(forever);
-      engine_.router.link_up(peer, make_tcp_link(std::move(socket)));
+      engine_.router.link_up(peer, link_over_tcp(peer, std::move(socket)));
     }
   }
   dialling_[peer] = false;
@@ -169,8 +177,9 @@ Task<> Mesh::admit(Guest& guest) {
         co_return guest.tell(Verdict::not_now);
       }
       guest.tell(Verdict::welcome);
-      engine_.router.link_up(peer, shares_memory(peer) ? offer_shm_link(std::move(guest.socket))
-                                                       : make_tcp_link(std::move(guest.socket)));
+      engine_.router.link_up(peer, shares_memory(peer)
+                                       ? offer_shm_link(std::move(guest.socket))
+                                       : link_over_tcp(peer, std::move(guest.socket)));
       break;
     default: guest.tell(Verdict::other_job);
   }

@@ -1,6 +1,7 @@
 #pragma once
 #include <rondo/runtime/detail/engine.hpp>
 #include <rondo/runtime/transport/card.hpp>
+#include <rondo/runtime/transport/fabric/fabric.hpp>
 #include <rondo/runtime/transport/handshake.hpp>
 
 #include <optional>
@@ -13,7 +14,7 @@ struct Listeners {
 };
 
 /// The Network of a real job. It makes each link from a connection: a Unix one for shared memory,
-/// and otherwise TCP.
+/// and otherwise TCP, which either carries the frames or introduces two ends on the fabric.
 class Mesh final : public Network {
  public:
   /// Gives the engine its layout and its network. Throws if the cards ask for the impossible.
@@ -32,6 +33,7 @@ class Mesh final : public Network {
   bool is_afar(int peer) const { return !cards_[peer].same_host(cards_[engine_.id]); }
   const Endpoint& endpoint_of(int peer) const;
   bool settled(int peer) const;
+  std::unique_ptr<Link> link_over_tcp(int peer, Socket socket);
 
   Task<> reach(int peer);
   /// Empty if the peer was given up on, or should be tried again.
@@ -49,6 +51,7 @@ class Mesh final : public Network {
   Duration host_timeout_;
   std::vector<bool> dialling_;
   bool leaving_ = false;
+  std::unique_ptr<Fabric> fabric_;  // Null unless the job's transport is the fabric.
   Crew crew_;
   std::optional<Door> local_door_;
   std::optional<Door> tcp_door_;

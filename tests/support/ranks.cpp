@@ -5,9 +5,15 @@
 
 #include <asio/io_context.hpp>
 
+#include "fabric/providers.hpp"
+
 namespace rondo::test {
 
-std::vector<std::string> transports() { return {"sim", "shm", "tcp"}; }
+std::vector<std::string> transports() {
+  std::vector<std::string> names{"sim", "shm", "tcp"};
+  for (const std::string& provider : fabric_providers()) names.push_back("fabric:" + provider);
+  return names;
+}
 
 void on_one_loop(const std::vector<Options>& job, const App& app) {
   asio::io_context io;
@@ -31,6 +37,10 @@ void on_ranks(const std::string& transport, int ranks, const App& app, Options s
     return;
   }
   shared.transport = transport == "shm" ? Transport::shm : Transport::tcp;
+  if (transport.starts_with("fabric:")) {
+    use_provider(transport.substr(transport.find(':') + 1));
+    shared.transport = Transport::fabric;
+  }
   on_one_loop(local_job(ranks, shared), app);
 }
 

@@ -1,0 +1,91 @@
+"""The one-way latency of an ask over libfabric, beside fi_pingpong on the same provider."""
+
+import argparse
+import fcntl
+import os
+import socket
+import struct
+import subprocess
+import time
+from collections.abc import Sequence
+from ctypes import CDLL, get_errno
+from functools import partial
+from pathlib import Path
+
+from contest import BenchError, compete, output_of, positive
+from table import print_table, with_spread
+
+SIZES = [8, 1024]
+PROVIDERS = ["tcp;ofi_rxm", "net", "shm"]
+CONTROL_PORT = 47592  # fi_pingpong's own default.
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--provider", action="append", help=f"default: {' '.join(PROVIDERS)}")
+    parser.add_argument("--trips", type=positive, help="round trips a run (default: by provider)")
+
+
+def leave_the_network() -> None:
+    """Moves to a network of loopback alone, as fi_pingpong listens on every address there is."""
+    new_user, new_network, set_flags, up = 0x10000000, 0x40000000, 0x8914, 1
+    user, group = os.geteuid(), os.getegid()
+    if CDLL(None, use_errno=True).unshare(new_user | new_network) != 0:
+        raise BenchError(f"cannot make a network namespace: {os.strerror(get_errno())}")
+    Path("/proc/self/setgroups").write_text("deny")
+    Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
+    Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, set_flags, struct.pack("16sH22x", b"lo", up))
+
+
+def server_listens() -> bool:
+    rows = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines())
+    return any(row[1].endswith(f":{CONTROL_PORT:04X}") and row[3] == "0A" for row in rows)
+
+
+def time_fi_pingpong(provider: str, trips: int, sizes: Sequence[int]) -> dict[int, float]:
+    times = {}
+    for size in sizes:
+        command = ["fi_pingpong", "-p", provider, "-e", "rdm", "-m", "tagged"]
+        command += ["-S", str(size), "-I", str(trips)]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+            try:
+                while server.poll() is None and not server_listens():
+                    time.sleep(0.01)
+                header, row = output_of(*command, "127.0.0.1").splitlines()[-2:]
+            finally:
+                server.terminate()
+        times[size] = float(row.split()[header.split().index("usec/xfer")])
+    return times
+
+
+def time_rondo(programs: Path, trips: int, sizes: Sequence[int]) -> dict[int, float]:
+    job: list[str | int | Path] = [programs / "rondo", "run", "-n", 2, "--transport", "fabric"]
+    return {
+        size: float(output_of(*job, programs / "rondo_pingpong", size, trips)) for size in sizes
+    }
+
+
+def run(options: argparse.Namespace) -> None:
+    leave_the_network()
+    rows = []
+    for provider in options.provider or PROVIDERS:
+        os.environ["FI_PROVIDER"] = provider
+        trips = options.trips or (200_000 if provider == "shm" else 20_000)
+        figures = compete(
+            {
+                "rondo": {"default": partial(time_rondo, options.programs, trips)},
+                "fi_pingpong": {"default": partial(time_fi_pingpong, provider, trips)},
+            },
+            SIZES,
+            options.rounds,
+        )
+        for size in SIZES:
+            own, peer = figures["rondo"][size], figures["fi_pingpong"][size]
+            ratio = f"{own.median / peer.median:.2f}"
+            rows.append([provider, str(size), with_spread(own), with_spread(peer), ratio])
+    print_table(
+        f"One way, in µs: the median of {options.rounds} rounds, ± half their range.",
+        ["provider", "bytes", "rondo", "fi_pingpong", "rondo / fi_pingpong"],
+        rows,
+    )

@@ -1,0 +1,11 @@
+#pragma once
+#include <rondo/runtime/transport/fabric/fabric.hpp>
+#include <rondo/runtime/transport/fabric/library.hpp>
+
+namespace rondo::detail {
+
+/// The best provider with reliable, ordered, tagged messages that FI_PROVIDER allows. One that
+/// listens on IP addresses gets the rank's own if it can, and loopback just when that is loopback.
+FabricOwned<fi_info> choose_provider(const FabricNeeds& needs);
+
+}  // namespace rondo::detail

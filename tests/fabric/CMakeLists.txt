@@ -1,0 +1,9 @@
+# Every suite runs on the fabric, so the providers are part of the tests' support.
+if(NOT RONDO_FABRIC OR NOT FABRIC_INCLUDE_DIR)
+  target_sources(test_support PRIVATE no_providers.cpp)
+  return()
+endif()
+target_sources(test_support PRIVATE demanding.cpp providers.cpp)
+target_include_directories(test_support SYSTEM PUBLIC "${FABRIC_INCLUDE_DIR}")
+
+rondo_test(fabric SOURCES fabric_test.cpp LIBRARIES rondo::runtime PROGRAMS rondo)

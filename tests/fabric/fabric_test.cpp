@@ -1,0 +1,270 @@
+// What the other suites, which all run on the fabric too, cannot show.
+#include <rondo/runtime/polled_rank.hpp>
+#include <rondo/runtime/runtime.hpp>
+#include <rondo/runtime/transport/fabric/provider.hpp>
+
+#include <arpa/inet.h>
+#include <poll.h>
+
+#include <csignal>
+#include <numeric>
+
+#include "fabric/demanding.hpp"
+#include "fabric/providers.hpp"
+#include "support/catch.hpp"
+#include "support/process.hpp"
+#include "support/ranks.hpp"
+
+namespace rondo::test {
+namespace {
+
+using Numbers = std::vector<std::uint32_t>;
+
+Numbers numbers(std::size_t count) {
+  Numbers made(count);
+  std::iota(made.begin(), made.end(), count);
+  return made;
+}
+
+struct Echo {
+  int* heard;
+  Numbers handle(Numbers values) const {
+    ++*heard;
+    return values;
+  }
+};
+
+Task<> check_echo(ActorRef<Echo> echo, std::size_t count) {
+  const Numbers sent = numbers(count);
+  const Numbers back = co_await echo.ask(sent);
+  CHECK((back == sent));
+}
+
+/// Ranks that run only when their descriptors are readable, and that a test can hold still. Each
+/// has an Echo, and rank 0 runs `lead` with them all.
+class PolledJob {
+ public:
+  using Lead = std::function<Task<>(PolledJob&, Rank&, std::vector<ActorRef<Echo>>)>;
+
+  PolledJob(const std::string& provider, int size, Lead lead)
+      : heard(size), still(size), lead_(std::move(lead)) {
+    use_provider(provider);
+    for (const Options& options : local_job(size, {.transport = Transport::fabric})) {
+      ranks.emplace_back(std::in_place, [this](Rank& rank) { return live(rank); }, options);
+    }
+  }
+
+  ~PolledJob() { ranks.clear(); }
+
+  /// False if no rank had anything to do for that long.
+  bool step(int milliseconds) {
+    std::vector<pollfd> watched;
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      watched.push_back({ranks[i] && !still[i] ? ranks[i]->descriptor() : -1, POLLIN, 0});
+    }
+    if (::poll(watched.data(), watched.size(), milliseconds) == 0) return false;
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      if (watched[i].revents != 0 && !still[i] && !ranks[i]->poll()) ranks[i].reset();
+    }
+    return true;
+  }
+
+  bool run_until(const std::function<bool()>& condition) {
+    const auto limit = std::chrono::steady_clock::now() + kPatience;
+    while (!condition()) {
+      if (std::chrono::steady_clock::now() > limit) return false;
+      step(100);
+    }
+    return true;
+  }
+
+  std::vector<int> heard;
+  std::vector<bool> still;
+  bool led = false;
+  std::vector<std::optional<PolledRank>> ranks;
+
+ private:
+  Task<> live(Rank& rank) {
+    rank.spawn<Echo>(ActorOptions{.name = "echo"}, &heard[rank.id()]);
+    if (rank.id() == 0) {
+      std::vector<ActorRef<Echo>> echoes;
+      for (int i = 0; i < rank.size(); ++i) echoes.push_back(co_await rank.lookup<Echo>(i, "echo"));
+      co_await lead_(*this, rank, std::move(echoes));
+      led = true;
+    }
+    co_await rank.sleep(std::chrono::hours(1));
+  }
+
+  Lead lead_;
+};
+using Echoes = std::vector<ActorRef<Echo>>;
+
+Finished allreduce_with(const std::string& transport, const ProcessOptions& options) {
+  return run_process({program("rondo"), "bench", "allreduce", "-n", "2", "--bytes", "8,1M",
+                      "--transport", transport},
+                     options);
+}
+
+/// Before `main`, so that it is this process's first load whatever tests run.
+const bool kLoadingKeptHandlers = [] {
+  const auto handlers = [] {
+    std::vector<void (*)(int)> all;
+    for (int number = 1; number < SIGRTMIN; ++number) {
+      struct sigaction action{};
+      ::sigaction(number, nullptr, &action);
+      all.push_back(action.sa_handler);
+    }
+    return all;
+  };
+  const auto before = handlers();
+  detail::libfabric();
+  return handlers() == before;
+}();
+
+TEST_CASE("loading libfabric leaves the program's signal handlers alone") {
+  CHECK(kLoadingKeptHandlers);
+}
+
+TEST_CASE("only a job that uses the fabric loads libfabric") {
+  const std::string transport = GENERATE("auto", "tcp", "fabric");
+  const Finished job =
+      run_process({program("rondo"), "topology", "-n", "2", "--transport", transport},
+                  {.environment = {{"LD_DEBUG", "files"}, {"FI_PROVIDER", "tcp"}}});
+  CHECK(job.code == 0);
+  CHECK((job.err.find("libfabric.so") != std::string::npos) == (transport == "fabric"));
+}
+
+TEST_CASE("FI_PROVIDER picks the provider of a job of processes") {
+  const std::string provider = GENERATE("tcp;ofi_rxm", "shm");
+  const Finished job =
+      allreduce_with("fabric", {.environment = {{"FI_PROVIDER", provider}, {"RONDO_LOG", "info"}}});
+  CHECK(job.code == 0);
+  CHECK_THAT(job.err, contains("uses the provider " + provider + " on"));
+}
+
+TEST_CASE("a provider that is not there is named") {
+  const Finished job = allreduce_with("fabric", {.environment = {{"FI_PROVIDER", "pigeon"}}});
+  CHECK(job.code == 1);
+  CHECK_THAT(job.err, contains("libfabric has no provider") && contains("FI_PROVIDER pigeon"));
+}
+
+TEST_CASE("ranks with different providers say so") {
+  const std::string script =
+      R"(if [ "$RONDO_RANK" = 0 ]; then export FI_PROVIDER=tcp; fi; exec "$0" bench allreduce)";
+  const Finished job = run_process({program("rondo"), "run", "-n", "2", "--transport", "fabric",
+                                    "sh", "-c", script, program("rondo")},
+                                   {.environment = {{"FI_PROVIDER", "shm"}}});
+  CHECK(job.code == 1);
+  CHECK_THAT(job.err, contains("give both the same FI_PROVIDER"));
+}
+
+TEST_CASE("a rank at a loopback address gets a provider that listens there") {
+  use_provider(GENERATE("tcp;ofi_rxm", "net"));
+  const auto offer = detail::choose_provider({.host = "127.0.0.1", .peers = 1});
+  REQUIRE(offer->addr_format == FI_SOCKADDR_IN);
+  CHECK(static_cast<sockaddr_in*>(offer->src_addr)->sin_addr.s_addr == htonl(INADDR_LOOPBACK));
+}
+
+TEST_CASE("a provider for one machine is refused to a job on several") {
+  use_provider("shm");
+  const Error error = error_of(
+      [] { detail::choose_provider({.host = "127.0.0.1", .peers = 1, .spans_hosts = true}); });
+  CHECK_THAT(error.what(), contains("between hosts"));
+}
+
+TEST_CASE("the provider shm is refused to ranks that share a process") {
+  std::string errors;
+  on_ranks("fabric:shm", 2, [&](Rank& rank) -> Task<> {
+    errors += (co_await error_of(rank.lookup<Echo>(1 - rank.id(), "never"))).what();
+  });
+  CHECK_THAT(errors, contains("cannot link two ranks of one process"));
+}
+
+TEST_CASE("a job with more ranks than the provider has queue entries is refused") {
+  const Error error =
+      error_of([] { on_ranks("fabric:demanding", 26, [](Rank&) { return yield(); }); });
+  CHECK_THAT(error.what(), contains("hold 24 operations") && contains("25 peers"));
+}
+
+TEST_CASE("values arrive whole although posts are refused and completions overtake each other") {
+  PolledJob job("demanding", 2, [](PolledJob&, Rank&, Echoes echoes) -> Task<> {
+    for (std::size_t count = 2030; count < 2050; ++count) co_await check_echo(echoes[1], count);
+    co_await check_echo(echoes[1], 1'000'003);
+  });
+  CHECK(job.run_until([&] { return job.led; }));
+  CHECK(demands().refused > 0);
+  CHECK(demands().reordered > 0);
+}
+
+TEST_CASE("an error completion ends the link, and names the peer, the provider and the reason") {
+  const std::uint64_t direction = GENERATE(FI_SEND, FI_RECV);
+  PolledJob job("demanding", 2, [&](PolledJob&, Rank&, Echoes echoes) -> Task<> {
+    spoil_next_completion(direction);
+    const Error error = co_await error_of(check_echo(echoes[1], 100'000));
+    CHECK(error.ranks() == std::vector{1});
+    CHECK_THAT(error.what(),
+               contains("cannot be reached through the provider net: Input/output error"));
+  });
+  CHECK(job.run_until([&] { return job.led; }));
+}
+
+TEST_CASE("what a rank has told arrives even if that rank never polls again") {
+  const std::string provider = GENERATE(from_range(fabric_providers()));
+  const std::size_t count = GENERATE(1, 60'000, 2'000'000);
+  CAPTURE(provider, count);
+  PolledJob job(provider, 2, [&](PolledJob& job, Rank&, Echoes echoes) -> Task<> {
+    const Numbers sent = numbers(count);
+    co_await echoes[1].tell(sent);
+    job.still[0] = true;
+  });
+  CHECK(job.run_until([&] { return job.heard[1] == 1; }));
+}
+
+TEST_CASE("a peer that has stopped reading holds up no other, and later gets everything") {
+  const std::string provider = GENERATE(from_range(fabric_providers()));
+  CAPTURE(provider);
+  PolledJob job(provider, 3, [](PolledJob& job, Rank&, Echoes echoes) -> Task<> {
+    const auto meanwhile = [&]() -> Task<> {
+      for (int i = 0; i < 10; ++i) co_await check_echo(echoes[2], 100'000);
+      CHECK(job.heard[1] == 0);
+      job.still[1] = false;
+    };
+    job.still[1] = true;
+    co_await when_all(check_echo(echoes[1], 5'000'000), meanwhile());
+  });
+  CHECK(job.run_until([&] { return job.led; }));
+}
+
+TEST_CASE("idle ranks sleep on the provider's wait object, and a message wakes them") {
+  const std::string provider = GENERATE("tcp;ofi_rxm", "net");
+  CAPTURE(provider);
+  bool wanted = false;
+  PolledJob job(provider, 2, [&](PolledJob&, Rank& rank, Echoes echoes) -> Task<> {
+    co_await check_echo(echoes[1], 1);
+    while (!wanted) co_await rank.sleep(std::chrono::milliseconds(300));
+    co_await check_echo(echoes[1], 1);
+  });
+  REQUIRE(job.run_until([&] { return job.heard[1] == 1; }));
+  // A rank that polled would set an alarm at least every 4 ms.
+  CHECK(job.run_until([&] { return !job.step(100); }));
+  wanted = true;
+  CHECK(job.run_until([&] { return job.led; }));
+}
+
+TEST_CASE("a rank that dies is named, with sends to it still under way") {
+  const std::string provider = GENERATE(from_range(fabric_providers()));
+  CAPTURE(provider);
+  PolledJob job(provider, 3, [](PolledJob& job, Rank&, Echoes echoes) -> Task<> {
+    job.still[1] = true;
+    const Error error = co_await error_of(check_echo(echoes[1], 5'000'000));
+    CHECK(error.code() == Code::rank_lost);
+    CHECK(error.ranks() == std::vector{1});
+    co_await check_echo(echoes[2], 100'000);
+  });
+  REQUIRE(job.run_until([&]() -> bool { return job.still[1]; }));
+  job.ranks[1].reset();
+  CHECK(job.run_until([&] { return job.led; }));
+}
+
+}  // namespace
+}  // namespace rondo::test

@@ -1,0 +1,51 @@
+#include "fabric/providers.hpp"
+
+#include <rondo/runtime/transport/fabric/library.hpp>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "fabric/demanding.hpp"
+
+/// In libfabric 1.17 the provider net leaks an fi_info with each endpoint and connection. The jobs
+/// of processes that the tests start on other providers run without this, and show rondo's leaks.
+extern "C" const char* __lsan_default_suppressions() { return "leak:libfabric.so"; }
+
+namespace rondo::test {
+namespace {
+
+using detail::Libfabric;
+
+std::string chosen;
+
+const Libfabric& real_libfabric() {
+  static const Libfabric real = [] {
+    // libfabric reads these once. The suites open thousands of endpoints, and ofi_rxm's defaults
+    // make each fill large pools and look for new connections only every 10 ms.
+    ::unsetenv("FI_PROVIDER");
+    ::setenv("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "100", 0);
+    ::setenv("FI_OFI_RXM_MSG_RX_SIZE", "16", 0);
+    return detail::libfabric();
+  }();
+  return real;
+}
+
+int getinfo_of_chosen(std::uint32_t version, const char* node, const char* service,
+                      std::uint64_t flags, const fi_info* hints, fi_info** offers) {
+  const detail::FabricOwned<fi_info> named(real_libfabric().dupinfo(hints));
+  named->fabric_attr->prov_name = ::strdup(chosen.c_str());
+  return real_libfabric().getinfo(version, node, service, flags, named.get(), offers);
+}
+
+}  // namespace
+
+std::vector<std::string> fabric_providers() { return {"tcp;ofi_rxm", "net", "demanding"}; }
+
+void use_provider(const std::string& name) {
+  Libfabric library = real_libfabric();
+  library.getinfo = getinfo_of_chosen;
+  chosen = name == "demanding" ? "net" : name;
+  detail::libfabric() = name == "demanding" ? make_demanding(library) : library;
+}
+
+}  // namespace rondo::test
