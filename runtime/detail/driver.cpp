@@ -15,6 +15,8 @@ constexpr Duration kBusyStep = 100us;
 constexpr Duration kQuietStep = 10us;
 /// Waking costs tens of microseconds, so a shorter wait is polled through.
 constexpr Duration kPollTime = 200us;
+/// Amid traffic the next frame is usually on its way, and a big one takes longer than that.
+constexpr Duration kPollTimeAmidTraffic = 1ms;
 
 void relax() {
 #if defined(__x86_64__)
@@ -74,6 +76,7 @@ void Driver::stir() {
 bool Driver::turn() {
   Engine& engine = *engine_;
   bool progress = engine.router.poll();
+  amid_traffic_ |= progress;
   progress |= inbox_->drain();
   if (!progress && !engine.loop.has_ready()) return false;
   engine.loop.run_ready();
@@ -96,7 +99,7 @@ bool Driver::work_and_poll() {
     const Duration moment = now();
     if (progress) busy_at_ = moment;
     const Duration quiet = moment - busy_at_;
-    if (quiet > kPollTime) return false;
+    if (quiet > (amid_traffic_ ? kPollTimeAmidTraffic : kPollTime)) return amid_traffic_ = false;
     // The rank that this one waits for may need this very core.
     if (!progress && (oversubscribed || quiet > kQuietStep)) ::sched_yield();
     if (moment - began > (quiet > kQuietStep ? kQuietStep : kBusyStep)) break;

@@ -68,6 +68,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   Duration busy_at_{};
   int offloads_ = 0;
   bool step_posted_ = false;
+  bool amid_traffic_ = false;  // A frame has moved since the rank last slept.
   bool asleep_ = false;
   Workers workers_;
 };
