@@ -1,3 +1,14 @@
+# Only PMIx's headers are used here. The library is loaded if a launcher turns out to need it.
+pkg_check_modules(pmix QUIET pmix)
+if(pmix_FOUND)
+  set_source_files_properties(pmix.cpp TARGET_DIRECTORY rondo_runtime PROPERTIES
+    INCLUDE_DIRECTORIES "${pmix_INCLUDE_DIRS}"
+    COMPILE_DEFINITIONS "RONDO_PMIX_FOLDER=\"${pmix_LIBDIR}\"")
+  target_link_libraries(rondo_runtime PRIVATE ${CMAKE_DL_LIBS})
+else()
+  message(STATUS "rondo: PMIx was not found, so programs cannot join a job of mpirun's")
+endif()
+
 # The launcher is a library of its own, because only the `rondo` command needs it. The rest of this
 # folder is part of the runtime.
 add_library(rondo_launcher STATIC

@@ -82,6 +82,8 @@ std::optional<Error> Meeting::objection(int rank, const Arrival& arrival) const 
 Task<> Meeting::admit(Guest& guest) {
   constexpr std::size_t kLongestArrival = 64 * std::size_t{1024};
   if (guest.visit.purpose != Purpose::join) co_return guest.tell(Verdict::other_job);
+  // A quick rank can be back for its next job before this meeting has made way for that one's.
+  if (!round_->answer.empty()) co_return guest.tell(Verdict::not_now);
   guest.tell(Verdict::welcome);
   const std::vector<std::byte> record = co_await guest.socket.read_record(kLongestArrival);
   auto arrival = from_bytes<Arrival>(record);

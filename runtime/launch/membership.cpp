@@ -15,7 +15,71 @@ using namespace std::chrono_literals;
 /// Holds "HOST:PORT SECRET".
 constexpr const char* kStoreKey = "rondo/rendezvous";
 
+Task<Socket> call_address(Reactor& reactor, const Settings& settings, const Endpoint& endpoint,
+                          std::string& obstacle) {
+  constexpr Duration kAnswerTime = 10s;
+  const Duration patience = std::min(kAnswerTime, settings.limits.timeout);
+  std::error_code error;
+  Socket socket = co_await Socket::connect(reactor, endpoint, patience, error);
+  if (!socket) {
+    obstacle = error.message();
+    co_return socket;
+  }
+  const Key key = meeting_key(settings.secret, settings.job);
+  const Visit visit{Purpose::join, settings.rank, kMeetingDoor};
+  Result<Verdict> verdict = co_await attempt(timeout(patience, knock(socket, key, visit)));
+  if (verdict && verdict.value() == Verdict::welcome) {
+    socket.keep_alive(settings.host_timeout);
+    co_return socket;
+  }
+  obstacle = "what listens there does not answer as rondo does";
+  if (!verdict || verdict.value() == Verdict::not_rondo) co_return Socket();
+  obstacle = "the job that meets there has already begun";
+  if (verdict.value() == Verdict::not_now) co_return Socket();
+  obstacle = verdict.value() == Verdict::other_version
+                 ? "it runs a version of rondo with another protocol"
+                 : "it belongs to another job, or RONDO_SECRET differs";
+  if (settings.store && verdict.value() == Verdict::other_job) co_return Socket();
+  throw Error(Code::invalid_argument, fmt::format("the rendezvous at {} turned this rank away: {}",
+                                                  to_text(endpoint), obstacle));
+}
+
 }  // namespace
+
+Task<Socket> call_meeting(Reactor& reactor, const Settings& settings, const Endpoint& place,
+                          std::string& obstacle) {
+  std::vector<std::string> hosts{place.host == "localhost" ? "127.0.0.1" : place.host};
+  if (!is_numeric(hosts[0])) hosts = co_await offload([&] { return resolve(place.host); });
+  obstacle = "that name does not resolve";
+  for (const std::string& host : hosts) {
+    const Endpoint endpoint{host, place.port};
+    Socket socket = co_await call_address(reactor, settings, endpoint, obstacle);
+    if (socket) co_return socket;
+  }
+  co_return Socket();
+}
+
+Task<Socket> keep_calling(Duration limit, std::function<Task<Socket>()> call,
+                          std::function<std::string()> complaint) {
+  const Loop& loop = Loop::current();
+  const Duration began = loop.now();
+  bool warned = false;
+  for (Duration pause = 1ms;; pause = std::min<Duration>(pause * 3 / 2, 250ms)) {
+    Socket socket = co_await call();
+    if (socket) co_return socket;
+    const Duration waited = loop.now() - began;
+    if (waited >= limit) {
+      throw Error(Code::timeout, fmt::format("after {}, {}", to_text(waited), complaint()), {0},
+                  "join");
+    }
+    if (waited >= Limits::kWarnAfter && !std::exchange(warned, true))
+      log(Level::warning, complaint);
+    WaitQueue due;
+    TimerFor timer([&due] { due.wake_all(); });
+    timer.arm_in(pause);
+    co_await due.wait([&] { return "the job to begin, but " + complaint(); });
+  }
+}
 
 void check_exposure(const std::string& host, const std::string& secret, bool insecure) {
   if (is_loopback(host) || !secret.empty() || insecure) return;
@@ -106,26 +170,14 @@ Task<> Membership::find_meeting() {
     return fmt::format("cannot reach rank 0's rendezvous{}: {}",
                        place_ ? " at " + to_text(*place_) : "", obstacle_);
   };
-  const bool could_not_listen = !obstacle_.empty();
-  const std::string listen_error = obstacle_;
-  const Duration began = engine_.loop.now();
-  bool warned = false;
-  for (Duration pause = 1ms;; pause = std::min<Duration>(pause * 3 / 2, 250ms)) {
+  if (!obstacle_.empty()) {
+    const std::string listen_error = obstacle_;
     line_ = co_await try_meeting();
-    if (line_) co_return;
-    if (could_not_listen) throw Error(Code::system, listen_error);
-    const Duration waited = engine_.loop.now() - began;
-    if (waited >= settings_.limits.timeout) {
-      throw Error(Code::timeout, fmt::format("after {}, {}", to_text(waited), complaint()), {0},
-                  "join");
-    }
-    if (waited >= Limits::kWarnAfter && !std::exchange(warned, true))
-      log(Level::warning, complaint);
-    WaitQueue due;
-    TimerFor timer([&due] { due.wake_all(); });
-    timer.arm_in(pause);
-    co_await due.wait([&] { return "the job to begin, but " + complaint(); });
+    if (!line_) throw Error(Code::system, listen_error);
+    co_return;
   }
+  const auto call = [this] { return try_meeting(); };
+  line_ = co_await keep_calling(settings_.limits.timeout, std::cref(call), std::cref(complaint));
 }
 
 Task<Socket> Membership::try_meeting() {
@@ -135,45 +187,12 @@ Task<Socket> Membership::try_meeting() {
     obstacle_ = "rank 0 has not put its address in the store";
     if (!notice) co_return Socket();
     const std::size_t space = notice->find(' ');
+    if (space == std::string::npos) co_return Socket();
     place_ = parse_endpoint(notice->substr(0, space));
     settings_.secret = notice->substr(space + 1);
   }
   const Endpoint place = place_.value_or(Endpoint());
-  std::vector<std::string> hosts{place.host == "localhost" ? "127.0.0.1" : place.host};
-  if (!is_numeric(hosts[0])) hosts = co_await offload([&] { return resolve(place.host); });
-  obstacle_ = "that name does not resolve";
-  for (const std::string& host : hosts) {
-    const Endpoint endpoint{host, place.port};
-    Socket socket = co_await try_endpoint(endpoint);
-    if (socket) co_return socket;
-  }
-  co_return Socket();
-}
-
-Task<Socket> Membership::try_endpoint(const Endpoint& endpoint) {
-  constexpr Duration kAnswerTime = 10s;
-  const Duration patience = std::min(kAnswerTime, settings_.limits.timeout);
-  std::error_code error;
-  Socket socket = co_await Socket::connect(reactor_, endpoint, patience, error);
-  if (!socket) {
-    obstacle_ = error.message();
-    co_return socket;
-  }
-  const Key key = meeting_key(settings_.secret, settings_.job);
-  const Visit visit{Purpose::join, settings_.rank, kMeetingDoor};
-  Result<Verdict> verdict = co_await attempt(timeout(patience, knock(socket, key, visit)));
-  if (verdict && verdict.value() == Verdict::welcome) {
-    socket.keep_alive(settings_.host_timeout);
-    co_return socket;
-  }
-  obstacle_ = "what listens there does not answer as rondo does";
-  if (!verdict || verdict.value() == Verdict::not_rondo) co_return Socket();
-  obstacle_ = verdict.value() == Verdict::other_version
-                  ? "it runs a version of rondo with another protocol"
-                  : "it belongs to another job, or RONDO_SECRET differs";
-  if (settings_.store && verdict.value() == Verdict::other_job) co_return Socket();
-  throw Error(Code::invalid_argument, fmt::format("the rendezvous at {} turned this rank away: {}",
-                                                  to_text(endpoint), obstacle_));
+  co_return co_await call_meeting(reactor_, settings_, place, obstacle_);
 }
 
 std::string Membership::advertised_host() const {

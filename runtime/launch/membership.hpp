@@ -9,6 +9,13 @@ namespace rondo::detail {
 void check_exposure(const std::string& host, const std::string& secret, bool insecure);
 /// Where to listen so as to be reached at `rendezvous`.
 Endpoint listening_endpoint(const Endpoint& rendezvous);
+/// One try at getting in at `place`, whose host may be a name. Gives an empty socket, and sets
+/// `obstacle`, if a later try may do better.
+Task<Socket> call_meeting(Reactor& reactor, const Settings& settings, const Endpoint& place,
+                          std::string& obstacle);
+/// Repeats `call` until it gives a socket. `complaint` says why it has not, in the timeout too.
+Task<Socket> keep_calling(Duration limit, std::function<Task<Socket>()> call,
+                          std::function<std::string()> complaint);
 
 /// A real rank's way into its job: finds the meeting, or holds it, trades cards, and keeps the
 /// mesh.
@@ -26,7 +33,6 @@ class Membership {
   Task<> find_meeting();
   /// Sets `obstacle_` if it gives an empty socket.
   Task<Socket> try_meeting();
-  Task<Socket> try_endpoint(const Endpoint& endpoint);
   std::string advertised_host() const;
   Task<Directory> trade_cards(Listeners& listeners);
   Task<> answer_questions();

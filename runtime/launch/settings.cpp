@@ -1,4 +1,5 @@
 #include <rondo/runtime/error.hpp>
+#include <rondo/runtime/launch/detection.hpp>
 #include <rondo/runtime/launch/environment.hpp>
 #include <rondo/runtime/launch/settings.hpp>
 
@@ -47,25 +48,11 @@ namespace detail {
 namespace {
 
 constexpr std::array<std::string_view, 4> kTransports{"auto", "shm", "tcp", "fabric"};
-constexpr std::uint64_t kMostRanks = 1U << 20U;
 
 [[noreturn]] void refuse(const std::string& why) { throw Error(Code::invalid_argument, why); }
 
 std::string text_or_env(const std::string& given, const char* name) {
   return given.empty() ? env_text(name).value_or("") : given;
-}
-
-void find_launcher(Settings& settings) {
-  const auto rank = env_number("RONDO_RANK", kMostRanks);
-  const auto size = env_number("RONDO_SIZE", kMostRanks);
-  if (rank.has_value() != size.has_value()) {
-    refuse(rank ? "RONDO_RANK is set, but RONDO_SIZE is not"
-                : "RONDO_SIZE is set, but RONDO_RANK is not");
-  }
-  if (!rank) return;
-  settings.rank = static_cast<int>(*rank);
-  settings.size = static_cast<int>(*size);
-  if (!settings.store) settings.rendezvous = text_or_env(settings.rendezvous, "RONDO_RENDEZVOUS");
 }
 
 }  // namespace
@@ -104,14 +91,14 @@ Settings settle(const Options& options) {
   } else {
     find_launcher(settings);
   }
-  if (settings.rank < 0 || settings.rank >= settings.size ||
-      settings.size > static_cast<int>(kMostRanks)) {
+  if (settings.rank < 0 || settings.rank >= settings.size || settings.size > kLargestJob) {
     refuse(fmt::format("there is no rank {} in a job of {}", settings.rank, settings.size));
   }
   if (settings.size > 1 && settings.alone()) {
     refuse(
         fmt::format("this is rank {} of {}, but nothing says where to meet the others; set "
-                    "RONDO_RENDEZVOUS to HOST:PORT on rank 0's host",
+                    "RONDO_RENDEZVOUS to HOST:PORT on rank 0's host, or MASTER_ADDR and "
+                    "MASTER_PORT",
                     settings.rank, settings.size));
   }
   return settings;
