@@ -37,7 +37,13 @@ pmix_info_t pmix_flag(std::string_view name) {
 /// This process's connection to its PMIx server.
 class PmixClient {
  public:
-  PmixClient() { check(init_(&self_, nullptr, 0), "reach the launcher"); }
+  PmixClient() {
+    // PMIx_Init leaks a few bytes, for which LeakSanitizer would fail every rank.
+    call_if_present("__lsan_disable");
+    const pmix_status_t status = init_(&self_, nullptr, 0);
+    call_if_present("__lsan_enable");
+    check(status, "reach the launcher");
+  }
   PmixClient(const PmixClient&) = delete;
   PmixClient& operator=(const PmixClient&) = delete;
   ~PmixClient() {
@@ -95,6 +101,10 @@ class PmixClient {
   }
 
  private:
+  static void call_if_present(const char* name) {
+    if (void* symbol = ::dlsym(RTLD_DEFAULT, name)) reinterpret_cast<void (*)()>(symbol)();
+  }
+
   static void* load() {
     std::string reason;
     // By name first, which finds the copy that MPI has loaded, or that the site has put first.
