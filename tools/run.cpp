@@ -5,6 +5,7 @@ namespace {
 
 struct Run {
   detail::Job job;
+  std::optional<std::int64_t> node_rank;
 
   void declare(Command& command) {
     declare_layout(command, job).required();
@@ -16,6 +17,15 @@ struct Run {
                 "Print what the ranks wait for and stop them after this long; 0 is never")
         .range(0, 1'000'000'000)
         .value_name("SECONDS");
+    command.option("--keep-going", job.keep_going, "Leave the other ranks running if one fails");
+    command.option("--nnodes", job.node_count, "How many machines run this command for one job")
+        .range(1, 65'536)
+        .value_name("N");
+    command.option("--node-rank", node_rank, "Which of those machines this is, from 0")
+        .range(0, 65'535)
+        .value_name("K");
+    command.option("--rendezvous", job.rendezvous, "Where the machines meet, on node 0")
+        .value_name("HOST:PORT");
     command.option("PROGRAM", job.command, "What each rank runs, with its arguments")
         .required()
         .ends_options();
@@ -23,8 +33,21 @@ struct Run {
     command.example("rondo run -n 4 --nodes 0,0,1,1 ./pagerank", "As if on two machines");
     command.example("rondo run -n 2 sh -c 'echo $RONDO_RANK of $RONDO_SIZE'",
                     "Any program will do");
+    command.example("rondo run -n 8 --nnodes 2 --node-rank 1 --rendezvous head:7400 ./pagerank",
+                    "The second of two machines");
   }
-  int run() const { return check_and_launch(job); }
+
+  int run() const {
+    if (job.node_count > 1 && (!node_rank || job.rendezvous.empty())) {
+      throw UsageError(node_rank ? "--nnodes needs --rendezvous" : "--nnodes needs --node-rank");
+    }
+    detail::Job here = job;
+    here.node_rank = static_cast<int>(node_rank.value_or(0));
+    if (here.node_rank >= job.node_count) {
+      throw UsageError("--node-rank counts from 0, and must be less than --nnodes");
+    }
+    return check_and_launch(here);
+  }
 };
 const Subcommand<Run> registered("run", "Start the ranks of a job on this machine");
 

@@ -1,87 +1,140 @@
 #include <rondo/runtime/actor.hpp>
 #include <rondo/runtime/detail/driver.hpp>
-#include <rondo/runtime/detail/log.hpp>
 #include <rondo/runtime/launch/coordinator.hpp>
 #include <rondo/runtime/launch/environment.hpp>
 #include <rondo/runtime/launch/machine.hpp>
 #include <rondo/runtime/launch/membership.hpp>
+#include <rondo/runtime/launch/node_lines.hpp>
 
 #include <asio/io_context.hpp>
+#include <asio/post.hpp>
 
 namespace rondo::detail {
 
 /// The meeting needs a loop to run on, so the launcher hosts a job of one rank for it.
 struct Coordinator::State {
-  using Order = std::function<void(Meeting&)>;
+  using Order = std::function<void()>;
 
-  Task<> serve(Key key, int size, Duration timeout) {
+  Task<> serve(Reactor& reactor) {
     Engine& engine = Loop::current().engine();
-    Meeting meeting(std::move(listener), key, size, timeout, Meeting::Life::lasting,
-                    engine.reporter());
-    Crew askers(engine.reporter());
-    questions = &askers;
+    Crew crew(engine.reporter());
+    errands = &crew;
+    crew.spawn(begin(reactor, engine));
     try {
       while (!closed) {
-        for (const Order& order : std::exchange(orders, {})) order(meeting);
+        for (const Order& order : std::exchange(orders, {})) order();
         if (!closed && orders.empty()) co_await ordered.wait("");
       }
     } catch (const Error& error) {
       if (error.code() != Code::cancelled) engine.fail(std::current_exception());
     }
-    co_await askers.dismiss();
-    co_await meeting.close();
+    closed = true;
+    co_await crew.dismiss();
+    if (lines) co_await lines->close();
+    if (meeting) co_await meeting->close();
+    lines.reset();
+    meeting.reset();
   }
 
+  Task<> begin(Reactor& reactor, Engine& engine) {
+    Endpoint place{"127.0.0.1"};
+    if (nodes.size > 1) {
+      place = parse_endpoint(nodes.rendezvous);
+      check_exposure(place.host, nodes.secret, nodes.insecure);
+      const auto hear = [this](const RankEnding& ending) {
+        later([this, ending] { events.elsewhere(ending); });
+      };
+      lines.emplace(reactor, nodes, ranks_here, hear, engine.reporter());
+    }
+    NodeShare share{.size = ranks_here};
+    if (nodes.rank == 0) {
+      const Endpoint any_port{listening_endpoint(place).host};
+      Socket listener = Socket::listen(reactor, any_port);
+      share.port = listener.local_endpoint().port;
+      if (lines) share = co_await lines->gather(share.port);
+      make_room_for_links(share.size);
+      meeting.emplace(std::move(listener), meeting_key(nodes.secret, ""), share.size,
+                      nodes.limits.timeout, Meeting::Life::lasting, engine.reporter());
+    } else if (lines) {
+      share = co_await lines->enlist();
+    }
+    place.port = share.port;
+    own = {share.first_rank, share.size, to_text(place)};
+    later([this] { events.ready(own); });
+  }
+
+  /// Events run outside the loop, where the launcher may fork, and may throw.
+  void later(std::function<void()> event) const { asio::post(*io, std::move(event)); }
+
   void order(Order next) {
+    if (closed) return;
     orders.push_back(std::move(next));
     inbox->post([this] { ordered.wake_all(); });
   }
 
+  asio::io_context* io = nullptr;
+  Events events;
+  Settings nodes;  // With this node's number for the rank, and their count for the size.
+  int ranks_here = 0;
+  JobPlace own;
   std::shared_ptr<Inbox> inbox;
-  Socket listener;
-  std::string address;
+  std::optional<Meeting> meeting;
+  std::optional<NodeLines> lines;
   std::vector<Order> orders;
   WaitQueue ordered;
-  Crew* questions = nullptr;
+  Crew* errands = nullptr;
   bool closed = false;
 };
 
-Coordinator::Coordinator(asio::io_context& io, int size, const std::string& secret,
-                         const std::string& rendezvous)
+Coordinator::Coordinator(asio::io_context& io, const Job& job, const std::string& secret,
+                         Events events)
     : state_(std::make_shared<State>()) {
   const auto driver =
       std::make_shared<Driver>(io.get_executor(), Settings(), Driver::Manners::guest);
-  make_room_for_links(size);
-  const Endpoint place =
-      rendezvous.empty() ? Endpoint{"127.0.0.1"} : listening_endpoint(parse_endpoint(rendezvous));
+  Settings& nodes = state_->nodes;
+  nodes.rank = job.node_rank;
+  nodes.size = job.node_count;
+  nodes.rendezvous = job.rendezvous;
+  nodes.secret = secret;
+  nodes.insecure = env_number("RONDO_INSECURE", 1) == 1U;
+  nodes.limits.timeout = env_seconds("RONDO_TIMEOUT").value_or(nodes.limits.timeout);
+  nodes.host_timeout = env_seconds("RONDO_HOST_TIMEOUT").value_or(nodes.host_timeout);
+  state_->io = &io;
+  state_->events = std::move(events);
+  state_->ranks_here = job.ranks;
   state_->inbox = driver->inbox();
-  state_->listener = Socket::listen(*driver, place);
-  state_->address = rendezvous.empty() ? to_text(state_->listener.local_endpoint()) : rendezvous;
-  const Key key = meeting_key(secret, "");
-  const Duration timeout = env_seconds("RONDO_TIMEOUT").value_or(Limits().timeout);
-  driver->start(
-      [state = state_, key, size, timeout](Rank&) { return state->serve(key, size, timeout); },
-      [](const std::exception_ptr& failure) {
-        if (failure) log(Level::error, [&] { return std::string(to_error(failure).what()); });
-      });
+  driver->start([state = state_, reactor = driver.get()](Rank&) { return state->serve(*reactor); },
+                [state = state_](const std::exception_ptr& failure) {
+                  state->events.closed(failure ? to_error(failure).what() : "");
+                });
 }
 
 Coordinator::~Coordinator() = default;
 
-std::string Coordinator::address() const { return state_->address; }
-
 void Coordinator::rank_ended(int rank, std::string how) {
-  state_->order([rank, how = std::move(how)](Meeting& meeting) { meeting.rank_ended(rank, how); });
+  state_->order([state = state_.get(), rank, how = std::move(how)] {
+    if (state->meeting) state->meeting->rank_ended(rank, how);
+  });
+}
+
+void Coordinator::tell_nodes(RankEnding ending) {
+  state_->order([state = state_.get(), ending] {
+    if (state->lines) state->lines->tell(ending);
+  });
 }
 
 void Coordinator::ask_waits(Duration patience, std::function<void(std::string)> done) {
-  state_->order([state = state_.get(), patience, done = std::move(done)](Meeting& meeting) {
-    state->questions->spawn(pass_on(meeting.ask_waits(patience), done));
+  state_->order([state = state_.get(), patience, done = std::move(done)] {
+    if (state->meeting) {
+      return state->errands->spawn(pass_on(state->meeting->ask_waits(patience), done));
+    }
+    done(state->own.size == 0 ? "  this launcher waits for those of the other nodes\n"
+                              : "  only the launcher of node 0 can ask the ranks\n");
   });
 }
 
 void Coordinator::close() {
-  state_->order([state = state_.get()](Meeting&) { state->closed = true; });
+  state_->order([state = state_.get()] { state->closed = true; });
 }
 
 }  // namespace rondo::detail

@@ -1,4 +1,6 @@
 #pragma once
+#include <rondo/runtime/launch/launcher.hpp>
+#include <rondo/runtime/launch/launcher_verdict.hpp>
 #include <rondo/runtime/time.hpp>
 
 #include <functional>
@@ -11,20 +13,38 @@ class io_context;
 
 namespace rondo::detail {
 
-/// The launcher's rendezvous, as a guest on its io_context.
+/// Where one launcher's ranks stand in their job.
+struct JobPlace {
+  int first_rank = 0;
+  int size = 0;            ///< Of the whole job.
+  std::string rendezvous;  ///< For RONDO_RENDEZVOUS.
+};
+
+struct RankEnding {
+  int rank = 0;
+  ExitStatus status;
+};
+
+/// The launcher's side of the network, as a guest on its io_context: the ranks' rendezvous, which
+/// node 0 holds, and the lines to the launchers of other nodes.
 class Coordinator {
  public:
-  /// Listens at `rendezvous`, which is "host:port", or else on a free loopback port.
-  Coordinator(asio::io_context& io, int size, const std::string& secret,
-              const std::string& rendezvous = {});
+  /// Each is called from the io_context.
+  struct Events {
+    std::function<void(const JobPlace&)> ready;        ///< The ranks may start.
+    std::function<void(const RankEnding&)> elsewhere;  ///< A rank of another node has ended.
+    std::function<void(const std::string&)> closed;    ///< With the reason, if it failed.
+  };
+
+  Coordinator(asio::io_context& io, const Job& job, const std::string& secret, Events events);
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;
   ~Coordinator();
 
-  /// For RONDO_RENDEZVOUS.
-  std::string address() const;
   /// Fails the ranks that still wait for `rank` to join. `how` completes "rank 3 ...".
   void rank_ended(int rank, std::string how);
+  /// Tells the other nodes of the end of one of this node's ranks.
+  void tell_nodes(RankEnding ending);
   /// Asks every rank what it is waiting for, and passes some lines for each to `done`.
   void ask_waits(Duration patience, std::function<void(std::string)> done);
   /// Soon leaves no work on the io_context.

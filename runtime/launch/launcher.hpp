@@ -12,6 +12,12 @@ struct Job {
   std::vector<int> nodes;      ///< The pretended node of each rank, or empty.
   double grace_seconds = 3;    ///< From the signal that asks a rank to end until SIGKILL.
   double timeout_seconds = 0;  ///< After which the job is reported on and stopped. 0 is never.
+  bool keep_going = false;     ///< Whether a rank's failure leaves the others running.
+
+  // For a job on several nodes, each of which has a launcher.
+  int node_count = 1;
+  int node_rank = 0;
+  std::string rendezvous;  ///< "host:port" of node 0's launcher.
 };
 
 /// Runs JOB to its end, reports a failure on stderr, and returns the exit code for this process.

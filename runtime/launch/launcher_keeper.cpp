@@ -64,9 +64,6 @@ class Keeper {
 
   // Returns the exit code. Output may still be stuck in a write, so exit without destroying this.
   int run() {
-    start_ranks();
-    // The ranks stay in the front's process group. What kills that group must spare the keeper.
-    setsid();
     await_front();
     await_children();
     await_timeout();
@@ -82,16 +79,36 @@ class Keeper {
     std::string message;
   };
 
-  void start_ranks() {
+  Coordinator::Events coordinator_events() {
+    return {.ready = [this](const JobPlace& place) { start_ranks(place); },
+            .elsewhere =
+                [this](const RankEnding& ending) {
+                  record(ending);
+                  review();
+                },
+            .closed = [this](const std::string& failure) { coordinator_closed(failure); }};
+  }
+
+  void start_ranks(const JobPlace& place) {
+    size_ = place.size;
+    if (phase_ != Phase::running) return;
     // Lines on one terminal or in one file must not cut into each other, whichever stream they are.
     LineMerger& out = is_same_file(STDOUT_FILENO, STDERR_FILENO) ? err_ : out_;
-    const RankStarter starter(job_, coordinator_.address(), secret_, descriptor_limit_);
-    for (int rank = 0; rank < job_.ranks; ++rank) {
+    const RankStarter starter(job_, place, secret_, descriptor_limit_);
+    for (int rank = place.first_rank; rank < place.first_rank + job_.ranks; ++rank) {
       RankStarter::Started started = starter.start(rank);
       running_[started.process] = rank;
       out.add(started.out.release(), rank == 0);
       err_.add(started.err.release(), rank == 0);
     }
+    // The ranks stay in the front's process group. What kills that group must spare the keeper.
+    setsid();
+  }
+
+  void coordinator_closed(const std::string& failure) {
+    if (phase_ == Phase::running) trouble_ = failure;
+    part_finished();
+    review();
   }
 
   void await_front() {
@@ -144,10 +161,17 @@ class Keeper {
                        // Ends that come together give one SIGCHLD, which names the earliest.
                        reap(static_cast<pid_t>(child_.ssi_pid));
                        while (reap(-1)) continue;
-                       if (!has_children() && !awaits_notice()) return flush();
-                       if (running_.empty() || verdict_.first_failure()) settle();
+                       review();
                        await_children();
                      });
+  }
+
+  // Moves on if the job is over. A node whose own ranks have ended waits for the others'.
+  void review() {
+    const bool failed = verdict_.first_failure() && !job_.keep_going;
+    if (phase_ == Phase::running && !failed && trouble_.empty() && ended_ != size_) return;
+    if (!has_children() && !awaits_notice()) return flush();
+    settle();
   }
 
   // A signal to the whole process group, such as Ctrl-C, can kill ranks before the front tells of
@@ -161,14 +185,23 @@ class Keeper {
     int status = 0;
     const pid_t process = waitpid(which, &status, WNOHANG);
     if (const auto rank = running_.extract(process)) {
-      const ExitStatus ending = ExitStatus::from_wait_status(status);
-      coordinator_.rank_ended(rank.mapped(), ending.describe());
-      // Once the keeper has stopped a failed job, how the rest ends is the keeper's own doing.
-      if (phase_ < Phase::stopping || stopped_by_ != 0) {
-        verdict_.record(rank.mapped(), ending, Clock::now());
-      }
+      const RankEnding ending{rank.mapped(), ExitStatus::from_wait_status(status)};
+      coordinator_.tell_nodes(ending);
+      record(ending);
     }
     return process > 0;
+  }
+
+  void record(const RankEnding& ending) {
+    ++ended_;
+    const std::string how = ending.status.describe();
+    coordinator_.rank_ended(ending.rank, how);
+    // Once the keeper has stopped a failed job, how the rest ends is the keeper's own doing.
+    if (phase_ == Phase::flushing || (phase_ == Phase::stopping && stopped_by_ == 0)) return;
+    verdict_.record(ending.rank, ending.status, Clock::now());
+    if (job_.keep_going && phase_ == Phase::running && ending.status.code != 0 && ended_ != size_) {
+      err_.say(fmt::format("rondo: rank {} {}; the others go on", ending.rank, how), [] {});
+    }
   }
 
   void settle() {
@@ -197,12 +230,12 @@ class Keeper {
     coordinator_.close();
     if (asked_to_end_) limit_flushing();
     // The verdict follows the ranks' last words, and does not wait for a stalled stdout.
-    err_.finish([this] { report([this] { stream_finished(); }); });
-    out_.finish([this] { stream_finished(); });
+    err_.finish([this] { report([this] { part_finished(); }); });
+    out_.finish([this] { part_finished(); });
   }
 
-  void stream_finished() {
-    if (++streams_finished_ == 2) report([this] { io_.stop(); });
+  void part_finished() {
+    if (++parts_finished_ == 3) report([this] { io_.stop(); });
   }
 
   void limit_flushing() {
@@ -223,6 +256,7 @@ class Keeper {
       return {1,
               fmt::format("stopped the job, which had not ended after {} s", job_.timeout_seconds)};
     }
+    if (!trouble_.empty()) return {1, trouble_};
     const auto& failure = verdict_.first_failure();
     for (const LineMerger* stream : {&out_, &err_}) {
       const int error = stream->write_error();
@@ -233,15 +267,20 @@ class Keeper {
         return {1, "cannot write the ranks' output: " + std::system_category().message(error)};
       }
     }
-    if (stopped_by_ != 0 && (failure ? failure->ending.code == 128 + stopped_by_ : killed_)) {
+    const bool cut_short = killed_ || ended_ != size_;
+    if (stopped_by_ != 0 && (failure ? failure->ending.code == 128 + stopped_by_ : cut_short)) {
       std::string message = "stopped by " + signal_name(stopped_by_);
       if (killed_)
         message += fmt::format("; killed the ranks that still ran {} s later", job_.grace_seconds);
       return {128 + stopped_by_, message};
     }
     if (!failure) return {output_dropped_ ? 1 : 0};
-    return {failure->ending.code,
-            fmt::format("rank {} {}", failure->rank, failure->ending.describe())};
+    std::string message = fmt::format("rank {} {}", failure->rank, failure->ending.describe());
+    if (const std::vector<int> others = verdict_.later_failures();
+        job_.keep_going && !others.empty()) {
+      message += fmt::format("; {} failed too", name_ranks(others));
+    }
+    return {failure->ending.code, message};
   }
 
   // Calls STEP after DELAY, unless the job has moved to another phase by then.
@@ -253,10 +292,10 @@ class Keeper {
   }
 
   const Job& job_;
-  const std::string secret_ = job_secret();
+  const std::string secret_ = job_secret(job_);
   const rlimit descriptor_limit_ = raise_descriptor_limit();
   asio::io_context io_;
-  Coordinator coordinator_{io_, job_.ranks, secret_};
+  Coordinator coordinator_{io_, job_, secret_, coordinator_events()};
   asio::posix::stream_descriptor front_;
   asio::posix::stream_descriptor children_;
   asio::steady_timer timer_{io_};
@@ -268,9 +307,12 @@ class Keeper {
 
   Phase phase_ = Phase::running;
   std::map<pid_t, int> running_;  // The rank that each process is.
+  std::optional<int> size_;       // Of the whole job, once every node has joined.
+  int ended_ = 0;                 // Ranks, on any node.
+  std::string trouble_;           // Why the coordinator failed, if that is what ended the job.
   JobVerdict verdict_;
-  int stopped_by_ = 0;  // The signal that ended a job in which nothing had failed.
-  int streams_finished_ = 0;
+  int stopped_by_ = 0;      // The signal that ended a job in which nothing had failed.
+  int parts_finished_ = 0;  // Of the two streams and the coordinator.
   bool asked_to_end_ = false;
   bool timed_out_ = false;
   bool killed_ = false;

@@ -1,6 +1,7 @@
 #include <rondo/runtime/launch/launcher_spawn.hpp>
 
 #include <rondo/runtime/error.hpp>
+#include <rondo/runtime/launch/detection.hpp>
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -46,9 +47,10 @@ std::string explain_exec_failure(const std::string& program, int number) {
 
 }  // namespace
 
-std::string job_secret() {
+std::string job_secret(const Job& job) {
   const char* given = std::getenv("RONDO_SECRET");
   if (given != nullptr && *given != '\0') return given;
+  if (job.node_count > 1) return "";
   if (sodium_init() < 0) throw Error(Code::system, "cannot start libsodium");
   std::array<unsigned char, 32> bytes{};
   std::array<char, 2 * bytes.size() + 1> hex{};
@@ -64,10 +66,10 @@ rlimit raise_descriptor_limit() {
   return limit;
 }
 
-RankStarter::RankStarter(const Job& job, std::string rendezvous, std::string secret,
+RankStarter::RankStarter(const Job& job, JobPlace place, std::string secret,
                          rlimit descriptor_limit)
     : job_(job),
-      rendezvous_(std::move(rendezvous)),
+      place_(std::move(place)),
       secret_(std::move(secret)),
       descriptor_limit_(descriptor_limit) {}
 
@@ -116,12 +118,15 @@ void RankStarter::become(int rank, int out, int err, int report, pid_t parent) c
 }
 
 void RankStarter::set_environment(int rank) const {
+  hide_other_launchers();
   setenv("RONDO_RANK", std::to_string(rank).c_str(), 1);
-  setenv("RONDO_SIZE", std::to_string(job_.ranks).c_str(), 1);
-  setenv("RONDO_RENDEZVOUS", rendezvous_.c_str(), 1);
+  setenv("RONDO_SIZE", std::to_string(place_.size).c_str(), 1);
+  setenv("RONDO_RENDEZVOUS", place_.rendezvous.c_str(), 1);
   setenv("RONDO_SECRET", secret_.c_str(), 1);
   if (!job_.transport.empty()) setenv("RONDO_TRANSPORT", job_.transport.c_str(), 1);
-  if (!job_.nodes.empty()) setenv("RONDO_NODE", std::to_string(job_.nodes[rank]).c_str(), 1);
+  if (!job_.nodes.empty()) {
+    setenv("RONDO_NODE", std::to_string(job_.nodes[rank - place_.first_rank]).c_str(), 1);
+  }
 }
 
 }  // namespace rondo::detail

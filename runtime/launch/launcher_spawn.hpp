@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/runtime/launch/launcher.hpp>
+#include <rondo/runtime/launch/coordinator.hpp>
 #include <rondo/runtime/transport/descriptor.hpp>
 
 #include <sys/resource.h>
@@ -9,12 +9,14 @@
 
 namespace rondo::detail {
 
-/// The user's RONDO_SECRET, or else a fresh random one.
-std::string job_secret();
+/// The user's RONDO_SECRET, or else a fresh random one, if JOB has one node and so no other
+/// launcher needs to know it.
+std::string job_secret(const Job& job);
 /// Lets this process hold as many descriptors as it may, and returns the limit as it was.
 rlimit raise_descriptor_limit();
 
-/// Starts the processes of a job. The caller must have one thread, and each process dies with it.
+/// Starts the processes of a job. The caller's other threads must be idle. Each process dies with
+/// it.
 class RankStarter {
  public:
   struct Started {
@@ -24,8 +26,9 @@ class RankStarter {
   };
 
   /// The ranks get DESCRIPTOR_LIMIT, whatever this process's own is.
-  RankStarter(const Job& job, std::string rendezvous, std::string secret, rlimit descriptor_limit);
-  /// Returns once the program is running, and throws if it cannot run.
+  RankStarter(const Job& job, JobPlace place, std::string secret, rlimit descriptor_limit);
+  /// RANK is its number in the whole job. Returns once the program is running, and throws if it
+  /// cannot run.
   Started start(int rank) const;
 
  private:
@@ -33,7 +36,7 @@ class RankStarter {
   void set_environment(int rank) const;
 
   const Job& job_;
-  std::string rendezvous_;
+  JobPlace place_;
   std::string secret_;
   rlimit descriptor_limit_;
 };

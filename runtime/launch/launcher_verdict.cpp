@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -16,6 +17,8 @@ ExitStatus ExitStatus::from_wait_status(int status) {
 }
 
 std::string ExitStatus::describe() const {
+  if (lost_with_node >= 0)
+    return fmt::format("was lost with the launcher of node {}", lost_with_node);
   if (signal == 0) return fmt::format("exited with code {}", code);
   return fmt::format("was killed by {} ({})", signal_name(signal), strsignal(signal));
 }
@@ -50,7 +53,14 @@ void JobVerdict::record(int rank, ExitStatus ending, Time seen) {
   if (ending.code == 0) return;
   const bool overtaken =
       first_ && first_->ending.code == 1 && ending.code != 1 && seen - first_->seen <= kRightAfter;
+  if (first_) later_.push_back(overtaken ? first_->rank : rank);
   if (!first_ || overtaken) first_ = Failure{rank, ending, seen};
+}
+
+std::vector<int> JobVerdict::later_failures() const {
+  std::vector<int> ranks = later_;
+  std::sort(ranks.begin(), ranks.end());
+  return ranks;
 }
 
 }  // namespace rondo::detail

@@ -2,6 +2,7 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace rondo::detail {
 
@@ -11,8 +12,9 @@ struct ExitStatus {
   /// Such as "exited with code 3" or "was killed by SIGSEGV (Segmentation fault)".
   std::string describe() const;
 
-  int code = 0;    ///< As a shell gives it: 128 more than the signal, if there was one.
-  int signal = 0;  ///< 0 if it exited.
+  int code = 0;             ///< As a shell gives it: 128 more than the signal, if there was one.
+  int signal = 0;           ///< 0 if it exited.
+  int lost_with_node = -1;  ///< The node whose launcher was lost before it told of this end.
 };
 
 /// Such as "SIGTERM".
@@ -36,9 +38,12 @@ class JobVerdict {
   /// Call it in the order in which ranks are seen to end.
   void record(int rank, ExitStatus ending, Time seen);
   const std::optional<Failure>& first_failure() const { return first_; }
+  /// The other ranks that have failed, in rising order.
+  std::vector<int> later_failures() const;
 
  private:
   std::optional<Failure> first_;
+  std::vector<int> later_;
 };
 
 }  // namespace rondo::detail
