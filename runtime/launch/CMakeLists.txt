@@ -1,8 +1,9 @@
 # Only PMIx's headers are used here. The library is loaded if a launcher turns out to need it.
 pkg_check_modules(pmix QUIET pmix)
 if(pmix_FOUND)
+  list(TRANSFORM pmix_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE pmix_includes)
   set_source_files_properties(pmix.cpp TARGET_DIRECTORY rondo_runtime PROPERTIES
-    INCLUDE_DIRECTORIES "${pmix_INCLUDE_DIRS}"
+    COMPILE_OPTIONS "${pmix_includes}"
     COMPILE_DEFINITIONS "RONDO_PMIX_FOLDER=\"${pmix_LIBDIR}\"")
   target_link_libraries(rondo_runtime PRIVATE ${CMAKE_DL_LIBS})
 else()
