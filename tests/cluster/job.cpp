@@ -70,6 +70,8 @@ std::vector<Environment> real_transports() {
   std::vector<Environment> all;
   for (const std::string& name : transports()) {
     if (name == "shm" || name == "tcp") all.push_back({{"RONDO_TRANSPORT", name}});
+    if (name == "fabric:tcp;ofi_rxm")
+      all.push_back({{"RONDO_TRANSPORT", "fabric"}, {"FI_PROVIDER", "tcp"}});
   }
   return all;
 }
