@@ -58,7 +58,8 @@ bool weigh_idle(caf::actor_system& system) {
   const double before = bench::heap_in_use();
   std::int64_t answered = 0;
   for (caf::actor& actor : actors) main->send(actor = system.spawn(counter), std::int64_t{1});
-  for (int i = 0; i < bench::kIdleActors; ++i) main->receive([&](std::int64_t one) { answered += one; });
+  for (int i = 0; i < bench::kIdleActors; ++i)
+    main->receive([&](std::int64_t one) { answered += one; });
   bench::report((bench::heap_in_use() - before) / bench::kIdleActors - sizeof(Total));
   return answered == bench::kIdleActors;
 }

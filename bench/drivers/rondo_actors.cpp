@@ -20,7 +20,9 @@ std::size_t allocations = 0;
   throw std::bad_alloc();
 }
 [[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
-[[gnu::noinline]] void operator delete(void* block, std::size_t /*bytes*/) noexcept { std::free(block); }
+[[gnu::noinline]] void operator delete(void* block, std::size_t /*bytes*/) noexcept {
+  std::free(block);
+}
 
 namespace {
 
@@ -56,7 +58,8 @@ Task<> time_messages(ActorRef<Counter> counter, int count, bool asks) {
     require(total == (sent += count));
     if (warm) warm_allocations += static_cast<double>(allocations - before);
   }
-  bench::report(batches.median_ns_each(count), warm_allocations / static_cast<double>(sent - count));
+  bench::report(batches.median_ns_each(count),
+                warm_allocations / static_cast<double>(sent - count));
 }
 
 /// Reports the bytes of an actor that has handled a message, less those of its state.
