@@ -9,7 +9,8 @@ install(TARGETS rondo_all rondo_runtime rondo_topology rondo_collectives rondo_g
   EXPORT rondo INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(FILES rondo.hpp DESTINATION "${header_folder}")
 install(DIRECTORY runtime topology collectives partition DESTINATION "${header_folder}"
-  FILES_MATCHING PATTERN "*.hpp" PATTERN "launcher*" EXCLUDE)
+  FILES_MATCHING PATTERN "*.hpp" PATTERN "launcher*" EXCLUDE PATTERN "coordinator.hpp" EXCLUDE
+  PATTERN "node_lines.hpp" EXCLUDE)
 
 install(EXPORT rondo NAMESPACE rondo:: FILE rondoTargets.cmake DESTINATION "${package_folder}")
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/rondoConfigVersion.cmake"

@@ -18,9 +18,11 @@ T serial(Reduction how, T a, T b) {
     if (std::isnan(a) || std::isnan(b)) return std::numeric_limits<T>::quiet_NaN();
   }
   using Wide = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
+  const Wide total = static_cast<Wide>(a) + static_cast<Wide>(b);
+  const Wide multiple = static_cast<Wide>(a) * static_cast<Wide>(b);
   switch (how) {
-    case sum: return static_cast<T>(static_cast<Wide>(a) + static_cast<Wide>(b));
-    case product: return static_cast<T>(static_cast<Wide>(a) * static_cast<Wide>(b));
+    case sum: return static_cast<T>(total);
+    case product: return static_cast<T>(multiple);
     case min: return std::min(a, b);
     case max: break;
   }
