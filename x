@@ -19,7 +19,7 @@ Usage: ./x VERB [ARGUMENTS]
   test [BUILD] [ARGS]    Run the tests. BUILD is release (the default), sanitize, threads or
                          clang, and ARGS go to ctest, as in: ./x test -R launcher
   bench [SUITE] [ARGS]   Time rondo beside its peers; see ./x bench --help
-  fuzz [SECONDS]         Run libFuzzer on the frame and message decoders, for 60 s each
+  fuzz [SECONDS [SEED]]  Run libFuzzer on the frame and message decoders, for 60 s each
   lint [--fix] [FILES]   Check those files, or all of them; --fix formats them first
 
 Missing Debian packages are installed, through sudo if need be. Builds go under build/.
@@ -148,8 +148,8 @@ verb_fuzz() {
   for fuzzer in frame_fuzzer message_fuzzer; do
     say "running $fuzzer for $seconds s"
     mkdir -p "$folder/corpus/$fuzzer"
-    "$folder/bin/$fuzzer" -max_total_time="$seconds" -timeout=20 -malloc_limit_mb=64 -verbosity=0 \
-      -print_final_stats=1 -artifact_prefix="$folder/" "$folder/corpus/$fuzzer"
+    "$folder/bin/$fuzzer" -max_total_time="$seconds" -seed="${2:-0}" -timeout=20 -malloc_limit_mb=64 \
+      -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$folder/" "$folder/corpus/$fuzzer"
   done
 }
 

@@ -1,3 +1,4 @@
+#include <rondo/runtime/detail/engine.hpp>
 #include <rondo/runtime/detail/log.hpp>
 #include <rondo/runtime/transport/router.hpp>
 
@@ -250,19 +251,30 @@ Task<> Router::close(std::optional<Error> failure) {
     post(peer->rank, {.kind = FrameKind::goodbye}, farewell_for(peer->rank));
   co_await network_->bid_farewell();
 
-  // A rank that finished waits for a busy reader for as long as that lives. One that failed is
+  // A rank that finished waits for a busy reader, as for any rank that is late. One that failed is
   // wanted gone, and what it had sent no longer matters.
-  const Duration give_up = failure ? Loop::current().now() + 1s : forever;
+  const Loop& loop = Loop::current();
+  const Duration began = loop.now();
+  const Duration limit = failure ? 1s : loop.engine().limits.timeout;
+  bool warned = false;
   const auto undelivered = [](Peer* peer) {
     return !peer->backlog.empty() || !peer->link->delivered();
   };
   WaitQueue tick;
   TimerFor timer([&tick] { tick.wake_all(); });
-  for (Duration pause = 20us; Loop::current().now() < give_up;
-       pause = std::min<Duration>(2 * pause, 50ms)) {
+  for (Duration pause = 20us;; pause = std::min<Duration>(2 * pause, 50ms)) {
     const auto slow = std::ranges::find_if(linked_, undelivered);
     if (slow == linked_.end()) break;
     const int peer = (*slow)->rank;
+    const Duration waited = loop.now() - began;
+    const auto complaint = [&] {
+      return fmt::format("this rank has ended, and has waited {} for {}", to_text(waited),
+                         describe_writer(peer));
+    };
+    if (waited >= limit && failure) break;
+    if (waited >= limit) throw Error(Code::timeout, complaint(), {peer});
+    if (waited >= Limits::kWarnAfter && !std::exchange(warned, true))
+      log(Level::warning, complaint);
     timer.arm_in(pause);
     co_await tick.wait([&] { return describe_writer(peer); });
   }
