@@ -175,8 +175,9 @@ struct MessageIn {
 
 template <class A, class M, class... Args>
 ParcelPtr make_message(Address to, Args&&... args) {
-  static_assert(Handles<A, M>, "rondo: this actor has no handle() that takes this message");
-  if constexpr (Handles<A, M>) {
+  constexpr bool kHandled = Handles<A, M>;  // Named, or clang explains the concept at length.
+  static_assert(kHandled, "rondo: this actor has no handle() that takes this message");
+  if constexpr (kHandled) {
     ParcelPtr parcel = box<M>(pass(std::forward<Args>(args))...);
     parcel->type = &message_type<A, M>;
     parcel->to = to;
