@@ -1,5 +1,7 @@
-// usage: rondo_pingpong 8|1024 ROUND_TRIPS, on two ranks
-// Prints the mean one-way time, in microseconds, of an ask with that many bytes each way.
+// usage: rondo_pingpong frame|ask 8|1024 ROUND_TRIPS, on two ranks
+// Prints the mean one-way time, in microseconds, with that many bytes each way. A frame is what a
+// transport carries. An ask adds encoding, a mailbox, a handler and the asker's task.
+#include <rondo/runtime/detail/engine.hpp>
 #include <rondo/runtime/runtime.hpp>
 
 #include <array>
@@ -23,6 +25,52 @@ struct Wall {
   }
 };
 
+void print_one_way(std::chrono::duration<double, std::micro> took, int round_trips) {
+  std::printf("%.4f\n", took.count() / round_trips / 2);
+}
+
+/// Sends each frame straight back, with one less to go.
+class Racket final : public rondo::detail::FrameSink {
+ public:
+  explicit Racket(rondo::detail::Router& router) : router_(router) {
+    router.attach_group(kChannel, *this);
+  }
+  ~Racket() override { router_.detach_group(kChannel); }
+
+  void hit(int peer, rondo::detail::Bytes ball, std::uint64_t to_go) {
+    router_.post(peer, {.kind = rondo::detail::FrameKind::chunk, .channel = kChannel, .a = to_go},
+                 ball);
+  }
+  /// Until the ball has come to rest here, or the other rank has ended.
+  Task<> rally() { co_await over_.wait("the ball"); }
+
+ private:
+  static constexpr std::uint64_t kChannel = 0xba11;
+
+  void on_frame(int peer, const rondo::detail::Frame& frame) override {
+    if (frame.header.a == 0) return over_.wake_all();
+    hit(peer, frame.payload, frame.header.a - 1);
+  }
+  void on_lost(int /*peer*/, const rondo::Error& /*cause*/) override { over_.wake_all(); }
+
+  rondo::detail::Router& router_;
+  rondo::detail::WaitQueue over_;
+};
+
+Task<> play_frames(Rank& rank, std::size_t bytes, int round_trips) {
+  rondo::detail::Router& router = rondo::detail::Loop::current().engine().router;
+  Racket racket(router);
+  if (rank.id() != 0) co_return co_await racket.rally();
+  const std::vector<std::byte> ball(bytes);
+  racket.hit(1, ball, 1);  // Opens the link.
+  co_await racket.rally();
+  const rondo::Duration began = rank.now();
+  racket.hit(1, ball, 2 * static_cast<std::uint64_t>(round_trips) - 1);
+  co_await racket.rally();
+  if (const rondo::Error* loss = router.lost(1)) throw rondo::Error(*loss);
+  print_one_way(rank.now() - began, round_trips);
+}
+
 template <std::size_t Bytes>
 Task<> play(Rank& rank, int round_trips) {
   if (rank.id() != 0) {
@@ -34,20 +82,22 @@ Task<> play(Rank& rank, int round_trips) {
   Ball<Bytes> ball{};
   const rondo::Duration began = rank.now();
   for (int i = 0; i < round_trips; ++i) ball = co_await wall.ask(ball);
-  const std::chrono::duration<double, std::micro> took = rank.now() - began;
+  const rondo::Duration took = rank.now() - began;
   if (ball.back() != static_cast<std::uint64_t>(round_trips)) {
     throw std::runtime_error("the result is wrong");
   }
-  std::printf("%.4f\n", took.count() / round_trips / 2);
+  print_one_way(took, round_trips);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::string bytes = argc == 3 ? argv[1] : "";
+  const std::string level = argc == 4 ? argv[1] : "";
+  const std::string bytes = argc == 4 ? argv[2] : "";
   return rondo::run([&](Rank& rank) {
-    if (bytes == "8") return play<8>(rank, std::stoi(argv[2]));
-    if (bytes == "1024") return play<1024>(rank, std::stoi(argv[2]));
-    throw std::invalid_argument("usage: rondo_pingpong 8|1024 ROUND_TRIPS");
+    if (level == "frame") return play_frames(rank, std::stoul(bytes), std::stoi(argv[3]));
+    if (level == "ask" && bytes == "8") return play<8>(rank, std::stoi(argv[3]));
+    if (level == "ask" && bytes == "1024") return play<1024>(rank, std::stoi(argv[3]));
+    throw std::invalid_argument("usage: rondo_pingpong frame|ask 8|1024 ROUND_TRIPS");
   });
 }

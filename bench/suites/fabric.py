@@ -1,4 +1,4 @@
-"""The one-way latency of an ask over libfabric, beside fi_pingpong on the same provider."""
+"""The one-way latency of a frame and of an ask over libfabric, beside fi_pingpong on the same provider."""
 
 import argparse
 import fcntl
@@ -59,11 +59,10 @@ def time_fi_pingpong(provider: str, trips: int, sizes: Sequence[int]) -> dict[in
     return times
 
 
-def time_rondo(programs: Path, trips: int, sizes: Sequence[int]) -> dict[int, float]:
+def time_rondo(programs: Path, level: str, trips: int, sizes: Sequence[int]) -> dict[int, float]:
     job: list[str | int | Path] = [programs / "rondo", "run", "-n", 2, "--transport", "fabric"]
-    return {
-        size: float(output_of(*job, programs / "rondo_pingpong", size, trips)) for size in sizes
-    }
+    job += [programs / "rondo_pingpong", level]
+    return {size: float(output_of(*job, size, trips)) for size in sizes}
 
 
 def run(options: argparse.Namespace) -> None:
@@ -74,18 +73,21 @@ def run(options: argparse.Namespace) -> None:
         trips = options.trips or (200_000 if provider == "shm" else 20_000)
         figures = compete(
             {
-                "rondo": {"default": partial(time_rondo, options.programs, trips)},
+                "frame": {"default": partial(time_rondo, options.programs, "frame", trips)},
                 "fi_pingpong": {"default": partial(time_fi_pingpong, provider, trips)},
+                "ask": {"default": partial(time_rondo, options.programs, "ask", trips)},
             },
             SIZES,
             options.rounds,
         )
         for size in SIZES:
-            own, peer = figures["rondo"][size], figures["fi_pingpong"][size]
-            ratio = f"{own.median / peer.median:.2f}"
-            rows.append([provider, str(size), with_spread(own), with_spread(peer), ratio])
+            peer = figures["fi_pingpong"][size]
+            row = [provider, str(size), with_spread(peer)]
+            for own in figures["frame"][size], figures["ask"][size]:
+                row += [with_spread(own), f"{own.median / peer.median:.2f}"]
+            rows.append(row)
     print_table(
         f"One way, in µs: the median of {options.rounds} rounds, ± half their range.",
-        ["provider", "bytes", "rondo", "fi_pingpong", "rondo / fi_pingpong"],
+        ["provider", "bytes", "fi_pingpong", "frame", "ratio", "ask", "ratio"],
         rows,
     )

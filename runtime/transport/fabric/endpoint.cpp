@@ -20,12 +20,13 @@ FabricOwned<Object> open_object(const char* what, auto open) {
   return FabricOwned<Object>(object);
 }
 
+bool is_shm(const fi_info& info) { return std::string_view(info.fabric_attr->prov_name) == "shm"; }
+
 std::size_t message_bytes_for(const fi_info& info) {
   // Up to this, ofi_rxm sends a message without waiting for its receiver.
   constexpr std::size_t kEager = 16 * std::size_t{1024};
   // shm completes longer sends in one order for all peers, so a slow one would hold up the others.
-  const bool is_shm = std::string_view(info.fabric_attr->prov_name) == "shm";
-  return std::min(kEager, is_shm ? info.tx_attr->inject_size : info.ep_attr->max_msg_size);
+  return std::min(kEager, is_shm(info) ? info.tx_attr->inject_size : info.ep_attr->max_msg_size);
 }
 
 std::size_t depth_for(const fi_info& info, std::size_t peers) {
@@ -36,7 +37,7 @@ std::size_t depth_for(const fi_info& info, std::size_t peers) {
                             "one for each of its {} peers; see that provider's size settings",
                             info.fabric_attr->prov_name, entries, peers));
   }
-  return std::min(FabricRegion::kDeepest, entries / peers);
+  return std::bit_floor(std::min(FabricRegion::kDeepest, entries / peers));
 }
 
 }  // namespace
@@ -44,7 +45,8 @@ std::size_t depth_for(const fi_info& info, std::size_t peers) {
 FabricEndpoint::FabricEndpoint(Reactor& reactor, const FabricNeeds& needs)
     : info_(choose_provider(needs)),
       message_bytes_(message_bytes_for(*info_)),
-      depth_(depth_for(*info_, needs.peers)) {
+      depth_(depth_for(*info_, needs.peers)),
+      rank_bits_(static_cast<int>(std::bit_width(static_cast<unsigned>(needs.peers)))) {
   fabric_ = open_object<fid_fabric>("open the fabric", [&](auto made) {
     return libfabric().fabric(info_->fabric_attr, made, nullptr);
   });
@@ -59,6 +61,10 @@ FabricEndpoint::FabricEndpoint(Reactor& reactor, const FabricNeeds& needs)
   endpoint_ = open_object<fid_ep>("open an endpoint", [&](auto made) {
     return fi_endpoint(domain_.get(), info_.get(), made, nullptr);
   });
+  if (is_shm(*info_)) {
+    std::string name = "fi_ns://" + file_.emplace().name();
+    check_fabric(fi_setname(&endpoint_->fid, name.data(), name.size() + 1), "name an endpoint");
+  }
   check_fabric(fi_ep_bind(handle(), &peers_->fid, 0), "bind an address vector");
   check_fabric(fi_ep_bind(handle(), &queue_->fid, FI_TRANSMIT | FI_RECV), "bind a queue");
   check_fabric(fi_enable(handle()), "enable an endpoint");
@@ -107,13 +113,12 @@ fi_addr_t FabricEndpoint::add_peer(const FabricAddress& address) {
 }
 
 std::uint64_t FabricEndpoint::tag_for(int peer) const {
-  constexpr unsigned kRankBits = 20;
   std::uint64_t chance = 0;
   randombytes_buf(&chance, sizeof chance);
   // The format's leading zeros are bits that the provider lacks. Some use the top one themselves.
   const std::uint64_t format = info_->ep_attr->mem_tag_format;
   const int lacking = format == 0 ? 1 : std::max(1, std::countl_zero(format));
-  return (chance << kRankBits | static_cast<std::uint64_t>(peer)) & (~std::uint64_t{0} >> lacking);
+  return (chance << rank_bits_ | static_cast<std::uint64_t>(peer)) & (~std::uint64_t{0} >> lacking);
 }
 
 FabricRegion& FabricEndpoint::make_region(std::size_t bytes) {

@@ -2,6 +2,7 @@
 #include <rondo/runtime/detail/loop.hpp>
 #include <rondo/runtime/transport/fabric/fabric.hpp>
 #include <rondo/runtime/transport/fabric/library.hpp>
+#include <rondo/runtime/transport/fabric/shared_file.hpp>
 #include <rondo/runtime/transport/fabric/wakeup.hpp>
 
 #include <rdma/fi_domain.h>
@@ -51,14 +52,18 @@ class FabricEndpoint {
   const char* provider() const noexcept { return info_->fabric_attr->prov_name; }
   FabricAddress address() const;
   fi_addr_t add_peer(const FabricAddress& address);
-  /// A tag for what `peer` sends here. It is no other peer's, and its spare bits are random.
+  /// A tag for what `peer` sends here. It is no other peer's, and all the bits that
+  /// this leaves are random, so that only those who are told it can reach the link.
   std::uint64_t tag_for(int peer) const;
   FabricRegion& make_region(std::size_t bytes);
 
   std::size_t message_bytes() const noexcept { return message_bytes_; }
   /// How many sends, and how many receives, one link may have posted. With every link at that
-  /// limit the provider's queues still have room, so a slow peer holds up no other.
+  /// limit the provider's queues still have room, so a slow peer holds up no other. A power of two.
   std::size_t depth() const noexcept { return depth_; }
+
+  /// Whether this is the provider shm, whose sends write straight into the peer's memory.
+  bool shares_memory() const noexcept { return file_.has_value(); }
 
   /// Drives the provider, and marks the operations that are done.
   void progress() { read_queue(0); }
@@ -87,6 +92,7 @@ class FabricEndpoint {
   Duration quiet_time();
 
   FabricOwned<fi_info> info_;
+  std::optional<FabricFileClaim> file_;  // For the provider shm.
   FabricOwned<fid_fabric> fabric_;
   FabricOwned<fid_domain> domain_;
   FabricOwned<fid_av> peers_;
@@ -97,6 +103,7 @@ class FabricEndpoint {
   Alarm alarm_;
   std::size_t message_bytes_;
   std::size_t depth_;
+  int rank_bits_;
   std::uint64_t round_ = 0;
   std::optional<Duration> quiet_since_;
   bool prepared_ = false;

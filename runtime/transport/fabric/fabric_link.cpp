@@ -24,7 +24,7 @@ class FabricLink final : public Link {
     if (stream_.room() < sizeof header + padded) return false;
     stream_.write(bytes_of(header));
     stream_.write(payload);
-    stream_.write(Bytes(kZeros).first(padded - payload.size()));
+    if (padded != payload.size()) stream_.write(Bytes(kZeros).first(padded - payload.size()));
     if (urgency != Urgency::sometime) due_ = stream_.written();
     if (urgency == Urgency::now) stream_.push();
     said_goodbye_ |= header.kind == FrameKind::goodbye;
@@ -52,7 +52,7 @@ class FabricLink final : public Link {
     if (!socket_.expects(Socket::Event::readable)) [[unlikely]] {
       read_socket();
     }
-    if (take(frame)) return true;
+    if (!drained_ && take(frame)) return true;
     // Slots are posted again only now, so that an answer does not wait for that.
     stream_.post_receives();
     stream_.push();
@@ -60,7 +60,7 @@ class FabricLink final : public Link {
     if (round_ == endpoint_.round()) endpoint_.progress();
     round_ = endpoint_.round();
     stream_.push();
-    if (take(frame)) return true;
+    if (stream_.readable() && take(frame)) return true;
     if (broken()) [[unlikely]] {
       linger();
     }
@@ -88,8 +88,10 @@ class FabricLink final : public Link {
   bool broken() const { return socket_.ended() || stream_.error() != 0; }
 
   bool take(Frame& frame) {
+    drained_ = false;
     while (!in_.receive(frame)) {
-      if (!stream_.readable()) return false;
+      drained_ = !stream_.readable();
+      if (drained_) return false;
       const MutableBytes space = in_.space();
       if (space.empty()) return false;
       in_.filled(stream_.read_some(space));
@@ -130,6 +132,7 @@ class FabricLink final : public Link {
   std::size_t heard_ = 0;    // Of `peer_`, in bytes.
   std::uint64_t due_ = 0;    // The end of the last frame that counts for `flushed`.
   std::uint64_t round_ = 0;  // The endpoint's, when this link last looked.
+  bool drained_ = true;      // `in_` holds no whole frame.
   bool said_goodbye_ = false;
   int quiet_polls_ = 0;
   Duration quiet_since_{};

@@ -32,7 +32,7 @@ void FabricStream::meet(FabricIntroduction peer) {
                             peer.provider.data(), endpoint_.provider()));
   }
   // There it writes straight into the other endpoint's memory, even after that has been unmapped.
-  if (peer.process == ::getpid() && std::string_view(endpoint_.provider()) == "shm") {
+  if (peer.process == ::getpid() && endpoint_.shares_memory()) {
     throw Error(Code::invalid_argument, "the provider shm cannot link two ranks of one process");
   }
   if (peer.message_bytes == 0) throw Error(Code::protocol, "it has no room for a message");
@@ -53,9 +53,9 @@ void FabricStream::write(Bytes bytes) {
   }
 }
 
-void FabricStream::push() {
+void FabricStream::advance_sends() {
   for (; sends_done_ < sends_posted_ && send_error_ == 0; ++sends_done_) {
-    const FabricOperation& oldest = region_.sends[sends_done_ % depth_];
+    const FabricOperation& oldest = region_.sends[turn_of(sends_done_)];
     if (!oldest.done) break;
     send_error_ = oldest.error;
     if (send_error_ == 0) completed_ += oldest.bytes;
@@ -63,24 +63,31 @@ void FabricStream::push() {
   while (posted_ < written_ && sends_posted_ - sends_done_ < depth_ && largest_send_ != 0 &&
          send_error_ == 0) {
     const std::size_t place = place_of(posted_);
-    FabricOperation& send = region_.sends[sends_posted_ % depth_];
+    FabricOperation& send = region_.sends[turn_of(sends_posted_)];
     send.done = false;
     send.bytes = std::min<std::uint64_t>({written_ - posted_, kRingBytes - place, largest_send_});
-    // Never fi_tinject: with no completion, nothing would tell when the message has left.
-    const auto result = fi_tsend(endpoint_.handle(), ring() + place, send.bytes, descriptor_, peer_,
-                                 peer_tag_, &send);
+    // fi_tinject gives no completion, so it does only where a message arrives within the call.
+    const bool injects = endpoint_.shares_memory();
+    const auto result =
+        injects ? fi_tinject(endpoint_.handle(), ring() + place, send.bytes, peer_, peer_tag_)
+                : fi_tsend(endpoint_.handle(), ring() + place, send.bytes, descriptor_, peer_,
+                           peer_tag_, &send);
     if (result != 0) {
       if (result != -FI_EAGAIN) send_error_ = static_cast<int>(-result);
       return;
     }
     posted_ += send.bytes;
-    ++sends_posted_;
+    if (injects) {
+      completed_ = posted_;
+    } else {
+      ++sends_posted_;
+    }
   }
 }
 
-void FabricStream::post_receives() {
+void FabricStream::refill_receives() {
   for (; slots_posted_ - slots_read_ < depth_ && receive_error_ == 0; ++slots_posted_) {
-    FabricOperation& receive = region_.receives[slots_posted_ % depth_];
+    FabricOperation& receive = region_.receives[turn_of(slots_posted_)];
     receive.done = false;
     receive.bytes = 0;
     const auto result = fi_trecv(endpoint_.handle(), slot(slots_posted_), endpoint_.message_bytes(),
@@ -93,7 +100,7 @@ void FabricStream::post_receives() {
 }
 
 std::size_t FabricStream::read_some(MutableBytes into) {
-  const FabricOperation& oldest = region_.receives[slots_read_ % depth_];
+  const FabricOperation& oldest = region_.receives[turn_of(slots_read_)];
   receive_error_ = oldest.bytes > endpoint_.message_bytes() ? FI_ETRUNC : oldest.error;
   if (receive_error_ != 0) return 0;
   const std::size_t count = std::min(into.size(), oldest.bytes - read_of_slot_);

@@ -29,15 +29,19 @@ class FabricStream {
   /// `bytes` must fit.
   void write(Bytes bytes);
   /// Frees the bytes whose sends are done, and posts what the provider will take.
-  void push();
+  void push() {
+    if (completed_ != written_) advance_sends();
+  }
   /// Both count bytes from the start of the stream.
   std::uint64_t written() const noexcept { return written_; }
   std::uint64_t completed() const noexcept { return completed_; }
 
   /// Posts the slots that have been read, as far as the provider will take them.
-  void post_receives();
+  void post_receives() {
+    if (slots_posted_ - slots_read_ < depth_) refill_receives();
+  }
   bool readable() const noexcept {
-    return slots_read_ < slots_posted_ && region_.receives[slots_read_ % depth_].done &&
+    return slots_read_ < slots_posted_ && region_.receives[turn_of(slots_read_)].done &&
            receive_error_ == 0;
   }
   /// Only if `readable`.
@@ -51,9 +55,12 @@ class FabricStream {
   int error() const noexcept { return receive_error_ != 0 ? receive_error_ : send_error_; }
 
  private:
+  void advance_sends();
+  void refill_receives();
+  std::size_t turn_of(std::uint64_t number) const noexcept { return number & (depth_ - 1); }
   std::byte* ring() const noexcept { return region_.memory.get(); }
   std::byte* slot(std::uint64_t number) const noexcept {
-    return ring() + kRingBytes + number % depth_ * endpoint_.message_bytes();
+    return ring() + kRingBytes + turn_of(number) * endpoint_.message_bytes();
   }
   std::size_t place_of(std::uint64_t position) const noexcept {
     return (position - origin_) % kRingBytes;

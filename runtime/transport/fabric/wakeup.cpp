@@ -7,40 +7,44 @@
 
 namespace rondo::detail {
 
+/// Asio has the descriptor only from `expect` until it fires. While it is in Asio's epoll set, the
+/// kernel passes every packet's arrival on to that set too, which a busy rank would pay for.
 struct FabricWakeup::State {
-  explicit State(Reactor& owner) : reactor(&owner), descriptor(owner.executor()) {}
+  State(Reactor& owner, int original)
+      : reactor(&owner),
+        copy(::fcntl(original, F_DUPFD_CLOEXEC, 0), "copy the fabric's wait object"),
+        watch(owner.executor()) {}
 
   Reactor* reactor;  // Null once the descriptor is closed.
-  asio::posix::stream_descriptor descriptor;
-  bool pending = false;
+  Descriptor copy;
+  asio::posix::stream_descriptor watch;
 };
 
 FabricWakeup::FabricWakeup(Reactor& reactor, int descriptor)
-    : state_(std::make_shared<State>(reactor)) {
-  Descriptor copy(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "copy the fabric's wait object");
-  state_->descriptor.assign(copy.get());
-  reactor.adopt(copy.release());
+    : state_(std::make_shared<State>(reactor, descriptor)) {
+  reactor.adopt(state_->copy.get());
 }
 
 FabricWakeup::~FabricWakeup() {
   state_->reactor = nullptr;
-  // Asio forgets a descriptor that it releases. One that it closes stays in its epoll set for as
-  // long as the provider's copy is open.
-  ::close(state_->descriptor.release());
+  if (state_->watch.is_open()) state_->watch.release();
+  state_->copy = Descriptor();
 }
 
 bool FabricWakeup::readable() const {
-  pollfd question{state_->descriptor.native_handle(), POLLIN, 0};
+  pollfd question{state_->copy.get(), POLLIN, 0};
   return ::poll(&question, 1, 0) > 0;
 }
 
 void FabricWakeup::expect() {
-  if (std::exchange(state_->pending, true)) return;
-  state_->descriptor.async_wait(asio::posix::descriptor_base::wait_read,
-                                [state = state_](asio::error_code) {
-                                  state->pending = false;
-                                  if (state->reactor != nullptr) state->reactor->stir();
-                                });
+  if (state_->watch.is_open()) return;
+  state_->watch.assign(state_->copy.get());
+  state_->watch.async_wait(asio::posix::descriptor_base::wait_read,
+                           [state = state_](asio::error_code) {
+                             if (state->reactor == nullptr) return;
+                             state->watch.release();
+                             state->reactor->stir();
+                           });
 }
 
 }  // namespace rondo::detail
