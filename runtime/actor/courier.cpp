@@ -1,4 +1,6 @@
 #include <rondo/runtime/actor/courier.hpp>
+#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/detail/log.hpp>
 
 #include <fmt/core.h>
 
@@ -163,13 +165,35 @@ void Courier::take_piece(int peer, Bytes piece) {
 
 Task<> Courier::close(bool give_up) {
   if (give_up) crew_.cancel();
+  const Duration limit = Loop::current().engine().limits.timeout;
+  int slow = -1;
+  bool overdue = false;
+  const auto complaint = [&](Duration waited) {
+    return fmt::format("this rank has ended, and has waited {} for {}", to_text(waited),
+                       router_.describe_writer(slow));
+  };
+  TimerFor warning([&] { log(Level::warning, [&] { return complaint(Limits::kWarnAfter); }); });
+  TimerFor deadline([&] {
+    overdue = true;
+    routes_[slow].progress.wake_all();
+  });
+  warning.arm_in(Limits::kWarnAfter);
+  if (limit != forever) deadline.arm_in(limit);
+  std::optional<Error> failure;
   for (auto& [peer, route] : routes_) {
-    while (!route.queue.empty() && !crew_.cancelled() && !Loop::current().abandoned()) {
-      co_await route.progress.wait([this, to = peer] { return router_.describe_writer(to); },
+    slow = peer;
+    while (!route.queue.empty() && !overdue && !crew_.cancelled() && !Loop::current().abandoned()) {
+      co_await route.progress.wait([&] { return router_.describe_writer(slow); },
                                    Wait::OnCancel::stay);
     }
+    if (overdue && !failure && !route.queue.empty()) {
+      failure.emplace(Code::timeout, complaint(limit), std::vector{slow});
+    }
   }
+  warning.disarm();
+  deadline.disarm();
   co_await crew_.dismiss();
+  if (failure) throw Error(*failure);
 }
 
 }  // namespace rondo::detail

@@ -33,7 +33,8 @@ class Courier {
   void on_frame(int peer, const Frame& frame);
   void on_lost(int peer) { incoming_.erase(peer); }
 
-  /// Sends what is queued, unless told to `give_up`, and ends its tasks.
+  /// Sends what is queued, unless told to `give_up`, and ends its tasks. Throws `Code::timeout`
+  /// if a peer has not taken its share within the rank's limit.
   Task<> close(bool give_up);
 
  private:
