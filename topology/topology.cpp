@@ -92,19 +92,37 @@ Task<std::shared_ptr<const Topology>> topology_of(Rank& rank, std::vector<int> m
   co_return co_await actor.ask<TopologyActor::Describe>(std::move(members));
 }
 
-std::string to_string(const Topology& topology) {
-  std::string text = fmt::format("{} on {}", counted(topology.node_of.size(), "rank"),
-                                 counted(topology.nodes.size(), "node"));
-  if (topology.nodes.size() > 1) {
-    text += fmt::format(" ({}, {}), with {} between nodes",
-                        topology.balanced ? "balanced" : "unbalanced",
-                        topology.consecutive ? "consecutive" : "scattered", topology.between_nodes);
+std::vector<int> Topology::ranks_by_node() const {
+  std::vector<int> ranks;
+  ranks.reserve(node_of.size());
+  for (const std::vector<int>& local : nodes) ranks.insert(ranks.end(), local.begin(), local.end());
+  return ranks;
+}
+
+std::string to_string(const Topology& topology, const std::vector<std::string>& remarks) {
+  const std::size_t nodes = topology.nodes.size();
+  std::string text =
+      fmt::format("{} on {}", counted(topology.node_of.size(), "rank"), counted(nodes, "node"));
+  if (nodes > 1) {
+    text += fmt::format(" ({}, {})", topology.balanced ? "balanced" : "unbalanced",
+                        topology.consecutive ? "consecutive" : "scattered");
   }
-  for (std::size_t node = 0; node < topology.nodes.size(); ++node) {
+  for (std::size_t node = 0; node < nodes; ++node) {
     const std::vector<int>& local = topology.nodes[node];
-    text += fmt::format("\n  node {}: {}", node, detail::name_ranks(local));
-    if (local.size() > 1)
-      text += fmt::format(" over {}, led by {}", topology.within_node, local.front());
+    const bool last = node + 1 == nodes;
+    text += fmt::format("\n{} node {}", last ? "└─" : "├─", node);
+    if (local.size() > 1) text += fmt::format(", linked by {}", topology.within_node);
+    for (const int rank : local) {
+      text +=
+          fmt::format("\n{}  {} rank {}{}", last ? " " : "│", rank == local.back() ? "└─" : "├─",
+                      rank, rank == local.front() ? " (leader)" : "");
+      if (!remarks.empty()) text += ": " + remarks.at(rank);
+    }
+  }
+  for (std::size_t node = 0; node + 1 < nodes; ++node) {
+    const std::string others = node + 2 == nodes ? fmt::format("node {}", node + 1)
+                                                 : fmt::format("nodes {}-{}", node + 1, nodes - 1);
+    text += fmt::format("\nnode {} to {}: {}", node, others, topology.between_nodes);
   }
   return text + '\n';
 }

@@ -28,14 +28,24 @@ struct Topology {
 
   const std::vector<int>& local_group(int rank) const { return nodes.at(node_of.at(rank)); }
   int leader_of(int rank) const { return local_group(rank).front(); }
+  /// The transport between two ranks. Like the two above, it throws `std::out_of_range` for a rank
+  /// that is not in the group.
+  const std::string& transport(int a, int b) const {
+    return node_of.at(a) == node_of.at(b) ? within_node : between_nodes;
+  }
+  /// All ranks, node by node, which is the order in which leaders gather their data. It is rank
+  /// order just when the layout is consecutive.
+  std::vector<int> ranks_by_node() const;
 };
 
-/// A tree of nodes and ranks, in several lines.
-std::string to_string(const Topology& topology);
+/// A tree of nodes and ranks, and then the transport between each pair of nodes, in several lines.
+/// `remarks` is empty, or has some words to put beside each rank.
+std::string to_string(const Topology& topology, const std::vector<std::string>& remarks = {});
 
 /// Asks this rank's topology actor about the group whose rank `i` is the job's rank `members[i]`.
-/// It needs no other rank, so any may call it alone. Throws `Code::invalid_argument` for a list
-/// that is empty, repeats a rank, or names one that does not exist.
+/// It needs no other rank, so any may call it alone. While anyone on this rank holds the answer,
+/// the same list gives that very object. Throws `Code::invalid_argument` for a list that is empty,
+/// repeats a rank, or names one that does not exist.
 Task<std::shared_ptr<const Topology>> topology_of(Rank& rank, std::vector<int> members);
 
 }  // namespace rondo

@@ -1,10 +1,13 @@
 #include <rondo/runtime/runtime.hpp>
 #include <rondo/topology/topology.hpp>
 
+#include <sched.h>
 #include <nlohmann/json.hpp>
 
 #include <fstream>
 #include <numeric>
+#include <random>
+#include <set>
 
 #include "support/catch.hpp"
 #include "support/process.hpp"
@@ -57,6 +60,45 @@ TEST_CASE("a subgroup is described in its own ranks") {
   CHECK_THAT(error_of([] { simulated({0, 0}, {2}); }).what(), contains("no rank 2 in a job of 2"));
 }
 
+TEST_CASE("any subgroup of any layout is described as a comparison of all its pairs would") {
+  std::mt19937 chance(5);
+  for (int round = 0; round < 200; ++round) {
+    std::vector<int> layout(1 + chance() % 9);
+    for (int& node : layout) node = static_cast<int>(chance() % 4);
+    std::vector<int> members(layout.size());
+    std::iota(members.begin(), members.end(), 0);
+    std::ranges::shuffle(members, chance);
+    members.resize(1 + chance() % members.size());
+    CAPTURE(layout, members);
+    const Topology topology = simulated(layout, members);
+
+    std::vector<std::pair<int, int>> map;  // Of (leader, rank).
+    std::set<std::size_t> sizes;
+    for (int rank = 0; rank < std::ssize(members); ++rank) {
+      std::vector<int> local;
+      for (int other = 0; other < std::ssize(members); ++other) {
+        if (layout[members[other]] == layout[members[rank]]) local.push_back(other);
+      }
+      CHECK(topology.local_group(rank) == local);
+      map.emplace_back(local[0], rank);
+      sizes.insert(local.size());
+    }
+    CHECK(topology.balanced == (sizes.size() == 1));
+    CHECK(topology.consecutive == std::ranges::is_sorted(map));
+    std::ranges::sort(map);
+    CHECK(std::ranges::equal(topology.ranks_by_node(), map, {}, {}, &std::pair<int, int>::second));
+  }
+}
+
+TEST_CASE("the transport of two ranks is that of their nodes") {
+  on_nodes({0, 1, 0}, [](Rank& rank) -> Task<> {
+    const std::vector members{1, 2, 0};
+    const auto topology = co_await topology_of(rank, members);
+    CHECK(topology->transport(1, 2) == "shm");
+    CHECK(topology->transport(0, 2) == "tcp");
+  });
+}
+
 TEST_CASE("ranks on different nodes never share memory") {
   const auto mapped_links = [](const std::vector<int>& layout) {
     struct Echo {
@@ -90,11 +132,29 @@ TEST_CASE("rondo topology shows the nodes of a real job") {
   CHECK(json["balanced"] == true);
   CHECK(json["consecutive"] == false);
 
-  CHECK(run_process({program("rondo"), "topology", "-n", "4", "--nodes", "0,0,0,1"}).out ==
-        "4 ranks on 2 nodes (unbalanced, consecutive), with tcp between nodes\n"
-        "  node 0: ranks 0-2 over shm, led by 0\n"
-        "  node 1: rank 3\n");
-  CHECK(run_process({program("rondo"), "topology"}).out == "1 rank on 1 node\n  node 0: rank 0\n");
+  const std::string host = lines_of(run_process({"uname", "-n"}).out).at(0);
+  CHECK(json["hosts"] == std::vector(4, host));
+
+  const std::string cpu = std::to_string(::sched_getcpu());
+  const std::string seat = ": " + host + ", CPUs " + cpu;
+  const auto tree = [&](std::vector<std::string> options) {
+    options.insert(options.begin(), {"taskset", "-c", cpu, program("rondo"), "topology"});
+    return lines_of(run_process(options).out);
+  };
+  CHECK(tree({"-n", "4", "--nodes", "0,1,0,2"}) == std::vector<std::string>{
+                                                       "4 ranks on 3 nodes (unbalanced, scattered)",
+                                                       "├─ node 0, linked by shm",
+                                                       "│  ├─ rank 0 (leader)" + seat,
+                                                       "│  └─ rank 2" + seat,
+                                                       "├─ node 1",
+                                                       "│  └─ rank 1 (leader)" + seat,
+                                                       "└─ node 2",
+                                                       "   └─ rank 3 (leader)" + seat,
+                                                       "node 0 to nodes 1-2: tcp",
+                                                       "node 1 to node 2: tcp",
+                                                   });
+  CHECK(tree({}) ==
+        std::vector<std::string>{"1 rank on 1 node", "└─ node 0", "   └─ rank 0 (leader)" + seat});
 }
 
 }  // namespace
