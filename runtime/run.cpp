@@ -5,11 +5,9 @@
 #include <asio/io_context.hpp>
 #include <asio/signal_set.hpp>
 
-#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <mutex>
-#include <thread>
 
 namespace rondo {
 namespace detail {
@@ -73,9 +71,6 @@ int run(App app, const Options& options) {
   } catch (...) {
     const Error error = detail::to_error(std::current_exception());
     std::fputs(fmt::format("rondo: {}{}\n", who, error.what()).c_str(), stderr);
-    // The launcher blames the first rank to exit, which should be the one that was lost.
-    if (error.code() == Code::rank_lost)
-      std::this_thread::sleep_for(std::chrono::milliseconds(200));
     return 1;
   }
 }

@@ -23,6 +23,7 @@ Option& declare_layout(Command& command, detail::Job& job) {
   command.option("--nodes", job.nodes, "Pretend that the ranks sit on these nodes, as in 0,0,1,1")
       .range(0, std::numeric_limits<int>::max())
       .value_name("LIST");
+  command.option("--bind", job.bind, "Give each rank cores of its own, in one NUMA domain");
   return ranks.range(1, kMostRanks).value_name("N");
 }
 
@@ -50,6 +51,7 @@ std::optional<int> JobOptions::launch() const {
   if (relaunched_) return std::nullopt;
   if (job_.ranks == 0) {
     if (!job_.nodes.empty()) throw UsageError("--nodes needs -n");
+    if (job_.bind) throw UsageError("--bind needs -n; ranks of another launcher are bound by that");
     if (!job_.transport.empty()) setenv("RONDO_TRANSPORT", job_.transport.c_str(), 1);
     return std::nullopt;
   }

@@ -8,7 +8,7 @@
 
 namespace rondo::tools {
 
-/// Declares -n, --transport and --nodes, which fill in JOB. Returns the option -n.
+/// Declares -n, --transport, --nodes and --bind, which fill in JOB. Returns the option -n.
 Option& declare_layout(Command& command, detail::Job& job);
 /// Runs JOB through the launcher, or throws UsageError if its layout contradicts itself.
 int check_and_launch(const detail::Job& job);

@@ -30,6 +30,7 @@ struct Run {
         .required()
         .ends_options();
     command.example("rondo run -n 4 ./pagerank edges.txt", "Four ranks, through shared memory");
+    command.example("rondo run -n 2 --bind ./pagerank", "Each on cores of its own");
     command.example("rondo run -n 4 --nodes 0,0,1,1 ./pagerank", "As if on two machines");
     command.example("rondo run -n 2 sh -c 'echo $RONDO_RANK of $RONDO_SIZE'",
                     "Any program will do");

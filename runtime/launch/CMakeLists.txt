@@ -12,8 +12,21 @@ endif()
 
 # The launcher is a library of its own, because only the `rondo` command needs it. The rest of this
 # folder is part of the runtime.
-add_library(rondo_launcher STATIC
-  launcher.cpp launcher_descendants.cpp launcher_keeper.cpp launcher_output.cpp launcher_spawn.cpp
-  launcher_verdict.cpp)
+set(launcher
+  launcher.cpp launcher_binding.cpp launcher_descendants.cpp launcher_hwloc.cpp launcher_keeper.cpp
+  launcher_output.cpp launcher_spawn.cpp launcher_verdict.cpp)
+add_library(rondo_launcher STATIC)
+rondo_units(rondo_launcher launcher)
 target_compile_definitions(rondo_launcher PRIVATE ASIO_NO_DEPRECATED)
-target_link_libraries(rondo_launcher PUBLIC rondo::runtime PRIVATE fmt::fmt PkgConfig::sodium)
+target_link_libraries(rondo_launcher PUBLIC rondo::runtime PRIVATE fmt::fmt)
+
+# Likewise only hwloc's headers. The library is loaded by `--bind`.
+option(RONDO_HWLOC "Support --bind, if hwloc 2 is found" ON)
+pkg_check_modules(hwloc QUIET hwloc>=2)
+if(RONDO_HWLOC AND hwloc_FOUND)
+  target_include_directories(rondo_launcher SYSTEM PRIVATE ${hwloc_INCLUDE_DIRS})
+  target_compile_definitions(rondo_launcher PRIVATE RONDO_HWLOC_LIBRARY="libhwloc.so.15")
+  target_link_libraries(rondo_launcher PRIVATE ${CMAKE_DL_LIBS})
+else()
+  message(STATUS "rondo: hwloc is left out, so the launcher cannot bind ranks to cores")
+endif()

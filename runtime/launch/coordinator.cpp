@@ -1,7 +1,6 @@
 #include <rondo/runtime/actor.hpp>
 #include <rondo/runtime/detail/driver.hpp>
 #include <rondo/runtime/launch/coordinator.hpp>
-#include <rondo/runtime/launch/environment.hpp>
 #include <rondo/runtime/launch/machine.hpp>
 #include <rondo/runtime/launch/membership.hpp>
 #include <rondo/runtime/launch/node_lines.hpp>
@@ -92,13 +91,11 @@ Coordinator::Coordinator(asio::io_context& io, const Job& job, const std::string
   const auto driver =
       std::make_shared<Driver>(io.get_executor(), Settings(), Driver::Manners::guest);
   Settings& nodes = state_->nodes;
+  nodes = settings_from_environment();
   nodes.rank = job.node_rank;
   nodes.size = job.node_count;
   nodes.rendezvous = job.rendezvous;
   nodes.secret = secret;
-  nodes.insecure = env_number("RONDO_INSECURE", 1) == 1U;
-  nodes.limits.timeout = env_seconds("RONDO_TIMEOUT").value_or(nodes.limits.timeout);
-  nodes.host_timeout = env_seconds("RONDO_HOST_TIMEOUT").value_or(nodes.host_timeout);
   state_->io = &io;
   state_->events = std::move(events);
   state_->ranks_here = job.ranks;

@@ -113,6 +113,7 @@ bool take_plain_variables(Settings& settings) {
 void find_launcher(Settings& settings) {
   if (env_has("RONDO_RANK")) {
     take_rank_and_size(settings, "RONDO_RANK", "RONDO_SIZE");
+    settings.launcher = env_text("RONDO_LAUNCHER").value_or("");
     return take_named_rendezvous(settings);
   }
   for (const char* mark : {"TORCHELASTIC_RUN_ID", "TORCHELASTIC_USE_AGENT_STORE"}) {

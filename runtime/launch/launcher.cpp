@@ -4,6 +4,7 @@
 #include <rondo/runtime/launch/launcher_descendants.hpp>
 #include <rondo/runtime/launch/launcher_keeper.hpp>
 #include <rondo/runtime/launch/launcher_verdict.hpp>
+#include <rondo/runtime/transport/fabric/shared_file.hpp>
 
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -92,6 +93,7 @@ int launch(const Job& job) {
   close(line[1]);
   if (ending.signal != 0) {
     if (only_ours) kill_descendants();
+    remove_orphaned_fabric_files();
     std::fprintf(stderr, "rondo: the launcher %s\n", ending.describe().c_str());
   }
   return ending.code;

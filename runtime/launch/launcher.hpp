@@ -13,6 +13,7 @@ struct Job {
   double grace_seconds = 3;    ///< From the signal that asks a rank to end until SIGKILL.
   double timeout_seconds = 0;  ///< After which the job is reported on and stopped. 0 is never.
   bool keep_going = false;     ///< Whether a rank's failure leaves the others running.
+  bool bind = false;           ///< Whether each rank gets cores of its own.
 
   // For a job on several nodes, each of which has a launcher.
   int node_count = 1;

@@ -6,7 +6,10 @@
 #include <rondo/runtime/launch/launcher_output.hpp>
 #include <rondo/runtime/launch/launcher_spawn.hpp>
 #include <rondo/runtime/launch/launcher_verdict.hpp>
+#include <rondo/runtime/launch/loss_note.hpp>
+#include <rondo/runtime/transport/fabric/shared_file.hpp>
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -29,7 +32,7 @@
 namespace rondo::detail {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using SteadyClock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 // How long processes have to notice that the job is over, and to print their own errors.
@@ -66,6 +69,7 @@ class Keeper {
   int run() {
     await_front();
     await_children();
+    await_notes();
     await_timeout();
     io_.run();
     return outcome().code;
@@ -94,7 +98,7 @@ class Keeper {
     if (phase_ != Phase::running) return;
     // Lines on one terminal or in one file must not cut into each other, whichever stream they are.
     LineMerger& out = is_same_file(STDOUT_FILENO, STDERR_FILENO) ? err_ : out_;
-    const RankStarter starter(job_, place, secret_, descriptor_limit_);
+    const RankStarter starter(job_, place, provisions_);
     for (int rank = place.first_rank; rank < place.first_rank + job_.ranks; ++rank) {
       RankStarter::Started started = starter.start(rank);
       running_[started.process] = rank;
@@ -120,10 +124,17 @@ class Keeper {
                      });
   }
 
+  void await_notes() {
+    noted_.async_wait(asio::posix::descriptor_base::wait_read, [this](asio::error_code) {
+      notes_.collect();
+      await_notes();
+    });
+  }
+
   void await_timeout() {
     if (job_.timeout_seconds == 0) return;
     const Seconds limit(job_.timeout_seconds);
-    deadline_.expires_after(std::chrono::duration_cast<Clock::duration>(limit));
+    deadline_.expires_after(std::chrono::duration_cast<SteadyClock::duration>(limit));
     deadline_.async_wait([this](asio::error_code) {
       report_waits([this] {
         if (phase_ != Phase::running) return;
@@ -170,7 +181,9 @@ class Keeper {
   void review() {
     const bool failed = verdict_.first_failure() && !job_.keep_going;
     if (phase_ == Phase::running && !failed && trouble_.empty() && ended_ != size_) return;
-    if (!has_children() && !awaits_notice()) return flush();
+    // The rank that was lost may be another node's, whose launcher is about to say how it ended.
+    const bool awaits_cause = phase_ < Phase::stopping && verdict_.awaits_cause();
+    if (!has_children() && !awaits_notice() && !awaits_cause) return flush();
     settle();
   }
 
@@ -185,7 +198,8 @@ class Keeper {
     int status = 0;
     const pid_t process = waitpid(which, &status, WNOHANG);
     if (const auto rank = running_.extract(process)) {
-      const RankEnding ending{rank.mapped(), ExitStatus::from_wait_status(status)};
+      RankEnding ending{rank.mapped(), ExitStatus::from_wait_status(status)};
+      ending.status.lost_rank = notes_.lost_by(ending.rank);
       coordinator_.tell_nodes(ending);
       record(ending);
     }
@@ -198,7 +212,7 @@ class Keeper {
     coordinator_.rank_ended(ending.rank, how);
     // Once the keeper has stopped a failed job, how the rest ends is the keeper's own doing.
     if (phase_ == Phase::flushing || (phase_ == Phase::stopping && stopped_by_ == 0)) return;
-    verdict_.record(ending.rank, ending.status, Clock::now());
+    verdict_.record(ending.rank, ending.status, SteadyClock::now());
     if (job_.keep_going && phase_ == Phase::running && ending.status.code != 0 && ended_ != size_) {
       err_.say(fmt::format("rondo: rank {} {}; the others go on", ending.rank, how), [] {});
     }
@@ -285,19 +299,24 @@ class Keeper {
 
   // Calls STEP after DELAY, unless the job has moved to another phase by then.
   void after(Seconds delay, std::function<void()> step) {
-    timer_.expires_after(std::chrono::duration_cast<Clock::duration>(delay));
+    timer_.expires_after(std::chrono::duration_cast<SteadyClock::duration>(delay));
     timer_.async_wait([this, phase = phase_, step = std::move(step)](asio::error_code replaced) {
       if (!replaced && phase == phase_) step();
     });
   }
 
   const Job& job_;
-  const std::string secret_ = job_secret(job_);
-  const rlimit descriptor_limit_ = raise_descriptor_limit();
+  LossNotes notes_;
+  const RankStarter::Provisions provisions_{
+      job_secret(job_), notes_.ticket(), raise_descriptor_limit(),
+      job_.bind ? deal_cores(numa_domains(allowed_cpus()), job_.ranks) : std::vector<Cpus>()};
   asio::io_context io_;
-  Coordinator coordinator_{io_, job_, secret_, coordinator_events()};
+  Coordinator coordinator_{io_, job_, provisions_.secret, coordinator_events()};
   asio::posix::stream_descriptor front_;
   asio::posix::stream_descriptor children_;
+  asio::posix::stream_descriptor noted_{
+      io_,
+      Descriptor(fcntl(notes_.descriptor(), F_DUPFD_CLOEXEC, 0), "listen to the ranks").release()};
   asio::steady_timer timer_{io_};
   asio::steady_timer deadline_{io_};
   LineMerger out_{io_, STDOUT_FILENO};
@@ -335,6 +354,7 @@ void keep(const Job& job, int from_front) {
     failure = error.what();
   }
   kill_descendants();
+  remove_orphaned_fabric_files();
   if (!failure.empty()) std::fprintf(stderr, "rondo: %s\n", failure.c_str());
   _exit(code);
 }

@@ -2,17 +2,20 @@
 
 #include <rondo/runtime/error.hpp>
 #include <rondo/runtime/launch/detection.hpp>
+#include <rondo/runtime/launch/environment.hpp>
+#include <rondo/runtime/transport/handshake.hpp>
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sodium.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -48,14 +51,7 @@ std::string explain_exec_failure(const std::string& program, int number) {
 }  // namespace
 
 std::string job_secret(const Job& job) {
-  const char* given = std::getenv("RONDO_SECRET");
-  if (given != nullptr && *given != '\0') return given;
-  if (job.node_count > 1) return "";
-  if (sodium_init() < 0) throw Error(Code::system, "cannot start libsodium");
-  std::array<unsigned char, 32> bytes{};
-  std::array<char, 2 * bytes.size() + 1> hex{};
-  randombytes_buf(bytes.data(), bytes.size());
-  return sodium_bin2hex(hex.data(), hex.size(), bytes.data(), bytes.size());
+  return env_text("RONDO_SECRET").value_or(job.node_count > 1 ? "" : random_token());
 }
 
 rlimit raise_descriptor_limit() {
@@ -66,12 +62,8 @@ rlimit raise_descriptor_limit() {
   return limit;
 }
 
-RankStarter::RankStarter(const Job& job, JobPlace place, std::string secret,
-                         rlimit descriptor_limit)
-    : job_(job),
-      place_(std::move(place)),
-      secret_(std::move(secret)),
-      descriptor_limit_(descriptor_limit) {}
+RankStarter::RankStarter(const Job& job, JobPlace place, const Provisions& provisions)
+    : job_(job), place_(std::move(place)), provisions_(provisions) {}
 
 RankStarter::Started RankStarter::start(int rank) const {
   Pipe out;
@@ -94,6 +86,10 @@ void RankStarter::become(int rank, int out, int err, int report, pid_t parent) c
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
 
+  if (!provisions_.cpus.empty() && !confine_to(provisions_.cpus[rank - place_.first_rank])) {
+    dprintf(err, "rondo: cannot bind rank %d to its cores: %s\n", rank, std::strerror(errno));
+    _exit(1);
+  }
   set_environment(rank);
   std::vector<std::string> words = job_.command;
   std::vector<char*> arguments(words.size() + 1);
@@ -103,7 +99,7 @@ void RankStarter::become(int rank, int out, int err, int report, pid_t parent) c
   if (rank != 0) close(STDIN_FILENO);
   if ((rank == 0 || open("/dev/null", O_RDONLY) == STDIN_FILENO) && dup2(out, STDOUT_FILENO) >= 0 &&
       dup2(err, STDERR_FILENO) >= 0) {
-    setrlimit(RLIMIT_NOFILE, &descriptor_limit_);
+    setrlimit(RLIMIT_NOFILE, &provisions_.descriptor_limit);
     std::signal(SIGPIPE, SIG_DFL);
     // Ctrl-\ reaches the ranks too. It asks the launcher for a report, and must not end them.
     std::signal(SIGQUIT, SIG_IGN);
@@ -122,7 +118,8 @@ void RankStarter::set_environment(int rank) const {
   setenv("RONDO_RANK", std::to_string(rank).c_str(), 1);
   setenv("RONDO_SIZE", std::to_string(place_.size).c_str(), 1);
   setenv("RONDO_RENDEZVOUS", place_.rendezvous.c_str(), 1);
-  setenv("RONDO_SECRET", secret_.c_str(), 1);
+  setenv("RONDO_SECRET", provisions_.secret.c_str(), 1);
+  setenv("RONDO_LAUNCHER", provisions_.ticket.c_str(), 1);
   if (!job_.transport.empty()) setenv("RONDO_TRANSPORT", job_.transport.c_str(), 1);
   if (!job_.nodes.empty()) {
     setenv("RONDO_NODE", std::to_string(job_.nodes[rank - place_.first_rank]).c_str(), 1);

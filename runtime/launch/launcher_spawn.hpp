@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/runtime/launch/coordinator.hpp>
+#include <rondo/runtime/launch/launcher_binding.hpp>
 #include <rondo/runtime/transport/descriptor.hpp>
 
 #include <sys/resource.h>
@@ -25,8 +26,15 @@ class RankStarter {
     Descriptor err;
   };
 
-  /// The ranks get DESCRIPTOR_LIMIT, whatever this process's own is.
-  RankStarter(const Job& job, JobPlace place, std::string secret, rlimit descriptor_limit);
+  /// What the launcher has prepared for its ranks.
+  struct Provisions {
+    std::string secret;
+    std::string ticket;       ///< For loss notes.
+    rlimit descriptor_limit;  ///< Whatever this process's own is.
+    std::vector<Cpus> cpus;   ///< For each rank of this node, or empty.
+  };
+
+  RankStarter(const Job& job, JobPlace place, const Provisions& provisions);
   /// RANK is its number in the whole job. Returns once the program is running, and throws if it
   /// cannot run.
   Started start(int rank) const;
@@ -37,8 +45,7 @@ class RankStarter {
 
   const Job& job_;
   JobPlace place_;
-  std::string secret_;
-  rlimit descriptor_limit_;
+  const Provisions& provisions_;
 };
 
 }  // namespace rondo::detail

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
-#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <set>
 #include <utility>
 
 namespace rondo::detail {
@@ -19,8 +19,9 @@ ExitStatus ExitStatus::from_wait_status(int status) {
 std::string ExitStatus::describe() const {
   if (lost_with_node >= 0)
     return fmt::format("was lost with the launcher of node {}", lost_with_node);
-  if (signal == 0) return fmt::format("exited with code {}", code);
-  return fmt::format("was killed by {} ({})", signal_name(signal), strsignal(signal));
+  const std::string cause = lost_rank < 0 ? "" : fmt::format(" after it lost rank {}", lost_rank);
+  if (signal == 0) return fmt::format("exited with code {}{}", code, cause);
+  return fmt::format("was killed by {} ({}){}", signal_name(signal), strsignal(signal), cause);
 }
 
 std::string signal_name(int signal) {
@@ -50,16 +51,38 @@ std::string signal_name(int signal) {
 }
 
 void JobVerdict::record(int rank, ExitStatus ending, Time seen) {
+  ended_.emplace(rank, Failure{rank, ending, seen});
   if (ending.code == 0) return;
-  const bool overtaken =
-      first_ && first_->ending.code == 1 && ending.code != 1 && seen - first_->seen <= kRightAfter;
-  if (first_) later_.push_back(overtaken ? first_->rank : rank);
-  if (!first_ || overtaken) first_ = Failure{rank, ending, seen};
+  const Failure* first = first_ ? &ended_.at(*first_) : nullptr;
+  if (first == nullptr || (first->ending.code == 1 && first->ending.lost_rank < 0 &&
+                           ending.code != 1 && seen - first->seen <= kRightAfter)) {
+    first_ = rank;
+  }
+}
+
+std::optional<JobVerdict::Failure> JobVerdict::first_failure() const {
+  if (!first_) return std::nullopt;
+  Failure failure = ended_.at(*first_);
+  // Ranks on two sides of a cut network have lost each other, so the trail may be a circle.
+  for (std::set passed{failure.rank};;) {
+    const auto cause = ended_.find(failure.ending.lost_rank);
+    if (cause == ended_.end() || cause->second.ending.code == 0) return failure;
+    failure = cause->second;
+    if (!passed.insert(failure.rank).second) return failure;
+  }
+}
+
+bool JobVerdict::awaits_cause() const {
+  const std::optional<Failure> failure = first_failure();
+  return failure && failure->ending.lost_rank >= 0 && !ended_.contains(failure->ending.lost_rank);
 }
 
 std::vector<int> JobVerdict::later_failures() const {
-  std::vector<int> ranks = later_;
-  std::sort(ranks.begin(), ranks.end());
+  std::vector<int> ranks;
+  const std::optional<Failure> first = first_failure();
+  for (const auto& [rank, end] : ended_) {
+    if (first && end.ending.code != 0 && rank != first->rank) ranks.push_back(rank);
+  }
   return ranks;
 }
 

@@ -1,5 +1,6 @@
 #include <rondo/runtime/concurrency.hpp>
 #include <rondo/runtime/detail/log.hpp>
+#include <rondo/runtime/launch/loss_note.hpp>
 #include <rondo/runtime/launch/machine.hpp>
 #include <rondo/runtime/launch/membership.hpp>
 #include <rondo/runtime/offload.hpp>
@@ -126,6 +127,11 @@ Task<> Membership::join() {
     meeting_.reset();
   }
   oversubscribed_ = is_oversubscribed(directory.value().cards, settings_.rank);
+  log(Level::debug, [this] {
+    return std::string(oversubscribed_
+                           ? "shares its cores with other ranks, so yields them as it waits"
+                           : "has a core to itself, so may poll as it waits");
+  });
   start_tracing(directory.value());
   const Key key = derive_key(settings_.secret, directory.value().token);
   mesh_.emplace(engine_, reactor_, std::move(directory.value()), std::move(listeners), key,
@@ -140,6 +146,11 @@ Task<> Membership::leave() {
   meeting_.reset();
   mesh_.reset();
   line_ = Socket();
+  const std::optional<Error> failure = engine_.failure_as_error();
+  if (!settings_.launcher.empty() && failure && failure->code() == Code::rank_lost &&
+      !failure->ranks().empty()) {
+    send_loss_note(settings_.launcher, settings_.rank, failure->ranks().front());
+  }
 }
 
 Task<> Membership::hold_meeting() {

@@ -51,33 +51,44 @@ constexpr std::array<std::string_view, 4> kTransports{"auto", "shm", "tcp", "fab
 
 [[noreturn]] void refuse(const std::string& why) { throw Error(Code::invalid_argument, why); }
 
-std::string text_or_env(const std::string& given, const char* name) {
-  return given.empty() ? env_text(name).value_or("") : given;
-}
-
 }  // namespace
 
 std::string_view name_of(Transport transport) {
   return kTransports.at(static_cast<std::size_t>(transport));
 }
 
-Settings settle(const Options& options) {
-  Settings settings;
-  settings.rendezvous = options.rendezvous;
-  settings.store = options.store;
-  settings.secret = text_or_env(options.secret, "RONDO_SECRET");
-  settings.insecure = env_number("RONDO_INSECURE", 1).value_or(0) == 1;
-  settings.interface = text_or_env(options.interface, "RONDO_INTERFACE");
-  settings.node = text_or_env(options.node, "RONDO_NODE");
-  settings.trace = env_text("RONDO_TRACE").value_or("");
-  settings.transport = options.transport.value_or(
-      static_cast<Transport>(env_choice("RONDO_TRANSPORT", kTransports).value_or(0)));
-  Limits& limits = settings.limits;
-  limits.timeout = options.timeout.value_or(env_seconds("RONDO_TIMEOUT").value_or(limits.timeout));
+Limits limits_from_environment() {
+  Limits limits;
+  limits.timeout = env_seconds("RONDO_TIMEOUT").value_or(limits.timeout);
   limits.largest_message =
       env_number("RONDO_MAX_MESSAGE", std::uint64_t{1} << 62U).value_or(limits.largest_message);
-  settings.host_timeout = options.host_timeout.value_or(
-      env_seconds("RONDO_HOST_TIMEOUT").value_or(settings.host_timeout));
+  return limits;
+}
+
+Settings settings_from_environment() {
+  Settings settings;
+  settings.secret = env_text("RONDO_SECRET").value_or("");
+  settings.insecure = env_number("RONDO_INSECURE", 1) == 1U;
+  settings.interface = env_text("RONDO_INTERFACE").value_or("");
+  settings.node = env_text("RONDO_NODE").value_or("");
+  settings.trace = env_text("RONDO_TRACE").value_or("");
+  settings.transport =
+      static_cast<Transport>(env_choice("RONDO_TRANSPORT", kTransports).value_or(0));
+  settings.host_timeout = env_seconds("RONDO_HOST_TIMEOUT").value_or(settings.host_timeout);
+  settings.limits = limits_from_environment();
+  return settings;
+}
+
+Settings settle(const Options& options) {
+  Settings settings = settings_from_environment();
+  settings.rendezvous = options.rendezvous;
+  settings.store = options.store;
+  if (!options.secret.empty()) settings.secret = options.secret;
+  if (!options.interface.empty()) settings.interface = options.interface;
+  if (!options.node.empty()) settings.node = options.node;
+  settings.transport = options.transport.value_or(settings.transport);
+  settings.host_timeout = options.host_timeout.value_or(settings.host_timeout);
+  settings.limits.timeout = options.timeout.value_or(settings.limits.timeout);
 
   if (options.rank.has_value() != options.size.has_value()) {
     refuse("the options need both a rank and a size, or neither");

@@ -16,6 +16,8 @@ struct Settings {
   std::string secret;
   /// Tells apart jobs that share a secret and an address.
   std::string job;
+  /// Where `rondo run` takes a loss note, if it gave this rank its number.
+  std::string launcher;
   /// Whether the launcher says that every rank is on this machine.
   bool one_machine = false;
   bool insecure = false;
@@ -29,6 +31,10 @@ struct Settings {
   bool alone() const { return rendezvous.empty() && !store; }
 };
 
+/// What RONDO_TIMEOUT and RONDO_MAX_MESSAGE say, and the defaults where they are unset.
+Limits limits_from_environment();
+/// The same for every variable that does not depend on who started the process.
+Settings settings_from_environment();
 /// Throws `Code::invalid_argument` for options, or an environment, that are wrong or half set.
 Settings settle(const Options& options);
 

@@ -3,6 +3,7 @@
 #include <random>
 #include <thread>
 
+#include "fabric/providers.hpp"
 #include "hosts.hpp"
 #include "support/catch.hpp"
 
@@ -49,6 +50,18 @@ TEST_CASE("a rank killed at any moment is named by every survivor, and nothing i
   CHECK(next[0].wait().code == 0);
 }
 
+TEST_CASE("with no launcher, survivors remove a killed rank's file of the provider shm") {
+  if (fabric_providers().empty()) return;
+  ScenarioJob job(3, {"until-lost", "1"}, {{"RONDO_TRANSPORT", "fabric"}, {"FI_PROVIDER", "shm"}});
+  job.start_all();
+  job.wait_until_ready();
+  const Words files = shared_files_of(job[1].id());
+  REQUIRE(!files.empty());
+  job[1].signal(SIGKILL);
+  check_all_blame(job, 1, "died");
+  for (const std::string& file : files) CHECK(!std::filesystem::exists(file));
+}
+
 TEST_CASE("a host that drops off the network is named by every survivor") {
   if (!Hosts::available()) return;
   const Hosts hosts(3);
@@ -73,6 +86,26 @@ TEST_CASE("a stopped rank is named by the timeout, with the call") {
   for (const int rank : {0, 2}) {
     CHECK_THAT(job[rank].wait().out, contains("blames rank 1: collective 1 of \"world\", barrier, "
                                               "timed out after 4 s: rank 1 does not answer"));
+  }
+}
+
+TEST_CASE("a rank that has ended waits only so long for a stopped reader, and names it") {
+  std::vector<ScenarioJob> jobs;
+  for (const Environment& transport : real_transports()) {
+    jobs.emplace_back(2, Words{"unread", "32000000"}, transport);
+    // Over the fabric even the goodbye waits for its reader.
+    if (transport.contains("FI_PROVIDER")) jobs.emplace_back(2, Words{"unread", "1"}, transport);
+  }
+  for (ScenarioJob& job : jobs) {
+    job.start(1);
+    job.start(0, {}, {{"RONDO_TIMEOUT", "4"}});
+    job.wait_until_ready();
+  }
+  for (ScenarioJob& job : jobs) {
+    const Finished sender = job[0].wait();
+    CHECK(sender.code == 1);
+    CHECK_THAT(sender.err, contains("rank 0: this rank has ended, and has waited 4") &&
+                               contains("for rank 1 to take what was sent to it"));
   }
 }
 

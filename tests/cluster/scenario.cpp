@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <string>
 
 namespace {
@@ -81,6 +82,20 @@ Task<> flood_the_busy(Rank& rank, Communicator world, unsigned seconds) {
     co_await tally.tell<std::vector<char>>(1'000'000U, 'x');
 }
 
+/// Rank 1 stops itself, and rank 0 then gives up on telling it that many bytes, and returns.
+Task<> end_unread(Rank& rank, Communicator world, std::size_t bytes) {
+  const auto tally = co_await rank.lookup<Tally>(1, "tally");
+  std::vector<int> process{::getpid()};
+  co_await world.broadcast(process, 1);
+  co_await world.barrier();
+  say("ready");
+  if (rank.id() == 1) ::raise(SIGSTOP);
+  for (std::string id, name, state; state != "T"; co_await rank.sleep(1ms)) {
+    std::ifstream("/proc/" + std::to_string(process[0]) + "/stat") >> id >> name >> state;
+  }
+  static_cast<void>(co_await attempt(timeout(100ms, tally.tell<std::vector<char>>(bytes, 'x'))));
+}
+
 Task<> app(Rank& rank, const std::string& name, const std::string& argument) {
   rank.spawn<Tally>(rondo::ActorOptions{.name = "tally"});
   const Communicator world = co_await Communicator::world(rank);
@@ -88,6 +103,12 @@ Task<> app(Rank& rank, const std::string& name, const std::string& argument) {
     co_await meet_everyone(rank, world, argument.empty() ? 100'000 : std::stoul(argument));
   } else if (name == "until-lost") {
     co_await until_lost(rank, world, std::stoi(argument));
+  } else if (name == "busy") {
+    co_await world.barrier();
+    say("ready");
+    co_await sum_for_ever(world);
+  } else if (name == "unread") {
+    co_await end_unread(rank, world, std::stoul(argument));
   } else if (name == "flood") {
     co_await flood_the_busy(rank, world, std::stoul(argument));
   } else if (name == "hold") {  // With no link open yet, until the file exists.

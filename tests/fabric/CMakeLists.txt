@@ -6,4 +6,6 @@ endif()
 target_sources(test_support PRIVATE demanding.cpp providers.cpp)
 target_include_directories(test_support SYSTEM PUBLIC "${FABRIC_INCLUDE_DIR}")
 
-rondo_test(fabric SOURCES fabric_test.cpp LIBRARIES rondo::runtime PROGRAMS rondo)
+set(fabric_sources fabric_test.cpp strangers_test.cpp)
+rondo_test(fabric SOURCES LIBRARIES rondo::runtime PROGRAMS rondo scenario)
+rondo_units(fabric_test fabric_sources)

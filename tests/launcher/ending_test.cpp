@@ -79,6 +79,22 @@ TEST_CASE("an exit with 1 gives way only to another kind of failure seen right a
   CHECK(blamed(3, 139, 1ms) == 0);
 }
 
+TEST_CASE("the blame follows what ranks say they lost, even round a circle") {
+  JobVerdict verdict;
+  verdict.record(0, {.code = 1, .lost_rank = 1}, {});
+  verdict.record(3, {.code = 9}, {});
+  CHECK(verdict.awaits_cause());
+  verdict.record(1, {.code = 1, .lost_rank = 2}, JobVerdict::Time(5s));
+  CHECK(verdict.first_failure().value().rank == 1);
+  JobVerdict circle = verdict;
+  verdict.record(2, {.code = 1}, JobVerdict::Time(9s));
+  CHECK(!verdict.awaits_cause());
+  CHECK(verdict.first_failure().value().rank == 2);
+  CHECK(verdict.later_failures() == std::vector{0, 1, 3});
+  circle.record(2, {.code = 1, .lost_rank = 0}, JobVerdict::Time(9s));
+  CHECK(circle.first_failure().value().rank == 0);
+}
+
 TEST_CASE("a rank that ends well does not stop the others") {
   const Finished job =
       run_process(script_job(2, "[ $RONDO_RANK = 0 ] || { sleep 0.8; echo late; }"));

@@ -1,6 +1,8 @@
 // faulty_rank FAULT: the ranks sum ones and print the result, and then rank 2 commits FAULT while
 // the others wait for it.
-#include <rondo/rondo.hpp>
+#include <rondo/collectives/communicator.hpp>
+#include <rondo/runtime/rank.hpp>
+#include <rondo/runtime/run.hpp>
 
 #include <unistd.h>
 

@@ -1,3 +1,5 @@
+#include <rondo/runtime/launch/loss_note.hpp>
+
 #include "script_job.hpp"
 #include "support/catch.hpp"
 
@@ -17,6 +19,34 @@ TEST_CASE("the rank at fault is named, though its neighbours fail at almost the 
     CHECK(verdict("exit") == "rondo: rank 2 exited with code 9");
     CHECK(verdict("kill") == "rondo: rank 2 was killed by SIGKILL (Killed)");
   }
+}
+
+TEST_CASE("the rank at fault is named, though it exits after all that lost it") {
+  const TemporaryFolder folder;
+  const auto verdict = [&](const std::string& afterwards) {
+    const std::string script = R"(
+      if [ $RONDO_RANK != 2 ]; then echo $$ >>"$IDS"; exec "$RANK_PROGRAM" throw; fi
+      "$RANK_PROGRAM" throw
+      for id in $(cat "$IDS"); do while [ -e /proc/$id ]; do sleep 0.01; done; done
+      )" + afterwards;
+    const Finished job = run_process(script_job(3, script, {"--keep-going"}),
+                                     {.environment = {{"RANK_PROGRAM", program("faulty_rank")},
+                                                      {"IDS", folder.write("ids", "")}}});
+    CHECK(job.code == 1);
+    return lines_of(job.err).back();
+  };
+  CHECK(verdict("exit 1") == "rondo: rank 2 exited with code 1; ranks 0-1 failed too");
+  CHECK_THAT(verdict("exit 0"), contains("exited with code 1 after it lost rank 2;"));
+}
+
+TEST_CASE("a loss note counts only with the launcher's whole ticket") {
+  rondo::detail::LossNotes notes;
+  std::string stale = notes.ticket();
+  stale.back() ^= 1;
+  rondo::detail::send_loss_note(stale, 0, 5);
+  rondo::detail::send_loss_note(notes.ticket(), 1, 6);
+  CHECK(notes.lost_by(0) == -1);
+  CHECK(notes.lost_by(1) == 6);
 }
 
 TEST_CASE("ranks do not wait for one that ended without joining them") {

@@ -110,6 +110,16 @@ bool is_alive(pid_t process) {
   return state != 'Z' && state != 'X';
 }
 
+std::vector<std::string> shared_files_of(pid_t process) {
+  std::vector<std::string> files;
+  for (const std::string& line :
+       lines_of(read_file("/proc/" + std::to_string(process) + "/maps"))) {
+    const std::size_t at = line.find("/dev/shm/");
+    if (at != std::string::npos) files.push_back(line.substr(at));
+  }
+  return files;
+}
+
 std::vector<std::string> lines_of(const std::string& text) {
   std::vector<std::string> lines;
   std::istringstream stream(text);

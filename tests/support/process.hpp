@@ -67,6 +67,8 @@ std::string program(const std::string& name);
 bool eventually(const std::function<bool()>& condition, std::chrono::seconds limit = kPatience);
 /// Whether a process exists and has not ended.
 bool is_alive(pid_t process);
+/// The files of /dev/shm that a process has mapped.
+std::vector<std::string> shared_files_of(pid_t process);
 /// TEXT cut at its newlines, which are dropped.
 std::vector<std::string> lines_of(const std::string& text);
 
