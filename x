@@ -80,6 +80,10 @@ configure() {
   ccache=$(command -v ccache || true)
   local settings=(-DRONDO_BUILD_TESTS=OFF -DRONDO_BUILD_BENCH=OFF
     -DRONDO_WERROR="${RONDO_WERROR:-OFF}" -DCMAKE_CXX_COMPILER_LAUNCHER="$ccache")
+  # Only the release build need show that the usual linker will do.
+  if [[ $1 != release ]] && command -v mold >/dev/null; then
+    settings+=(-DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold)
+  fi
   case $1 in
     release) settings+=(-DCMAKE_BUILD_TYPE=Release) ;;
     clang) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19) ;;
@@ -102,8 +106,8 @@ verb_demo() {
   if (($# > 0)) && [[ $1 != -* && ! -e $1 ]]; then die "there is no file '$1'"; fi
   need "${build_packages[@]}"
   configure release
-  build release rondo pagerank
-  exec "$root/build/release/bin/rondo" run -n 4 "$root/build/release/bin/pagerank" "$@"
+  build release demo_launcher pagerank
+  exec "$root/build/release/bin/demo_launcher" "$root/build/release/bin/pagerank" "$@"
 }
 
 verb_test() {
@@ -119,12 +123,13 @@ verb_test() {
     clang) packages+=(clang-19) ;;
     *) wrong_usage "there is no build '$kind'" ;;
   esac
+  [[ $kind == release ]] || packages+=(mold)
   need "${packages[@]}"
   configure "$kind" -DRONDO_BUILD_TESTS=ON
   build "$kind" "$target"
   folder=$root/build/$kind/$folder
   UBSAN_OPTIONS=${UBSAN_OPTIONS:-print_stacktrace=1} ctest --test-dir "$folder" \
-    --parallel "$(job_count)" --output-on-failure --no-tests=error "$@" || status=$?
+    --parallel "$((2 * $(job_count) + 1))" --output-on-failure --no-tests=error "$@" || status=$?
   grep -as '^SKIPPED: ' "$folder/Testing/Temporary/LastTest.log" | sort -u || true
   return "$status"
 }

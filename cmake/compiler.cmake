@@ -21,5 +21,9 @@ if(RONDO_SANITIZE)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND RONDO_SANITIZE MATCHES thread)
     add_compile_options(-Wno-tsan)  # Pages about Asio's fences, on which rondo does not rely.
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND RONDO_SANITIZE MATCHES address)
+    # The same checks, as calls. Inline, they take g++ 60% longer to compile.
+    add_compile_options("SHELL:--param asan-instrumentation-with-call-threshold=0")
+  endif()
   add_link_options(-fsanitize=${RONDO_SANITIZE})
 endif()

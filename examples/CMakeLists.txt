@@ -7,6 +7,7 @@ foreach(source IN LISTS programs)
   cmake_path(GET source STEM name)
   add_executable(${name} "${source}")
   target_link_libraries(${name} PRIVATE rondo::rondo fmt::fmt)
+  target_compile_options(${name} PRIVATE -O0)  # These are for reading, and end in a moment.
 endforeach()
 target_compile_definitions(embed_asio PRIVATE ${asio_coroutines})
 if(libuv_FOUND)

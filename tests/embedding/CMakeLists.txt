@@ -1,8 +1,10 @@
-rondo_test(embedding SOURCES asio_test.cpp background_test.cpp lifetime_test.cpp polled_test.cpp
-  LIBRARIES rondo::runtime)
+set(sources asio_test.cpp background_test.cpp lifetime_test.cpp polled_test.cpp)
+if(libuv_FOUND)
+  list(APPEND sources libuv_test.cpp)
+endif()
+rondo_test(embedding UNIT ${sources} LIBRARIES rondo::runtime)
 target_compile_definitions(embedding_test PRIVATE ASIO_NO_DEPRECATED ${asio_coroutines})
 if(libuv_FOUND)
-  target_sources(embedding_test PRIVATE libuv_test.cpp)
   target_link_libraries(embedding_test PRIVATE PkgConfig::libuv)
 endif()
 set_tests_properties(embedding PROPERTIES

@@ -6,6 +6,4 @@ endif()
 target_sources(test_support PRIVATE demanding.cpp providers.cpp)
 target_include_directories(test_support SYSTEM PUBLIC "${FABRIC_INCLUDE_DIR}")
 
-set(fabric_sources fabric_test.cpp strangers_test.cpp)
-rondo_test(fabric SOURCES LIBRARIES rondo::runtime PROGRAMS rondo scenario)
-rondo_units(fabric_test fabric_sources)
+rondo_test(fabric UNIT fabric_test.cpp strangers_test.cpp PROGRAMS rondo scenario)

@@ -10,6 +10,6 @@ if(ompi_FOUND AND pmix_FOUND AND OPEN_MPI_RUN)
   target_compile_definitions(summing_rank PRIVATE RONDO_TEST_MPI OMPI_SKIP_MPICXX)
 endif()
 
-rondo_test(launchers SOURCES detection_test.cpp joining_test.cpp mpirun_test.cpp nodes_test.cpp
+rondo_test(launchers WAITS UNIT detection_test.cpp joining_test.cpp mpirun_test.cpp nodes_test.cpp
   PROGRAMS rondo summing_rank)
-set_source_files_properties(mpirun_test.cpp PROPERTIES COMPILE_DEFINITIONS "RONDO_MPIRUN=\"${mpirun}\"")
+target_compile_definitions(launchers_test PRIVATE RONDO_MPIRUN="${mpirun}")

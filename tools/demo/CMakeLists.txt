@@ -1,0 +1,2 @@
+add_executable(demo_launcher EXCLUDE_FROM_ALL demo_launcher.cpp)
+target_link_libraries(demo_launcher PRIVATE rondo_launcher)
