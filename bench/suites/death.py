@@ -50,6 +50,9 @@ def run(options: argparse.Namespace) -> None:
         rows.append(row)
     print_table(
         f"Milliseconds, on {options.ranks} ranks, over {options.rounds} kills.",
-        ["transport", *(f"{state}, {figure}" for state in STATES for figure in ["median", "worst"])],
+        [
+            "transport",
+            *(f"{state}, {figure}" for state in STATES for figure in ["median", "worst"]),
+        ],
         rows,
     )

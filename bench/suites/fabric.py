@@ -1,4 +1,4 @@
-"""The one-way latency of a frame and of an ask over libfabric, beside fi_pingpong on the same provider."""
+"""The one-way latency of a frame and of an ask, beside fi_pingpong on the same provider."""
 
 import argparse
 import fcntl
@@ -84,10 +84,12 @@ def run(options: argparse.Namespace) -> None:
             peer = figures["fi_pingpong"][size]
             row = [provider, str(size), with_spread(peer)]
             for own in figures["frame"][size], figures["ask"][size]:
-                row += [with_spread(own), f"{own.median / peer.median:.2f}"]
+                ratios = own.median / peer.median, min(own.times) / min(peer.times)
+                row += [with_spread(own), "{:.2f} ({:.2f})".format(*ratios)]
             rows.append(row)
     print_table(
-        f"One way, in µs: the median of {options.rounds} rounds, ± half their range.",
+        f"One way, in µs: the median of {options.rounds} rounds, ± half their range. "
+        "In brackets, the ratio of the fastest rounds.",
         ["provider", "bytes", "fi_pingpong", "frame", "ratio", "ask", "ratio"],
         rows,
     )

@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
+
 namespace rondo::detail {
 namespace {
 
@@ -52,7 +54,7 @@ class FabricLink final : public Link {
     if (!socket_.expects(Socket::Event::readable)) [[unlikely]] {
       read_socket();
     }
-    if (!drained_ && take(frame)) return true;
+    if (take(frame)) return true;
     // Slots are posted again only now, so that an answer does not wait for that.
     stream_.post_receives();
     stream_.push();
@@ -60,7 +62,7 @@ class FabricLink final : public Link {
     if (round_ == endpoint_.round()) endpoint_.progress();
     round_ = endpoint_.round();
     stream_.push();
-    if (stream_.readable() && take(frame)) return true;
+    if (take(frame)) return true;
     if (broken()) [[unlikely]] {
       linger();
     }
@@ -88,15 +90,34 @@ class FabricLink final : public Link {
   bool broken() const { return socket_.ended() || stream_.error() != 0; }
 
   bool take(Frame& frame) {
-    drained_ = false;
-    while (!in_.receive(frame)) {
-      drained_ = !stream_.readable();
-      if (drained_) return false;
+    while (buffered_ == 0 || !in_.receive(frame)) {
+      if (!stream_.readable()) return false;
+      if (buffered_ == 0 && take_in_place(frame)) return true;
       const MutableBytes space = in_.space();
       if (space.empty()) return false;
-      in_.filled(stream_.read_some(space));
+      const std::size_t count = stream_.read_some(space);
+      in_.filled(count);
+      buffered_ += count;
       quiet_polls_ = 0;
     }
+    buffered_ -= sizeof frame.header + round_up(frame.payload.size(), kStreamAlignment);
+    return true;
+  }
+
+  /// A message that is exactly one frame needs no copy, unless the frame is held.
+  bool take_in_place(Frame& frame) {
+    const Bytes message = stream_.whole_message();
+    if (message.size() < sizeof frame.header ||
+        reinterpret_cast<std::uintptr_t>(message.data()) % kStreamAlignment != 0) {
+      return false;
+    }
+    std::memcpy(&frame.header, message.data(), sizeof frame.header);
+    const Bytes rest = message.subspan(sizeof frame.header);
+    if (rest.size() != round_up(frame.header.size, kStreamAlignment)) return false;
+    frame.payload = rest.first(frame.header.size);
+    frame.position = kEverything;
+    stream_.skip_message();
+    quiet_polls_ = 0;
     return true;
   }
 
@@ -129,10 +150,10 @@ class FabricLink final : public Link {
   Socket socket_;
   FrameBuffer in_;
   FabricIntroduction peer_;
-  std::size_t heard_ = 0;    // Of `peer_`, in bytes.
-  std::uint64_t due_ = 0;    // The end of the last frame that counts for `flushed`.
-  std::uint64_t round_ = 0;  // The endpoint's, when this link last looked.
-  bool drained_ = true;      // `in_` holds no whole frame.
+  std::size_t heard_ = 0;     // Of `peer_`, in bytes.
+  std::uint64_t due_ = 0;     // The end of the last frame that counts for `flushed`.
+  std::uint64_t round_ = 0;   // The endpoint's, when this link last looked.
+  std::size_t buffered_ = 0;  // In `in_`, and not yet given as frames.
   bool said_goodbye_ = false;
   int quiet_polls_ = 0;
   Duration quiet_since_{};

@@ -46,6 +46,15 @@ class FabricStream {
   }
   /// Only if `readable`.
   std::size_t read_some(MutableBytes into);
+  /// Only if `readable`. The next message, if it is sound and none of it has been read. It stays
+  /// where it is until the `post_receives` after `skip_message`.
+  Bytes whole_message() const noexcept {
+    const FabricOperation& oldest = region_.receives[turn_of(slots_read_)];
+    const bool whole =
+        read_of_slot_ == 0 && oldest.error == 0 && oldest.bytes <= endpoint_.message_bytes();
+    return {slot(slots_read_), whole ? oldest.bytes : 0};
+  }
+  void skip_message() noexcept { ++slots_read_; }
 
   /// Whether work is left that a wait object may not announce.
   bool unsettled() const noexcept {
