@@ -22,6 +22,7 @@ add_subdirectory(runtime)
 add_subdirectory(topology)
 add_subdirectory(collectives)
 add_subdirectory(partition/graph)
+add_subdirectory(partition/dag)
 
 add_library(rondo_all INTERFACE)
 add_library(rondo::rondo ALIAS rondo_all)

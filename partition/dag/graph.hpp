@@ -1,0 +1,41 @@
+#pragma once
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace rondo::dag {
+
+using Bytes = std::uint64_t;
+
+enum class Kind : std::uint8_t {
+  input,         ///< The caller gives it to each part that reads it.
+  constant,      ///< Each part that reads it holds a copy.
+  intermediate,  ///< One operation makes it.
+  output,        ///< One operation makes it, and the caller gets it. Others may read it too.
+};
+
+struct Tensor {
+  std::string name;
+  Bytes bytes = 0;
+  Kind kind = Kind::intermediate;
+};
+
+struct Operation {
+  std::string name;
+  std::string type;          ///< Such as "Conv". Only for people to read.
+  std::vector<int> inputs;   ///< Indices into `Graph::tensors`.
+  std::vector<int> outputs;  ///< The same.
+  std::uint64_t work = 1;    ///< Its share of the load, in any unit.
+  Bytes scratch = 0;         ///< What it holds only while it runs. Counts as live.
+};
+
+/// A dataflow graph without cycles. Operations may be listed in any order. Within a part they run
+/// in the graph's *running order*: always the first in the list whose inputs have been made.
+struct Graph {
+  std::vector<Tensor> tensors;
+  std::vector<Operation> operations;
+  /// Whether a device must also hold the peak of the tensors that stay inside its part.
+  bool count_live = false;
+};
+
+}  // namespace rondo::dag

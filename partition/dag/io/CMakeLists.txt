@@ -1,0 +1,25 @@
+set(files json_graph.cpp model.cpp ports.cpp report.cpp)
+set(onnx_files
+  onnx/corrections.cpp onnx/functions.cpp onnx/onnx_model.cpp onnx/operators.cpp
+  onnx/part_writer.cpp onnx/proto.cpp onnx/shapes.cpp onnx/values.cpp onnx/weights.cpp)
+
+rondo_room(dag_io)
+rondo_units(rondo_dag_io files)
+target_link_libraries(rondo_dag_io PUBLIC rondo::dag PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+# The time goes to the search, and these libraries' templates are slow to optimise.
+target_compile_options(rondo_dag_io PRIVATE $<$<CONFIG:Release>:-O1>)
+
+option(RONDO_ONNX "Read and write ONNX models, if the ONNX library is found" ON)
+if(RONDO_ONNX)
+  find_package(Protobuf QUIET GLOBAL)
+  if(Protobuf_FOUND)
+    find_package(ONNX CONFIG QUIET GLOBAL)
+  endif()
+endif()
+if(TARGET onnx)
+  rondo_units(rondo_dag_io onnx_files)
+  target_link_libraries(rondo_dag_io PRIVATE onnx)
+else()
+  target_sources(rondo_dag_io PRIVATE onnx/absent.cpp)
+  message(STATUS "rondo: built without ONNX, so rondo split reads only JSON graphs")
+endif()

@@ -1,0 +1,55 @@
+#pragma once
+#include <rondo/partition/dag/split.hpp>
+
+#include <filesystem>
+#include <map>
+#include <memory>
+
+namespace rondo::dag {
+namespace detail {
+class Source;
+}
+
+struct Shape {
+  std::vector<std::int64_t> dims;
+  std::string type;  ///< Such as "float32" or "int64". Needed only where it cannot be inferred.
+};
+
+/// The sizes given here serve only for planning. In the parts, they stay as open as they were.
+struct ReadOptions {
+  std::map<std::string, std::int64_t> dims;  ///< An ONNX model's symbolic sizes, such as "batch".
+  std::map<std::string, Shape> shapes;       ///< Its tensors whose shapes cannot be inferred.
+  std::map<std::string, Bytes> bytes;        ///< Its values that have no shape, such as sequences.
+  /// Sets `Graph::count_live`, which is otherwise on for ONNX and off for JSON.
+  std::optional<bool> count_live;
+};
+
+/// A graph read from a file, with what it takes to write its parts. Copies share one state, which
+/// never changes.
+class Model {
+ public:
+  /// Reads a JSON graph if the name ends in ".json", and otherwise an ONNX model. Weights in
+  /// external files are not loaded, so those files must stay until `write` is done. Throws
+  /// `Fault::bad_input`, `unknown_size`, `invalid_argument` or `unsupported`.
+  static Model read(const std::filesystem::path& path, const ReadOptions& options = {});
+
+  const Graph& graph() const noexcept;
+
+  /// Makes `folder`, whole or not at all, with plan.json, plan.dot and for ONNX each part-K.onnx.
+  /// Throws `Fault::invalid_plan`, `Fault::system`, or `Fault::invalid_argument` if anything but an
+  /// empty folder is there.
+  void write(const Plan& plan, const std::filesystem::path& folder) const;
+
+  /// The text of plan.json. These three throw `Fault::invalid_plan` for another graph's plan.
+  std::string json(const Plan& plan) const;
+  /// A Graphviz picture of the parts and what passes between them.
+  std::string dot(const Plan& plan) const;
+  /// A table of the parts and a summary, for people.
+  std::string table(const Plan& plan) const;
+
+ private:
+  explicit Model(std::shared_ptr<const detail::Source> source) : source_(std::move(source)) {}
+  std::shared_ptr<const detail::Source> source_;
+};
+
+}  // namespace rondo::dag

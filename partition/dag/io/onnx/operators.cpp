@@ -1,0 +1,145 @@
+#include <rondo/partition/dag/io/onnx/corrections.hpp>
+#include <rondo/partition/dag/io/onnx/operators.hpp>
+
+#include <fmt/core.h>
+#include <onnx/shape_inference/implementation.h>
+
+#include <algorithm>
+#include <list>
+
+namespace rondo::dag::detail {
+namespace {
+
+/// What the library's inference function for one node reads and writes.
+class NodeContext final : public onnx::InferenceContext {
+ public:
+  NodeContext(const onnx::NodeProto& node, const Inputs& inputs, const InferBody& infer_body)
+      : outputs(node.output_size()), node_(node), inputs_(inputs), infer_body_(infer_body) {
+    for (const Fact* input : inputs) data_.push_back(input ? input->as_tensor() : std::nullopt);
+  }
+
+  const onnx::AttributeProto* getAttribute(const std::string& name) const override {
+    return attribute_of(node_, name);
+  }
+  std::size_t getNumInputs() const override { return inputs_.size(); }
+  const onnx::TypeProto* getInputType(std::size_t i) const override {
+    return inputs_.at(i) != nullptr ? &inputs_[i]->type : nullptr;
+  }
+  const onnx::TensorProto* getInputData(std::size_t i) const override {
+    return data_.at(i) ? &*data_[i] : nullptr;
+  }
+  const onnx::SparseTensorProto* getInputSparseData(std::size_t) const override { return nullptr; }
+  const onnx::TensorShapeProto* getSymbolicInput(std::size_t) const override { return nullptr; }
+  std::size_t getNumOutputs() const override { return outputs.size(); }
+  onnx::TypeProto* getOutputType(std::size_t i) override { return &outputs.at(i).type; }
+  onnx::GraphInferencer* getGraphAttributeInferencer(const std::string& name) override {
+    const onnx::AttributeProto* attribute = attribute_of(node_, name);
+    if (attribute == nullptr) throw std::runtime_error("it has no " + name);
+    return &bodies_.emplace_back(attribute->g(), infer_body_);
+  }
+
+  std::vector<Fact> outputs;
+
+ private:
+  struct Body final : onnx::GraphInferencer {
+    Body(const onnx::GraphProto& graph, const InferBody& infer) : graph(graph), infer(infer) {}
+    std::vector<const onnx::TypeProto*> doInferencing(
+        const std::vector<const onnx::TypeProto*>& types,
+        const std::vector<const onnx::TensorProto*>& /*data*/) override {
+      std::vector<Fact> inputs;
+      for (const auto* type : types) inputs.push_back(type != nullptr ? Fact{*type} : Fact{});
+      results = infer(graph, std::move(inputs));
+      std::vector<const onnx::TypeProto*> found;
+      for (const Fact& result : results) found.push_back(&result.type);
+      return found;
+    }
+    const onnx::GraphProto& graph;
+    const InferBody& infer;
+    std::vector<Fact> results;
+  };
+
+  const onnx::NodeProto& node_;
+  const Inputs& inputs_;
+  const InferBody& infer_body_;
+  std::vector<std::optional<onnx::TensorProto>> data_;
+  std::list<Body> bodies_;
+};
+
+std::string library_words(const std::exception& error) {
+  const std::string text = error.what();
+  const std::size_t start = text.starts_with('[') ? text.find(' ') + 1 : 0;
+  return text.substr(start, text.find('\n') - start);
+}
+
+}  // namespace
+
+std::vector<Fact> infer_outputs(const onnx::NodeProto& original, int opset,
+                                const Inputs& original_inputs, const InferBody& infer_body) {
+  const int newest = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
+  onnx::NodeProto node = original;
+  Inputs inputs = original_inputs;
+  Fact extra;
+  const bool is_newer = is_standard(node) && opset > newest;
+  if (is_newer) as_older_operator(node, inputs, extra);
+  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(
+      node.op_type(), opset, is_standard(node) ? std::string() : node.domain());
+  if (schema == nullptr) throw std::runtime_error("the ONNX library does not know this operator");
+  for (int i = 0; i < node.input_size(); ++i) {
+    if (inputs[i] != nullptr && inputs[i]->type.value_case() == onnx::TypeProto::VALUE_NOT_SET) {
+      throw std::runtime_error(fmt::format("its input {} has no known type", node.input(i)));
+    }
+  }
+
+  NodeContext context(node, inputs, infer_body);
+  try {
+    schema->Verify(node);
+    if (schema->has_type_and_shape_inference_function()) {
+      schema->GetTypeAndShapeInferenceFunction()(context);
+    } else if (schema->HasFunction()) {
+      onnx::shape_inference::InferShapeForFunctionNode(*schema->GetFunction(),
+                                                       onnx::OpSchemaRegistry::Instance(), context);
+    }
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw std::runtime_error(
+        (is_newer ? fmt::format("the ONNX library knows opsets up to {}, and says: ", newest)
+                  : "") +
+        library_words(error));
+  }
+
+  std::vector<Fact> outputs = std::move(context.outputs);
+  if (!is_standard(node)) return outputs;
+  correct_outputs(original, opset, original_inputs, outputs);
+  outputs.at(0).elements = evaluate(original, original_inputs, outputs[0].type);
+  return outputs;
+}
+
+std::uint64_t estimate_work(const onnx::NodeProto& node, const Inputs& inputs,
+                            const std::vector<Fact>& outputs) {
+  const auto dims = [&](std::size_t i) {
+    return i < inputs.size() && inputs[i] != nullptr ? dims_of(inputs[i]->type).value_or(Dims())
+                                                     : Dims();
+  };
+  const auto count = [](const Dims& all) { return static_cast<double>(element_count(all)); };
+  const auto per_row = [&](const Dims& all) {
+    return all.empty() ? 1 : count({all.begin() + 1, all.end()});
+  };
+  double work = 0;
+  for (const Fact& output : outputs) work += count(dims_of(output.type).value_or(Dims()));
+
+  const std::string& op = node.op_type();
+  const Dims first = dims(0);
+  if (op == "Conv" || op == "ConvInteger" || op == "QLinearConv") {
+    work *= per_row(dims(op == "QLinearConv" ? 3 : 1));
+  } else if (op == "ConvTranspose") {
+    work = count(first) * per_row(dims(1));
+  } else if ((op == "Gemm" || op.find("MatMul") != std::string::npos) && !first.empty()) {
+    work *= static_cast<double>(int_attribute(node, "transA", 0) != 0 ? first[0] : first.back());
+  } else if (is_one_of(op, {"LSTM", "GRU", "RNN"}) && first.size() == 3) {
+    work = count({first[0], first[1]}) * (count(dims(1)) + count(dims(2)));
+  }
+  return static_cast<std::uint64_t>(std::clamp(work, 1.0, 0x1p56));
+}
+
+}  // namespace rondo::dag::detail

@@ -1,0 +1,89 @@
+#include <rondo/partition/dag/error.hpp>
+#include <rondo/partition/dag/search/advice.hpp>
+#include <rondo/partition/dag/search/search.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace rondo::dag::detail {
+namespace {
+
+constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+
+/// A value for --memory: `bytes`, rounded up by a sixteenth at most.
+std::string size_argument(Bytes bytes) {
+  std::size_t unit = 0;
+  for (; bytes >= 16 * Bytes{1024}; ++unit) bytes = bins_for(bytes, 1024);
+  return fmt::format("{}{}", bytes, unit == 0 ? "" : kUnits[unit]);
+}
+
+/// Names the step that needs most by itself, of those in the parts of `tightest` that do not fit.
+std::string name_too_big(const Problem& problem, const Assignment& tightest) {
+  const Network& network = problem.network;
+  const Bytes limit = problem.devices.largest();
+  const std::vector<Measure> parts = measure_parts(network, tightest);
+  GrowingPart alone(network);
+  int biggest = 0;
+  Bytes need = 0;
+  for (int step = 0; step < network.size(); ++step) {
+    const Bytes in_its_part = parts[tightest[step]].memory.total();
+    if (in_its_part <= limit) continue;
+    alone.push(step);
+    if (const Bytes own = std::min(alone.memory(), in_its_part); own > need) {
+      biggest = step;
+      need = own;
+    }
+    alone.pop();
+  }
+  const Operation& operation = network.graph.operations[network.steps[biggest].operation];
+  const bool look_alike = readable_size(need) == readable_size(limit);
+  const auto show = [&](Bytes bytes) {
+    return look_alike ? fmt::format("{} bytes", bytes) : readable_size(bytes);
+  };
+  return fmt::format("{}{} needs {}, but {} has {}", operation.name,
+                     operation.type.empty() ? "" : " (" + operation.type + ")", show(need),
+                     problem.devices.are_alike() ? "a device" : "the largest device", show(limit));
+}
+
+}  // namespace
+
+std::string readable_size(Bytes bytes) {
+  auto amount = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; amount >= 1024; ++unit) amount /= 1024;
+  return fmt::format("{:.4g} {}", amount, kUnits[unit]);
+}
+
+Assignment tightest_fit_or_throw(const Problem& problem, bool is_proved) {
+  const Network& network = problem.network;
+  const Devices& devices = problem.devices;
+  const int count = devices.count() == Devices::kAnyNumber ? 0 : devices.count();
+
+  const Outcome fewest = search({network, Devices({devices.largest()}, 0), Goal::parts}, {});
+  if (score_of(problem, fewest.best)) return *fewest.best;
+  const Outcome least = search({network, Devices({}, count), Goal::memory}, {});
+  if (score_of(problem, least.best)) return *least.best;
+
+  const std::string memory = "--memory " + size_argument(least.score.cost) +
+                             (devices.are_alike() ? "" : fmt::format(" --devices {}", count));
+  const std::string verdict = fmt::format(
+      "{} {} {}", is_proved ? "no plan fits" : "no plan was found for",
+      count == 0 ? "any number of" : std::to_string(count),
+      devices.are_alike()
+          ? fmt::format("device{} of {}", count == 1 ? "" : "s", readable_size(devices.largest()))
+          : "devices of these sizes");
+  if (fewest.best) {
+    const std::string more = fmt::format(
+        "--devices {}{}", fewest.score.parts,
+        devices.are_alike() ? "" : " with --memory " + size_argument(devices.largest()));
+    throw Error(Fault::does_not_fit, fmt::format("{}; try {}, or {}", verdict, more, memory));
+  }
+  const Outcome finest = count == 0 ? least : search({network, Devices({}, 0), Goal::memory}, {});
+  const std::string cause =
+      finest.score.cost > devices.largest() ? name_too_big(problem, *finest.best) : verdict;
+  throw Error(Fault::does_not_fit, fmt::format("{}; try {}", cause, memory));
+}
+
+}  // namespace rondo::dag::detail
