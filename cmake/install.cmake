@@ -4,8 +4,8 @@ include(CMakePackageConfigHelpers)
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/rondo")
 set(header_folder "${CMAKE_INSTALL_INCLUDEDIR}/rondo")
 
-install(TARGETS rondo)
-install(TARGETS rondo_all rondo_runtime rondo_topology rondo_collectives rondo_graph
+install(TARGETS rondo rondo-split)
+install(TARGETS rondo_all rondo_runtime rondo_topology rondo_collectives rondo_graph rondo_dag rondo_dag_io
   EXPORT rondo INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(FILES rondo.hpp DESTINATION "${header_folder}")
 install(DIRECTORY runtime topology collectives partition DESTINATION "${header_folder}"

@@ -1,5 +1,5 @@
 # find_package(rondo) gives rondo::runtime, rondo::topology, rondo::collectives and rondo::graph,
-# and rondo::rondo for all four.
+# and rondo::rondo for all four. The splitter is rondo::dag, and its files are rondo::dag_io.
 if(TARGET rondo::rondo)
   return()
 endif()
@@ -16,6 +16,12 @@ if(NOT sodium_FOUND OR NOT ASIO_INCLUDE_DIR)
   set(rondo_FOUND FALSE)
   set(rondo_NOT_FOUND_MESSAGE "rondo needs libsodium and Asio (Debian: libsodium-dev, libasio-dev)")
   return()
+endif()
+
+# Only a program that links rondo::dag_io needs these.
+find_package(Protobuf QUIET)
+if(Protobuf_FOUND)
+  find_package(ONNX CONFIG QUIET)
 endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/rondoTargets.cmake")

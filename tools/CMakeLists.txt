@@ -1,9 +1,17 @@
-# Every source file here is part of the command. command.hpp shows how to add a subcommand.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(rondo ${sources})
-rondo_expose(rondo PRIVATE tools)
-target_link_libraries(rondo PRIVATE
-  rondo::rondo rondo_launcher CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+add_library(rondo_main OBJECT main.cpp)
+rondo_expose(rondo_main PUBLIC tools)
+target_link_libraries(rondo_main PUBLIC fmt::fmt PRIVATE CLI11::CLI11)
 # The parser runs once, and optimising it would double the time that it takes to compile.
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS "RONDO_VERSION=\"${PROJECT_VERSION}\"" COMPILE_OPTIONS -O0)
+
+# Every other source file here is part of the command. command.hpp shows how to add a subcommand.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+add_executable(rondo ${sources})
+target_link_libraries(rondo PRIVATE
+  rondo_main rondo::rondo rondo_launcher nlohmann_json::nlohmann_json)
+
+# What `rondo split` hands over to.
+add_executable(rondo-split split/program.cpp)
+target_link_libraries(rondo-split PRIVATE rondo_main rondo::dag_io)
