@@ -6,16 +6,18 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")" && pwd)
 
 build_packages=(g++ cmake ninja-build pkg-config libasio-dev libfmt-dev libhwy-dev libcli11-dev
   nlohmann-json3-dev libsodium-dev)
+split_packages=(libonnx-dev libprotobuf-dev)
 test_packages=(catch2 libfabric-dev libuv1-dev iproute2 nftables
-  openmpi-bin libopenmpi-dev libpmix-dev libhwloc-dev)
+  openmpi-bin libopenmpi-dev libpmix-dev libhwloc-dev "${split_packages[@]}" libonnx-testdata)
 bench_packages=(python3 openmpi-bin libopenmpi-dev libgloo-dev libcaf-dev libfabric-dev
-  libfabric-bin)
+  libfabric-bin "${split_packages[@]}")
 
 usage() {
   cat <<'END'
 Usage: ./x VERB [ARGUMENTS]
 
   demo [EDGES]           Partition a graph and rank its nodes, on four ranks
+  split MODEL [ARGS]     Cut a neural network into parts; see ./x split --help
   test [BUILD] [ARGS]    Run the tests. BUILD is release (the default), sanitize, threads or
                          clang, and ARGS go to ctest, as in: ./x test -R launcher
   bench [SUITE] [ARGS]   Time rondo beside its peers; see ./x bench --help
@@ -102,12 +104,34 @@ build() {
   cmake --build "$root/build/$1" --parallel "$(job_count)" --target "${@:2}" >&2
 }
 
+# python_tools NAME REQUIREMENTS: keeps those packages from PyPI in .cache/NAME.
+python_tools() {
+  local folder=$root/.cache/$1
+  shift
+  [[ $(cat "$folder/installed" 2>/dev/null) != "$root $*" ]] || return 0
+  need python3-venv
+  say "installing $* in $folder"
+  python3 -m venv --clear "$folder"
+  if ! "$folder/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile "$@"; then
+    rm -r "$folder"
+    return 1
+  fi
+  echo "$root $*" >"$folder/installed"
+}
+
 verb_demo() {
   if (($# > 0)) && [[ $1 != -* && ! -e $1 ]]; then die "there is no file '$1'"; fi
   need "${build_packages[@]}"
   configure release
   build release demo_launcher pagerank
   exec "$root/build/release/bin/demo_launcher" "$root/build/release/bin/pagerank" "$@"
+}
+
+verb_split() {
+  need "${build_packages[@]}" "${split_packages[@]}"
+  configure release
+  build release rondo-split
+  exec "$root/build/release/bin/rondo-split" split "$@"
 }
 
 verb_test() {
@@ -127,6 +151,10 @@ verb_test() {
   need "${packages[@]}"
   configure "$kind" -DRONDO_BUILD_TESTS=ON
   build "$kind" "$target"
+  if [[ $target == all ]] && ! python_tools onnx onnx==1.24.0 onnxruntime==1.32.0; then
+    [[ -z ${CI:-} ]] || die "could not install ONNX Runtime"
+    say "could not install ONNX Runtime, so the tests that need it are skipped"
+  fi
   folder=$root/build/$kind/$folder
   UBSAN_OPTIONS=${UBSAN_OPTIONS:-print_stacktrace=1} ctest --test-dir "$folder" \
     --parallel "$((2 * $(job_count) + 1))" --output-on-failure --no-tests=error "$@" || status=$?
@@ -179,14 +207,8 @@ lint_cpp() {
 
 lint_python() {
   # Debian 12 has no ruff, so both tools come from PyPI, into a folder of their own.
-  local tools=.cache/lint requirements=(ruff==0.8.4 mypy==1.14.0) file typed=()
-  if [[ $(cat "$tools/installed" 2>/dev/null) != "$root ${requirements[*]}" ]]; then
-    need python3-venv
-    say "installing ${requirements[*]} in $tools"
-    python3 -m venv --clear "$tools"
-    "$tools/bin/python" -m pip install --quiet --disable-pip-version-check "${requirements[@]}"
-    echo "$root ${requirements[*]}" >"$tools/installed"
-  fi
+  local tools=.cache/lint file typed=()
+  python_tools lint ruff==0.8.4 mypy==1.14.0
   say "ruff and mypy"
   if $fix; then "$tools/bin/ruff" format --quiet "$@"; fi
   "$tools/bin/ruff" format --quiet --diff "$@" || failed+=("ruff format")
@@ -243,7 +265,7 @@ wrong_usage() {
 }
 
 case ${1:-} in
-  demo | test | bench | fuzz | lint) "verb_$1" "${@:2}" ;;
+  demo | split | test | bench | fuzz | lint) "verb_$1" "${@:2}" ;;
   -h | --help | help) usage ;;
   '') wrong_usage "a verb is needed" ;;
   *) wrong_usage "there is no verb '$1'" ;;

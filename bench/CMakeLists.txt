@@ -7,7 +7,7 @@ find_library(CAF_LIBRARY caf_core REQUIRED)
 
 # All that compare.py runs.
 add_custom_target(bench)
-add_dependencies(bench rondo)
+add_dependencies(bench rondo rondo-split)
 
 # The program NAME, from drivers/NAME.cpp and the libraries that follow. A peer's templates are
 # compiled in its driver, so drivers get all that the compiler can do for this machine.

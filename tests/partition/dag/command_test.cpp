@@ -1,0 +1,178 @@
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "support/catch.hpp"
+#include "support/process.hpp"
+#include "support/skip.hpp"
+
+using namespace rondo::test;
+
+namespace {
+
+// The first operation's output skips the second, whose name tries to break out of any quotes.
+const std::string kThreeSteps = R"({
+  "tensors": [
+    {"name": "x", "bytes": 10, "kind": "input"},
+    {"name": "w1", "bytes": 900000, "kind": "constant"},
+    {"name": "w2", "bytes": 900000, "kind": "constant"},
+    {"name": "w3", "bytes": 900000, "kind": "constant"},
+    {"name": "a", "bytes": 70000, "kind": "intermediate"},
+    {"name": "b", "bytes": 30, "kind": "intermediate"},
+    {"name": "y", "bytes": 4, "kind": "output"}],
+  "ops": [
+    {"name": "first", "inputs": ["x", "w1"], "outputs": ["a"]},
+    {"name": "\"]; {é} &lt;\\", "inputs": ["a", "w2"], "outputs": ["b"]},
+    {"name": "last", "inputs": ["a", "b", "w3"], "outputs": ["y"]}]})";
+
+std::string replaced(std::string text, const std::string& old, const std::string& other) {
+  return text.replace(text.find(old), old.size(), other);
+}
+
+struct Workplace {
+  Finished split(std::vector<std::string> options, const std::string& graph = kThreeSteps) const {
+    options.insert(options.begin(), {program("rondo"), "split", folder.write("g.JSON", graph)});
+    return run_process(options, {.folder = folder.path()});
+  }
+  void check_refused(int code, const std::vector<std::string>& options, const std::string& graph,
+                     const std::string& cause) const {
+    const Finished result = split(options, graph);
+    CHECK(result.code == code);
+    CHECK(result.out.empty());
+    CHECK_THAT(result.err, contains(cause));
+  }
+  std::ptrdiff_t file_count() const {
+    return std::distance(std::filesystem::directory_iterator(folder.path()), {});
+  }
+
+  TemporaryFolder folder;
+};
+
+}  // namespace
+
+TEST_CASE("rondo split prints a table, and writes a plan and a picture") {
+  const Workplace here;
+  const Finished result = here.split({"-o", "my parts/", "--memory", "1MiB"});
+  REQUIRE(result.code == 0);
+  CHECK_THAT(result.out, contains("  70,000      30   900,000     -  970,030") &&
+                             contains("Bytes moved: 140,030. Glow's method moves 140,030.\n") &&
+                             contains("proved optimal"));
+
+  const std::string text = read_file(here.folder / "my parts/plan.json");
+  CHECK(text == here.split({"--json", "--memory", "1MiB"}).out);
+  const auto plan = nlohmann::json::parse(text);
+  CHECK(plan["format_version"] == 1);
+  CHECK(plan["parts"][0]["inputs"].dump() == R"([{"bytes":10,"from":null,"name":"x"}])");
+  CHECK(plan["parts"][0]["outputs"].dump() ==
+        R"([{"bytes":70000,"is_result":false,"name":"a","to":[1,2]}])");
+  CHECK(plan["parts"][1]["operations"][0] == "\"]; {é} &lt;\\");
+  CHECK_THAT(read_file(here.folder / "my parts/plan.dot"),
+             contains("part0 -> part2 [label=\" a: 68.36 KiB") &&
+                 contains(R"(last: \"]; {é} &amp;lt;\\"];)"));
+  CHECK(here.file_count() == 2);
+}
+
+TEST_CASE("rondo split leaves an existing folder alone, and nothing behind when it fails") {
+  const Workplace here;
+  here.folder.write("taken/notes.txt", "mine");
+  here.check_refused(1, {"-o", "taken", "--memory", "1M"}, kThreeSteps, "already exists");
+  CHECK(read_file(here.folder / "taken/notes.txt") == "mine");
+  here.check_refused(1, {"-o", "new", "--memory", "1K"}, kThreeSteps, "last needs 947.3 KiB");
+  const Finished full = run_process(
+      {"sh", "-c", R"(trap '' XFSZ; ulimit -f 1; exec "$0" split g.JSON -o new --memory 1M)",
+       program("rondo")},
+      {.folder = here.folder.path()});
+  CHECK_THAT(full.err, contains("plan.json: File too large"));
+  CHECK(here.file_count() == 2);
+}
+
+TEST_CASE("a JSON graph may be saved in other ways, and a wrong one is refused with the cause") {
+  const Workplace here;
+  const std::vector<std::string> options = {"--memory", "1M"};
+  const std::string other =
+      replaced(replaced(kThreeSteps, "70000", "7e4"), "\"input\"", "\"Input\"");
+  CHECK(here.split(options, "\xEF\xBB\xBF// A note.\r\n" + other).out == here.split(options).out);
+
+  const auto check_wrong = [&](const char* old, const char* wrong, const char* cause) {
+    here.check_refused(1, options, replaced(kThreeSteps, old, wrong), cause);
+  };
+  check_wrong("30", "-30", "tensor b: \"bytes\" must be a whole number");
+  check_wrong("30", "0.5", "tensor b: \"bytes\" must be a whole number");
+  check_wrong("\"bytes\": 30,", "", "tensor b: \"bytes\" is missing");
+  check_wrong("\"b\"", "\"a\"", "tensor a: it is listed twice");
+  check_wrong("\"input\"", "\"feed\"", "not 'feed'");
+  check_wrong("[\"x\"", "[\"z\"", "operation first: there is no tensor z");
+  check_wrong("[\"x\"", "[\"y\"", "a cycle through first");
+  check_wrong("\"ops\"", "\"nodes\"", "g.JSON: the graph: \"ops\" is missing");
+  check_wrong("{", "{\"format_version\": 2,", "only format_version 1");
+  check_wrong("]}]}", "", "g.JSON: parse error at line 13");
+  here.check_refused(1, options, "[1]", "\"tensors\" is missing");
+}
+
+TEST_CASE("wrong usage of rondo split exits with 2") {
+  const Workplace here;
+  here.check_refused(2, {}, kThreeSteps, "--memory is required");
+  here.check_refused(2, {"--memory", "lots"}, kThreeSteps, "--memory takes a size");
+  here.check_refused(2, {"--memory", "1M", "--dim", "8"}, kThreeSteps, "such as batch=8");
+  here.check_refused(2, {"--memory", "1M", "--dim", "n=8"}, kThreeSteps, "only for ONNX");
+  here.check_refused(2, {"--memory", "1M", "--shape", "x=2x"}, kThreeSteps, "not 'x=2x'");
+  here.check_refused(2, {"--objective", "load"}, kThreeSteps, "add --devices N");
+}
+
+TEST_CASE("rondo itself holds no ONNX, and says so when the splitter is not beside it") {
+  const Workplace here;
+  CHECK_THAT(read_file(program("rondo")), !contains("libonnx") && !contains("libprotobuf"));
+  std::filesystem::copy(program("rondo"), here.folder / "rondo");
+  const Finished result = run_process({here.folder / "rondo", "split", "m.onnx", "--memory", "1M"});
+  CHECK(result.code == 1);
+  CHECK_THAT(result.err, contains("rondo-split is missing"));
+}
+
+TEST_CASE("a file that is not ONNX is refused, and a build without ONNX says so") {
+  const Workplace here;
+  const Finished result = run_process(
+      {program("rondo"), "split", here.folder.write("m.onnx", kThreeSteps), "--memory", "1M"});
+  CHECK(result.code == 1);
+  CHECK_THAT(result.err, contains(HAS_ONNX ? "not an ONNX model" : "built without ONNX"));
+}
+
+TEST_CASE("the pipeline example sends the plan's bytes, and holds few batches at once") {
+  if (!HAS_PIPELINE) return skip("the examples are not built");
+  const Workplace here;
+  REQUIRE(here.split({"-o", "parts", "--memory", "1M"}).code == 0);
+  const auto run = [&](const char* ranks, const char* transport) {
+    return run_process({program("rondo"), "run", "-n", ranks, "--transport", transport,
+                        program("pipeline"), here.folder / "parts", "50"});
+  };
+  for (const char* transport : {"shm", "tcp"}) {
+    const Finished job = run("3", transport);
+    INFO(job.err);
+    const std::vector<std::string> lines = lines_of(job.out);
+    REQUIRE(lines.size() == 4);
+    CHECK(job.code == 0);
+    CHECK_THAT(lines[0], contains("received 0 bytes and sent 7000000;"));
+    CHECK_THAT(lines[2], contains("received 3501500 bytes and sent 0;"));
+    CHECK(std::stoi(lines[2].substr(lines[2].rfind(' '))) <= 3);
+    CHECK(lines[3] == "50 batches sent 140030 bytes each, as planned");
+  }
+  CHECK_THAT(run("2", "shm").err, contains("this plan needs -n 3"));
+
+  const std::string plan = read_file(here.folder / "parts/plan.json");
+  here.folder.write("parts/plan.json", replaced(plan, "140030", "140031"));
+  const Finished wrong = run("3", "shm");
+  CHECK(wrong.code == 1);
+  CHECK_THAT(wrong.err, contains("but the plan says 7001550"));
+}
+
+TEST_CASE("parts pass the ONNX checker, and give the model's outputs in ONNX Runtime") {
+  if (!HAS_ONNX) return skip("this build has no ONNX");
+  if (!std::filesystem::exists(ONNX_PYTHON)) {
+    return skip("there is no " ONNX_PYTHON "; ./x test makes it");
+  }
+  const Finished result =
+      run_process({ONNX_PYTHON, "-B", HERE "/onnx_test.py"},
+                  {.environment = {{"RONDO", program("rondo")}}, .limit = std::chrono::minutes(8)});
+  INFO(result.out << result.err);
+  CHECK(result.code == 0);
+  if (result.err.find("skipped=") != std::string::npos)
+    skip("in part: libonnx-testdata is missing");
+}

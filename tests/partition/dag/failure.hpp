@@ -1,0 +1,21 @@
+#pragma once
+#include <rondo/partition/dag/error.hpp>
+
+#include "support/catch.hpp"
+
+namespace rondo::test {
+
+/// The message of the error that `action` must throw.
+template <class Action>
+std::string failure_of(dag::Fault fault, Action action) {
+  try {
+    action();
+  } catch (const dag::Error& error) {
+    INFO(error.what());
+    CHECK(error.fault() == fault);
+    return error.what();
+  }
+  return "nothing was thrown";
+}
+
+}  // namespace rondo::test
