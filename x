@@ -5,11 +5,11 @@ set -euo pipefail
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")" && pwd)
 
 build_packages=(g++ cmake ninja-build pkg-config libasio-dev libfmt-dev libhwy-dev libcli11-dev
-  nlohmann-json3-dev libsodium-dev)
+  nlohmann-json3-dev libsodium-dev libxxhash-dev zlib1g-dev)
 split_packages=(libonnx-dev libprotobuf-dev)
 test_packages=(catch2 libfabric-dev libuv1-dev iproute2 nftables
   openmpi-bin libopenmpi-dev libpmix-dev libhwloc-dev "${split_packages[@]}" libonnx-testdata)
-bench_packages=(python3 openmpi-bin libopenmpi-dev libgloo-dev libcaf-dev libfabric-dev
+bench_packages=(python3-venv openmpi-bin libopenmpi-dev libgloo-dev libcaf-dev libfabric-dev
   libfabric-bin "${split_packages[@]}")
 
 usage() {

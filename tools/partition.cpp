@@ -3,24 +3,55 @@
 
 #include <fmt/core.h>
 #include <malloc.h>
+#include <unistd.h>
 
+#include <csignal>
+#include <cstdlib>
 #include <iostream>
 #include <limits>
 
 namespace rondo::tools {
 namespace {
 
+/// Set for the ranks, whose own stderr is a pipe, if the command's is a terminal.
+constexpr const char* kOnTerminal = "RONDO_PROGRESS";
+
 double seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 
 void print(const graph::Summary& summary, const std::string& folder) {
-  const auto& [nodes, edges, timings] = summary;
-  fmt::print("{}: {} nodes, {} edges, {} part{}\n", folder, nodes.total(), edges.total(),
-             nodes.parts(), nodes.parts() == 1 ? "" : "s");
-  for (int part = 0; part < nodes.parts(); ++part) {
-    fmt::print("  part-{}: {} nodes, {} edges\n", part, nodes.size(part), edges.size(part));
+  constexpr int kMostPartsListed = 16;
+  const int parts = summary.parts();
+  const auto counts = [&](const auto& size_in) {
+    std::int64_t nodes = 0;
+    std::int64_t edges = 0;
+    for (const auto& [type, book] : summary.nodes) nodes += size_in(book);
+    for (const auto& [type, book] : summary.edges) {
+      if (type.role == graph::Role::message) edges += size_in(book);
+    }
+    return fmt::format("{} nodes, {} edges", nodes, edges);
+  };
+  fmt::print("{}: {}, {} part{}\n", folder,
+             counts([](const graph::RangeBook& book) { return book.total(); }), parts,
+             parts == 1 ? "" : "s");
+  for (const auto& [type, book] : summary.nodes) {
+    if (!type.empty()) fmt::print("  {} {} nodes\n", book.total(), type);
   }
+  for (const auto& [type, book] : summary.edges) {
+    if (type != graph::EdgeType()) fmt::print("  {} {}\n", book.total(), to_string(type));
+  }
+  for (int part = 0; part < parts && parts <= kMostPartsListed; ++part) {
+    fmt::print("  part-{}: {}\n", part,
+               counts([&](const graph::RangeBook& book) { return book.size(part); }));
+  }
+  const graph::Timings& timings = summary.timings;
   fmt::print(stderr, "rondo: reading took {:.2f} s, numbering {:.2f} s, placing {:.2f} s\n",
              seconds(timings.reading), seconds(timings.numbering), seconds(timings.placing));
+}
+
+/// Nothing if no column was named, and an empty list for "none".
+std::optional<graph::Columns> chosen(const graph::Columns& columns) {
+  if (columns.empty()) return std::nullopt;
+  return columns.size() == 1 && columns[0] == "none" ? graph::Columns() : columns;
 }
 
 struct Partition {
@@ -28,52 +59,163 @@ struct Partition {
   std::vector<std::string> files;
   std::string folder;
   std::string by = "src";
+  std::string balance = "nodes";
+  std::string scratch;
+  graph::PartitionOptions options;
+
+  // The rest say what a JSON file would.
   std::optional<std::int64_t> num_nodes;
+  std::string node_features;
+  std::string node_labels;
+  std::string owners;
+  std::string edge_features;
+  std::string positive;
+  std::string negative;
+  std::string source_column;
+  std::string destination_column;
+  std::string id_column;
+  graph::Columns edge_columns;
+  graph::Columns feature_columns;
+  graph::Columns label_columns;
   std::string separator;
+  std::string decimal;
   bool header = false;
   bool no_header = false;
+  bool float32 = false;
 
   void declare(Command& command) {
-    command.option("EDGES", files, "Text edge lists, read as if they were one").required();
+    command
+        .option(
+            "EDGES", files,
+            "Text, Matrix Market or .npy files, read as one; or a JSON file that describes a graph")
+        .required();
     command.option("-o,--output", folder, "The folder to make").required().value_name("DIR");
+    command.option("--force", options.force,
+                   "Replace DIR if it is a store, once the new one is whole");
+    command.option("--parts", options.parts, "How many parts to write (default: one a rank)")
+        .range(1, 65536)
+        .value_name("K");
     command.option("--by", by, "The end of an edge whose owner gets it").choices({"src", "dst"});
+    command.option("--balance", balance, "What the parts get equally many of")
+        .choices({"nodes", "edges"});
+    command.option("--undirected", options.undirected, "Add the reverse of each edge");
+    command.option("--csr", options.csr, "Write each part as CSR too, with its halo nodes");
+    command.option("--scratch", scratch, "Where to spool the input (default: beside the output)")
+        .value_name("DIR");
     command
         .option("--num-nodes", num_nodes, "Take ids as row numbers below N, and keep all N nodes")
         .range(1, std::numeric_limits<std::int64_t>::max())
         .value_name("N");
-    command.option("--separator", separator, "One character, tab or space (default: detected)")
+
+    const auto file = [&](const char* name, std::string& path, const char* help) {
+      command.option(name, path, help).value_name("FILE");
+    };
+    file("--node-features", node_features,
+         "A .npy with a row for each node, or a table keyed by id");
+    file("--node-labels", node_labels, "The same for labels");
+    file("--edge-features", edge_features, "A .npy with a row for each edge");
+    file("--positive-edges", positive, "Supervision edges, which go to their source's part");
+    file("--negative-edges", negative, "The same for negative ones");
+    file("--owners", owners, "Each node's part, as METIS writes it; nodes are renumbered to suit");
+
+    command.option("--src", source_column, "The sources' column: a label, or a number from 1")
+        .value_name("COLUMN");
+    command.option("--dst", destination_column, "The destinations' column").value_name("COLUMN");
+    command.option("--id", id_column, "The ids' column in a table of nodes").value_name("COLUMN");
+    const auto columns = [&](const char* name, graph::Columns& list, const char* help) {
+      command.option(name, list, help).value_name("LIST");
+    };
+    columns("--edge-columns", edge_columns,
+            "The columns of edge features, or none (default: all numbers)");
+    columns("--feature-columns", feature_columns,
+            "The columns of --node-features (default: all numbers)");
+    columns("--label-columns", label_columns,
+            "The columns of --node-labels (default: all numbers)");
+    command
+        .option("--separator", separator,
+                "In EDGES: one character, tab or space (default: detected)")
         .value_name("CHAR");
-    command.option("--header", header, "The first row names the columns (default: detected)");
-    command.option("--no-header", no_header, "The first row is an edge");
+    command.option("--header", header,
+                   "In EDGES, the first row names the columns (default: detected)");
+    command.option("--no-header", no_header, "In EDGES, the first row is an edge");
+    command.option("--decimal", decimal, "The decimal mark of features (default: detected)")
+        .choices({".", ","});
+    command.option("--float32", float32, "Keep features from text as float32, not float64");
     job.declare(command);
     command.example("rondo partition edges.txt -n 4 -o parts", "Cut a graph into four parts");
-    command.example("rondo partition shards/*.csv -n 8 -o parts --by dst",
-                    "Put each edge in the part of the node that it points to");
+    command.example("rondo partition shards/*.csv.gz -n 8 --parts 64 --balance edges -o parts",
+                    "Write 64 parts with equally many edges");
+    command.example(
+        "rondo partition edges.npy --node-features x.npy --node-labels y.npy -n 2 -o parts",
+        "Give each part its nodes' features and labels");
+    command.example("rondo partition graph.json -n 4 -o parts", "Cut a heterogeneous graph");
   }
 
-  graph::TextOptions text_options() const {
-    graph::TextOptions options{.num_nodes = num_nodes};
-    if (header && no_header) throw UsageError("--header and --no-header exclude each other");
-    if (header || no_header) options.header = header;
-    if (separator == "tab" || separator == "\\t") {
-      options.separator = '\t';
-    } else if (separator == "space") {
-      options.separator = ' ';
-    } else if (separator.size() == 1) {
-      options.separator = separator.front();
-    } else if (!separator.empty()) {
-      throw UsageError(
-          fmt::format("--separator takes one character, tab or space, not '{}'", separator));
-    }
-    return options;
+  std::optional<char> separator_character() const {
+    if (separator.empty()) return std::nullopt;
+    if (separator == "tab" || separator == "\\t") return '\t';
+    if (separator == "space") return ' ';
+    if (separator.size() == 1) return separator.front();
+    throw UsageError(
+        fmt::format("--separator takes one character, tab or space, not '{}'", separator));
   }
 
-  Task<> partition(Rank& rank, graph::TextOptions text, bool& failed) const {
+  void check_usage() const {
+    const auto refuse_if = [](bool wrong, const char* why) {
+      if (wrong) throw UsageError(why);
+    };
+    refuse_if(header && no_header, "--header and --no-header exclude each other");
+    refuse_if(!owners.empty() && balance == "edges", "--owners leaves --balance nothing to choose");
+    refuse_if(!feature_columns.empty() && node_features.empty(),
+              "--feature-columns needs --node-features");
+    refuse_if(!label_columns.empty() && node_labels.empty(), "--label-columns needs --node-labels");
+    refuse_if(!id_column.empty() && node_features.empty() && node_labels.empty(),
+              "--id needs --node-features or --node-labels");
+    const bool says_more = files.size() > 1 || num_nodes || header || no_header || float32 ||
+                           !edge_columns.empty() ||
+                           !(node_features + node_labels + owners + edge_features + positive +
+                             negative + source_column + destination_column + separator + decimal)
+                                .empty();
+    refuse_if(described() && says_more,
+              "a JSON file names all files and says how to read them, so no option may");
+  }
+
+  bool described() const { return files[0].ends_with(".json") || files[0].ends_with(".JSON"); }
+
+  graph::Input input() const {
+    if (described()) return graph::Input::described(files[0]);
+    graph::Input input;
+    if (num_nodes) input.set_num_nodes(*num_nodes);
+    graph::TextOptions text{.float32 = float32};
+    if (!decimal.empty()) text.decimal = decimal.front();
+
+    const auto add_nodes = [&](graph::NodeData holds, const std::string& path,
+                               const graph::Columns& columns) {
+      if (!path.empty())
+        input.add_files(graph::NodeFiles{"", holds, {path}, text, id_column, chosen(columns)});
+    };
+    add_nodes(graph::NodeData::features, node_features, feature_columns);
+    add_nodes(graph::NodeData::labels, node_labels, label_columns);
+    add_nodes(graph::NodeData::owners, owners, {});
+
+    graph::EdgeFiles edges{
+        {}, files, text, source_column, destination_column, chosen(edge_columns)};
+    if (header || no_header) edges.text.header = header;
+    edges.text.separator = separator_character();
+    if (!edge_features.empty()) edges.feature_paths.push_back(edge_features);
+    input.add_files(std::move(edges));
+    const auto add_pairs = [&](graph::Role role, const std::string& path) {
+      if (!path.empty()) input.add_files(graph::EdgeFiles{{.role = role}, {path}});
+    };
+    add_pairs(graph::Role::positive, positive);
+    add_pairs(graph::Role::negative, negative);
+    return input;
+  }
+
+  Task<> partition(Rank& rank, const graph::Input& input, bool& failed) const {
     auto world = co_await Communicator::world(rank);
-    const graph::PartitionOptions options{
-        .by = by == "src" ? graph::End::source : graph::End::destination, .log = &std::cerr};
-    Result<graph::Summary> result = co_await attempt(
-        graph::partition_into(world, graph::Input::files(files, text), folder, options));
+    Result<graph::Summary> result =
+        co_await attempt(graph::partition_into(world, input, folder, options));
 
     failed = !result && result.error().operation() == graph::kOperation;
     if (failed) {
@@ -86,19 +228,29 @@ struct Partition {
     if (world.rank() == 0) print(summary, folder);
   }
 
-  int run() const {
-    const graph::TextOptions text = text_options();
+  int run() {
+    check_usage();
+    const graph::Input graph = input();
+    if (isatty(STDERR_FILENO) != 0) setenv(kOnTerminal, "1", 0);
+    const char* const on_terminal = std::getenv(kOnTerminal);
+    options.progress = on_terminal != nullptr && std::string_view(on_terminal) == "1";
+    options.by = by == "src" ? graph::End::source : graph::End::destination;
+    options.balance = balance == "nodes" ? graph::Balance::nodes : graph::Balance::edges;
+    options.scratch = scratch;
+    options.log = &std::cerr;
+
     // Chunks come and go by the thousand. Left to itself, malloc hands their pages back to the
     // kernel each time, which costs a tenth of the run.
     mallopt(M_MMAP_THRESHOLD, 4 << 20);
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
+    std::signal(SIGXFSZ, SIG_IGN);  // A limit on file sizes is then reported as a full disk is.
     bool failed = false;
-    const int code = run_ranks(job, [&](Rank& rank) { return partition(rank, text, failed); });
+    const int code = run_ranks(job, [&](Rank& rank) { return partition(rank, graph, failed); });
     return failed ? 1 : code;
   }
 };
 
-const Subcommand<Partition> registered("partition", "Cut a graph into one part a rank");
+const Subcommand<Partition> registered("partition", "Cut a graph into parts");
 
 }  // namespace
 }  // namespace rondo::tools

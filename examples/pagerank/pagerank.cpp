@@ -2,7 +2,7 @@
 //
 //   rondo run -n 4 pagerank [EDGES [ITERATIONS [TOP]]]
 //
-// EDGES is a text file with one edge a line. Without it, the ranks make up a graph.
+// EDGES is an edge list, a Matrix Market file or a .npy. Without it, the ranks make up a graph.
 #include <rondo/partition/graph/graph.hpp>
 #include <rondo/rondo.hpp>
 
@@ -27,9 +27,9 @@ struct Job {
 rondo::Task<std::vector<double>> pagerank(rondo::Communicator world, const graph::Part& part,
                                           int iterations) {
   constexpr double kDamping = 0.85;
-  const NodeId nodes = part.nodes().total();
-  const auto sources = part.sources();
-  const auto destinations = part.destinations();
+  const NodeId nodes = part.nodes().book.total();
+  const auto sources = part.edges().sources();
+  const auto destinations = part.edges().destinations();
 
   std::vector<double> degree(nodes);
   for (const NodeId source : sources) ++degree[source];
@@ -64,6 +64,14 @@ std::vector<NodeId> highest(const std::vector<double>& score, std::size_t count)
   return nodes;
 }
 
+graph::Input input_of(const Job& job, const rondo::Communicator& world) {
+  if (job.file.empty()) return graph::Input::edges(graph::rmat({}, world.rank(), world.size()));
+  graph::Input input;
+  // Weights and any other columns play no part here.
+  input.add_files(graph::EdgeFiles{.paths = {job.file}, .feature_columns = graph::Columns()});
+  return input;
+}
+
 // Every rank runs this.
 rondo::Task<> app(rondo::Rank& rank, const Job& job) {
   auto world = co_await rondo::Communicator::world(rank);
@@ -71,9 +79,7 @@ rondo::Task<> app(rondo::Rank& rank, const Job& job) {
   if (speaks) std::cout << to_string(world.topology()) << std::flush;
 
   const rondo::Duration started = rank.now();
-  graph::Input input = job.file.empty()
-                           ? graph::Input::edges(graph::rmat({}, world.rank(), world.size()))
-                           : graph::Input::file(job.file);
+  graph::Input input = input_of(job, world);
   auto result =
       co_await rondo::attempt(graph::partition(world, std::move(input), {.log = &std::cerr}));
   // Bad input gives all ranks the same error, and one report of it is enough.
@@ -89,9 +95,10 @@ rondo::Task<> app(rondo::Rank& rank, const Job& job) {
   if (!speaks) co_return;
 
   fmt::print("\n{}: {} nodes, {} edges\n", job.file.empty() ? "R-MAT graph" : job.file,
-             part.nodes().total(), part.edges().total());
+             part.nodes().book.total(), part.edges().book.total());
   for (int k = 0; k < world.size(); ++k) {
-    fmt::print("  rank {}: {} nodes, {} edges\n", k, part.nodes().size(k), part.edges().size(k));
+    fmt::print("  rank {}: {} nodes, {} edges\n", k, part.nodes().book.size(k),
+               part.edges().book.size(k));
   }
   fmt::print("\nTop nodes after {} iterations:\n", job.iterations);
   for (std::size_t i = 0; i < top.size(); ++i)
@@ -100,7 +107,7 @@ rondo::Task<> app(rondo::Rank& rank, const Job& job) {
   const auto show = [](const char* step, rondo::Duration time) {
     fmt::print("  {:<20} {:.3f} s\n", step, std::chrono::duration<double>(time).count());
   };
-  const graph::Timings& timings = part.timings();
+  const graph::Timings& timings = part.timings;
   fmt::print("\nWhere the time went:\n");
   show(job.file.empty() ? "making edges" : "reading edges",
        partitioned - started - timings.numbering - timings.placing);

@@ -1,17 +1,35 @@
-set(within_a_rank
-  book.cpp part.cpp rmat.cpp names/batches.cpp names/edge_spool.cpp route/held_edges.cpp
-  store/array.cpp store/file.cpp store/npy.cpp store/staging.cpp
-  text/dialect.cpp text/edge_parser.cpp text/other_formats.cpp text/rows.cpp
-  text/share_reader.cpp text/spelling.cpp)
-set(across_ranks
-  partition.cpp names/bitmap.cpp names/directory.cpp names/numbering.cpp
-  route/owner.cpp route/placement.cpp route/team.cpp text/reading.cpp)
-
-rondo_room(graph store/manifest.cpp)
-rondo_units(rondo_graph within_a_rank across_ranks)
+# The loops that touch every row.
+set(rows
+  book.cpp rmat.cpp columns/column.cpp columns/held.cpp columns/npy_column.cpp columns/rows.cpp
+  columns/spool.cpp intake/npy_edges.cpp names/directory.cpp names/key_writer.cpp names/marks.cpp
+  names/name_batches.cpp names/names.cpp route/csr.cpp route/table.cpp
+  text/row_reader.cpp text/spelling.cpp text/table_parser.cpp)
+rondo_room(graph)
+rondo_units(rondo_graph rows)
 target_link_libraries(rondo_graph
   PUBLIC rondo::collectives
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::xxhash)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # Counting bits and comparing 64-bit lanes, which processors have had since 2011.
+  target_compile_options(rondo_graph PRIVATE -mpopcnt -msse4.2)
+endif()
+target_compile_options(rondo_graph PRIVATE -ftree-vectorize)
 
-# The manifest is written once, and optimising the JSON library doubles the time to compile it.
-set_source_files_properties(store/manifest.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# The rest runs once a block, a file or a job. Optimising it would only make the build slower.
+set(within_a_rank
+  array.cpp input.cpp part.cpp store.cpp columns/format.cpp intake/description.cpp
+  intake/raw_graph.cpp store/file.cpp store/manifest.cpp store/naming.cpp store/npy.cpp
+  store/outputs.cpp store/staging.cpp text/dialect.cpp text/header.cpp text/matrix_market.cpp
+  text/other_formats.cpp text/sample.cpp text/share_reader.cpp text/source_files.cpp
+  text/text_file.cpp)
+set(across_ranks
+  fetch.cpp partition.cpp intake/batches.cpp intake/files.cpp names/numbering.cpp
+  names/renumbering.cpp route/balance.cpp route/lookup.cpp route/owner.cpp route/placement.cpp
+  route/shipment.cpp route/team.cpp store/publishing.cpp text/reading.cpp)
+add_library(rondo_graph_steps OBJECT)
+rondo_units(rondo_graph_steps within_a_rank across_ranks)
+rondo_expose(rondo_graph_steps PRIVATE partition/graph)
+target_compile_options(rondo_graph_steps PRIVATE -O0)
+target_link_libraries(rondo_graph_steps
+  PRIVATE rondo::collectives fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::xxhash)
+target_sources(rondo_graph PRIVATE $<TARGET_OBJECTS:rondo_graph_steps>)

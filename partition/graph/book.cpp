@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace rondo::graph {
@@ -27,6 +28,11 @@ RangeBook RangeBook::even(std::int64_t total, int parts) {
   return RangeBook(std::move(bounds));
 }
 
+RangeBook RangeBook::of_sizes(std::vector<std::int64_t> sizes) {
+  std::partial_sum(sizes.begin(), sizes.end(), sizes.begin());
+  return RangeBook(std::move(sizes));
+}
+
 std::int64_t RangeBook::begin(int part) const {
   end(part);  // Refuses a part that does not exist.
   return part == 0 ? 0 : bounds_[part - 1];
@@ -43,6 +49,35 @@ std::int64_t RangeBook::end(int part) const {
 void RangeBook::refuse_id(std::int64_t id) const {
   throw Error(Code::invalid_argument,
               fmt::format("there is no id {} in a book of {} ids", id, total()));
+}
+
+TableBook::TableBook(std::vector<std::int32_t> owners, int parts) : owners_(std::move(owners)) {
+  std::vector<std::int64_t> sizes(std::max(parts, 0));
+  for (std::size_t id = 0; id < owners_.size(); ++id) {
+    if (owners_[id] < 0 || owners_[id] >= parts) {
+      throw Error(Code::invalid_argument,
+                  fmt::format("id {} is given to part {} of {}", id, owners_[id], parts));
+    }
+    ++sizes[owners_[id]];
+  }
+  ranges_ = RangeBook::of_sizes(std::move(sizes));
+}
+
+TableBook::TableBook(const RangeBook& ranges) : ranges_(ranges) {
+  for (int part = 0; part < ranges.parts(); ++part) owners_.resize(ranges.end(part), part);
+}
+
+int TableBook::owner(std::int64_t id) const {
+  ranges_.owner(id);  // Refuses an id that does not exist.
+  return owners_[id];
+}
+
+std::vector<std::int64_t> TableBook::renumbering() const {
+  std::vector<std::int64_t> next(parts());
+  for (int part = 0; part < parts(); ++part) next[part] = ranges_.begin(part);
+  std::vector<std::int64_t> ids(owners_.size());
+  for (std::size_t id = 0; id < ids.size(); ++id) ids[id] = next[owners_[id]]++;
+  return ids;
 }
 
 }  // namespace rondo::graph

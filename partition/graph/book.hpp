@@ -19,6 +19,8 @@ class RangeBook {
   /// Gives each part `total / parts` ids, and the first `total % parts` parts one more.
   /// Throws `Code::invalid_argument` if `total` is negative or `parts` is not positive.
   static RangeBook even(std::int64_t total, int parts);
+  /// Gives part k `sizes[k]` ids. Throws as the constructor does.
+  static RangeBook of_sizes(std::vector<std::int64_t> sizes);
 
   int parts() const noexcept { return static_cast<int>(bounds_.size()); }
   /// The number of ids in all parts.
@@ -48,6 +50,30 @@ class RangeBook {
   [[noreturn]] void refuse_id(std::int64_t id) const;
 
   std::vector<std::int64_t> bounds_{0};
+};
+
+/// Says which part owns each id, one by one, as METIS does. `Input::set_owners` partitions by it.
+class TableBook {
+ public:
+  /// Id i belongs to part `owners[i]`. Throws `Code::invalid_argument` if there is no such part.
+  TableBook(std::vector<std::int32_t> owners, int parts);
+  /// The owners that `ranges` gives.
+  explicit TableBook(const RangeBook& ranges);
+
+  int parts() const noexcept { return ranges_.parts(); }
+  std::int64_t total() const noexcept { return ranges_.total(); }
+  const std::vector<std::int32_t>& owners() const noexcept { return owners_; }
+  /// Throws `Code::invalid_argument` if no part owns `id`.
+  int owner(std::int64_t id) const;
+
+  /// The new id of each id, such that a part's ids are consecutive and keep their order.
+  std::vector<std::int64_t> renumbering() const;
+  /// The book of those new ids.
+  const RangeBook& ranges() const noexcept { return ranges_; }
+
+ private:
+  std::vector<std::int32_t> owners_;
+  RangeBook ranges_;
 };
 
 }  // namespace rondo::graph

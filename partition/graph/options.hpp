@@ -16,26 +16,51 @@ inline constexpr std::string_view kOperation = "partition";
 /// One of the two nodes of an edge.
 enum class End : std::uint8_t { source, destination };
 
-/// How to read text edge lists. What is left unset is worked out from each file's first lines.
+/// What the parts should have equally many of.
+enum class Balance : std::uint8_t { nodes, edges };
+
+/// How to read text. What is left unset is worked out from each file's first lines.
 struct TextOptions {
   /// Whether the first row names the columns.
   std::optional<bool> header;
   /// What stands between columns. A space stands for any run of spaces and tabs.
   std::optional<char> separator;
-  /// If set, ids are row numbers below this, and nodes without an edge are kept.
-  std::optional<std::int64_t> num_nodes;
+  /// The decimal mark of features: '.' or ','. The other may then group digits.
+  std::optional<char> decimal;
+  /// Keeps features as float32 in place of float64.
+  bool float32 = false;
 };
 
-/// How to partition. The result depends on `by` alone; the sizes only trade memory for speed.
-/// All ranks must choose the same, apart from the log.
+/// How to partition. All ranks must choose the same, apart from `scratch`, `log` and `progress`.
+/// What these point to must outlive the call.
 struct PartitionOptions {
   /// An edge goes to the owner of this end.
   End by = End::source;
-  /// Where rank 0 says, in whole lines, how the input was understood. It must outlive the call.
+  /// How the ranges are cut, for each node type that has no table of owners.
+  Balance balance = Balance::nodes;
+  /// Follows each message edge but a loop by its reverse, with the same features. Between two node
+  /// types, the reverses form a relation of their own, "rev_RELATION".
+  bool undirected = false;
+  /// Gives message edges as `Csr` too.
+  bool csr = false;
+
+  /// For `partition_into`: how many parts to write. 0 is as many as the tables of owners have, or
+  /// else one a rank.
+  int parts = 0;
+  /// For `partition_into`: replaces a store that holds none of the input files, with all that is in
+  /// it, once the new one is whole.
+  bool force = false;
+  /// The folder for spooled input. If empty, it is the output's, or else `TMPDIR`.
+  std::string_view scratch;
+
+  /// Where rank 0 says, in whole lines, how the input was understood.
   std::ostream* log = nullptr;
-  /// The most bytes in a chunk. Large jobs use less, as a rank fills chunks for all owners at once.
+  /// Whether `log` is a terminal, on which a run of over a second keeps a line of progress.
+  bool progress = false;
+
+  /// About the bytes in a chunk. It has no effect on the result.
   std::size_t chunk_bytes = std::size_t{256} << 10;
-  /// About the most memory that a rank spends on the names of nodes that are not its own.
+  /// About the most memory that a rank spends on the names of nodes that are not its own. The same.
   std::size_t name_cache_bytes = std::size_t{64} << 20;
 };
 

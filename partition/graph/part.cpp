@@ -1,38 +1,47 @@
+#include <rondo/partition/graph/names/names.hpp>
 #include <rondo/partition/graph/part.hpp>
-#include <rondo/partition/graph/store/array.hpp>
-#include <rondo/partition/graph/text/spelling.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>
 
 namespace rondo::graph {
 
-std::span<const NodeId> Part::sources() const {
-  return {reinterpret_cast<const NodeId*>(edge_index_->data()),
-          static_cast<std::size_t>(edges().size(index_))};
+std::string to_string(const EdgeType& type) {
+  const char* role = type.role == Role::positive   ? "positive "
+                     : type.role == Role::negative ? "negative "
+                                                   : "";
+  if (type == EdgeType{.role = type.role}) return fmt::format("{}edges", role);
+  return fmt::format("{}{},{},{} edges", role, type.source, type.relation, type.destination);
 }
 
-std::span<const NodeId> Part::destinations() const {
-  const auto first_row = sources();
-  return {first_row.data() + first_row.size(), first_row.size()};
+const NodePart& Part::nodes(std::string_view type) const {
+  if (const auto found = node_types.find(std::string(type)); found != node_types.end()) {
+    return found->second;
+  }
+  std::string known;
+  for (const auto& [name, part] : node_types) known += fmt::format(" \"{}\"", name);
+  throw Error(Code::invalid_argument,
+              fmt::format("the graph has no node type \"{}\"; it has{}", type, known));
 }
 
-std::string Part::name(NodeId node) const {
-  if (const int owner = nodes().owner(node); owner != index_) {
+const EdgePart& Part::edges(const EdgeType& type) const {
+  if (const auto found = edge_types.find(type); found != edge_types.end()) return found->second;
+  std::string known;
+  for (const auto& [other, part] : edge_types) known += "\n  " + to_string(other);
+  throw Error(Code::invalid_argument,
+              fmt::format("the graph has no set called \"{}\"; it has{}", to_string(type), known));
+}
+
+const EdgePart& Part::edges(Role role) const { return edges(EdgeType{.role = role}); }
+
+std::string Part::name(NodeId node, std::string_view type) const {
+  const NodePart& own = nodes(type);
+  if (const int owner = own.book.owner(node); owner != index) {
     throw Error(Code::invalid_argument,
-                fmt::format("node {} is in part {}, not in part {}", node, owner, index_));
+                fmt::format("node {} is in part {}, not in part {}", node, owner, index));
   }
-  using Kind = detail::ElementType::Kind;
-  const detail::ElementType type = node_names_->layout().type;
-  const std::byte* name = node_names_->data() + (node - nodes().begin(index_)) * type.bytes;
-  if (type.kind == Kind::text) {
-    const std::u32string_view padded(reinterpret_cast<const char32_t*>(name),
-                                     type.bytes / sizeof(char32_t));
-    return detail::to_utf8(padded.substr(0, padded.find(U'\0')));
-  }
-  const std::int64_t bits = *reinterpret_cast<const std::int64_t*>(name);
-  return type.kind == Kind::integer ? std::to_string(bits)
-                                    : std::to_string(static_cast<std::uint64_t>(bits));
+  return own.names ? detail::name_at(*own.names, node - own.book.begin(index))
+                   : std::to_string(node);
 }
 
 }  // namespace rondo::graph

@@ -1,203 +1,310 @@
+#include <rondo/partition/graph/columns/held.hpp>
+#include <rondo/partition/graph/intake/batches.hpp>
+#include <rondo/partition/graph/intake/description.hpp>
+#include <rondo/partition/graph/intake/files.hpp>
 #include <rondo/partition/graph/names/numbering.hpp>
+#include <rondo/partition/graph/names/renumbering.hpp>
 #include <rondo/partition/graph/partition.hpp>
-#include <rondo/partition/graph/route/held_edges.hpp>
+#include <rondo/partition/graph/route/balance.hpp>
 #include <rondo/partition/graph/route/placement.hpp>
-#include <rondo/partition/graph/store/manifest.hpp>
-#include <rondo/partition/graph/store/npy.hpp>
-#include <rondo/partition/graph/store/staging.hpp>
-#include <rondo/partition/graph/text/reading.hpp>
-#include <rondo/partition/graph/text/rows.hpp>
+#include <rondo/partition/graph/store/naming.hpp>
+#include <rondo/partition/graph/store/publishing.hpp>
 
 #include <fmt/core.h>
 
 namespace rondo::graph {
 namespace detail {
+namespace {
 
-namespace fs = std::filesystem;
+constexpr int kMostParts = 1 << 16;
 
-/// One rank's way through the passes: read, number, place.
+void require(bool condition, const std::string& otherwise) {
+  if (!condition) throw Error(Code::invalid_argument, otherwise);
+}
+
+std::vector<std::string> files_in(const Request& request) {
+  std::vector<std::string> all = request.descriptions;
+  const auto add = [&](const auto& paths) { all.insert(all.end(), paths.begin(), paths.end()); };
+  for (const NodeFiles& nodes : request.node_files) add(nodes.paths);
+  for (const EdgeFiles& edges : request.edge_files) {
+    add(edges.paths);
+    add(edges.feature_paths);
+  }
+  return all;
+}
+
+/// A graph's types are all named, or it has one node type and no names.
+void check_types(const RawGraph& graph) {
+  const bool named = !graph.nodes.rbegin()->first.empty();
+  const auto check = [&](const std::string& name) {
+    require(name.empty() != named,
+            "a graph's node types and relations must all have names, or none");
+    require(to_utf32(name) && name.find('\0') == std::string::npos,
+            fmt::format("the type {} is not UTF-8 text", excerpt(name)));
+  };
+  for (const auto& [type, nodes] : graph.nodes) check(type);
+  for (const auto& [type, edges] : graph.edges) check(type.relation);
+}
+
+}  // namespace
+
+/// One rank's way through the passes: read, number, cut, place.
 class Partitioner {
  public:
-  Partitioner(Communicator world, Input input, const PartitionOptions& options)
-      : team_(std::move(world), options), input_(std::move(input.content_)) {}
+  Partitioner(Communicator world, Input& input, const PartitionOptions& options)
+      : team_(std::move(world), options),
+        request_(std::move(input.request_)),
+        scratch_(options.scratch) {}
 
   Task<Part> into_memory() {
+    const bool reads = !files_in(request_).empty();
+    team_.stay_on_loop(!reads);
+    co_await team_.work([&] {
+      const int parts = team_.options().parts;
+      require(parts == 0 || parts == team_.size(), "in memory, each rank gets one part");
+      if (reads && scratch_.empty()) scratch_ = std::filesystem::temp_directory_path();
+    });
     co_await check_request("memory");
-    fs::path scratch;
-    if (std::holds_alternative<TextInput>(input_)) {
-      co_await team_.work([&] { scratch = fs::temp_directory_path(); });
-    }
-    Part part;
-    part.index_ = team_.rank();
-    const ArrayFactory in_memory = [&part](const std::string& name, const Layout& layout) {
-      auto array = std::make_shared<MemoryArray>(layout);
-      (name == kEdgeIndex ? part.edge_index_ : part.node_names_) = array;
-      return array;
-    };
-    part.summary_ = co_await run_passes(scratch, in_memory);
-    co_return part;
+    Outputs outputs("");
+    spools_ = reads;
+    co_await run_passes(outputs, team_.size());
+    const auto find = [&](const std::string& array) { return outputs.find(team_.rank(), array); };
+    co_return assemble_part(manifest_, team_.rank(), find, "memory");
   }
 
   Task<Summary> into_folder(const std::string& folder) {
     co_await check_request(folder);
-    std::optional<StagedFolder> staged;
-    Result<Summary> result = co_await attempt(fill_and_publish(folder, staged));
-
-    // No rank returns before the clearing up is over, as its exit may end the whole job.
-    const auto clear_up = [&] { staged.reset(); };
-    co_await offload(clear_up);
-    if (result || team_.failed_together()) co_await team_.world().barrier();
-    co_return std::move(result.value());
+    const std::vector<std::string> inputs = files_in(request_);
+    const auto fill = [&](Outputs& outputs) {
+      if (scratch_.empty()) scratch_ = outputs.folder();
+      return run_passes(outputs, team_.options().parts);
+    };
+    co_await write_store(team_, folder, inputs, manifest_, fill);
+    co_return manifest_.summary;
   }
 
  private:
   /// Makes sure that the request is sound, and the same on every rank.
   Task<> check_request(std::string destination) {
     const PartitionOptions& options = team_.options();
-    const std::string mine =
-        fmt::format("{} into {} by {}, with chunks of {} and a name cache of {} bytes",
-                    std::visit([&](const auto& input) { return checked(input); }, input_),
-                    destination, options.by == End::source ? "source" : "destination",
-                    options.chunk_bytes, options.name_cache_bytes);
-    const std::vector<std::string> requests = co_await team_.gather(mine);
-    for (std::size_t rank = 1; rank < requests.size(); ++rank) {
-      if (requests[rank] == requests[0]) continue;
-      team_.throw_together(Error(Code::mismatch, fmt::format("ranks disagree on what to partition\n"
-                                                             "  rank 0  {}\n  rank {}  {}",
-                                                             requests[0], rank, requests[rank])));
-    }
+    std::string lines = fmt::format(
+        "into {} by {}, balancing {}{}{}{}, {} parts, chunks of {} and a name cache of {} bytes\n",
+        destination, options.by == End::source ? "source" : "destination",
+        options.balance == Balance::nodes ? "nodes" : "edges",
+        options.undirected ? ", undirected" : "", options.csr ? ", with CSR" : "",
+        options.force ? ", by force" : "", options.parts, options.chunk_bytes,
+        options.name_cache_bytes);
+    co_await team_.work([&] {
+      require(options.parts >= 0 && options.parts <= kMostParts,
+              fmt::format("there can be 1 to {} parts, not {}", kMostParts, options.parts));
+      if (!options.scratch.empty()) File::scratch(scratch_);
+      for (const std::string& path : request_.descriptions) add_described(path, request_);
+      for (const auto& [type, count] : request_.num_nodes) {
+        require(count >= 0, "the number of nodes is negative");
+        graph_.nodes[type].naming.count = count;
+        lines += fmt::format("{} {}\n", count, nodes_in_words(type));
+      }
+      for (const auto& [type, owners] : request_.owners) {
+        lines += fmt::format("owners {} of {} in {} parts\n", fingerprint(owners.bytes()),
+                             nodes_in_words(type), request_.owner_parts);
+        take_owners(type, owners);
+      }
+      lines += files_.emplace(request_, graph_).words();
+    });
+    co_await team_.expect_same("what to partition", lines);
   }
 
-  /// These two give the input in words, and fail the team if it is unsound.
-  std::string checked(const Edges& input) {
-    require(input.num_nodes >= 0, "the number of nodes is negative");
-    return fmt::format("edges among {} nodes", input.num_nodes);
-  }
-  std::string checked(const TextInput& input) {
-    const auto& [header, separator, num_nodes] = input.options;
-    require(!input.paths.empty(), "there are no files to partition");
-    require(num_nodes.value_or(0) >= 0, "the number of nodes is negative");
-    require(!separator || is_separator(*separator),
-            "a separator is a space, a tab or a punctuation mark other than \" # % + - .");
-    std::string words = fmt::format("{} files", input.paths.size());
-    if (header) words += *header ? " with a header" : " with no header";
-    if (separator) words += fmt::format(" separated by '{}'", *separator);
-    if (num_nodes) words += fmt::format(" of {} nodes", *num_nodes);
-    return words;
-  }
-  void require(bool condition, const char* otherwise) {
-    if (!condition) team_.fail(Error(Code::invalid_argument, otherwise));
+  void take_owners(const std::string& type, const Array& owners) {
+    const RangeBook shares = RangeBook::even(owners.rows(), team_.size());
+    const auto share = std::make_shared<HeldColumn>(RowFormat());
+    share->keep(owners.slice(shares.begin(team_.rank()), shares.size(team_.rank())));
+    graph_.nodes[type].owners = {
+        .in_order = true, .arrays = {{"", share}}, .what = "the table book"};
   }
 
-  Task<Summary> run_passes(const fs::path& scratch, const ArrayFactory& make_array) {
-    Summary summary;
+  std::shared_ptr<GrowingColumn> make_column(const RowFormat& format) {
+    if (!spools_) return std::make_shared<HeldColumn>(format);
+    return std::make_shared<SpooledColumn>(std::make_shared<Spool>(scratch_), format);
+  }
+
+  /// `parts` is 0 if it is open.
+  Task<> run_passes(Outputs& outputs, int parts) {
+    Summary& summary = manifest_.summary;
+    summary.by = team_.options().by;
     auto lap = [last = this_rank().now()]() mutable {
       const Duration now = this_rank().now();
       return now - std::exchange(last, now);
     };
 
-    NumberedGraph graph;
-    if (const auto* text = std::get_if<TextInput>(&input_)) {
-      std::shared_ptr<NamedEdges> named = co_await read_text(team_, *text, scratch);
-      summary.timings.reading = lap();
-      if (const auto num_nodes = text->options.num_nodes) {
-        graph = keep_numbers(team_, {named, &named->integers}, *num_nodes);
-      } else {
-        graph = co_await number_nodes(team_, std::move(named), scratch);
-      }
-    } else {
-      const auto held = std::make_shared<HeldEdges>(std::get<Edges>(std::move(input_)));
-      const int rank = team_.rank();
-      co_await team_.work([&] { held->check(rank); });
-      co_await team_.agree();
-      summary.timings.reading = lap();
-      graph = keep_numbers(team_, held, held->num_nodes());
-    }
+    team_.begin("reading");
+    co_await read(outputs);
+    summary.timings.reading = lap();
+
+    team_.begin("numbering nodes");
+    for (auto& [type, nodes] : graph_.nodes) co_await give_ids(type, nodes, outputs.on_disk());
+    team_.begin("choosing ranges");
+    co_await cut(parts);
     summary.timings.numbering = lap();
 
-    summary.nodes = RangeBook::even(graph.num_nodes, team_.size());
-    name_type_ = graph.names.type;
-    co_await place_names(team_, graph.names, summary.nodes, make_array);
-    graph.names = {};
-    summary.edges = co_await place_edges(team_, *graph.edges, summary.nodes, make_array);
-    co_await team_.work([&] { graph.edges.reset(); });
+    Placement placement(team_, outputs, summary.nodes);
+    for (auto& [type, nodes] : graph_.nodes) {
+      team_.begin("placing nodes");
+      for (NodeTable& rows : nodes.tables) co_await placement.place_nodes(type, rows);
+    }
+    for (auto& [type, edges] : graph_.edges) {
+      team_.begin("placing edges");
+      const RangeBook book = co_await placement.place_edges(type, edges);
+      summary.edges[type] = book;
+    }
+    manifest_.columns = std::move(graph_.columns);
     summary.timings.placing = lap();
-    co_return summary;
   }
 
-  Task<Summary> fill_and_publish(const std::string& folder, std::optional<StagedFolder>& staged) {
-    const bool leads = team_.rank() == 0;
-    if (leads) co_await team_.work([&] { staged.emplace(folder); });
-    const std::string staged_here = staged ? staged->path().string() : "";
-    const std::vector<std::string> staged_paths = co_await team_.gather(staged_here);
-    const fs::path root = staged_paths.front();
-
-    const int rank = team_.rank();
-    const fs::path own = root / fmt::format("part-{}", rank);
+  Task<> read(const Outputs& outputs) {
+    co_await take_batches(team_, request_, graph_, column_maker_);
     co_await team_.work([&] {
-      if (std::error_code failure; !fs::create_directory(own, failure)) {
-        throw Error(Code::system,
-                    fmt::format("rank {} cannot write in {}: {}; all ranks must share that folder",
-                                rank, folder, failure.message()));
-      }
+      if (graph_.nodes.empty()) graph_.nodes[""].naming.count = 0;
+      for (const auto& [type, nodes] : graph_.nodes) check_room(type, nodes.naming, outputs);
     });
     co_await team_.agree();
-
-    const ArrayFactory on_disk = [&own](const std::string& name, const Layout& layout) {
-      return std::make_shared<NpyWriter>(own / (name + ".npy"), layout);
-    };
-    Summary summary = co_await run_passes(root, on_disk);
-    co_await team_.work([&] { File::sync_folder(own); });
+    co_await files_->read(team_, scratch_);
+    co_await team_.work([&] {
+      check_types(graph_);
+      if (!graph_.nodes.contains("") || graph_.edges.contains({})) return;
+      for (Keys& end : graph_.add_edges({}).ends) end.ids = counting(0, 0);
+    });
     co_await team_.agree();
+  }
 
-    if (leads) {
-      co_await team_.work([&] {
-        write_manifest(root, {summary.nodes, summary.edges, team_.options().by, name_type_});
-        staged->publish();
-      });
+  /// Refuses an absurd count before any work is spent on it.
+  void check_room(const std::string& type, const Naming& naming, const Outputs& outputs) const {
+    if (!naming.count || (!outputs.on_disk() && naming.first == 0)) return;
+    const std::uint64_t room = outputs.room() * (outputs.on_disk() ? 1 : team_.size());
+    if (std::cmp_less_equal(*naming.count, room / sizeof(NodeId))) return;
+    throw Error(
+        Code::bad_input,
+        fmt::format("{}{}{} {} are too many: their names alone take 8 bytes each, and there "
+                    "is room for {} bytes",
+                    naming.counted_by, naming.counted_by.empty() ? "" : ": ", *naming.count,
+                    nodes_in_words(type), room));
+  }
+
+  /// Leaves every reference to the type as an id, and its names as its first table.
+  Task<> give_ids(const std::string& type, NodeSet& nodes, bool on_disk) {
+    Naming& naming = nodes.naming;
+    ColumnPtr names;
+    if (!naming.count) {
+      const std::vector<Keys*> keys = graph_.keys_of(type);
+      names = co_await number_nodes(team_, keys, naming.kind, scratch_);
+      const RangeBook runs = co_await team_.book_of(names->rows());
+      naming.count = runs.total();
+    } else if (on_disk || naming.first != 0 || nodes.owners) {
+      const RangeBook runs = RangeBook::even(*naming.count, team_.size());
+      names = counting(naming.first + runs.begin(team_.rank()), runs.size(team_.rank()));
     }
+    if (names)
+      nodes.tables.insert(nodes.tables.begin(),
+                          {.in_order = true, .arrays = {{kNodeNames, names}}});
+    for (NodeTable& rows : nodes.tables) co_await number_rows(type, rows);
+    if (nodes.owners) co_await number_rows(type, *nodes.owners);
+  }
+
+  Task<> number_rows(const std::string& type, NodeTable& rows) {
+    if (!rows.in_order) co_return;
+    const RangeBook shares = co_await team_.book_of(rows.arrays.begin()->second->rows());
+    const Naming& naming = graph_.nodes[type].naming;
+    if (shares.total() != naming.count) {
+      team_.refuse(fmt::format("there are {} rows in {}, but {} {}{}", shares.total(), rows.what,
+                               *naming.count, nodes_in_words(type),
+                               !rows.paths.empty() && shares.total() > naming.count
+                                   ? "; if some have no edge, give their number"
+                                   : ""));
+    }
+    rows.keys.ids = counting(shares.begin(team_.rank()), shares.size(team_.rank()));
+  }
+
+  /// Chooses the book of each node type.
+  Task<> cut(int parts) {
+    int in_tables = request_.owner_parts;
+    for (auto& [type, nodes] : graph_.nodes) {
+      if (!nodes.owners) continue;
+      const int named = co_await parts_in(team_, *nodes.owners, parts > 0 ? parts : kMostParts);
+      in_tables = std::max(in_tables, named);
+    }
+    if (parts == 0) parts = in_tables > 0 ? in_tables : team_.size();
+
+    std::map<std::string, RangeBook>& books = manifest_.summary.nodes;
+    for (auto& [type, nodes] : graph_.nodes) {
+      books[type] = RangeBook::even(*nodes.naming.count, parts);
+      if (!nodes.owners) continue;
+      const std::vector<Keys*> keys = graph_.keys_of(type);
+      const RangeBook book = co_await renumber(team_, *nodes.owners, parts, keys, column_maker_);
+      books[type] = book;
+      for (NodeTable& rows : nodes.tables) rows.in_order = false;
+    }
+    co_await team_.work([&] { add_reverses(); });
     co_await team_.agree();
-    co_return summary;
+
+    for (auto& [type, nodes] : graph_.nodes) {
+      if (nodes.owners || team_.options().balance == Balance::nodes) continue;
+      const RangeBook book =
+          co_await balance_rows(team_, edges_decided_by(type), *nodes.naming.count, parts);
+      books[type] = book;
+    }
+  }
+
+  /// Afterwards `undirected` is set only where each edge is to be followed by its reverse.
+  void add_reverses() {
+    std::vector<EdgeType> two_sided;
+    for (auto& [type, edges] : graph_.edges) {
+      edges.undirected =
+          type.role == Role::message && (edges.undirected || team_.options().undirected);
+      if (edges.undirected && type.source != type.destination) two_sided.push_back(type);
+      if (edges.symmetric || type.source != type.destination) edges.undirected = false;
+    }
+    for (const EdgeType& type : two_sided) {
+      const EdgeType reverse{type.destination, "rev_" + type.relation, type.source};
+      EdgeSet& edges = graph_.add_edges(reverse) = graph_.edges[type];
+      std::swap(edges.ends[0], edges.ends[1]);
+      graph_.columns[array_name(reverse, kEdgeFeatures)] =
+          graph_.columns[array_name(type, kEdgeFeatures)];
+    }
+  }
+
+  std::vector<Table> edges_decided_by(const std::string& node_type) const {
+    const End by = team_.options().by;
+    std::vector<Table> tables;
+    for (const auto& [type, edges] : graph_.edges) {
+      if (type.role == Role::message &&
+          (by == End::source ? type.source : type.destination) == node_type) {
+        tables.push_back(table_of(type, edges, by));
+      }
+    }
+    return tables;
   }
 
   Team team_;
-  Input::Content input_;
-  ElementType name_type_;
+  Request request_;
+  std::filesystem::path scratch_;
+  /// Whether rows that have to wait do so on disk.
+  bool spools_ = true;
+  ColumnMaker column_maker_ = [this](const RowFormat& format) { return make_column(format); };
+  RawGraph graph_;
+  std::optional<FileIntake> files_;
+  Manifest manifest_;
 };
 
 }  // namespace detail
 
 Task<Part> partition(Communicator world, Input input, PartitionOptions options) {
-  detail::Partitioner partitioner(std::move(world), std::move(input), options);
+  detail::Partitioner partitioner(std::move(world), input, options);
   co_return co_await partitioner.into_memory();
 }
 
 Task<Summary> partition_into(Communicator world, Input input, std::string folder,
                              PartitionOptions options) {
-  detail::Partitioner partitioner(std::move(world), std::move(input), options);
+  detail::Partitioner partitioner(std::move(world), input, options);
   co_return co_await partitioner.into_folder(folder);
-}
-
-Task<std::vector<std::string>> names_of(Communicator world, const Part& part,
-                                        std::span<const NodeId> nodes) {
-  detail::Team team(std::move(world), {});
-  const std::vector<NodeId> wanted(nodes.begin(), nodes.end());
-  const auto wanted_by_rank = co_await team.gather(wanted);
-
-  std::map<NodeId, std::string> known;
-  co_await team.work([&] {
-    for (const std::vector<NodeId>& theirs : wanted_by_rank) {
-      for (const NodeId node : theirs) {
-        if (part.nodes().owner(node) == part.index()) known.emplace(node, part.name(node));
-      }
-    }
-  });
-  const auto known_by_rank = co_await team.gather(known);
-
-  std::vector<std::string> names;
-  names.reserve(nodes.size());
-  for (const NodeId node : nodes) names.push_back(known_by_rank[part.nodes().owner(node)].at(node));
-  co_return names;
 }
 
 }  // namespace rondo::graph

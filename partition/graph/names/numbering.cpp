@@ -1,77 +1,178 @@
+#include <rondo/partition/graph/columns/rows.hpp>
+#include <rondo/partition/graph/names/directory.hpp>
+#include <rondo/partition/graph/names/marks.hpp>
+#include <rondo/partition/graph/names/name_batches.hpp>
 #include <rondo/partition/graph/names/numbering.hpp>
+#include <rondo/partition/graph/route/owner.hpp>
 
 #include <algorithm>
-#include <cstring>
 
 namespace rondo::graph::detail {
 namespace {
 
-struct Extremes {
-  std::int64_t lowest = 0;
-  std::int64_t highest = 0;
-  std::int64_t edges = 0;
-};
+/// Most graphs name their nodes with integers that lie close together. Each rank then marks the
+/// ones that it has seen, one allreduce merges the marks, and a name's id is the number before it.
+Task<ColumnPtr> number_by_marks(Team& team, const std::vector<Keys*>& keys, std::int64_t lowest,
+                                std::uint64_t span) {
+  const auto marks = std::make_shared<Marks>(lowest, span);
+  Buffer buffer;
+  for (const Keys* column : keys) {
+    co_await team.sweep(column->ids->rows(), [&](std::int64_t first, std::int64_t count) {
+      marks->mark(column->ids->ids(first, count, buffer));
+    });
+  }
+  co_await team.agree();
+  const auto either = [](std::uint64_t a, std::uint64_t b) { return a | b; };
+  co_await team.world().allreduce(marks->words(), either);
+  marks->seal();
 
-/// Whether a bitmap fits the cache, and costs less to pass round than the edges do.
-bool bitmap_pays(std::uint64_t span, std::int64_t edges, std::size_t cache_bytes) {
-  constexpr std::uint64_t kMostIds = std::uint64_t{1} << 31;
-  return span < kMostIds && span / 8 * 3 < cache_bytes && std::cmp_less(span / 128, edges);
+  for (Keys* column : keys) column->ids = numbered_by(marks, column->ids);
+  const RangeBook runs = RangeBook::even(marks->count(), team.size());
+  co_return computed(
+      {}, runs.size(team.rank()),
+      [marks, begin = runs.begin(team.rank())](std::int64_t first, std::span<std::byte> rows) {
+        marks->list(begin + first, {reinterpret_cast<std::int64_t*>(rows.data()),
+                                    rows.size() / sizeof(std::int64_t)});
+      });
 }
+
+/// For any names: a sample sort. A sample cuts their order into one range a rank. Every rank enrols
+/// its names in the directory of their range, the directories count what they hold, and then every
+/// rank asks them for the ids of its names.
+class Census {
+ public:
+  Census(Team& team, NameKind kind, const std::filesystem::path& scratch)
+      : team_(team),
+        kind_(kind),
+        batches_(scratch, team.options().name_cache_bytes),
+        ids_(std::make_shared<SpooledColumn>(std::make_shared<Spool>(scratch))) {}
+
+  Task<ColumnPtr> number(const std::vector<Keys*>& keys) {
+    for (Keys* column : keys) co_await take_in(*column);
+    co_await team_.work([&] { batches_.close(); });
+    const Buffer own_sample = batches_.sample().packed();
+    const std::vector<Buffer> samples = co_await team_.gather(own_sample);
+    NameSample sample;
+    for (const Buffer& theirs : samples) sample.offer_all(theirs);
+    range_starts_ = sample.range_starts(team_.size());
+
+    const auto directory = std::make_shared<Directory>();
+    const auto enter = [&](Chunk& chunk) {
+      directory->add(std::move(chunk.bytes));
+      return Buffer();
+    };
+    co_await serve(team_, enter, [this](Owners& owners) { return enrol(owners); });
+    co_await team_.work([&] { directory->seal(kind_); });
+    const RangeBook held = co_await team_.book_of(directory->size());
+    const auto own_widest = static_cast<std::int64_t>(directory->widest());
+    const Numbers widest = co_await team_.gather(own_widest);
+
+    const auto answer = [&](Chunk& chunk) {
+      return directory->ids_of(chunk.bytes, held.begin(team_.rank()));
+    };
+    co_await serve(team_, answer, [this](Owners& owners) { return ask_for_ids(owners); });
+    co_return names_in(directory, *std::max_element(widest.begin(), widest.end()));
+  }
+
+ private:
+  /// All columns are taken as one, and each becomes its stretch of the ids.
+  Task<> take_in(Keys& column) {
+    const std::int64_t begin = batches_.rows();
+    constexpr std::size_t kAtATime = 32;
+    for (std::size_t done = 0; done < column.texts.size() && !team_.failed();) {
+      co_await team_.work([&] {
+        for (const std::size_t end = std::min(done + kAtATime, column.texts.size()); done < end;) {
+          batches_.add(column.spool->get(column.texts[done++]));
+        }
+      });
+      team_.progress(done, column.texts.size());
+    }
+    Buffer buffer;
+    co_await team_.sweep(column.ids->rows(), [&](std::int64_t first, std::int64_t count) {
+      batches_.add(column.ids->ids(first, count, buffer), kind_);
+    });
+    co_await team_.work([&] { column = {slice_of(ids_, begin, batches_.rows() - begin)}; });
+  }
+
+  /// A rank starts with its own range, so that the ranks do not all queue at one directory.
+  Task<> load(std::size_t batch) {
+    team_.progress(batch, batches_.batches());
+    chunks_.clear();
+    co_await team_.work(
+        [&] { chunks_ = cut_run(batches_.names(batch), range_starts_, team_.chunk_bytes()); });
+    const auto own = std::find_if(chunks_.begin(), chunks_.end(),
+                                  [&](const Chunk& chunk) { return chunk.part >= team_.rank(); });
+    std::rotate(chunks_.begin(), own, chunks_.end());
+  }
+
+  Task<> enrol(Owners& owners) {
+    for (std::size_t batch = 0; batch < batches_.batches(); ++batch) {
+      co_await load(batch);
+      for (Chunk& chunk : chunks_) co_await owners.tell(static_cast<int>(chunk.part), chunk);
+    }
+  }
+
+  Task<> ask_for_ids(Owners& owners) {
+    for (std::size_t batch = 0; batch < batches_.batches(); ++batch) {
+      co_await load(batch);
+      Buffer ids;
+      for (Chunk& chunk : chunks_) {
+        const std::size_t offset = chunk.row * sizeof(NodeId);
+        const Buffer answer = co_await owners.ask(static_cast<int>(chunk.part), chunk);
+        if (answer.empty()) co_return;
+        copy_row(&room_in(ids, offset + answer.size())[offset], answer.data(), answer.size());
+      }
+      co_await team_.work([&] { batches_.write_ids(batch, elements<NodeId>(ids), *ids_); });
+    }
+    co_await team_.work([&] { ids_->close(); });
+  }
+
+  ColumnPtr names_in(const std::shared_ptr<Directory>& directory, std::int64_t widest) const {
+    DType type = kind_ == NameKind::integer ? DType() : DType::of<std::uint64_t>();
+    if (kind_ == NameKind::text) type = {DType::Kind::text, static_cast<std::uint32_t>(widest)};
+    return computed({type}, directory->size(),
+                    [directory, type, kind = kind_](std::int64_t place, std::span<std::byte> rows) {
+                      for (; !rows.empty(); rows = rows.subspan(type.bytes)) {
+                        store_name(directory->name(place++), kind, rows.first(type.bytes));
+                      }
+                    });
+  }
+
+  Team& team_;
+  NameKind kind_;
+  NameBatches batches_;
+  std::shared_ptr<SpooledColumn> ids_;
+  std::vector<std::string> range_starts_;
+  std::vector<Chunk> chunks_;
+};
 
 }  // namespace
 
-Task<NumberedGraph> number_nodes(Team& team, std::shared_ptr<NamedEdges> edges,
-                                 const std::filesystem::path& scratch) {
-  const NameKind kind = edges->kind;
-  if (kind == NameKind::text) {
-    std::shared_ptr<NameBatches<std::string>> texts(edges, &edges->texts);
-    co_return co_await number_by_directory(team, std::move(texts), kind);
+Task<ColumnPtr> number_nodes(Team& team, const std::vector<Keys*>& keys, NameKind kind,
+                             const std::filesystem::path& scratch) {
+  Numbers own = {INT64_MAX, INT64_MIN, 0};
+  for (const Keys* column : keys) {
+    own = {std::min(own[0], column->lowest), std::max(own[1], column->highest),
+           own[2] + column->ids->rows()};
+  }
+  const std::vector<Numbers> all = co_await team.gather(own);
+  std::int64_t lowest = INT64_MAX;
+  std::int64_t highest = INT64_MIN;
+  std::uint64_t rows = 0;
+  for (const Numbers& theirs : all) {
+    lowest = std::min(lowest, theirs[0]);
+    highest = std::max(highest, theirs[1]);
+    rows += theirs[2];
   }
 
-  std::shared_ptr<EdgeSpool> integers(edges, &edges->integers);
-  const Extremes mine{integers->lowest(), integers->highest(), integers->edges()};
-  const std::vector<Extremes> everyones = co_await team.gather(mine);
-  Extremes all{mine.lowest, mine.highest, 0};
-  for (const Extremes& theirs : everyones) {
-    all = {std::min(all.lowest, theirs.lowest), std::max(all.highest, theirs.highest),
-           all.edges + theirs.edges};
-  }
+  // Marks must fit the cache, and cost less to pass round than the edges do.
   const std::uint64_t span =
-      static_cast<std::uint64_t>(all.highest) - static_cast<std::uint64_t>(all.lowest);
-  const std::size_t cache_bytes = team.options().name_cache_bytes;
-  if (kind == NameKind::integer && bitmap_pays(span, all.edges, cache_bytes)) {
-    co_return co_await number_by_bitmap(team, std::move(integers), all.lowest, span);
+      static_cast<std::uint64_t>(highest) - static_cast<std::uint64_t>(lowest);
+  if (kind == NameKind::integer && span / 4 < team.options().name_cache_bytes && span / 64 < rows) {
+    co_return co_await number_by_marks(team, keys, lowest, span + 1);
   }
-
-  auto keys = std::make_shared<NameBatches<std::uint64_t>>(scratch, cache_bytes);
-  std::vector<NodeId> sources;
-  std::vector<NodeId> destinations;
-  co_await team.work_through(integers->blocks(), [&](std::size_t block) {
-    integers->read(block, End::source, sources);
-    integers->read(block, End::destination, destinations);
-    for (std::size_t i = 0; i < sources.size(); ++i) {
-      keys->add(flip_to_sort(sources[i], kind), flip_to_sort(destinations[i], kind));
-    }
-  });
-  co_await team.work([&] {
-    keys->close();
-    integers.reset();
-    edges.reset();
-  });
-  co_return co_await number_by_directory(team, std::move(keys), kind);
-}
-
-NumberedGraph keep_numbers(const Team& team, std::shared_ptr<EdgeSource> edges,
-                           std::int64_t num_nodes) {
-  const RangeBook shares = RangeBook::even(num_nodes, team.size());
-  const auto encode = [](NodeId id, std::span<std::byte> bytes) {
-    for (std::size_t at = 0; at < bytes.size(); at += sizeof id, ++id) {
-      std::memcpy(&bytes[at], &id, sizeof id);
-    }
-  };
-  return {num_nodes,
-          std::move(edges),
-          {.begin = shares.begin(team.rank()), .end = shares.end(team.rank()), .encode = encode}};
+  Census census(team, kind, scratch);
+  co_return co_await census.number(keys);
 }
 
 }  // namespace rondo::graph::detail

@@ -1,47 +1,80 @@
 #include <rondo/partition/graph/route/owner.hpp>
+#include <rondo/runtime/detail/wait.hpp>
 
 namespace rondo::graph::detail {
 
-struct OwnedArray {
-  std::shared_ptr<ArrayWriter> writer;
-  std::optional<Error> failure;
+/// What an owner shares with the `serve` that it works for. On a rank that is ended from outside,
+/// stopping an actor does not wait for it, so `serve` closes this and waits here.
+struct Desk {
+  struct Shift {
+    explicit Shift(Desk& at) : desk(at) { desk.busy = true; }
+    Shift(const Shift&) = delete;
+    ~Shift() {
+      desk.busy = false;
+      desk.until_idle.wake_all();
+    }
+    Desk& desk;
+  };
+
+  Team& team;
+  ChunkHandler handler;
+  bool open = true;
+  bool busy = false;
+  rondo::detail::WaitQueue until_idle;
 };
 
 struct Owner {
-  std::shared_ptr<OwnedArray> array;
+  std::shared_ptr<Desk> desk;
 
-  Task<> handle(Chunk chunk) const {
-    if (array->failure) co_return;  // Senders must still be able to finish.
-    const auto write = [&] { array->writer->write(chunk.offset, chunk.bytes); };
-    const Result<> written = co_await attempt(offload(write));
-    if (!written) array->failure = written.error();
+  /// An empty chunk only asks whether those before it are done.
+  Task<Buffer> handle(Chunk chunk) const {
+    Buffer answer;
+    if (chunk.bytes.empty() || !desk->open) co_return answer;
+    const Desk::Shift shift(*desk);
+    co_await desk->team.work([&] { answer = desk->handler(chunk); });
+    co_return answer;
   }
-  void handle(Flush /*flush*/) const {}
 };
 
-Task<> deliver(Team& team, std::shared_ptr<ArrayWriter> mine, ChunkMaker make_chunks) {
-  const auto array = std::make_shared<OwnedArray>(OwnedArray{.writer = std::move(mine)});
+Task<> Owners::tell(int rank, Chunk& chunk) {
+  told_[rank] = 1;
+  return actors_[rank].tell(moved(chunk));
+}
 
-  const auto stream = [&](const std::vector<ActorRef<Owner>>& owners) -> Task<> {
-    std::vector<bool> told(owners.size());
-    std::vector<AddressedChunk> ready;
-    for (bool more = true; more && !team.failed(); ready.clear()) {
-      co_await team.work([&] { more = make_chunks(ready); });
-      for (AddressedChunk& next : ready) {
-        told[next.owner] = true;
-        co_await owners[next.owner].tell<Chunk>(next.chunk.offset, std::move(next.chunk.bytes));
-      }
-    }
-    for (std::size_t owner = 0; owner < owners.size(); ++owner) {
-      if (told[owner]) co_await owners[owner].ask(Flush{});
-    }
+Task<Buffer> Owners::ask(int rank, Chunk& chunk) { return actors_[rank].ask(moved(chunk)); }
+
+Task<> Owners::settle() {
+  for (int rank = 0; rank < team_.size(); ++rank) {
+    Chunk nothing;
+    if (std::exchange(told_[rank], 0) != 0) co_await ask(rank, nothing);
+  }
+  co_await team_.agree();
+}
+
+Task<> serve(Team& team, ChunkHandler handler, std::function<Task<>(Owners&)> body) {
+  constexpr ActorOptions kFewChunks{.mailbox = 4};
+  const std::shared_ptr<Desk> desk(new Desk{team, std::move(handler)});
+  const ActorRef<Owner> mine = this_rank().spawn<Owner>(kFewChunks, desk);
+  std::exception_ptr failure;
+  try {
+    std::vector<ActorRef<Owner>> actors = co_await team.gather(mine);
+    Owners owners(team, std::move(actors));
+    Result<> result = co_await attempt(body(owners));
+    if (result) result = co_await attempt(owners.settle());
+    // An actor stops early only if its rank has met a failure, which a collective will name.
+    if (!result && result.error().code() == Code::stopped) co_await team.agree();
+    result.value();
+    // A handler may have failed after its own rank had agreed.
     co_await team.agree();
-  };
-  co_await with_actor_on_each_rank<Owner>(team, array, stream);
-
-  if (array->failure) team.fail(*array->failure);
-  co_await team.work([&] { array->writer->finish(); });
-  co_await team.agree();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  desk->open = false;
+  while (desk->busy) {
+    co_await desk->until_idle.wait("its owner's last chunk", rondo::detail::Wait::OnCancel::stay);
+  }
+  co_await shield(mine.stop());
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace rondo::graph::detail

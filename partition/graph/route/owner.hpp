@@ -1,29 +1,33 @@
 #pragma once
+#include <rondo/partition/graph/route/chunk.hpp>
 #include <rondo/partition/graph/route/team.hpp>
-#include <rondo/partition/graph/store/array.hpp>
 
 namespace rondo::graph::detail {
 
-/// Bytes on their way to their final place in one part's array.
-struct Chunk {
-  std::uint64_t offset = 0;
-  std::vector<std::byte> bytes;
+struct Owner;
+
+/// The owner actors of all ranks. Both calls move from `chunk`.
+class Owners {
+ public:
+  Owners(Team& team, std::vector<ActorRef<Owner>> actors)
+      : team_(team), actors_(std::move(actors)), told_(actors_.size()) {}
+
+  Team& team() const noexcept { return team_; }
+  /// Waits while that owner's mailbox is full.
+  Task<> tell(int rank, Chunk& chunk);
+  /// The answer is empty if that rank has failed, which the next `gather` reports.
+  Task<Buffer> ask(int rank, Chunk& chunk);
+  /// Waits until all that any rank has told is handled. It throws as `Team::gather` does.
+  Task<> settle();
+
+ private:
+  Team& team_;
+  std::vector<ActorRef<Owner>> actors_;
+  std::vector<char> told_;
 };
 
-struct AddressedChunk {
-  int owner = 0;
-  Chunk chunk;
-};
-
-/// Adds a few more of this rank's chunks to the list, and says whether there are more still.
-/// It may block.
-using ChunkMaker = std::function<bool(std::vector<AddressedChunk>&)>;
-
-/// Fills one array on every rank from the chunks of all ranks, and finishes it.
-///
-/// An owner actor on each rank writes chunks as they come. Each has its offset, so the order of
-/// arrival makes no difference, and a sender waits while the owner's mailbox is full.
-/// `mine` may be null if this rank has failed.
-Task<> deliver(Team& team, std::shared_ptr<ArrayWriter> mine, ChunkMaker make_chunks);
+/// Awaits `body` on every rank, while an owner actor on each passes chunks to `handler`, one at a
+/// time. It ends when all ranks have settled.
+Task<> serve(Team& team, ChunkHandler handler, std::function<Task<>(Owners&)> body);
 
 }  // namespace rondo::graph::detail

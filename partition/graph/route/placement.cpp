@@ -1,141 +1,168 @@
-#include <rondo/partition/graph/route/owner.hpp>
+#include <rondo/partition/graph/columns/rows.hpp>
+#include <rondo/partition/graph/names/marks.hpp>
+#include <rondo/partition/graph/route/csr.hpp>
 #include <rondo/partition/graph/route/placement.hpp>
+#include <rondo/partition/graph/store/naming.hpp>
+#include <rondo/partition/graph/text/spelling.hpp>
+
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 
 namespace rondo::graph::detail {
-namespace {
 
-/// About how many bytes of chunks are made between two visits to the loop.
-constexpr std::size_t kBytesAtATime = std::size_t{2} << 20;
-
-/// Where this rank's edges go in one owner's array, and the chunks being filled for it.
-class EdgeLane {
- public:
-  EdgeLane(int owner, std::int64_t first, std::int64_t count, std::int64_t owners_edges,
-           std::size_t chunk_edges)
-      : owner_(owner),
-        next_(first),
-        left_(count),
-        owners_edges_(owners_edges),
-        chunk_edges_(static_cast<std::int64_t>(chunk_edges)) {
-    open();
-  }
-
-  void add(NodeId source, NodeId destination, std::vector<AddressedChunk>& ready) {
-    const std::size_t at = filled_;
-    filled_ = at + sizeof(NodeId);
-    std::memcpy(&rows_[0][at], &source, sizeof(NodeId));
-    std::memcpy(&rows_[1][at], &destination, sizeof(NodeId));
-    if (at + sizeof(NodeId) == rows_[0].size()) close(ready);
-  }
-
- private:
-  /// The count is known, so the last chunk is made just as large as it will be.
-  void open() {
-    for (auto& row : rows_) row.resize(std::min(left_, chunk_edges_) * sizeof(NodeId));
-    filled_ = 0;
-  }
-
-  void close(std::vector<AddressedChunk>& ready) {
-    const auto edges = static_cast<std::int64_t>(filled_ / sizeof(NodeId));
-    for (const std::int64_t row : {0, 1}) {
-      const std::uint64_t offset = (row * owners_edges_ + next_) * sizeof(NodeId);
-      ready.push_back({owner_, {offset, std::exchange(rows_[row], {})}});
-    }
-    next_ += edges;
-    left_ -= edges;
-    open();
-  }
-
-  std::array<std::vector<std::byte>, 2> rows_;
-  std::size_t filled_ = 0;
-  int owner_;
-  std::int64_t next_;
-  std::int64_t left_;
-  std::int64_t owners_edges_;
-  std::int64_t chunk_edges_;
-};
-
-Task<std::shared_ptr<ArrayWriter>> make(Team& team, const ArrayFactory& make_array,
-                                        std::string_view name, const Layout& layout) {
-  std::shared_ptr<ArrayWriter> array;
-  co_await team.work([&] { array = make_array(std::string(name), layout); });
-  co_return array;
+std::size_t deciding_end(const EdgeType& type, End by) {
+  return type.role == Role::message && by == End::destination ? 1 : 0;
 }
 
-}  // namespace
+Table table_of(const EdgeType& type, EdgeSet edges, End by) {
+  std::vector<ColumnPtr> columns;
+  for (Keys& end : edges.ends) columns.push_back(std::move(end.ids));
+  for (auto& [name, column] : edges.arrays) columns.push_back(std::move(column));
+  const std::size_t sent = columns.size();
+  return {std::move(columns), deciding_end(type, by), sent, edges.undirected};
+}
 
-Task<RangeBook> place_edges(Team& team, EdgeSource& edges, const RangeBook& nodes,
-                            const ArrayFactory& make_array) {
-  const End by = team.options().by;
-  std::array<std::vector<NodeId>, 2> buffers;
+/// For rows that may come in any order: each one's node, and its line if it is from a file.
+struct Placement::Arrivals {
+  Output ids;
+  Output lines;
+};
 
-  std::vector<std::int64_t> to_owner(team.size());
-  co_await team.work_through(edges.blocks(), [&](std::size_t block) {
-    for (const NodeId node : edges.read(block, by, buffers[0])) ++to_owner[nodes.owner(node)];
-  });
-  const auto sender_to_owner = co_await team.gather(to_owner);
+Placement::Placement(Team& team, Outputs& outputs, const std::map<std::string, RangeBook>& books)
+    : team_(team),
+      outputs_(outputs),
+      books_(books),
+      hosts_(RangeBook::even(books.begin()->second.parts(), team.size())),
+      first_part_(static_cast<int>(hosts_.begin(team.rank()))),
+      end_part_(static_cast<int>(hosts_.end(team.rank()))) {}
 
-  // An owner's edges lie in the order of their senders, which is the order of the input.
-  const std::size_t chunk_edges = std::max<std::size_t>(1, team.chunk_bytes() / sizeof(NodeId));
-  std::vector<EdgeLane> lanes;
-  std::vector<std::int64_t> bounds;
-  for (int owner = 0; owner < team.size(); ++owner) {
-    std::int64_t before_mine = 0;
-    std::int64_t all = 0;
-    for (int sender = 0; sender < team.size(); ++sender) {
-      if (sender == team.rank()) before_mine = all;
-      all += sender_to_owner[sender][owner];
-    }
-    lanes.emplace_back(owner, before_mine, to_owner[owner], all, chunk_edges);
-    bounds.push_back(all + (bounds.empty() ? 0 : bounds.back()));
+// Rows are written as they come and then sorted where they lie. Putting each straight into its
+// place would touch every page of the result while most of the input is still held.
+Task<> Placement::place_nodes(const std::string& type, NodeTable& rows) {
+  const RangeBook& nodes = books_.at(type);
+  const bool keyed = !rows.in_order;
+  const bool has_lines = rows.lines != nullptr;
+  std::vector<ColumnPtr> columns;
+  std::map<std::string, RowFormat> formats;
+  for (auto& [name, column] : rows.arrays) {
+    formats[array_name(type, name)] = column->format();
+    columns.push_back(std::move(column));
   }
-  RangeBook book(std::move(bounds));
+  if (has_lines) columns.push_back(std::move(rows.lines));
+  const std::size_t key = columns.size();
+  columns.push_back(std::move(rows.keys.ids));
+  Shipment shipment(team_, Table(std::move(columns), key, key + (keyed ? 1 : 0)), nodes, hosts_);
+  const RangeBook sizes = co_await shipment.count();
 
-  std::size_t block = 0;
-  const auto make_chunks = [&](std::vector<AddressedChunk>& ready) {
-    for (; block < edges.blocks() && ready.size() * chunk_edges * sizeof(NodeId) < kBytesAtATime;
-         ++block) {
-      const auto sources = edges.read(block, End::source, buffers[0]);
-      const auto destinations = edges.read(block, End::destination, buffers[1]);
-      const auto deciding = by == End::source ? sources : destinations;
-      for (std::size_t i = 0; i < sources.size(); ++i) {
-        lanes[nodes.owner(deciding[i])].add(sources[i], destinations[i], ready);
+  std::vector<Arrivals> arrivals;
+  std::vector<std::vector<Slot>> slots;
+  co_await team_.work([&] {
+    arrivals.reserve(end_part_ - first_part_);
+    for (int part = first_part_; part < end_part_; ++part) {
+      const std::int64_t count = sizes.size(part);
+      std::vector<Slot>& own = slots.emplace_back();
+      for (const auto& [name, format] : formats) {
+        own.push_back({&outputs_.create(part, name, format, count)});
+      }
+      if (!keyed) continue;
+      arrivals.push_back({Output({}, count), Output({}, has_lines ? count : 0)});
+      if (has_lines) own.push_back({&arrivals.back().lines});
+      own.push_back({&arrivals.back().ids});
+    }
+  });
+  co_await shipment.send(slots);
+  if (!keyed) co_return;
+
+  const bool on_loop = team_.on_loop();
+  team_.stay_on_loop(false);  // Sorting is one long job.
+  for (int part = first_part_; part < end_part_; ++part) {
+    co_await team_.work([&] {
+      const Arrivals& own = arrivals[part - first_part_];
+      check_arrivals(type, rows, shipment, part, own);
+      std::vector<Array> arrays;
+      for (const auto& [name, format] : formats) arrays.push_back(*outputs_.find(part, name));
+      sort_rows(arrays, writable<NodeId>(own.ids.map()), nodes.begin(part));
+    });
+  }
+  team_.stay_on_loop(on_loop);
+  co_await team_.agree();
+}
+
+void Placement::check_arrivals(const std::string& type, const NodeTable& rows,
+                               const Shipment& shipment, int part, const Arrivals& arrivals) const {
+  const RangeBook& nodes = books_.at(type);
+  const auto node_in_words = [&](NodeId id) {
+    const std::optional<Array> names = outputs_.find(part, array_name(type, kNodeNames));
+    std::string name = names ? name_at(*names, id - nodes.begin(part)) : std::to_string(id);
+    if (names && !names->type().is_integer()) name = excerpt(name);
+    return fmt::format("{}{}node {}", type, type.empty() ? "" : " ", name);
+  };
+  const auto origin = [&](std::int64_t row) {
+    if (rows.paths.empty()) return fmt::format("rank {}", shipment.sender_of(part, row));
+    const std::int64_t line = arrivals.lines.map().values<std::int64_t>()[row];
+    return fmt::format("{}:{}", rows.paths[line / kLinesInFile], line % kLinesInFile);
+  };
+
+  const auto ids = arrivals.ids.map().values<NodeId>();
+  Marks seen(nodes.begin(part), nodes.size(part));
+  if (const std::size_t again = seen.mark_until_repeat(ids); again < ids.size()) {
+    const auto first = std::find(ids.begin(), ids.end(), ids[again]) - ids.begin();
+    throw Error(Code::bad_input,
+                fmt::format("{}: {} is given twice; it already has a row from {}", origin(again),
+                            node_in_words(ids[again]), origin(first)));
+  }
+  if (std::ssize(ids) == nodes.size(part)) return;
+  const std::string node = node_in_words(seen.first_unmarked());
+  throw Error(Code::bad_input, rows.paths.empty()
+                                   ? fmt::format("no rank gives {} its {}", node, rows.what)
+                                   : fmt::format("{} has no row in {}", node, rows.what));
+}
+
+Task<RangeBook> Placement::place_edges(const EdgeType& type, EdgeSet& edges) {
+  const End by = team_.options().by;
+  std::map<std::string, RowFormat> formats;
+  for (const auto& [name, column] : edges.arrays)
+    formats[array_name(type, name)] = column->format();
+  const RangeBook& nodes = books_.at(deciding_end(type, by) == 0 ? type.source : type.destination);
+  Shipment shipment(team_, table_of(type, std::move(edges), by), nodes, hosts_);
+  const RangeBook book = co_await shipment.count();
+
+  std::vector<std::vector<Slot>> slots;
+  co_await team_.work([&] {
+    for (int part = first_part_; part < end_part_; ++part) {
+      const std::int64_t count = book.size(part);
+      const Output& index = outputs_.create(part, array_name(type, kEdgeIndex), {{}, {count}}, 2);
+      slots.push_back({{&index, 0}, {&index, count * sizeof(NodeId)}});
+      for (const auto& [name, format] : formats) {
+        slots.back().push_back({&outputs_.create(part, name, format, count)});
       }
     }
-    return block < edges.blocks();
-  };
-  const Layout layout{.shape = {2, book.size(team.rank())}};
-  auto array = co_await make(team, make_array, kEdgeIndex, layout);
-  co_await deliver(team, std::move(array), make_chunks);
+  });
+  co_await shipment.send(slots);
+  if (!team_.options().csr || type.role != Role::message) co_return book;
+
+  const bool on_loop = team_.on_loop();
+  team_.stay_on_loop(false);
+  team_.begin("making CSR");
+  for (int part = first_part_; part < end_part_; ++part) {
+    team_.progress(part - first_part_, end_part_ - first_part_);
+    co_await team_.work([&] { add_csr(type, part); });
+  }
+  team_.stay_on_loop(on_loop);
+  co_await team_.agree();
   co_return book;
 }
 
-Task<> place_names(Team& team, const NameShare& names, const RangeBook& nodes,
-                   const ArrayFactory& make_array) {
-  const std::size_t width = names.type.bytes;
-  const auto chunk_names =
-      static_cast<NodeId>(std::max<std::size_t>(1, team.chunk_bytes() / width));
-
-  NodeId next = names.begin;
-  const auto make_chunks = [&](std::vector<AddressedChunk>& ready) {
-    for (std::size_t made = 0; next < names.end && made < kBytesAtATime;) {
-      const int owner = nodes.owner(next);
-      const NodeId count = std::min({chunk_names, names.end - next, nodes.end(owner) - next});
-      std::vector<std::byte> bytes(count * width);
-      names.encode(next, bytes);
-      made += bytes.size();
-      ready.push_back({owner, {(next - nodes.begin(owner)) * width, std::move(bytes)}});
-      next += count;
-    }
-    return next < names.end;
-  };
-  const Layout layout{.type = names.type, .shape = {nodes.size(team.rank())}};
-  auto array = co_await make(team, make_array, kNodeNames, layout);
-  co_await deliver(team, std::move(array), make_chunks);
+void Placement::add_csr(const EdgeType& type, int part) {
+  const Array index = *outputs_.find(part, array_name(type, kEdgeIndex));
+  const CsrSide sources{index[0].values<NodeId>(), books_.at(type.source)};
+  const CsrSide destinations{index[1].values<NodeId>(), books_.at(type.destination)};
+  const bool by_source = team_.options().by == End::source;
+  build_csr(part, by_source ? sources : destinations, by_source ? destinations : sources,
+            [&](const char* name, std::int64_t rows) {
+              return outputs_.create(part, array_name(type, name), {}, rows).map();
+            });
 }
 
 }  // namespace rondo::graph::detail

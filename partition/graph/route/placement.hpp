@@ -1,22 +1,37 @@
 #pragma once
-#include <rondo/partition/graph/route/numbered_graph.hpp>
-#include <rondo/partition/graph/route/team.hpp>
+#include <rondo/partition/graph/intake/raw_graph.hpp>
+#include <rondo/partition/graph/route/shipment.hpp>
 
 namespace rondo::graph::detail {
 
-/// Makes this rank's array of that name and layout, on disk or in memory. It may block.
-using ArrayFactory = std::function<std::shared_ptr<ArrayWriter>(const std::string&, const Layout&)>;
+/// Which end of an edge decides its part.
+std::size_t deciding_end(const EdgeType& type, End by);
+/// The edges as they are sent.
+Table table_of(const EdgeType& type, EdgeSet edges, End by);
 
-inline constexpr std::string_view kEdgeIndex = "edge_index";
-inline constexpr std::string_view kNodeNames = "node_names";
+/// Fills the arrays of this rank's parts, and uses up the input as it goes.
+class Placement {
+ public:
+  /// `books` has the book of each node type.
+  Placement(Team& team, Outputs& outputs, const std::map<std::string, RangeBook>& books);
 
-/// Sends each edge to the owner of its node, where edges end up in input order, and gives the
-/// edge book. It reads the edges twice: to count them, and to send them.
-Task<RangeBook> place_edges(Team& team, EdgeSource& edges, const RangeBook& nodes,
-                            const ArrayFactory& make_array);
+  /// Puts rows in id order. It fails every rank if a node has none, or two. Names must come first.
+  Task<> place_nodes(const std::string& type, NodeTable& rows);
+  /// Gives the edge book.
+  Task<RangeBook> place_edges(const EdgeType& type, EdgeSet& edges);
 
-/// Sends each name to the owner of its node.
-Task<> place_names(Team& team, const NameShare& names, const RangeBook& nodes,
-                   const ArrayFactory& make_array);
+ private:
+  struct Arrivals;
+  void check_arrivals(const std::string& type, const NodeTable& rows, const Shipment& shipment,
+                      int part, const Arrivals& arrivals) const;
+  void add_csr(const EdgeType& type, int part);
+
+  Team& team_;
+  Outputs& outputs_;
+  const std::map<std::string, RangeBook>& books_;
+  RangeBook hosts_;
+  int first_part_;
+  int end_part_;
+};
 
 }  // namespace rondo::graph::detail

@@ -1,9 +1,24 @@
+#include <rondo/partition/graph/columns/column.hpp>
 #include <rondo/partition/graph/route/team.hpp>
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <ostream>
 
 namespace rondo::graph::detail {
+
+Team::Team(Communicator world, const PartitionOptions& options)
+    : world_(std::move(world)),
+      options_(options),
+      began_(this_rank().now()),
+      next_progress_(began_ + std::chrono::seconds(1)) {
+  if (rank() != 0) options_.log = nullptr;
+}
+
+Team::~Team() {
+  if (progress_shown_) write("");
+}
 
 std::size_t Team::chunk_bytes() const {
   constexpr std::size_t kBytesForAllRanks = std::size_t{4} << 20;
@@ -11,23 +26,52 @@ std::size_t Team::chunk_bytes() const {
   return std::min(options_.chunk_bytes, std::max(kLeastWorthSending, kBytesForAllRanks / size()));
 }
 
-void Team::say(const std::string& line) const {
-  if (options_.log != nullptr && rank() == 0)
-    *options_.log << "rondo: " + line + '\n' << std::flush;
+void Team::write(const std::string& text) {
+  // A launcher passes on whole lines, so the cursor goes up a line and not back along one.
+  const char* const erase = std::exchange(progress_shown_, false) ? "\x1b[A\x1b[K" : "";
+  if (options_.log != nullptr) *options_.log << erase + text << std::flush;
+}
+
+void Team::say(const std::string& line) { write("rondo: " + line + '\n'); }
+
+void Team::progress(std::int64_t done, std::int64_t total) {
+  if (!options_.progress) return;
+  const Duration now = this_rank().now();
+  if (now < next_progress_) return;
+  next_progress_ = now + std::chrono::milliseconds(200);
+  say(fmt::format("{}{}, {:.0f} s so far", activity_,
+                  total > 0 ? fmt::format(" {}%", done * 100 / total) : "",
+                  std::chrono::duration<double>(now - began_).count()));
+  progress_shown_ = true;
 }
 
 Task<> Team::work(std::function<void()> job) {
   if (failed()) co_return;
-  const Result<> result = co_await attempt(offload(std::move(job)));
-  if (!result) fail(result.error());
+  std::exception_ptr failure;
+  const auto guarded = [&] {
+    try {
+      job();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  };
+  if (on_loop_) {
+    guarded();
+    co_await yield();
+  } else {
+    co_await offload(guarded);
+  }
+  if (failure) fail(rondo::detail::to_error(failure));
 }
 
-Task<> Team::work_through(std::size_t count, std::function<void(std::size_t)> job) {
-  constexpr std::size_t kAtATime = 64;
-  for (std::size_t first = 0; first < count; first += kAtATime) {
+Task<> Team::sweep(std::int64_t rows, std::function<void(std::int64_t, std::int64_t)> job) {
+  constexpr std::int64_t kAtATime = 64 * kBlockRows;
+  for (std::int64_t row = 0; row < rows && !failed(); progress(row, rows)) {
+    const std::int64_t end = std::min(rows, row + kAtATime);
     co_await work([&] {
-      for (std::size_t i = first; i < std::min(count, first + kAtATime); ++i) job(i);
+      for (; row < end; row += kBlockRows) job(row, std::min(kBlockRows, end - row));
     });
+    row = end;
   }
 }
 
@@ -40,7 +84,11 @@ void Team::throw_together(const Error& failure) {
   throw Error(failure.code(), failure.what(), failure.ranks(), std::string(kOperation));
 }
 
-Task<std::vector<std::vector<std::byte>>> Team::gather_bytes(std::vector<std::byte> mine) {
+void Team::refuse(const std::string& bad_input) {
+  throw_together(Error(Code::bad_input, bad_input));
+}
+
+Task<std::vector<Buffer>> Team::gather_bytes(Buffer mine) {
   struct Label {
     std::uint64_t bytes;
     std::uint64_t failed;
@@ -52,10 +100,10 @@ Task<std::vector<std::vector<std::byte>>> Team::gather_bytes(std::vector<std::by
 
   const std::size_t widest = std::ranges::max(labels, {}, &Label::bytes).bytes;
   mine.resize(widest);
-  std::vector<std::byte> padded(widest * labels.size());
+  Buffer padded(widest * labels.size());
   if (widest > 0) co_await world_.allgather(mine, padded);
 
-  std::vector<std::vector<std::byte>> all;
+  std::vector<Buffer> all;
   for (const Label& theirs : labels) {
     const auto bytes = std::span(padded).subspan(all.size() * widest, theirs.bytes);
     if (theirs.failed != 0) throw_together(rondo::detail::from_bytes<Error>(bytes));
@@ -64,6 +112,29 @@ Task<std::vector<std::vector<std::byte>>> Team::gather_bytes(std::vector<std::by
   co_return all;
 }
 
-Task<> Team::agree() { co_await gather_bytes(std::vector<std::byte>()); }
+Task<> Team::agree() { co_await gather_bytes(Buffer()); }
+
+Task<RangeBook> Team::book_of(std::int64_t my_rows) {
+  Numbers sizes = co_await gather(my_rows);
+  co_return RangeBook::of_sizes(std::move(sizes));
+}
+
+Task<> Team::expect_same(std::string topic, std::string lines) {
+  const std::vector<std::string> all = co_await gather(lines);
+  const std::string& first = all.front();
+  for (std::size_t rank = 1; rank < all.size(); ++rank) {
+    const std::string& other = all[rank];
+    if (other == first) continue;
+    const auto differs =
+        std::mismatch(first.begin(), first.end(), other.begin(), other.end()).first;
+    const std::size_t start = std::string_view(first.begin(), differs).rfind('\n') + 1;
+    const auto line_of = [&](const std::string& text) {
+      return start < text.size() ? text.substr(start, text.find('\n', start) - start) : "nothing";
+    };
+    throw_together(
+        Error(Code::mismatch, fmt::format("ranks disagree on {}\n  rank 0  {}\n  rank {}  {}",
+                                          topic, line_of(first), rank, line_of(other))));
+  }
+}
 
 }  // namespace rondo::graph::detail

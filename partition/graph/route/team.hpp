@@ -1,5 +1,7 @@
 #pragma once
 #include <rondo/collectives/communicator.hpp>
+#include <rondo/partition/graph/book.hpp>
+#include <rondo/partition/graph/columns/format.hpp>
 #include <rondo/partition/graph/options.hpp>
 #include <rondo/runtime/runtime.hpp>
 #include <rondo/runtime/wire/codec.hpp>
@@ -18,8 +20,10 @@ namespace rondo::graph::detail {
 /// answering, and at the next `gather` every rank throws the same error.
 class Team {
  public:
-  Team(Communicator world, const PartitionOptions& options)
-      : world_(std::move(world)), options_(options) {}
+  Team(Communicator world, const PartitionOptions& options);
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+  ~Team();
 
   Communicator& world() noexcept { return world_; }
   int rank() const { return world_.rank(); }
@@ -27,13 +31,21 @@ class Team {
   const PartitionOptions& options() const noexcept { return options_; }
   /// The size of a chunk such that a few to and from every rank fit in a fixed amount of memory.
   std::size_t chunk_bytes() const;
-  /// Writes a line to the log, on rank 0.
-  void say(const std::string& line) const;
 
-  /// Runs a blocking job away from the loop, unless this rank has failed, and keeps its failure.
+  /// Writes a line to the log, on rank 0.
+  void say(const std::string& line);
+  /// Names what the ranks do from now on, for the line of progress.
+  void begin(std::string activity) { activity_ = std::move(activity); }
+  void progress(std::int64_t done, std::int64_t total);
+
+  /// Runs a job, unless this rank has failed, and keeps its failure. It may block.
   Task<> work(std::function<void()> job);
-  /// The same for `job(0)` to `job(count - 1)`, a few at a time so that it can be cancelled.
-  Task<> work_through(std::size_t count, std::function<void(std::size_t)> job);
+  /// The same for `job(first, count)` on each block of that many rows, a few blocks at a time.
+  Task<> sweep(std::int64_t rows, std::function<void(std::int64_t, std::int64_t)> job);
+  /// Says that jobs touch only memory from now on, which spares them the trip to another thread.
+  void stay_on_loop(bool stay) noexcept { on_loop_ = stay; }
+  bool on_loop() const noexcept { return on_loop_; }
+
   /// Keeps `failure`, unless there is an earlier one.
   void fail(const Error& failure);
   bool failed() const noexcept { return failure_.has_value(); }
@@ -41,50 +53,40 @@ class Team {
   /// Gives every rank's value, or throws the failure of the lowest rank that has one.
   template <class T>
   Task<std::vector<T>> gather(const T& mine) {
-    std::vector<std::byte> bytes = rondo::detail::to_bytes(mine);
-    const auto all = co_await gather_bytes(std::move(bytes));
+    const std::vector<Buffer> all = co_await gather_bytes(rondo::detail::to_bytes(mine));
     std::vector<T> values;
-    values.reserve(all.size());
-    for (const auto& theirs : all) values.push_back(rondo::detail::from_bytes<T>(theirs));
+    for (const Buffer& theirs : all) values.push_back(rondo::detail::from_bytes<T>(theirs));
     co_return values;
   }
-  /// Waits for all ranks, and throws as `gather` does.
+  /// The rows of all ranks laid end to end, with a rank for a part. It throws as `gather` does, and
+  /// so do the next two.
+  Task<RangeBook> book_of(std::int64_t my_rows);
+  /// Waits for all ranks.
   Task<> agree();
+  /// Throws `Code::mismatch`, quoting the first line that differs, unless all ranks say the same.
+  Task<> expect_same(std::string topic, std::string lines);
+
   /// Throws an error that every rank is throwing at this point.
   [[noreturn]] void throw_together(const Error& failure);
+  [[noreturn]] void refuse(const std::string& bad_input);
   /// Whether that has happened, so that the ranks are still in step.
   bool failed_together() const noexcept { return failed_together_; }
 
  private:
-  Task<std::vector<std::vector<std::byte>>> gather_bytes(std::vector<std::byte> mine);
+  Task<std::vector<Buffer>> gather_bytes(Buffer mine);
+  /// Writes over the line of progress, if there is one.
+  void write(const std::string& text);
 
   Communicator world_;
   PartitionOptions options_;
+  bool on_loop_ = false;
   std::optional<Error> failure_;
   bool failed_together_ = false;
+
+  std::string activity_;
+  Duration began_;
+  Duration next_progress_;
+  bool progress_shown_ = false;
 };
-
-/// Asks an actor to answer once it has handled all that this rank told it.
-struct Flush {};
-
-/// Spawns one actor on every rank, awaits `body(actors)` with them in rank order, and stops this
-/// rank's actor however that ends. `body` must not end before all ranks are done with the actors.
-template <class Actor, class State, class Body>
-Task<> with_actor_on_each_rank(Team& team, std::shared_ptr<State> state, Body body) {
-  constexpr ActorOptions kFewChunks{.mailbox = 4};
-  ActorRef<Actor> mine = this_rank().spawn<Actor>(kFewChunks, std::move(state));
-  std::exception_ptr failure;
-  try {
-    const std::vector<ActorRef<Actor>> actors = co_await team.gather(mine);
-    Result<> result = co_await attempt(body(actors));
-    // An actor stops early only if its rank has met a failure, which a collective will name.
-    if (!result && result.error().code() == Code::stopped) co_await team.agree();
-    result.value();
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  co_await shield(mine.stop());
-  if (failure) std::rethrow_exception(failure);
-}
 
 }  // namespace rondo::graph::detail

@@ -4,13 +4,17 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 namespace rondo::graph::detail {
 
@@ -56,6 +60,8 @@ File File::create(const std::filesystem::path& path) {
   return open_with(path, O_WRONLY | O_CREAT | O_EXCL, "create");
 }
 
+File File::reopen(const std::filesystem::path& path) { return open_with(path, O_RDWR, "open"); }
+
 File File::for_lock(const std::filesystem::path& path) {
   return open_with(path, O_WRONLY | O_CREAT, "create");
 }
@@ -77,6 +83,35 @@ std::uint64_t File::size() const {
   struct stat status{};
   if (::fstat(descriptor_, &status) != 0) throw_errno("measure " + name_);
   return status.st_size;
+}
+
+std::string File::head(std::uint64_t most) const {
+  std::string text(std::min(size(), most), '\0');
+  read(0, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+std::uint64_t File::checksum() const {
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(),
+                                                                       XXH3_freeState);
+  if (!state) throw std::bad_alloc();
+  XXH3_64bits_reset(state.get());
+  const std::uint64_t total = size();
+  std::vector<std::byte> block(std::min<std::uint64_t>(total, 128 << 10));
+  for (std::uint64_t offset = 0; offset < total; offset += block.size()) {
+    block.resize(std::min<std::uint64_t>(block.size(), total - offset));
+    read(offset, block);
+    XXH3_64bits_update(state.get(), block.data(), block.size());
+  }
+  return XXH3_64bits_digest(state.get());
+}
+
+std::shared_ptr<std::byte> File::map(bool writable) const {
+  const std::size_t bytes = size();
+  void* const pages =
+      ::mmap(nullptr, bytes, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, descriptor_, 0);
+  if (pages == MAP_FAILED) throw_errno("map " + name_);
+  return {static_cast<std::byte*>(pages), [bytes](std::byte* start) { ::munmap(start, bytes); }};
 }
 
 void File::read(std::uint64_t offset, std::span<std::byte> bytes) const {
@@ -104,7 +139,8 @@ void File::write(std::uint64_t offset, std::span<const std::byte> bytes) {
 
 void File::reserve(std::uint64_t size) {
   while (::fallocate(descriptor_, 0, 0, static_cast<off_t>(size)) != 0) {
-    if (errno == EOPNOTSUPP) return;  // Such a file system reports a full disk at the write.
+    // Such a file system reports a full disk at the write.
+    if (errno == EOPNOTSUPP && ::ftruncate(descriptor_, static_cast<off_t>(size)) == 0) return;
     if (errno != EINTR) throw_errno(fmt::format("make room for {} bytes in {}", size, name_));
   }
 }

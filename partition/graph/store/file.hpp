@@ -2,6 +2,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -15,6 +16,8 @@ class File {
   static File open(const std::filesystem::path& path);
   /// Makes a new file. Fails if the path is taken.
   static File create(const std::filesystem::path& path);
+  /// Opens a file that `create` made, to read and write.
+  static File reopen(const std::filesystem::path& path);
   /// Makes a file with no name in `folder`, which is gone however the process ends.
   static File scratch(const std::filesystem::path& folder);
   /// Opens or makes a file that is only there to be locked.
@@ -27,7 +30,14 @@ class File {
   ~File();
 
   const std::string& name() const noexcept { return name_; }
+  int descriptor() const noexcept { return descriptor_; }
   std::uint64_t size() const;
+  /// The first `most` bytes, or all if there are fewer.
+  std::string head(std::uint64_t most) const;
+  /// XXH3-64 of the whole file.
+  std::uint64_t checksum() const;
+  /// Maps the whole file, which must not be empty, for as long as the pointer lives.
+  std::shared_ptr<std::byte> map(bool writable) const;
   /// Fills all of `bytes`, or fails.
   void read(std::uint64_t offset, std::span<std::byte> bytes) const;
   void write(std::uint64_t offset, std::span<const std::byte> bytes);

@@ -1,22 +1,33 @@
 #pragma once
-#include <rondo/partition/graph/book.hpp>
-#include <rondo/partition/graph/options.hpp>
-#include <rondo/partition/graph/store/array.hpp>
+#include <rondo/partition/graph/part.hpp>
 
 #include <filesystem>
 
 namespace rondo::graph::detail {
 
-/// What `manifest.json` says about a stored graph. It holds no time and no path, so the same
-/// edges give the same bytes.
+inline constexpr const char* kManifestFile = "manifest.json";
+
+struct StoredFile {
+  std::uint64_t bytes = 0;
+  std::uint64_t checksum = 0;
+};
+/// By their paths within the folder.
+using StoredFiles = std::map<std::string, StoredFile>;
+
+/// What `manifest.json` says about a stored graph. It holds no time and no path of the input, so
+/// the same graph gives the same bytes.
 struct Manifest {
-  RangeBook nodes;
-  RangeBook edges;
-  End by = End::source;
-  ElementType name_type;
+  Summary summary;
+  /// For each array that came from labelled columns of text, their labels.
+  std::map<std::string, std::vector<std::string>> columns;
+  StoredFiles files;
 };
 
-/// Writes and syncs `manifest.json` in `folder`.
+/// Writes and syncs the manifest in `folder`.
 void write_manifest(const std::filesystem::path& folder, const Manifest& manifest);
+/// Throws `Code::bad_input` if `folder` has none, or one that is damaged or of a later version.
+Manifest read_manifest(const std::filesystem::path& folder);
+/// Whether the folder's manifest says that it is a store, of whatever version.
+bool is_store(const std::filesystem::path& folder);
 
 }  // namespace rondo::graph::detail

@@ -19,7 +19,8 @@ struct Verdict {
   std::string_view advice = kExport;
 };
 
-Verdict recognise(std::string_view name, std::string_view head) {
+Verdict recognise(std::string_view name, std::string_view head, bool two_sided) {
+  if (name.ends_with(".gz")) name.remove_suffix(3);
   const auto starts = [&](Signs signs) {
     return std::ranges::any_of(signs, [&](auto sign) { return head.starts_with(sign); });
   };
@@ -32,23 +33,29 @@ Verdict recognise(std::string_view name, std::string_view head) {
     return std::ranges::any_of(endings, [&](auto ending) { return name.ends_with(ending); });
   };
 
-  if (starts({"\x1F\x8B", "BZh91AY", "\xFD\x37zXZ", "\x28\xB5\x2F\xFD"})) {
-    return {"compressed", "unpack it first"};
+  if (starts({kGzipMagic, "BZh91AY", "\xFD\x37zXZ", "\x28\xB5\x2F\xFD"})) {
+    return {"compressed, and not just once by gzip", "unpack it first"};
   }
   if (starts({"PK\x03\x04"}))
     return {"a zip archive or a workbook", "unpack it, or save it as CSV"};
-  if (starts({"\x93NUMPY"})) return {"a NumPy array"};
+  if (starts({"\x93NUMPY"})) return {"a compressed NumPy array", "unpack it first"};
+  if (head.size() > 262 && head.substr(257, 5) == "ustar")
+    return {"a tar archive", "unpack it first"};
   if (starts({"PAR1\x15"})) return {"a Parquet file"};
   if (starts({"\xFF\xFE", "\xFE\xFF"})) return {"UTF-16 text", "save it as UTF-8"};
   if (head.find('\0') != std::string_view::npos) return {"not UTF-8 text, as it holds NUL bytes"};
 
   if (starts({"\xEF\xBB\xBF"})) head.remove_prefix(3);
   if (starts({"version https://git-lfs"})) return {"a Git LFS pointer", "run `git lfs pull`"};
-  if (starts({"%%MatrixMarket", "%MatrixMarket"}) || named({".mtx"})) {
-    return {"a Matrix Market file"};
+  if (starts({"%%MatrixMarket", "%MatrixMarket"})) {
+    return {"a Matrix Market file, which can only give edges", "save it as .npy"};
   }
-  if (starts({"% bip"})) {
-    return {"a bipartite graph whose two sides use the same numbers", "give each side its own ids"};
+  if (named({".mtx"})) {
+    return {"named as Matrix Market, but has no %%MatrixMarket line", "add that, or rename it"};
+  }
+  if (starts({"% bip"}) && !two_sided) {
+    return {"a bipartite graph whose two sides use the same numbers",
+            "describe it in a JSON file, with a node type for each side"};
   }
   if (starts({"<?xml", "<!DOCTYPE", "<!doctype", "<html", "<graphml", "<gexf"})) {
     return {"XML or HTML"};
@@ -65,10 +72,9 @@ Verdict recognise(std::string_view name, std::string_view head) {
 
 }  // namespace
 
-void refuse_other_formats(const File& file) {
-  std::string head(std::min<std::uint64_t>(file.size(), 1024), '\0');
-  file.read(0, std::as_writable_bytes(std::span(head)));
-  if (const Verdict verdict = recognise(file.name(), head); !verdict.format.empty()) {
+void refuse_other_formats(const TextFile& file, bool two_sided) {
+  const Verdict verdict = recognise(file.name(), file.head(1024), two_sided);
+  if (!verdict.format.empty()) {
     throw Error(Code::bad_input,
                 fmt::format("{} is {}; {}", file.name(), verdict.format, verdict.advice));
   }

@@ -25,14 +25,20 @@ std::size_t first_unsettled(const Reports& reports) {
   return rank;
 }
 
+/// How many lines of a file the ranks before `rank` have read.
+std::int64_t lines_before(std::size_t rank, int file, const Reports& reports) {
+  std::int64_t lines = 0;
+  for (const ShareReport& earlier : std::span(reports).first(rank)) {
+    if (earlier.last_file == file) lines += earlier.lines_in_last_file;
+  }
+  return lines;
+}
+
 /// A remark of that rank, as "FILE:LINE: TEXT".
 std::string located(const Remark& remark, std::size_t rank, const Reports& reports,
-                    const TextFiles& files) {
-  std::int64_t line = remark.line;
-  for (const ShareReport& earlier : std::span(reports).first(rank)) {
-    if (earlier.last_file == remark.file) line += earlier.lines_in_last_file;
-  }
-  return fmt::format("{}:{}: {}", files.paths[remark.file].string(), line, remark.text);
+                    const SourceFiles& files) {
+  return fmt::format("{}:{}: {}", files.paths[remark.file],
+                     remark.line + lines_before(rank, remark.file, reports), remark.text);
 }
 
 std::vector<FileNote> file_notes(std::span<const ShareReport> reports) {
@@ -43,111 +49,141 @@ std::vector<FileNote> file_notes(std::span<const ShareReport> reports) {
   return notes;
 }
 
-void say_how_files_were_read(const Team& team, const std::vector<FileNote>& notes,
-                             const TextFiles& files) {
+std::vector<std::string> notes_in_words(const std::vector<FileNote>& notes,
+                                        const SourceFiles& files) {
+  std::vector<std::string> lines;
   for (const FileNote& note : notes) {
     const std::string others = note.files > 1 ? fmt::format(" and {} more", note.files - 1) : "";
-    team.say(fmt::format("{}{}: {}", files.paths[note.file].string(), others, note.description));
+    lines.push_back(fmt::format("{}{}: {}", files.paths[note.file], others, note.description));
   }
+  return lines;
 }
 
-void say_oddities(const Team& team, const Reports& reports, const TextFiles& files) {
-  std::map<Oddity::Topic, std::string> first_of_each;
-  for (std::size_t rank = 0; rank < reports.size(); ++rank) {
-    for (const auto& [topic, remark] : reports[rank].oddities) {
-      first_of_each.try_emplace(topic, located(remark, rank, reports, files));
+void add_oddities(const Reports& reports, const SourceFiles& files,
+                  std::vector<std::string>& lines) {
+  for (std::size_t topic = 0; topic < reports[0].oddities.size(); ++topic) {
+    for (std::size_t rank = 0; rank < reports.size(); ++rank) {
+      const Remark& remark = reports[rank].oddities[topic];
+      if (remark.text.empty()) continue;
+      lines.push_back(located(remark, rank, reports, files));
+      break;
     }
   }
-  for (const auto& [topic, line] : first_of_each) team.say(line);
 }
 
-/// Refuses files that are each readable, but make no graph together.
-void check_as_a_whole(Team& team, const std::vector<FileNote>& notes, const TextFiles& files) {
-  if (notes.empty() && !files.options.num_nodes) {
-    team.throw_together(
-        Error(Code::bad_input,
-              fmt::format("there is no edge in {}{}", files.paths.front().string(),
-                          files.paths.size() > 1 ? " or in any of the other files" : "")));
+/// Why files that are each readable make no table together, if they do not.
+std::string fault_of_whole(const Reports& reports, const std::vector<FileNote>& notes,
+                           const SourceFiles& files, const TableSpec& spec) {
+  Numbers rows(files.paths.size());
+  for (const ShareReport& report : reports) {
+    for (std::size_t i = 0; i < report.rows.size(); ++i)
+      rows[report.first_file + i] += report.rows[i];
   }
-  const auto picky = std::ranges::find(notes, false, &FileNote::uses_first_columns);
-  const auto bare = std::ranges::find(notes, false, &FileNote::has_header);
-  if (picky != notes.end() && bare != notes.end()) {
-    team.throw_together(Error(
-        Code::bad_input,
-        fmt::format("{} has no header, but that of {} says that edges are not in columns 1 and 2; "
-                    "give every file a header",
-                    files.paths[bare->file].string(), files.paths[picky->file].string())));
+  for (std::size_t file = 0; file < rows.size(); ++file) {
+    const std::optional<MatrixHeader>& matrix = files.matrices[file];
+    if (!matrix || matrix->entries == rows[file]) continue;
+    return fmt::format("{}:{}: the header promises {} entries, but the file has {}{}",
+                       files.paths[file], matrix->line, matrix->entries, rows[file],
+                       rows[file] < matrix->entries ? "; is it cut off?" : "");
   }
+  if (notes.empty() && !spec.of_edges) return "there is no row in " + files.words();
+  const auto picky = std::ranges::find_if(
+      notes, [](const FileNote& note) { return note.has_header && !note.uses_first_columns; });
+  const auto bare = std::ranges::find_if(
+      notes, [](const FileNote& note) { return !note.has_header && note.uses_first_columns; });
+  if (picky == notes.end() || bare == notes.end()) return {};
+  return fmt::format(
+      "{} has no header, but that of {} says that ids are not in the first columns; "
+      "give every file a header",
+      files.paths[bare->file], files.paths[picky->file]);
 }
 
-Task<TextFiles> measure(Team& team, const TextInput& input) {
-  std::optional<TextFiles> files;
-  co_await team.work([&] { files.emplace(input); });
-  // Rank 0's sizes alone are passed round, as there may be many thousands.
-  const auto sizes = files && team.rank() == 0 ? files->bytes.bounds() : std::vector<NodeId>();
-  const auto gathered = co_await team.gather(sizes);
-  if (gathered.front() != files->bytes.bounds()) {
-    team.fail(Error(Code::bad_input,
-                    fmt::format("the files are of other sizes on rank {} than on rank 0; all ranks "
-                                "must see the same files, and nothing may be writing to them",
-                                team.rank())));
+/// The dialect of the first file that has a row, which decides the columns of all.
+Dialect model_of(const SourceFiles& files, const TableSpec& spec) {
+  Dialect model;
+  for (std::size_t file = 0; file < files.paths.size() && model.columns == 0; ++file) {
+    model = detect_dialect(TextFile(files.paths[file]), spec, nullptr);
   }
-  co_await team.agree();
-  co_return std::move(*files);
+  model.keys.resize(spec.of_edges ? 2 : model.keys.size());
+  return model;
+}
+
+/// Closes the columns. The lines of the share's first file were counted from where the share began.
+void take_columns(ParsedRows& rows, int first_file, std::int64_t lines_skipped, FileTable& table) {
+  for (KeyWriter& key : rows.keys) table.keys.push_back(key.finish());
+  if (rows.values) rows.values->close();
+  table.values = rows.values;
+  if (!rows.lines) return;
+  rows.lines->close();
+  table.lines = computed(
+      {}, rows.lines->rows(),
+      [=, own = rows.lines](std::int64_t first, std::span<std::byte> bytes) {
+        Buffer buffer;
+        auto* to = reinterpret_cast<std::int64_t*>(bytes.data());
+        for (const std::int64_t line : own->ids(first, bytes.size() / sizeof *to, buffer)) {
+          *to++ = line + (line / kLinesInFile == first_file ? lines_skipped : 0);
+        }
+      });
 }
 
 }  // namespace
 
-Task<std::shared_ptr<NamedEdges>> read_text(Team& team, const TextInput& input,
-                                            const std::filesystem::path& scratch) {
-  const TextFiles files = co_await measure(team, input);
-  const RangeBook shares = RangeBook::even(files.bytes.total(), team.size());
-  std::int64_t begin = shares.begin(team.rank());
-  NameKind kind = NameKind::integer;
-  std::string why_this_kind;
+Task<FileTable> read_text(Team& team, const SourceFiles& files, const TableSpec& spec,
+                          std::vector<Naming> namings, const std::filesystem::path& scratch) {
+  Dialect model;
+  co_await team.work([&] { model = model_of(files, spec); });
+  namings.resize(model.keys.size());
+  std::int64_t begin = files.share_begin(team.rank(), team.size());
+  const std::int64_t end = files.share_begin(team.rank() + 1, team.size());
 
-  std::shared_ptr<NamedEdges> edges;
+  std::optional<ParsedRows> rows;
   ShareReport mine;
   Reports reports;
   std::size_t unsettled = 0;
   while (true) {
-    if (!edges) {
-      edges = std::make_shared<NamedEdges>(kind, scratch, team.options().name_cache_bytes);
-      ShareReader reader(files, begin, shares.end(team.rank()), *edges);
+    if (!rows) {
+      ShareReader reader(files, spec, model, begin, end,
+                         rows.emplace(namings, model.values.size(), scratch));
       for (bool more = true; more && !team.failed();) {
         co_await team.work([&] { more = reader.advance(); });
+        team.progress(reader.report().end - begin, end - begin);
       }
       mine = reader.report();
     }
     reports = co_await team.gather(mine);
-
     unsettled = first_unsettled(reports);
-    if (unsettled == reports.size()) break;
-    if (started_wrong(reports, unsettled)) {
-      if (!started_wrong(reports, team.rank())) continue;
-      begin = reports[team.rank() - 1].end;
-    } else if (const auto needs = reports[unsettled].needs) {
-      kind = *needs;
-      why_this_kind = located(*reports[unsettled].bad_row, unsettled, reports, files);
-    } else {
-      break;
-    }
-    edges.reset();
+    if (unsettled == reports.size() || !started_wrong(reports, unsettled)) break;
+    if (!started_wrong(reports, team.rank())) continue;
+    begin = reports[team.rank() - 1].end;
+    rows.reset();
   }
 
-  const auto trusted = std::span(reports).first(std::min(unsettled + 1, reports.size()));
-  const std::vector<FileNote> notes = file_notes(trusted);
-  say_how_files_were_read(team, notes, files);
-  if (!why_this_kind.empty()) team.say(why_this_kind);
-  if (unsettled < reports.size()) {
-    const ShareReport& report = reports[unsettled];
-    if (report.failure) team.throw_together(*report.failure);
-    team.throw_together(
-        Error(Code::bad_input, located(*report.bad_row, unsettled, reports, files)));
+  FileTable table;
+  const std::vector<FileNote> notes =
+      file_notes(std::span(reports).first(std::min(unsettled + 1, reports.size())));
+  table.notes = notes_in_words(notes, files);
+  const ShareReport* const stopped = unsettled < reports.size() ? &reports[unsettled] : nullptr;
+  const std::string fault = !stopped ? fault_of_whole(reports, notes, files, spec)
+                            : stopped->failure
+                                ? stopped->failure->what()
+                                : located(*stopped->bad_row, unsettled, reports, files);
+  if (stopped && stopped->misfit_key >= 0) {
+    table.misfit = {stopped->misfit_key, stopped->needs, fault};
+    co_return table;
   }
-  say_oddities(team, reports, files);
-  check_as_a_whole(team, notes, files);
-  co_return edges;
+  if (!fault.empty()) {
+    for (const std::string& line : table.notes) team.say(line);
+    if (stopped && stopped->failure) team.throw_together(*stopped->failure);
+    team.refuse(fault);
+  }
+
+  add_oddities(reports, files, table.notes);
+  table.labels = model.value_labels;
+  table.whole_numbers = std::ranges::all_of(reports, &ShareReport::whole_numbers);
+  const std::int64_t skipped = lines_before(team.rank(), mine.first_file, reports);
+  co_await team.work([&] { take_columns(*rows, mine.first_file, skipped, table); });
+  co_await team.agree();
+  co_return table;
 }
 
 }  // namespace rondo::graph::detail

@@ -1,13 +1,14 @@
 #pragma once
-#include <rondo/partition/graph/input.hpp>
-#include <rondo/partition/graph/names/named_edges.hpp>
+#include <rondo/partition/graph/intake/raw_graph.hpp>
 #include <rondo/partition/graph/route/team.hpp>
+#include <rondo/partition/graph/text/dialect.hpp>
+#include <rondo/partition/graph/text/source_files.hpp>
 
 namespace rondo::graph::detail {
 
-/// Has every rank read an equal share of the files' bytes, and gives this rank's edges. All ranks
-/// end with the same kind of name, or throw the error of the first bad line.
-Task<std::shared_ptr<NamedEdges>> read_text(Team& team, const TextInput& input,
-                                            const std::filesystem::path& scratch);
+/// Has every rank read an equal share of the files' bytes. `namings` has an entry for each key that
+/// a row may have. All ranks end alike, or throw the error of the first bad line.
+Task<FileTable> read_text(Team& team, const SourceFiles& files, const TableSpec& spec,
+                          std::vector<Naming> namings, const std::filesystem::path& scratch);
 
 }  // namespace rondo::graph::detail

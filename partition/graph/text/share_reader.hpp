@@ -1,19 +1,9 @@
 #pragma once
-#include <rondo/partition/graph/input.hpp>
-#include <rondo/partition/graph/text/edge_parser.hpp>
+#include <rondo/partition/graph/text/source_files.hpp>
+#include <rondo/partition/graph/text/table_parser.hpp>
 #include <rondo/runtime/error.hpp>
 
 namespace rondo::graph::detail {
-
-/// Text files laid end to end, so that one offset names any byte of any of them.
-struct TextFiles {
-  /// Throws `Code::bad_input` if a file cannot be read.
-  explicit TextFiles(const TextInput& input);
-
-  std::vector<std::filesystem::path> paths;
-  TextOptions options;
-  RangeBook bytes;  ///< Each file is a part.
-};
 
 /// Words about one line, which is counted from where the share began in that file.
 struct Remark {
@@ -44,13 +34,19 @@ struct ShareReport {
   std::int64_t lines_in_last_file = 0;
 
   std::vector<FileNote> files;
-  std::map<Oddity::Topic, Remark> oddities;
+  /// One for each `Oddity::Topic`, whose text is empty if there is nothing to say.
+  std::array<Remark, 4> oddities;
+  /// How many rows it read of each file, from that of `first_file` on.
+  int first_file = 0;
+  Numbers rows;
+  bool whole_numbers = true;
 
   /// If reading stopped early, the row that stopped it or else the failure.
   std::optional<Remark> bad_row;
   std::optional<Error> failure;
-  /// Set with `bad_row` if that row is fine for another kind of name.
-  std::optional<NameKind> needs;
+  /// If that row is fine for another kind of name: which of its keys, and which kind.
+  int misfit_key = -1;
+  NameKind needs = NameKind::integer;
 
   bool complete() const { return !bad_row && !failure; }
 };
@@ -59,9 +55,10 @@ struct ShareReport {
 class ShareReader {
  public:
   /// Starts at the first line that begins at or after `begin`. That is a guess at the start of a
-  /// row, and a wrong one if a quoted field holds the line break before it. `files` and `out` must
+  /// row, and a wrong one if a quoted field holds the line break before it. The references must
   /// outlive the reader.
-  ShareReader(const TextFiles& files, std::int64_t begin, std::int64_t end, NamedEdges& out);
+  ShareReader(const SourceFiles& files, const TableSpec& spec, const Dialect& model,
+              std::int64_t begin, std::int64_t end, ParsedRows& out);
 
   /// Reads a few megabytes. False once the share is done or has failed, which the report tells.
   bool advance();
@@ -72,12 +69,14 @@ class ShareReader {
   void parse_some();
   std::int64_t line_of(std::int64_t parser_line) const { return lines_before_ + parser_line; }
 
-  const TextFiles& files_;
+  const SourceFiles& files_;
+  const TableSpec& spec_;
+  const Dialect& model_;
   std::int64_t stop_;
-  NamedEdges& out_;
+  ParsedRows& out_;
   ShareReport report_;
-  std::optional<File> file_;
-  std::optional<EdgeParser> parser_;
+  std::optional<TextFile> file_;
+  std::optional<TableParser> parser_;
   std::int64_t lines_before_ = 0;  // The header and titles, if this rank began the file.
 };
 

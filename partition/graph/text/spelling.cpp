@@ -48,6 +48,12 @@ std::optional<Decimal> to_decimal(std::string_view text, std::string_view points
   return text.empty() ? std::optional(number) : std::nullopt;
 }
 
+std::optional<double> to_plain_real(std::string_view text) {
+  double value = 0;
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), value);
+  return failure == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
+}
+
 const auto& utf8_codec() {
   return std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
 }
@@ -81,6 +87,49 @@ std::optional<Integer> to_integer(std::string_view text) {
 }
 
 bool is_number(std::string_view text) { return to_decimal(text, ".,").has_value(); }
+
+std::optional<double> to_real(std::string_view text, char decimal) {
+  if (decimal == '.' || text.find('.') == std::string_view::npos) {
+    if (const std::optional<double> value = to_plain_real(text)) return value;
+  }
+  if (is_one_of(text, {"true", "True", "TRUE"})) return 1;
+  if (is_one_of(text, {"false", "False", "FALSE"})) return 0;
+
+  // It is written out again as C would.
+  constexpr std::string_view kMinusSign = "\u2212";
+  std::string plain = text.starts_with('-') || text.starts_with(kMinusSign) ? "-" : "";
+  if (!take(text, "+-") && !plain.empty()) text.remove_prefix(kMinusSign.size());
+  const std::string_view lead = take_digits(text);
+  plain += lead;
+  const bool may_group = !lead.empty() && lead.size() <= 3 && lead[0] != '0';
+  while (take(text, decimal == '.' ? "," : ".")) {
+    const std::string_view group = take_digits(text);
+    if (!may_group || group.size() != 3) return std::nullopt;
+    plain += group;
+  }
+  if (take(text, {&decimal, 1})) plain += '.';
+  return text.starts_with('-') ? std::nullopt : to_plain_real(plain.append(text));
+}
+
+bool is_value(std::string_view text) { return to_real(text, '.') || to_real(text, ','); }
+
+bool is_missing(std::string_view text) {
+  return is_one_of(text, {"", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL",
+                          "null", "None", "\\N", "-", "?"});
+}
+
+std::string folded(std::string_view label) {
+  std::string word;
+  for (const char c : label) {
+    if (c >= 'A' && c <= 'Z') word += static_cast<char>(c - 'A' + 'a');
+    if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || (c & 0x80) != 0) word += c;
+  }
+  return word;
+}
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
 
 std::optional<std::u32string> to_utf32(std::string_view text) {
   std::u32string wide(text.size(), U'\0');

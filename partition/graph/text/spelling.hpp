@@ -1,10 +1,17 @@
 #pragma once
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
 namespace rondo::graph::detail {
+
+/// What is wrong with the row being read. Whoever knows the row's line number adds it.
+struct BadRow : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 /// An integer of up to 64 bits and a sign.
 struct Integer {
@@ -20,6 +27,18 @@ std::optional<Integer> to_integer(std::string_view text);
 
 /// Whether `text` is a number of any kind, with a decimal point or a decimal comma.
 bool is_number(std::string_view text);
+
+/// The value of a number whose decimal mark is `decimal`. The other of '.' and ',' may stand
+/// between groups of three digits. True is 1 and false is 0.
+std::optional<double> to_real(std::string_view text, char decimal);
+/// Whether `text` is a value with either mark.
+bool is_value(std::string_view text);
+/// Whether `text` is empty, or a customary sign that there is no value, such as "NA".
+bool is_missing(std::string_view text);
+
+/// A label's letters and digits in lower case, so that "Source ID" is "sourceid".
+std::string folded(std::string_view label);
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words);
 
 /// Converts between encodings. `to_utf32` gives nothing for bytes that are not UTF-8.
 std::optional<std::u32string> to_utf32(std::string_view text);

@@ -46,6 +46,17 @@ TEST_CASE("a range book refuses what it does not hold") {
   CHECK_THROWS_WITH(RangeBook::even(4, 0), contains("into 0 parts"));
 }
 
+TEST_CASE("a table book becomes ranges by renumbering, and ranges become a table") {
+  using rondo::graph::TableBook;
+  const TableBook book({2, 0, 2, 0, 0}, 4);
+  CHECK(book.owner(2) == 2);
+  CHECK(book.renumbering() == std::vector<std::int64_t>{3, 0, 4, 1, 2});
+  CHECK(book.ranges() == RangeBook({3, 3, 5, 5}));
+  CHECK(TableBook(book.ranges()).owners() == std::vector<std::int32_t>{0, 0, 0, 2, 2});
+  CHECK_THROWS_WITH(book.owner(5), contains("no id 5"));
+  CHECK_THROWS_WITH(TableBook({0, 2}, 2), contains("id 1 is given to part 2 of 2"));
+}
+
 TEST_CASE("an R-MAT graph is the same in any number of shares, and differs by seed") {
   using rondo::graph::rmat;
   const rondo::graph::RmatOptions options{.scale = 9, .edges = 40'001};

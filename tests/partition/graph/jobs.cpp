@@ -12,9 +12,10 @@ namespace rondo::test {
 namespace {
 
 PlainPart plain(const graph::Part& part) {
-  PlainPart copy{.sources = {part.sources().begin(), part.sources().end()},
-                 .destinations = {part.destinations().begin(), part.destinations().end()}};
-  for (auto id = part.nodes().begin(part.index()); id < part.nodes().end(part.index()); ++id) {
+  PlainPart copy{.sources = values_of<graph::NodeId>(part.edges().index[0]),
+                 .destinations = values_of<graph::NodeId>(part.edges().index[1])};
+  const graph::RangeBook& book = part.nodes().book;
+  for (auto id = book.begin(part.index); id < book.end(part.index); ++id) {
     copy.names.push_back(part.name(id));
   }
   return copy;
@@ -26,16 +27,20 @@ Task<> partition_here(Rank& rank, graph::Input input, const Setting& setting, Ou
   graph::PartitionOptions options = setting.options;
   options.log = &log;
   try {
-    graph::Summary summary;
     if (setting.folder.empty()) {
       const graph::Part part = co_await graph::partition(world, std::move(input), options);
-      outcome.parts.push_back(plain(part));
-      summary = {part.nodes(), part.edges()};
+      outcome.whole.push_back(part);
     } else {
-      summary = co_await graph::partition_into(world, std::move(input), setting.folder, options);
+      const graph::Summary summary =
+          co_await graph::partition_into(world, std::move(input), setting.folder, options);
+      const graph::Store store(setting.folder);
+      if (summary.nodes != store.summary().nodes || summary.edges != store.summary().edges) {
+        throw std::logic_error("the summary is not that of the store");
+      }
+      for (int part = 0; world.rank() == 0 && part < summary.parts(); ++part) {
+        outcome.whole.push_back(store.load_part(part));
+      }
     }
-    outcome.node_bounds = summary.nodes.bounds();
-    outcome.edge_bounds = summary.edges.bounds();
   } catch (const Error& error) {
     if (error.operation() != graph::kOperation) throw;
     outcome.error = error.what();
@@ -45,12 +50,27 @@ Task<> partition_here(Rank& rank, graph::Input input, const Setting& setting, Ou
   co_await world.barrier();  // The communicator must still work, even after an error.
 }
 
-Task<> look_up_here(Rank& rank, const std::string& path, const std::vector<graph::NodeId>& wanted,
-                    std::vector<std::string>& names) {
+Task<> fetch_here(Rank& rank, const graph::Part& part, const std::vector<graph::NodeId>& wanted,
+                  const std::string& type, Fetched& fetched, std::string& error) {
   auto world = co_await Communicator::world(rank);
-  const graph::Part part = co_await graph::partition(world, graph::Input::file(path));
-  auto found = co_await attempt(graph::names_of(world, part, wanted));
-  names = found ? found.value() : std::vector<std::string>{found.error().what()};
+  try {
+    const std::vector<std::string> names = co_await graph::names_of(world, part, wanted, type);
+    fetched.names[rank.id()] = names;
+    const graph::Array rows = co_await graph::fetch_features(world, part, wanted, type);
+    fetched.features[rank.id()] = rows;
+  } catch (const Error& failure) {
+    if (failure.operation() != graph::kOperation) throw;
+    error = failure.what();
+  }
+  co_await world.barrier();
+}
+
+void run_on(const std::string& transport, int ranks, std::uint64_t seed, const App& app) {
+  if (transport == "sim") {
+    simulate({.ranks = ranks, .seed = seed}, app);
+  } else {
+    on_ranks(transport, ranks, app);
+  }
 }
 
 void erase_all(std::string& text, const std::string& piece) {
@@ -61,49 +81,66 @@ void erase_all(std::string& text, const std::string& piece) {
 
 }  // namespace
 
+void Outcome::forget(const std::string& folder) {
+  erase_all(error, folder);
+  erase_all(log, folder);
+}
+
 Outcome partition_on_ranks(const std::function<graph::Input(int rank)>& input,
                            const Setting& setting) {
   std::vector<Outcome> by_rank(setting.ranks);
   const auto app = [&](Rank& rank) {
     return partition_here(rank, input(rank.id()), setting, by_rank[rank.id()]);
   };
-  if (setting.transport == "sim") {
-    simulate({.ranks = setting.ranks, .seed = setting.seed}, app);
-  } else {
-    on_ranks(setting.transport, setting.ranks, app);
-  }
+  run_on(setting.transport, setting.ranks, setting.seed, app);
 
   Outcome all = by_rank[0];
   for (const Outcome& other : std::span(by_rank).subspan(1)) {
-    if (other.error != all.error || other.node_bounds != all.node_bounds ||
-        other.edge_bounds != all.edge_bounds || !other.log.empty()) {
+    if (other.error != all.error || !other.log.empty()) {
       throw std::logic_error("the ranks came to different ends: " + all.error + "; " + other.error);
     }
-    all.parts.insert(all.parts.end(), other.parts.begin(), other.parts.end());
+    all.whole.insert(all.whole.end(), other.whole.begin(), other.whole.end());
   }
-  if (!setting.folder.empty() && all.error.empty()) all.parts = load_folder(setting.folder);
+  if (!setting.plain || all.whole.empty() || !all.whole[0].node_types.contains("")) return all;
+  all.node_bounds = all.whole.back().nodes().book.bounds();
+  all.edge_bounds = all.whole.back().edges().book.bounds();
+  for (const graph::Part& part : all.whole) all.parts.push_back(plain(part));
+  if (!setting.folder.empty() && all.parts != load_folder(setting.folder)) {
+    throw std::logic_error("the loader does not give what the files hold");
+  }
   return all;
 }
 
+Outcome partition_input(const graph::Input& input, const Setting& setting) {
+  return partition_on_ranks([&](int) { return input; }, setting);
+}
+
 Outcome partition_files(const std::vector<std::string>& paths, const Setting& setting) {
-  return partition_on_ranks([&](int) { return graph::Input::files(paths, setting.text); }, setting);
+  graph::Input input = graph::Input::files(paths, setting.text);
+  if (setting.num_nodes) input.set_num_nodes(*setting.num_nodes);
+  return partition_input(input, setting);
 }
 
 Outcome partition_text(const std::string& text, const Setting& setting) {
   const TemporaryFolder folder;
   Outcome outcome = partition_files({folder.write("edges", text)}, setting);
-  erase_all(outcome.error, folder / "");
-  erase_all(outcome.log, folder / "");
+  outcome.forget(folder / "");
   return outcome;
 }
 
-std::vector<std::vector<std::string>> names_on_ranks(
-    const std::string& path, const std::vector<std::vector<graph::NodeId>>& wanted) {
-  std::vector<std::vector<std::string>> names(wanted.size());
-  simulate({.ranks = static_cast<int>(wanted.size())}, [&](Rank& rank) {
-    return look_up_here(rank, path, wanted[rank.id()], names[rank.id()]);
+Fetched fetch_on_ranks(const std::vector<graph::Part>& parts,
+                       const std::vector<std::vector<graph::NodeId>>& wanted,
+                       const std::string& type, const std::string& transport) {
+  Fetched fetched;
+  fetched.names.resize(parts.size());
+  fetched.features.resize(parts.size());
+  std::vector<std::string> errors(parts.size());
+  run_on(transport, static_cast<int>(parts.size()), wanted[0].size(), [&](Rank& rank) {
+    return fetch_here(rank, parts[rank.id()], wanted[rank.id()], type, fetched, errors[rank.id()]);
   });
-  return names;
+  fetched.error = errors[0];
+  if (errors != std::vector(parts.size(), errors[0])) throw std::logic_error("errors differ");
+  return fetched;
 }
 
 std::optional<Error> partition_with_a_death(const std::string& path, const std::string& folder,

@@ -1,6 +1,7 @@
 #pragma once
 // Runs the partitioner on several ranks inside the test.
 #include <rondo/partition/graph/input.hpp>
+#include <rondo/partition/graph/part.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <functional>
@@ -15,12 +16,18 @@ struct Setting {
   std::string transport = "sim";
   std::uint64_t seed = 0;
   graph::TextOptions text;
+  std::optional<std::int64_t> num_nodes;
   graph::PartitionOptions options;
   /// Where to write. If empty, the parts stay in memory.
   std::string folder;
+  /// Whether to fill in `Outcome::parts`, which takes a string for each node.
+  bool plain = true;
 };
 
 struct Outcome {
+  /// From memory, or through the loader.
+  std::vector<graph::Part> whole;
+  /// The names and edges of a homogeneous graph. A folder's are checked without the loader too.
   PlainParts parts;
   std::vector<std::int64_t> node_bounds;
   std::vector<std::int64_t> edge_bounds;
@@ -28,17 +35,34 @@ struct Outcome {
   /// What every rank threw, or empty. `partition_on_ranks` throws if the ranks differ in this.
   std::string error;
   std::optional<Code> code;
+
+  /// Takes a folder's name out of the messages.
+  void forget(const std::string& folder);
 };
 
 Outcome partition_on_ranks(const std::function<graph::Input(int rank)>& input,
                            const Setting& setting);
 Outcome partition_files(const std::vector<std::string>& paths, const Setting& setting = {});
+/// Every rank gives a copy of `input`.
+Outcome partition_input(const graph::Input& input, const Setting& setting = {});
 /// Messages call the file "edges".
 Outcome partition_text(const std::string& text, const Setting& setting = {});
 
-/// What `names_of` gives each rank, or the text of its error, when rank r asks for `wanted[r]`.
-std::vector<std::vector<std::string>> names_on_ranks(
-    const std::string& path, const std::vector<std::vector<graph::NodeId>>& wanted);
+/// What each rank fetched, or the error that all threw.
+struct Fetched {
+  std::vector<std::vector<std::string>> names;
+  std::vector<graph::Array> features;
+  std::string error;
+};
+/// Rank r holds `parts[r]`, and asks for the names and then the features of `wanted[r]`.
+Fetched fetch_on_ranks(const std::vector<graph::Part>& parts,
+                       const std::vector<std::vector<graph::NodeId>>& wanted,
+                       const std::string& type = "", const std::string& transport = "sim");
+
+template <class T>
+std::vector<T> values_of(const graph::Array& array) {
+  return {array.values<T>().begin(), array.values<T>().end()};
+}
 
 /// Writes `folder` on three ranks, of which the seed picks one to die at some step. Gives what the
 /// survivors threw, or nothing if the death came too late to matter.

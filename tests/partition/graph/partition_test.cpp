@@ -65,7 +65,7 @@ TEST_CASE("parts match a serial partitioning, whatever the names, ranks, sizes a
   }
 }
 
-TEST_CASE("a folder has the same bytes on every transport and at every chunk size") {
+TEST_CASE("a folder has the same bytes for every transport, chunk size and number of ranks") {
   const auto style = GENERATE(1U, 3U, 4U);
   std::mt19937_64 random(style);
   const NamedEdges edges = random_edges(random, 60'000, style);  // More than a block a rank.
@@ -76,11 +76,12 @@ TEST_CASE("a folder has the same bytes on every transport and at every chunk siz
         partition_serially(edges, 3));
   std::size_t chunk_bytes = 1000;
   for (const std::string transport : {"shm", "tcp"}) {
-    partition_files({file},
-                    {.ranks = 3,
-                     .transport = transport,
-                     .options = {.chunk_bytes = chunk_bytes *= 9, .name_cache_bytes = 90'000},
-                     .folder = folder / transport});
+    partition_files(
+        {file},
+        {.ranks = transport == "shm" ? 2 : 4,
+         .transport = transport,
+         .options = {.parts = 3, .chunk_bytes = chunk_bytes *= 9, .name_cache_bytes = 90'000},
+         .folder = folder / transport});
     for (const auto& entry : std::filesystem::recursive_directory_iterator(folder / "sim")) {
       if (entry.is_directory()) continue;
       const auto twin = folder / transport / entry.path().lexically_relative(folder / "sim");
@@ -92,7 +93,7 @@ TEST_CASE("a folder has the same bytes on every transport and at every chunk siz
 
 TEST_CASE("with a node count, ids are row numbers and nodes without an edge stay") {
   const NamedEdges edges = {{"7", "2"}, {"2", "7"}, {"0", "0"}};
-  const Setting setting{.ranks = 3, .text = {.num_nodes = 10}};
+  const Setting setting{.ranks = 3, .num_nodes = 10};
   CHECK(partition_text(as_text(edges), setting).parts == partition_serially(edges, 3, false, 10));
   CHECK(partition_text("", setting).parts == partition_serially({}, 3, false, 10));
 }
@@ -127,30 +128,35 @@ TEST_CASE("one rank's bad edges or odd request fail every rank") {
     return partition_on_ranks(input, {.ranks = 3}).error;
   };
   CHECK(error_with(Input::edges({4, {0, 1}, {1, 4}})) ==
-        "edge 1 of rank 2 runs from 1 to 4, but there are only 4 nodes");
-  CHECK(error_with(Input::edges({4, {0, 1}, {1}})) == "rank 2 has 2 sources but 1 destinations");
-  CHECK_THAT(error_with(Input::edges({5, {}, {}})), contains("rank 2  edges among 5 nodes"));
+        "rank 2 has id 4 in row 1 of the destinations of its edges, but there are 4 nodes");
+  CHECK(error_with(Input::edges({4, {0, 1}, {1}})) ==
+        "rank 2 has a batch of edges with 2 sources but 1 destinations");
+  CHECK_THAT(error_with(Input::edges({5, {}, {}})), contains("rank 0  4 nodes\n  rank 2  5 nodes"));
   CHECK_THAT(error_with(Input::files({})), contains("no files"));
-  CHECK_THAT(error_with(Input::file("x", {.separator = '"'})), contains("a separator is"));
-  CHECK_THAT(partition_text("0 1\n", {.ranks = 2, .text = {.num_nodes = INT64_MAX}}).error,
-             contains("too large"));
+  CHECK_THAT(partition_text("0 1\n", {.text = {.separator = '"'}}).error,
+             contains("a separator is"));
+  CHECK_THAT(partition_text("0 1\n", {.ranks = 2, .options = {.parts = 3}}).error,
+             contains("each rank gets one part"));
 }
 
-TEST_CASE("ranks that see different files say so") {
+TEST_CASE("ranks that name different files say so") {
   const TemporaryFolder folder;
-  const std::vector<std::string> copies = {folder.write("a", "1 2\n"), folder.write("b", "1 23\n")};
+  const std::vector<std::string> copies = {folder.write("a", "1 2\n"), folder.write("b", "1 3\n")};
   CHECK_THAT(
       partition_on_ranks([&](int rank) { return Input::file(copies[rank]); }, {.ranks = 2}).error,
-      contains("other sizes on rank 1"));
+      contains("rank 1  edges from " + copies[1] + " (4 bytes"));
 }
 
 TEST_CASE("any rank can ask for the name of any node") {
   using Names = std::vector<std::vector<std::string>>;
-  const TemporaryFolder folder;
-  const std::string file = folder.write("edges", "d c\nc b\nb ä\n");
-  CHECK(names_on_ranks(file, {{3, 0, 3}, {}, {1}}) == Names{{"ä", "b", "ä"}, {}, {"c"}});
-  const std::string refusal = "there is no id 4 in a book of 4 ids";
-  CHECK(names_on_ranks(file, {{0}, {4}}) == Names{{refusal}, {refusal}});
+  const auto parts = partition_text("d c\nc b\nb ä\n", {.ranks = 3}).whole;
+  const Fetched fetched = fetch_on_ranks(parts, {{3, 0, 3}, {}, {1}});
+  CHECK(fetched.names == Names{{"ä", "b", "ä"}, {}, {"c"}});
+  CHECK(fetched.error == "nodes have no features");
+  CHECK(fetch_on_ranks(parts, {{0}, {4}, {}}).error == "rank 1 asks for id 4 in a book of 4 ids");
+  CHECK(fetch_on_ranks({parts[1], parts[0], parts[2]}, {{}, {}, {}}).error ==
+        "rank 0 holds part 1, not its own");
+  CHECK_THAT(fetch_on_ranks({parts[0], parts[1]}, {{}, {}}).error, contains("of the book's 3"));
 }
 
 TEST_CASE("edges may be built inside a co_await, where g++ 12 frees an aggregate twice") {

@@ -1,13 +1,18 @@
 // The real programs on real graphs. The expected counts and scores are those published with the
 // data, in graphs/SOURCES.md of the shared folder.
+#include <rondo/partition/graph/store.hpp>
+
+#include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <map>
 #include <sstream>
 
-#include "reference.hpp"
+#include "jobs.hpp"
 #include "support/catch.hpp"
 #include "support/process.hpp"
 #include "support/shared_data.hpp"
+#include "support/skip.hpp"
 
 using namespace rondo::test;
 
@@ -82,15 +87,153 @@ TEST_CASE("rondo partition cuts real graphs as a serial program does") {
   }
 }
 
-TEST_CASE("rondo partition refuses real files that are not text edge lists") {
-  for (const char* name : {"chesapeake.mtx", "cora/edges.npy", "gigl_cases.json"}) {
-    const auto file = shared_file(std::string("graphs/") + name);
+TEST_CASE("rondo partition gives real matrices and arrays their published counts") {
+  const std::map<std::string, std::string> counts = {{"chesapeake.mtx", "39 nodes, 340 edges"},
+                                                     {"west0067.mtx", "67 nodes, 294 edges"},
+                                                     {"zenios.mtx", "2873 nodes, 27191 edges"},
+                                                     {"cora/edges.npy", "2708 nodes, 10556 edges"}};
+  for (const auto& [name, published] : counts) {
+    const auto file = shared_file("graphs/" + name);
     if (!file) return;
     const TemporaryFolder folder;
-    const Finished job = run_partition(2, {*file, "-o", folder / "out"});
-    CHECK(job.code == 1);
-    CHECK_THAT(job.err, contains("save it as a text edge list"));
+    CHECK_THAT(run_partition(3, {*file, "-o", folder / "out"}).out, contains(published));
   }
+}
+
+TEST_CASE("the weights of a real table become edge features") {
+  const auto file = shared_file("graphs/asoiaf-all-edges.csv");
+  if (!file) return;
+  const TemporaryFolder folder;
+  run_partition(
+      2, {*file, "-o", folder / "out", "--edge-columns", "weight", "--float32", "--parts", "5"});
+  const rondo::graph::Store store(folder / "out");
+  float sum = 0;
+  for (int part = 0; part < 5; ++part) {
+    const rondo::graph::Array weights = *store.load_part(part).edges().features;
+    for (const float weight : weights.values<float>()) sum += weight;
+  }
+  CHECK(sum == 32'629);
+}
+
+TEST_CASE("Cora is partitioned as a heterogeneous graph, and inspected") {
+  const auto features = shared_file("graphs/cora/features.npy");
+  if (!features) return;
+  const TemporaryFolder folder;
+  std::filesystem::create_symlink(std::filesystem::path(*features).parent_path(), folder / "cora");
+  const std::string description = folder.write("cora.json", R"({
+    "nodes": {"paper": {"features": "cora/features.npy", "labels": "cora/classes.npy"}},
+    "edges": [{"type": ["paper", "cites", "paper"], "files": "cora/edges.npy"},
+              {"type": ["paper", "has", "word"], "files": ["cora/paper_word.csv"]}]})");
+  const Finished job =
+      run_partition(3, {description, "-o", folder / "out", "--balance", "edges", "--csr"});
+  CHECK_THAT(job.out, contains("  2708 paper nodes\n  1432 word nodes\n  10556 paper,cites,paper "
+                               "edges\n  49216 paper,has,word edges\n"));
+
+  std::string rows;
+  for (const char* part : {"out/part-0", "out/part-1", "out/part-2"}) {
+    rows += read_file(folder / part + "/paper/node_features.npy").substr(128);
+  }
+  CHECK((rows == read_file(*features).substr(128)));
+
+  const Finished inspected = run_process({program("rondo"), "inspect", folder / "out", "--verify"});
+  CHECK(inspected.code == 0);
+  CHECK_THAT(inspected.out, contains("features 1433 x |u1, labels <i8"));
+  CHECK_THAT(inspected.out, contains("1.00 times that of edges"));
+  CHECK(run_partition(2, {description, "-o", folder / "x", "--num-nodes", "5"}).code == 2);
+}
+
+TEST_CASE("rondo inspect shows each part, and fails for a damaged one") {
+  const TemporaryFolder folder;
+  run_partition(
+      1, {folder.write("edges", "0 1\n0 2\n1 3\n3 2\n"), "-o", folder / "out", "--parts", "2"});
+  std::string table = run_process({program("rondo"), "inspect", folder / "out"}).out;
+  table.erase(
+      std::unique(table.begin(), table.end(), [](char a, char b) { return a == ' ' && b == ' '; }),
+      table.end());
+  CHECK_THAT(
+      table,
+      contains(" 0 2 3 320 1.50 2 66.7%\n 1 2 1 288 0.50 0 0.0%\n all 4 4 608 1.50 2 50.0%\n"));
+
+  std::string bytes = read_file(folder / "out/part-1/node_names.npy");
+  bytes.back() = 1;
+  folder.write("out/part-1/node_names.npy", bytes);
+  const Finished damaged = run_process({program("rondo"), "inspect", folder / "out", "--verify"});
+  CHECK(damaged.code == 1);
+  CHECK_THAT(damaged.err, contains("part-1/node_names.npy does not match its checksum"));
+}
+
+TEST_CASE("rondo partition takes tables of nodes, owners and supervision edges") {
+  const TemporaryFolder folder;
+  const std::string table =
+      folder.write("nodes.csv", "x,key,y,class\n.5,c,1,7\n1.5,a,2,8\n2.5,b,3,9\n");
+  const Finished job = run_partition(3, {folder.write("edges.csv", "u,v\nb,a\n"),
+                                         "-o",
+                                         folder / "out",
+                                         "--src",
+                                         "v",
+                                         "--dst",
+                                         "1",
+                                         "--undirected",
+                                         "--node-features",
+                                         table,
+                                         "--node-labels",
+                                         table,
+                                         "--label-columns",
+                                         "class",
+                                         "--id",
+                                         "key",
+                                         "--owners",
+                                         folder.write("graph.part.2", "1\n1\n0\n"),
+                                         "--positive-edges",
+                                         folder.write("likes", "a c\n"),
+                                         "--negative-edges",
+                                         folder.write("hates", "c b\n")});
+  INFO(job.err);
+  REQUIRE(load_folder(folder / "out") == PlainParts{{{"c"}}, {{"a", "b"}, {1, 2}, {2, 1}}});
+  const rondo::graph::Part part = rondo::graph::Store(folder / "out").load_part(1);
+  CHECK(values_of<double>(*part.nodes().features) == std::vector<double>{1.5, 2, 2.5, 3});
+  CHECK(part.nodes().feature_names == Words{"x", "y"});
+  CHECK(values_of<std::int64_t>(*part.nodes().labels) == std::vector<std::int64_t>{8, 9});
+  CHECK(values_of<std::int64_t>(part.edges(rondo::graph::Role::positive).index) ==
+        std::vector<std::int64_t>{1, 0});
+  CHECK(part.edges(rondo::graph::Role::negative).book.bounds() == std::vector<std::int64_t>{1, 1});
+}
+
+TEST_CASE("a job that is interrupted or killed leaves the old store as it was") {
+  const TemporaryFolder folder;
+  std::string lines;
+  for (int i = 0; i < 20'000; ++i) lines += "a" + std::to_string(i) + " b\n";
+  Words command(3000, folder.write("long", lines));  // Far more than it is given time for.
+  command.insert(command.begin(),
+                 {program("rondo"), "partition", "-n", "2", "-o", folder / "out", "--force"});
+  const Words small = {folder.write("short", "1 2\n"), "-o", folder / "out", "--force"};
+
+  for (const int signal : {SIGINT, SIGKILL}) {
+    // The lock of the job before goes when its last rank does.
+    REQUIRE(eventually([&] { return run_partition(1, small).code == 0; }));
+    CHECK_FALSE(std::filesystem::exists(folder / ".out.rondo-partial"));
+    Process job(command, {.environment = {{"RONDO_PROGRESS", "1"}}});
+    REQUIRE(eventually([&] { return job.err().find("rondo: reading ") != std::string::npos; }));
+    CHECK_THAT(run_partition(1, small).err, contains("another job is writing it"));
+    job.signal(signal);
+    CHECK(job.wait().code == 128 + signal);
+    CHECK(load_folder(folder / "out") == partition_serially({{"1", "2"}}, 1));
+  }
+}
+
+TEST_CASE("ranks that do not share the folder are refused, and so is a disk that is too small") {
+  if (run_process({"unshare", "-m", "true"}).code != 0) return skip("it needs a mount namespace");
+  const TemporaryFolder folder;
+  std::filesystem::create_directory(folder / "disk");
+  const auto with_own_disk = [&](const std::string& ranks, const char* nodes) {
+    return run_process({program("rondo"), "run", "-n", ranks, "unshare", "-m", "sh", "-c",
+                        "mount -t tmpfs -o size=64k none \"$0\" && exec \"$@\"", folder / "disk",
+                        program("rondo"), "partition", folder.write("edges", "0 1\n"), "--csr",
+                        "--num-nodes", nodes, "-o", folder / "disk/out"});
+  };
+  CHECK(with_own_disk("1", "2").code == 0);
+  CHECK_THAT(with_own_disk("2", "2").err, contains("all ranks must share that folder"));
+  CHECK_THAT(with_own_disk("1", "5000").err, contains("the disk is full: part-0/csr_indptr.npy"));
 }
 
 TEST_CASE("rondo partition passes its options on") {

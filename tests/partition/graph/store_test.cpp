@@ -1,3 +1,4 @@
+#include <rondo/partition/graph/store.hpp>
 #include <rondo/partition/graph/store/staging.hpp>
 
 #include <sys/resource.h>
@@ -57,9 +58,12 @@ TEST_CASE("a folder holds a manifest and two arrays a part, even for an empty pa
   CHECK(entries_of(out + "/part-2") == Entries{"edge_index.npy", "node_names.npy"});
   std::string manifest = read_file(out + "/manifest.json");
   std::erase_if(manifest, [](char c) { return c == ' ' || c == '\n'; });
-  CHECK(manifest ==
-        R"({"format":"rondo-graph","format_version":1,"parts":3,"num_nodes":2,"num_edges":3,)"
-        R"("by":"dst","name_dtype":"<U2","node_bounds":[1,2,2],"edge_bounds":[2,3,3]})");
+  for (const char* field :
+       {R"("format":"rondo-graph","format_version":1,)", R"("parts":3)", R"("by":"dst")",
+        R"("num_edges":3,"num_nodes":2)", R"("node_bounds":[1,2,2])", R"("edge_bounds":[2,3,3])",
+        R"("part-1/edge_index.npy":{"bytes":144,"xxh3":")"}) {
+    CHECK_THAT(manifest, contains(field));
+  }
 }
 
 TEST_CASE("nothing that is already there is overwritten, but an empty folder is filled") {
@@ -77,9 +81,9 @@ TEST_CASE("nothing that is already there is overwritten, but an empty folder is 
   CHECK(partition_text("1 2\n", {.ranks = 2, .folder = folder / "empty"}).parts.size() == 2);
 
   {
-    StagedFolder staged(folder / "late");
+    StagedFolder staged(folder / "late", {.force = true});
     folder.write("late/file", "mine");
-    CHECK_THROWS_WITH(staged.publish(), contains("cannot move the finished folder"));
+    CHECK_THROWS_WITH(staged.publish(), contains("it already exists"));
   }
   for (const char* file : {"file", "full/file", "late/file"}) {
     CHECK(read_file(folder / file) == "mine");
@@ -89,7 +93,7 @@ TEST_CASE("nothing that is already there is overwritten, but an empty folder is 
 
 TEST_CASE("a second writer to a folder is refused, and leaves the first alone") {
   const TemporaryFolder folder;
-  StagedFolder first(folder / "out");
+  StagedFolder first(folder / "out", {});
   CHECK_THAT(partition_text("1 2\n", {.ranks = 2, .folder = folder / "out"}).error,
              contains("another job is writing it"));
   first.publish();
@@ -99,10 +103,92 @@ TEST_CASE("a second writer to a folder is refused, and leaves the first alone") 
 TEST_CASE("what a killed job left behind is cleared by the next") {
   const TemporaryFolder folder;
   folder.write(".out.rondo-partial/lock", "");
-  folder.write(".out.rondo-partial/graph/part-7/edge_index.npy", "half");
+  folder.write(".out.rondo-partial/new-5/part-7/edge_index.npy", "half");
   CHECK(partition_text("1 2\n", {.folder = folder / "out"}).error == "");
   CHECK(entries_of(folder.path()) == Entries{"out"});
   CHECK(entries_of(folder / "out") == Entries{"manifest.json", "part-0"});
+}
+
+TEST_CASE("a store that a killed job had set aside is put back") {
+  const TemporaryFolder folder;
+  partition_text("1 2\n", {.folder = folder / ".out.rondo-partial/old"});
+  CHECK_THAT(partition_text("1\n", {.folder = folder / "out"}).error, contains("edges:1"));
+  CHECK(load_folder(folder / "out") == partition_serially({{"1", "2"}}, 1));
+}
+
+TEST_CASE("force replaces a store only with a whole one, and never what holds an input") {
+  namespace fs = std::filesystem;
+  const TemporaryFolder folder;
+  const Setting force{.ranks = 2, .options = {.force = true}, .folder = folder / "out"};
+  const Outcome old = partition_text("1 2\n2 3\n", {.ranks = 3, .folder = folder / "out"});
+  CHECK_THAT(partition_text("4 5\n", {.folder = folder / "out"}).error,
+             contains("--force replaces it"));
+  CHECK_THAT(partition_text("4 5\n6\n", force).error, contains("edges:2"));
+
+  const std::string inside = folder.write("out/mine/edges", "4 5\n");
+  fs::create_symlink(inside, folder / "link-to-inside");
+  fs::create_symlink(folder.write("outside", "4 5\n"), folder / "out/link-to-outside");
+  for (const char* input :
+       {"out/mine/edges", "link-to-inside", "out/link-to-outside", "out/part-0/edge_index.npy"}) {
+    CHECK_THAT(partition_files({folder / input}, force).error, contains("it holds the input"));
+  }
+  CHECK(load_folder(folder / "out") == old.parts);
+
+  CHECK(partition_files({folder / "outside"}, force).parts == partition_serially({{"4", "5"}}, 2));
+  CHECK(entries_of(folder / "out") == Entries{"manifest.json", "part-0", "part-1"});
+  CHECK(entries_of(folder.path()) == Entries{"link-to-inside", "out", "outside"});
+  CHECK(old.whole[1].edges().destinations()[0] == 2);  // What was mapped is still there.
+
+  folder.write("other/manifest.json", R"({"format": "another"})");
+  CHECK_THAT(
+      partition_text("4 5\n", {.options = {.force = true}, .folder = folder / "other"}).error,
+      contains("--force replaces only a store"));
+}
+
+TEST_CASE("a store counts cut edges, and names what is damaged") {
+  using rondo::graph::Store;
+  const TemporaryFolder folder;
+  const std::string out = folder / "out";
+  partition_text("0 1\n0 2\n1 3\n3 2\n", {.ranks = 2, .folder = out});
+  const Store store(out);
+  const rondo::graph::PartStatistics sizes = store.statistics(0);
+  CHECK(std::vector{sizes.nodes, sizes.edges, sizes.cut_edges} ==
+        std::vector<std::int64_t>{2, 3, 2});
+  CHECK(sizes.bytes == 128 + 3 * 16 + 128 + 2 * 8);
+  CHECK(store.statistics(1).cut_edges == 0);
+  CHECK(store.verify(0).empty());
+  CHECK_THROWS_WITH(store.load_part(2), contains("no part 2"));
+
+  std::string bytes = read_file(out + "/part-0/edge_index.npy");
+  bytes[130] ^= 1;
+  folder.write("out/part-0/edge_index.npy", bytes);
+  std::filesystem::remove(out + "/part-0/node_names.npy");
+  const std::vector<std::string> faults = store.verify(0);
+  REQUIRE(faults.size() == 2);
+  CHECK(faults[0] == out + "/part-0/edge_index.npy does not match its checksum");
+  CHECK_THAT(faults[1], contains("node_names.npy: No such file"));
+  std::filesystem::resize_file(out + "/part-1/edge_index.npy", 136);
+  CHECK_THROWS_WITH(store.load_part(1), contains("has 136 bytes, but was written with 144"));
+
+  std::string manifest = read_file(out + "/manifest.json");
+  folder.write("out/manifest.json", manifest.substr(0, 200));
+  CHECK_THROWS_WITH(Store(out), contains("cannot use " + out + "/manifest.json"));
+  manifest[manifest.find("\"format_version\": 1") + 18] = '2';
+  folder.write("out/manifest.json", manifest);
+  CHECK_THROWS_WITH(Store(out), contains("format version 2"));
+  CHECK_THROWS_WITH(Store(folder.path()), contains("is not a partitioned graph"));
+}
+
+TEST_CASE("an absurd count, or a scratch folder that is not there, is refused at the start") {
+  const TemporaryFolder folder;
+  const std::string absent = folder / "absent";
+  CHECK_THAT(
+      partition_text("0 1\n", {.ranks = 2, .num_nodes = INT64_MAX, .folder = folder / "out"}).error,
+      contains("9223372036854775807 nodes are too many"));
+  CHECK_THAT(
+      partition_text("0 1\n", {.options = {.scratch = absent}, .folder = folder / "out"}).error,
+      contains("cannot create a scratch file in " + absent));
+  CHECK(entries_of(folder.path()).empty());
 }
 
 TEST_CASE("a bad line leaves no folder") {

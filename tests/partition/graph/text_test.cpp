@@ -131,7 +131,7 @@ TEST_CASE("the log says how a file was taken, and what was odd in it") {
         "rondo: edges: separated by spaces, no header, edges from column 1 to column 2\n");
   CHECK(log_of("Title\n\nw;dst;src\n1;2;3\n") ==
         "rondo: edges: separated by semicolons, 1 title row skipped, header on line 3, edges from "
-        "column 3 \"src\" to column 2 \"dst\", other columns ignored\n");
+        "column 3 \"src\" to column 2 \"dst\", features from column 1 \"w\"\n");
   CHECK_THAT(log_of("1 2\n3 4\n5 6\n7 n/a\n8 9\n"),
              contains("edges:4: \"n/a\" is not a 64-bit integer, so all ids are text"));
   CHECK_THAT(log_of("1 2\n3 4\n5 007\n"), contains("edges:3: ids are taken by value"));
@@ -155,8 +155,8 @@ TEST_CASE("a bad line is named on every rank, by its file and number") {
   check_refused("# nothing\nsource,target\n", "there is no edge in edges");
   check_refused("", "there is no edge in edges");
   check_refused("0 1\n1 5\n", "edges:2: with 5 nodes, an id is a whole number from 0 to 4",
-                {.text = {.num_nodes = 5}});
-  check_refused("0 1\n1 x\n", "but found \"x\"", {.text = {.num_nodes = 5}});
+                {.num_nodes = 5});
+  check_refused("0 1\n1 x\n", "but found \"x\"", {.num_nodes = 5});
 }
 
 TEST_CASE("a file that could be read in two ways is refused, with the remedy") {
@@ -176,9 +176,7 @@ TEST_CASE("a file that could be read in two ways is refused, with the remedy") {
 TEST_CASE("a file in another format is refused by name, not misread") {
   using namespace std::string_literals;
   const std::vector<Form> forms = {
-      {"Matrix Market", "%%MatrixMarket matrix coordinate pattern general\n3 3 1\n1 2\n"},
-      {"compressed", "\x1F\x8B\x08 2\n"},
-      {"NumPy", "\x93NUMPY\x01\x00v\x00{'descr': '<i8'"s},
+      {"compressed", "BZh91AY 2\n"},
       {"UTF-16",
        "\xFF\xFE"
        "1\0 \0"

@@ -1,0 +1,96 @@
+#include <rondo/partition/graph/columns/column.hpp>
+#include <rondo/partition/graph/columns/rows.hpp>
+
+#include <algorithm>
+#include <numeric>
+
+namespace rondo::graph::detail {
+namespace {
+
+/// A column that is nothing but its way of reading.
+class DerivedColumn final : public Column {
+ public:
+  using Reader = std::function<ByteView(std::int64_t, std::int64_t, Buffer&)>;
+  DerivedColumn(RowFormat format, std::int64_t rows, Reader reader)
+      : Column(std::move(format), rows), reader_(std::move(reader)) {}
+
+  ByteView read(std::int64_t first, std::int64_t count, Buffer& buffer) override {
+    return reader_(first, count, buffer);
+  }
+
+ private:
+  Reader reader_;
+};
+
+ColumnPtr derived(const RowFormat& format, std::int64_t rows, DerivedColumn::Reader reader) {
+  return std::make_shared<DerivedColumn>(format, rows, std::move(reader));
+}
+
+template <class T>
+ByteView cast_reals(ByteView from, Buffer& buffer) {
+  const auto reals = elements<double>(from);
+  const auto to = room_in<T>(buffer, reals.size());
+  for (std::size_t i = 0; i < reals.size(); ++i) to[i] = static_cast<T>(reals[i]);
+  return std::as_bytes(to);
+}
+
+}  // namespace
+
+void release_if_last(const ColumnPtr& column, std::int64_t first, std::int64_t count) {
+  if (column.use_count() == 1) column->release(first, count);
+}
+
+void GrowingColumn::append(const Array& rows) {
+  if (rows.type() == format().type) return append(rows.bytes(), rows.rows());
+  Numbers wide;
+  for (std::int64_t first = 0; first < rows.rows(); first += kBlockRows) {
+    const Array block = rows.slice(first, std::min(kBlockRows, rows.rows() - first));
+    wide.resize(block.rows());
+    widen(block.type(), block.bytes(), wide.data());
+    append(std::as_bytes(std::span(wide)), block.rows());
+  }
+}
+
+ColumnPtr computed(RowFormat format, std::int64_t rows,
+                   std::function<void(std::int64_t, std::span<std::byte>)> fill) {
+  return derived(format, rows,
+                 [width = format.bytes(), fill = std::move(fill)](
+                     std::int64_t first, std::int64_t count, Buffer& buffer) -> ByteView {
+                   const auto bytes = room_in(buffer, count * width);
+                   fill(first, bytes);
+                   return bytes;
+                 });
+}
+
+ColumnPtr counting(std::int64_t first, std::int64_t rows) {
+  return derived({}, rows, [first](std::int64_t row, std::int64_t count, Buffer& buffer) {
+    const auto ids = room_in<std::int64_t>(buffer, count);
+    std::iota(ids.begin(), ids.end(), first + row);
+    return std::as_bytes(ids);
+  });
+}
+
+ColumnPtr slice_of(ColumnPtr whole, std::int64_t first, std::int64_t rows) {
+  return derived(whole->format(), rows,
+                 [whole, first](std::int64_t row, std::int64_t count, Buffer& buffer) {
+                   return whole->read(first + row, count, buffer);
+                 });
+}
+
+ColumnPtr converted(ColumnPtr from, RowFormat format) {
+  return derived(format, from->rows(),
+                 [from, type = format.type, raw = Buffer()](std::int64_t first, std::int64_t count,
+                                                            Buffer& buffer) mutable {
+                   if (from->format().type == type) return from->read(first, count, buffer);
+                   const ByteView bytes = from->read(first, count, raw);
+                   if (!from->format().type.is_integer()) {
+                     return type.is_integer() ? cast_reals<std::int64_t>(bytes, buffer)
+                                              : cast_reals<float>(bytes, buffer);
+                   }
+                   const auto ids = room_in<std::int64_t>(buffer, count);
+                   widen(from->format().type, bytes, ids.data());
+                   return std::as_bytes(ids);
+                 });
+}
+
+}  // namespace rondo::graph::detail

@@ -1,0 +1,64 @@
+#pragma once
+#include <rondo/partition/graph/columns/format.hpp>
+
+#include <functional>
+
+namespace rondo::graph::detail {
+
+/// About how many ids are handled at once: few enough to stay in the cache between steps.
+inline constexpr std::int64_t kBlockRows = 16384;
+
+/// One rank's rows of one array, which can be read once for each pass, wherever they lie. Calls may
+/// block.
+class Column {
+ public:
+  explicit Column(RowFormat format, std::int64_t rows = 0)
+      : rows_(rows), format_(std::move(format)), row_bytes_(format_.bytes()) {}
+  virtual ~Column() = default;
+
+  const RowFormat& format() const noexcept { return format_; }
+  std::size_t row_bytes() const noexcept { return row_bytes_; }
+  std::int64_t rows() const noexcept { return rows_; }
+
+  /// At least one row. The result may lie in `buffer`.
+  virtual ByteView read(std::int64_t first, std::int64_t count, Buffer& buffer) = 0;
+  /// The same for a column of int64.
+  std::span<const std::int64_t> ids(std::int64_t first, std::int64_t count, Buffer& buffer) {
+    return elements<std::int64_t>(read(first, count, buffer));
+  }
+  /// Says that these rows will not be read again.
+  virtual void release(std::int64_t /*first*/, std::int64_t /*count*/) {}
+
+ protected:
+  std::int64_t rows_;
+
+ private:
+  RowFormat format_;
+  std::size_t row_bytes_;
+};
+
+using ColumnPtr = std::shared_ptr<Column>;
+
+/// Releases those rows, unless somebody else has the column too.
+void release_if_last(const ColumnPtr& column, std::int64_t first, std::int64_t count);
+
+/// A column that is filled from start to end, and read once it is closed.
+class GrowingColumn : public Column {
+ public:
+  using Column::Column;
+  /// Copies the rows. A column of ids takes any type of integer.
+  void append(const Array& rows);
+  virtual void append(ByteView bytes, std::int64_t rows) = 0;
+  virtual void close() {}
+};
+
+/// A column whose rows `fill(first, bytes)` works out each time.
+ColumnPtr computed(RowFormat format, std::int64_t rows,
+                   std::function<void(std::int64_t, std::span<std::byte>)> fill);
+/// The ids from `first` on.
+ColumnPtr counting(std::int64_t first, std::int64_t rows);
+ColumnPtr slice_of(ColumnPtr whole, std::int64_t first, std::int64_t rows);
+/// A column of float64 as float32 or with another shape, or one of whole numbers as int64.
+ColumnPtr converted(ColumnPtr from, RowFormat format);
+
+}  // namespace rondo::graph::detail

@@ -1,0 +1,90 @@
+#include <rondo/partition/graph/columns/rows.hpp>
+
+#include <algorithm>
+
+namespace rondo::graph::detail {
+namespace {
+
+template <class T>
+void widen_each(ByteView from, std::int64_t* to) {
+  for (const T value : elements<T>(from)) *to++ = static_cast<std::int64_t>(value);
+}
+
+}  // namespace
+
+void gather_rows(const std::byte* from, std::size_t row_bytes, std::span<const std::int64_t> picks,
+                 std::int64_t first, std::byte* to) {
+  if (row_bytes == sizeof(std::int64_t)) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < picks.size(); ++i) {
+      std::memcpy(to + i * 8, from + (picks[i] - first) * 8, 8);
+    }
+    return;
+  }
+  for (std::size_t i = 0; i < picks.size(); ++i) {
+    copy_row(to + i * row_bytes, from + (picks[i] - first) * row_bytes, row_bytes);
+  }
+}
+
+void scatter_rows(const std::byte* from, std::size_t row_bytes,
+                  std::span<const std::int64_t> places, std::byte* to) {
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    copy_row(to + places[i] * row_bytes, from + i * row_bytes, row_bytes);
+  }
+}
+
+void sort_rows(std::span<const Array> arrays, std::span<std::int64_t> ids, std::int64_t first) {
+  Buffer spare;
+  for (const Array& array : arrays) room_in(spare, array.row_bytes());
+  for (std::int64_t here = 0; here < std::ssize(ids); ++here) {
+    // Each swap puts one row where it belongs.
+    for (std::int64_t home = 0; (home = ids[here] - first) != here;) {
+      std::swap(ids[here], ids[home]);
+      for (const Array& array : arrays) {
+        const std::size_t width = array.row_bytes();
+        std::byte* const rows = writable(array).data();
+        copy_row(spare.data(), rows + home * width, width);
+        copy_row(rows + home * width, rows + here * width, width);
+        copy_row(rows + here * width, spare.data(), width);
+      }
+    }
+  }
+}
+
+void widen(DType type, ByteView from, std::int64_t* to) {
+  const bool sign = type.kind == DType::Kind::integer;
+  switch (type.bytes) {
+    case 1: return (sign ? widen_each<std::int8_t> : widen_each<std::uint8_t>)(from, to);
+    case 2: return (sign ? widen_each<std::int16_t> : widen_each<std::uint16_t>)(from, to);
+    case 4: return (sign ? widen_each<std::int32_t> : widen_each<std::uint32_t>)(from, to);
+    default: return widen_each<std::int64_t>(from, to);
+  }
+}
+
+std::uint64_t highest_of(std::span<const std::int64_t> ids) {
+  // Two at a time, as each comparison would otherwise wait for the one before.
+  std::uint64_t even = ids.empty() ? 0 : ids.back();
+  std::uint64_t odd = 0;
+  for (std::size_t i = 1; i < ids.size(); i += 2) {
+    even = std::max<std::uint64_t>(even, ids[i - 1]);
+    odd = std::max<std::uint64_t>(odd, ids[i]);
+  }
+  return std::max(even, odd);
+}
+
+std::size_t first_outside(std::span<const std::int64_t> ids, std::uint64_t count) {
+  std::size_t place = 0;
+  while (place < ids.size() && static_cast<std::uint64_t>(ids[place]) < count) ++place;
+  return place;
+}
+
+std::int64_t count_outside(std::span<const std::int64_t> ids, std::int64_t begin,
+                           std::int64_t end) {
+  std::int64_t outside = 0;
+  // Sign bits, as those can be taken from several ids at once on any processor.
+  for (const std::uint64_t id : ids)
+    outside += static_cast<std::int64_t>(((id - begin) | (end - 1 - id)) >> 63);
+  return outside;
+}
+
+}  // namespace rondo::graph::detail

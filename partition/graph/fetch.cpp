@@ -1,0 +1,92 @@
+#include <rondo/partition/graph/fetch.hpp>
+#include <rondo/partition/graph/names/names.hpp>
+#include <rondo/partition/graph/route/lookup.hpp>
+
+#include <fmt/core.h>
+
+namespace rondo::graph {
+namespace detail {
+namespace {
+
+/// A rank's rows, and the book that says which they are.
+struct Holding {
+  const RangeBook* book = nullptr;
+  Array rows;
+};
+
+void check_fetch(const Team& team, const Holding& own, std::span<const NodeId> ids) {
+  const RangeBook& book = *own.book;
+  if (book.parts() != team.size() || book.size(team.rank()) != own.rows.rows()) {
+    throw Error(Code::invalid_argument,
+                fmt::format("rank {} of {} holds {} rows, which are not part {} of the book's {}",
+                            team.rank(), team.size(), own.rows.rows(), team.rank(), book.parts()));
+  }
+  if (const std::size_t bad = first_outside(ids, book.total()); bad < ids.size()) {
+    throw Error(Code::invalid_argument, fmt::format("rank {} asks for id {} in a book of {} ids",
+                                                    team.rank(), ids[bad], book.total()));
+  }
+}
+
+/// `find` may throw, which fails every rank.
+Task<Array> fetch(Communicator world, std::function<Holding()> find, std::span<const NodeId> ids) {
+  Team team(std::move(world), {});
+  team.stay_on_loop(true);
+  Holding own;
+  Array result;
+  std::string request;
+  co_await team.work([&] {
+    own = find();
+    check_fetch(team, own, ids);
+    const RowFormat format = format_of(own.rows);
+    result = allocate(format, std::ssize(ids));
+    request = fmt::format("rows of {} from a book of {} ids, {}", format.words(), own.book->total(),
+                          fingerprint(std::as_bytes(std::span(own.book->bounds()))));
+  });
+  co_await team.expect_same("what to fetch", request);
+
+  const auto ask = [&](Owners& owners) { return look_up(owners, *own.book, ids, result); };
+  co_await serve(team, row_server(own.rows, own.book->begin(team.rank())), ask);
+  co_return result;
+}
+
+const NodePart& own_nodes(const Part& part, std::string_view type, int rank) {
+  if (part.index == rank) return part.nodes(type);
+  throw Error(Code::invalid_argument,
+              fmt::format("rank {} holds part {}, not its own", rank, part.index));
+}
+
+}  // namespace
+}  // namespace detail
+
+Task<Array> fetch_rows(Communicator world, const RangeBook& book, const Array& own,
+                       std::span<const std::int64_t> ids) {
+  return detail::fetch(std::move(world), [&] { return detail::Holding{&book, own}; }, ids);
+}
+
+Task<Array> fetch_features(Communicator world, const Part& part, std::span<const NodeId> nodes,
+                           std::string_view type) {
+  const auto find = [&part, type, rank = world.rank()] {
+    const NodePart& own = detail::own_nodes(part, type, rank);
+    if (own.features) return detail::Holding{&own.book, *own.features};
+    throw Error(Code::invalid_argument, detail::nodes_in_words(type) + " have no features");
+  };
+  return detail::fetch(std::move(world), find, nodes);
+}
+
+Task<std::vector<std::string>> names_of(Communicator world, const Part& part,
+                                        std::span<const NodeId> nodes, std::string_view type) {
+  const auto find = [&part, type, rank = world.rank()] {
+    const NodePart& own = detail::own_nodes(part, type, rank);
+    // Where names are ids, rows of no bytes still get the ids checked.
+    return detail::Holding{
+        &own.book, own.names ? *own.names : Array::view({}, {own.book.size(rank), 0}, nullptr)};
+  };
+  const Array rows = co_await detail::fetch(std::move(world), find, nodes);
+  std::vector<std::string> names;
+  for (std::int64_t i = 0; i < rows.rows(); ++i) {
+    names.push_back(rows.row_bytes() > 0 ? detail::name_at(rows, i) : std::to_string(nodes[i]));
+  }
+  co_return names;
+}
+
+}  // namespace rondo::graph

@@ -1,0 +1,56 @@
+#include <rondo/partition/graph/input.hpp>
+
+#include <algorithm>
+
+namespace rondo::graph {
+
+Input::Input() = default;
+Input::Input(const Input& other) = default;
+Input::Input(Input&& other) noexcept = default;
+Input::~Input() = default;
+
+Input& Input::operator=(Input other) noexcept {
+  request_ = std::move(other.request_);
+  return *this;
+}
+
+Input Input::files(std::vector<std::string> paths, const TextOptions& options) {
+  Input input;
+  input.add_files(EdgeFiles{.paths = std::move(paths), .text = options});
+  return input;
+}
+
+Input Input::file(std::string path, const TextOptions& options) {
+  return files({std::move(path)}, options);
+}
+
+Input Input::edges(Edges share) {
+  Input input;
+  input.set_num_nodes(share.num_nodes);
+  input.add(EdgeBatch{.sources = std::move(share.sources),
+                      .destinations = std::move(share.destinations)});
+  return input;
+}
+
+Input Input::described(std::string path) {
+  Input input;
+  input.request_.descriptions.push_back(std::move(path));
+  return input;
+}
+
+void Input::add(Batch batch) { request_.batches.push_back(std::move(batch)); }
+void Input::add_stream(BatchStream stream) { request_.streams.push_back(std::move(stream)); }
+void Input::add_files(EdgeFiles files) { request_.edge_files.push_back(std::move(files)); }
+void Input::add_files(NodeFiles files) { request_.node_files.push_back(std::move(files)); }
+
+void Input::set_num_nodes(std::int64_t count, const std::string& type) {
+  request_.num_nodes[type] = count;
+}
+
+void Input::set_owners(const TableBook& book, const std::string& type) {
+  request_.owners[type] = book.owners();
+  request_.owner_parts = std::max(request_.owner_parts, book.parts());
+  set_num_nodes(book.total(), type);
+}
+
+}  // namespace rondo::graph

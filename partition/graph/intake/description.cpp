@@ -1,0 +1,166 @@
+#include <rondo/partition/graph/intake/description.hpp>
+#include <rondo/partition/graph/store/file.hpp>
+#include <rondo/runtime/error.hpp>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+namespace rondo::graph::detail {
+namespace {
+
+using nlohmann::json;
+
+/// One object of a description, which knows where in the file it stands.
+class Section {
+ public:
+  Section(const json& fields, std::string place, std::filesystem::path folder,
+          std::string_view known_keys)
+      : fields_(fields), place_(std::move(place)), folder_(std::move(folder)) {
+    if (!fields.is_object()) throw std::runtime_error(place_ + " must be an object");
+    for (const auto& field : fields.items()) {
+      if (fmt::format(" {} ", known_keys).find(' ' + field.key() + ' ') != std::string::npos)
+        continue;
+      throw std::runtime_error(fmt::format("{} has the unknown key \"{}\"; its keys are: {}",
+                                           place_, field.key(), known_keys));
+    }
+  }
+
+  bool has(const char* key) const { return fields_.contains(key) && !fields_[key].is_null(); }
+  [[noreturn]] void refuse(const char* key, const char* expected) const {
+    throw std::runtime_error(fmt::format("\"{}\" of {} must be {}", key, place_, expected));
+  }
+
+  std::optional<bool> flag(const char* key) const {
+    if (!has(key)) return std::nullopt;
+    if (!fields_[key].is_boolean()) refuse(key, "true or false");
+    return fields_[key].get<bool>();
+  }
+  std::optional<char> character(const char* key) const {
+    if (!has(key)) return std::nullopt;
+    if (word(key).size() != 1) refuse(key, "one character");
+    return word(key)[0];
+  }
+  /// A list, or one entry by itself. Numbers, which choose columns, become their digits.
+  std::optional<Columns> words(const char* key) const {
+    if (!has(key)) return std::nullopt;
+    Columns list;
+    for (const json& entry : fields_[key]) {
+      if (fields_[key].is_object() || (!entry.is_string() && !entry.is_number_unsigned())) {
+        refuse(key, "a string or a list of strings");
+      }
+      list.push_back(entry.is_string() ? entry.get<std::string>() : entry.dump());
+    }
+    return list;
+  }
+  std::string word(const char* key) const {
+    const Columns list = words(key).value_or(Columns{""});
+    if (list.size() != 1) refuse(key, "one string");
+    return list[0];
+  }
+  std::vector<std::string> paths(const char* key) const {
+    Columns list = words(key).value_or(Columns());
+    for (std::string& path : list) path = folder_ / path;
+    return list;
+  }
+  TextOptions text() const {
+    return {flag("header"), character("separator"), character("decimal"), flag("float32") == true};
+  }
+
+ private:
+  const json& fields_;
+  std::string place_;
+  std::filesystem::path folder_;
+};
+
+void describe_nodes(const std::string& type, const json& fields,
+                    const std::filesystem::path& folder, Request& request) {
+  const Section section(fields, fmt::format("node type \"{}\"", type), folder,
+                        "count features labels owners id feature_columns label_columns header "
+                        "separator decimal float32");
+  if (section.has("count")) {
+    if (!fields["count"].is_number_unsigned()) section.refuse("count", "a whole number");
+    request.num_nodes[type] = fields["count"];
+  }
+  const auto add = [&](const char* key, NodeData holds, const char* columns) {
+    if (!section.has(key)) return;
+    request.node_files.push_back({type, holds, section.paths(key), section.text(),
+                                  section.word("id"), section.words(columns)});
+  };
+  add("features", NodeData::features, "feature_columns");
+  add("labels", NodeData::labels, "label_columns");
+  if (section.has("owners"))
+    request.node_files.push_back({type, NodeData::owners, section.paths("owners")});
+}
+
+void describe_edges(std::size_t number, const json& fields, const std::filesystem::path& folder,
+                    Request& request) {
+  const Section section(fields, fmt::format("edge type {}", number), folder,
+                        "type files positive negative features src dst feature_columns undirected "
+                        "header separator decimal float32");
+  const Columns names = section.words("type").value_or(Columns());
+  if (names.size() != 3) section.refuse("type", "[SOURCE TYPE, RELATION, DESTINATION TYPE]");
+  if (!section.has("files") && !section.has("positive") && !section.has("negative")) {
+    section.refuse("files", "given");
+  }
+  const auto type = [&](Role role) { return EdgeType{names[0], names[1], names[2], role}; };
+  if (section.has("files")) {
+    request.edge_files.push_back({type(Role::message), section.paths("files"), section.text(),
+                                  section.word("src"), section.word("dst"),
+                                  section.words("feature_columns"), section.paths("features"),
+                                  section.flag("undirected") == true});
+  }
+  for (const Role role : {Role::positive, Role::negative}) {
+    const char* const key = role == Role::positive ? "positive" : "negative";
+    if (section.has(key)) request.edge_files.push_back({type(role), section.paths(key)});
+  }
+}
+
+/// JSON lets a later key replace an earlier one, which here would drop a file unseen.
+json parse_strictly(const std::string& text) {
+  std::vector<Columns> open;
+  const auto watch = [&](int /*depth*/, json::parse_event_t event, const json& parsed) {
+    if (event == json::parse_event_t::object_start) open.emplace_back();
+    if (event == json::parse_event_t::object_end) open.pop_back();
+    if (event != json::parse_event_t::key) return true;
+    const auto key = parsed.get<std::string>();
+    if (std::count(open.back().begin(), open.back().end(), key) > 0) {
+      throw std::runtime_error(fmt::format("the key \"{}\" is given twice", key));
+    }
+    open.back().push_back(key);
+    return true;
+  };
+  return json::parse(text, watch, true, true);
+}
+
+void describe_graph(const json& fields, const std::filesystem::path& folder, Request& request) {
+  const Section section(fields, "a graph's description", folder, "format_version nodes edges");
+  if (section.has("format_version") && fields["format_version"] != 1)
+    section.refuse("format_version", "1");
+  if (!section.has("edges") || !fields["edges"].is_array()) section.refuse("edges", "a list");
+  std::size_t number = 0;
+  for (const json& edges : fields["edges"]) describe_edges(++number, edges, folder, request);
+  if (number == 0 && !section.has("nodes")) throw std::runtime_error("it describes no type");
+  if (!section.has("nodes")) return;
+  if (!fields["nodes"].is_object()) section.refuse("nodes", "an object with a key for each type");
+  for (const auto& type : fields["nodes"].items()) {
+    describe_nodes(type.key(), type.value(), folder, request);
+  }
+}
+
+}  // namespace
+
+void add_described(const std::string& path, Request& request) {
+  constexpr std::size_t kMostBytes = std::size_t{64} << 20;
+  const File file = File::open(path);
+  try {
+    if (file.size() > kMostBytes) throw std::runtime_error("it is too large to be a description");
+    describe_graph(parse_strictly(file.head(kMostBytes)), std::filesystem::path(path).parent_path(),
+                   request);
+  } catch (const std::exception& failure) {
+    throw Error(Code::bad_input, fmt::format("{}: {}", path, failure.what()));
+  }
+}
+
+}  // namespace rondo::graph::detail

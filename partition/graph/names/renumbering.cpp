@@ -1,0 +1,87 @@
+#include <rondo/partition/graph/names/renumbering.hpp>
+#include <rondo/partition/graph/route/lookup.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rondo::graph::detail {
+namespace {
+
+Task<> translate(Owners& owners, const RangeBook& holders, const std::vector<Keys*>& keys,
+                 const ColumnMaker& make_column) {
+  constexpr std::int64_t kAtATime = 16 * kBlockRows;
+  Team& team = owners.team();
+  Buffer buffer;
+  const Array fresh = Numbers(kAtATime);
+  for (Keys* column : keys) {
+    const std::shared_ptr<GrowingColumn> result = make_column({});
+    const std::int64_t rows = column->ids->rows();
+    for (std::int64_t first = 0; first < rows && !team.failed(); first += kAtATime) {
+      const std::int64_t count = std::min(kAtATime, rows - first);
+      std::span<const NodeId> old;
+      co_await team.work([&] { old = column->ids->ids(first, count, buffer); });
+      co_await look_up(owners, holders, old, fresh);
+      co_await team.work([&] {
+        result->append(fresh.slice(0, count));
+        release_if_last(column->ids, first, count);
+      });
+      team.progress(first, rows);
+    }
+    co_await team.work([&] {
+      result->close();
+      column->ids = result;
+    });
+  }
+}
+
+}  // namespace
+
+Task<int> parts_in(Team& team, const NodeTable& owners, int most) {
+  Column& column = *owners.arrays.begin()->second;
+  const RangeBook holders = co_await team.book_of(column.rows());
+  std::int64_t highest = 0;
+  Buffer buffer;
+  co_await team.sweep(column.rows(), [&](std::int64_t first, std::int64_t count) {
+    const auto some = column.ids(first, count, buffer);
+    if (const std::size_t bad = first_outside(some, most); bad < some.size()) {
+      throw Error(Code::bad_input,
+                  fmt::format("{}: row {} names part {}, but parts run from 0 to {}", owners.what,
+                              holders.begin(team.rank()) + first + bad + 1, some[bad], most - 1));
+    }
+    highest = std::max<std::int64_t>(highest, highest_of(some));
+  });
+  const Numbers all = co_await team.gather(highest);
+  co_return static_cast<int>(*std::max_element(all.begin(), all.end())) + 1;
+}
+
+Task<RangeBook> renumber(Team& team, const NodeTable& owners, int parts,
+                         const std::vector<Keys*>& keys, const ColumnMaker& make_column) {
+  Column& column = *owners.arrays.begin()->second;
+  const RangeBook holders = co_await team.book_of(column.rows());
+  Buffer buffer;
+  Numbers next(parts);
+  co_await team.sweep(column.rows(), [&](std::int64_t first, std::int64_t count) {
+    for (const std::int64_t part : column.ids(first, count, buffer)) ++next[part];
+  });
+  const std::vector<Numbers> counts = co_await team.gather(next);
+  Numbers sizes(parts);
+  for (int rank = 0; rank < team.size(); ++rank) {
+    if (rank == team.rank()) next = sizes;
+    for (int part = 0; part < parts; ++part) sizes[part] += counts[rank][part];
+  }
+  const RangeBook book = RangeBook::of_sizes(sizes);
+  for (int part = 0; part < parts; ++part) next[part] += book.begin(part);
+
+  Array new_ids;
+  co_await team.work([&] { new_ids = allocate({}, column.rows()); });
+  co_await team.sweep(column.rows(), [&](std::int64_t first, std::int64_t count) {
+    NodeId* id = &writable<NodeId>(new_ids)[first];
+    for (const std::int64_t part : column.ids(first, count, buffer)) *id++ = next[part]++;
+  });
+  co_await serve(team, row_server(new_ids, holders.begin(team.rank())),
+                 [&](Owners& peers) { return translate(peers, holders, keys, make_column); });
+  co_return book;
+}
+
+}  // namespace rondo::graph::detail

@@ -1,0 +1,19 @@
+#pragma once
+#include <rondo/partition/graph/columns/format.hpp>
+
+#include <functional>
+
+namespace rondo::graph::detail {
+
+/// All that ever travels between ranks: rows on their way to a part, names, or a question.
+struct Chunk {
+  std::int64_t part = 0;
+  /// Where in that part the rows belong.
+  std::int64_t row = 0;
+  Buffer bytes;
+};
+
+/// What a rank does with a chunk, and its answer. It may block.
+using ChunkHandler = std::function<Buffer(Chunk&)>;
+
+}  // namespace rondo::graph::detail

@@ -1,0 +1,127 @@
+#include <rondo/partition/graph/route/shipment.hpp>
+
+#include <algorithm>
+
+namespace rondo::graph::detail {
+namespace {
+
+constexpr std::size_t kMostBlockBytes = std::size_t{4} << 20;
+
+}  // namespace
+
+Shipment::Shipment(Team& team, Table table, const RangeBook& nodes, const RangeBook& hosts)
+    : team_(team), table_(std::move(table)), nodes_(nodes), hosts_(hosts) {
+  const std::size_t bytes = std::min(kMostBlockBytes, team.options().chunk_bytes * nodes.parts());
+  block_rows_ = std::max<std::int64_t>(1, bytes / std::max(table_.row_bytes(), sizeof(NodeId)));
+  blocks_ = (table_.rows() + block_rows_ - 1) / block_rows_;
+  first_block_ = blocks_ * team.rank() / team.size();
+}
+
+Task<RangeBook> Shipment::count() {
+  const std::int64_t skipped = first_block_ * block_rows_;
+  Numbers mine(nodes_.parts());
+  co_await team_.sweep(skipped, [&](std::int64_t first, std::int64_t count) {
+    table_.count(first, count, nodes_, mine);
+  });
+  next_row_ = mine;
+  co_await team_.sweep(table_.rows() - skipped, [&](std::int64_t first, std::int64_t count) {
+    table_.count(skipped + first, count, nodes_, mine);
+  });
+  sender_to_part_ = co_await team_.gather(mine);
+
+  // A part's rows lie in the order of their senders, which is the order of the input.
+  Numbers sizes(nodes_.parts());
+  for (int sender = 0; sender < team_.size(); ++sender) {
+    if (sender == team_.rank()) first_row_ = sizes;
+    for (int part = 0; part < nodes_.parts(); ++part) sizes[part] += sender_to_part_[sender][part];
+  }
+  for (int part = 0; part < nodes_.parts(); ++part) next_row_[part] += first_row_[part];
+  const RangeBook book = RangeBook::of_sizes(sizes);
+  total_rows_ = book.total();
+  co_return book;
+}
+
+int Shipment::sender_of(int part, std::int64_t row) const {
+  int sender = 0;
+  while ((row -= sender_to_part_[sender][part]) >= 0) ++sender;
+  return sender;
+}
+
+Task<> Shipment::send(const std::vector<std::vector<Slot>>& slots) {
+  slots_ = &slots;
+  const auto take = [this](Chunk& chunk) {
+    place(chunk);
+    return Buffer();
+  };
+  return serve(team_, take, [this](Owners& owners) { return send_blocks(owners); });
+}
+
+Task<> Shipment::send_blocks(Owners& owners) {
+  // The ranks keep in step, a few megabytes at a time. So none fills up with its part while it
+  // still holds its input, and a failure soon stops them all.
+  const auto block_bytes = static_cast<std::int64_t>(table_.row_bytes()) * block_rows_ + 1;
+  const std::int64_t share_bytes = total_rows_ / team_.size() * table_.row_bytes();
+  const std::int64_t rounds = std::clamp<std::int64_t>(share_bytes >> 24, 1, 32);
+  const std::int64_t at_a_time = team_.on_loop() ? 1 : kMostBlockBytes / block_bytes + 1;
+
+  std::int64_t done = 0;
+  std::vector<Chunk> remote;
+  for (std::int64_t round = 1; round <= rounds; ++round) {
+    if (round > 1) co_await team_.agree();
+    for (const std::int64_t end = blocks_ * round / rounds; done < end && !team_.failed();) {
+      co_await team_.work([&] {
+        for (const std::int64_t stop = std::min(end, done + at_a_time); done < stop; ++done) {
+          make_chunks((first_block_ + done) % blocks_, remote);
+        }
+      });
+      for (Chunk& chunk : remote) co_await owners.tell(hosts_.owner(chunk.part), chunk);
+      remote.clear();
+      team_.progress(done, blocks_);
+    }
+  }
+}
+
+void Shipment::make_chunks(std::int64_t block, std::vector<Chunk>& remote) {
+  if (block == 0) next_row_ = first_row_;
+  const std::int64_t first = block * block_rows_;
+  const std::int64_t count = std::min(block_rows_, table_.rows() - first);
+  table_.split(first, count, nodes_);
+  for (int part = 0; part < nodes_.parts(); ++part) {
+    const std::size_t rows = table_.rows_for(part);
+    if (rows * table_.row_bytes() == 0) continue;
+    const std::int64_t row = std::exchange(next_row_[part], next_row_[part] + rows);
+    if (hosts_.owner(part) == team_.rank()) {
+      keep(part, row);
+      continue;
+    }
+    std::byte* to =
+        remote.emplace_back(Chunk{part, row, Buffer(rows * table_.row_bytes())}).bytes.data();
+    for (std::size_t column = 0; column < table_.widths().size(); ++column) {
+      table_.pack(part, column, to);
+      to += rows * table_.widths()[column];
+    }
+  }
+  table_.release(first, count);
+}
+
+void Shipment::keep(int part, std::int64_t row) {
+  const std::vector<Slot>& slots = (*slots_)[part - hosts_.begin(team_.rank())];
+  for (std::size_t column = 0; column < slots.size(); ++column) {
+    const std::size_t width = table_.widths()[column];
+    slots[column].output->fill(slots[column].offset + row * width, table_.rows_for(part) * width,
+                               spare_, [&](std::byte* to) { table_.pack(part, column, to); });
+  }
+}
+
+void Shipment::place(const Chunk& chunk) const {
+  const std::vector<Slot>& slots = (*slots_)[chunk.part - hosts_.begin(team_.rank())];
+  const std::size_t rows = chunk.bytes.size() / table_.row_bytes();
+  ByteView rest = chunk.bytes;
+  for (std::size_t column = 0; column < slots.size(); ++column) {
+    const std::size_t width = table_.widths()[column];
+    slots[column].output->write(slots[column].offset + chunk.row * width, rest.first(rows * width));
+    rest = rest.subspan(rows * width);
+  }
+}
+
+}  // namespace rondo::graph::detail

@@ -1,0 +1,128 @@
+#include <rondo/partition/graph/columns/rows.hpp>
+#include <rondo/partition/graph/route/table.hpp>
+
+#include <algorithm>
+#include <numeric>
+
+namespace rondo::graph::detail {
+namespace {
+
+/// Up to here, a pass with no branch for each part beats one search for each row.
+constexpr int kFewParts = 6;
+
+void count_by_part(std::span<const NodeId> ids, const RangeBook& book, std::int64_t* counts) {
+  if (book.parts() > kFewParts) {
+    for (const NodeId id : ids) ++counts[book.owner(id)];
+    return;
+  }
+  std::int64_t left = std::ssize(ids);
+  for (int part = 0; part + 1 < book.parts(); ++part) {
+    const std::int64_t inside =
+        std::ssize(ids) - count_outside(ids, book.begin(part), book.end(part));
+    counts[part] += inside;
+    left -= inside;
+  }
+  counts[book.parts() - 1] += left;
+}
+
+}  // namespace
+
+Table::Table(std::vector<ColumnPtr> columns, std::size_t key, std::size_t sent, bool mirrored)
+    : columns_(std::move(columns)),
+      key_(key),
+      mirrored_(mirrored),
+      loaded_(columns_.size()),
+      buffers_(columns_.size()),
+      doubled_(columns_.size()) {
+  for (std::size_t i = 0; i < sent; ++i)
+    row_bytes_ += widths_.emplace_back(columns_[i]->row_bytes());
+}
+
+void Table::load(std::int64_t first, std::int64_t count, std::size_t columns) {
+  for (std::size_t i = 0; i < columns; ++i)
+    loaded_[i] = columns_[i]->read(first, count, buffers_[i]);
+  if (mirrored_) mirror(count, columns);
+}
+
+void Table::mirror(std::int64_t count, std::size_t columns) {
+  const auto sources = elements<NodeId>(loaded_[0]);
+  const auto destinations = elements<NodeId>(loaded_[1]);
+  const auto from = room_in<NodeId>(doubled_[0], 2 * count);
+  const auto to = room_in<NodeId>(doubled_[1], 2 * count);
+  const auto picks = room_in<std::int64_t>(picks_, 2 * count);
+  std::size_t rows = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    from[rows] = to[rows + 1] = sources[i];
+    to[rows] = from[rows + 1] = destinations[i];
+    picks[rows] = picks[rows + 1] = i;
+    rows += sources[i] == destinations[i] ? 1 : 2;
+  }
+  loaded_[0] = std::as_bytes(from.first(rows));
+  loaded_[1] = std::as_bytes(to.first(rows));
+  for (std::size_t i = 2; i < columns; ++i) {
+    const auto copies = room_in(doubled_[i], rows * widths_[i]);
+    gather_rows(loaded_[i].data(), widths_[i], picks.first(rows), 0, copies.data());
+    loaded_[i] = copies;
+  }
+}
+
+std::span<const NodeId> Table::keys(std::int64_t first, std::int64_t count) {
+  if (!mirrored_) return columns_[key_]->ids(first, count, buffers_[key_]);
+  load(first, count, 2);
+  return elements<NodeId>(loaded_[key_]);
+}
+
+void Table::count(std::int64_t first, std::int64_t count, const RangeBook& book, Numbers& by_part) {
+  count_by_part(keys(first, count), book, by_part.data());
+}
+
+void Table::split(std::int64_t first, std::int64_t count, const RangeBook& book) {
+  load(first, count, columns_.size());
+  const auto ids = elements<NodeId>(loaded_[key_]);
+  std::int64_t* const order = room_in<std::int64_t>(order_, ids.size() + 1).data();
+  starts_.assign(book.parts() + 1, 0);
+  if (book.parts() > kFewParts) {
+    count_by_part(ids, book, starts_.data());
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    for (std::int64_t i = std::ssize(ids); i-- > 0;) order[--starts_[book.owner(ids[i])]] = i;
+    return;
+  }
+  std::int64_t next = 0;
+  for (int part = 0; part < book.parts(); starts_[++part] = next) {
+    const NodeId begin = book.begin(part);
+    const std::uint64_t size = book.size(part);
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      const bool inside = static_cast<std::uint64_t>(ids[i] - begin) < size;
+      order[next] = static_cast<std::int64_t>(i);
+      next += inside ? 1 : 0;
+    }
+  }
+}
+
+void Table::pack(int part, std::size_t column, std::byte* to) const {
+  const auto rows = elements<std::int64_t>(order_).subspan(starts_[part], rows_for(part));
+  gather_rows(loaded_[column].data(), widths_[column], rows, 0, to);
+}
+
+void Table::release(std::int64_t first, std::int64_t count) {
+  for (const ColumnPtr& column : columns_) release_if_last(column, first, count);
+}
+
+std::vector<Numbers> places_by_owner(const RangeBook& book, std::span<const NodeId> ids) {
+  std::vector<Numbers> places(book.parts());
+  for (std::int64_t i = 0; i < std::ssize(ids); ++i) places[book.owner(ids[i])].push_back(i);
+  return places;
+}
+
+void count_in_windows(std::span<const NodeId> ids, const Numbers& windows, int bits, int split,
+                      Numbers& counts) {
+  const std::int64_t mask = (std::int64_t{1} << split) - 1;
+  for (const NodeId id : ids) {
+    const auto window = std::lower_bound(windows.begin(), windows.end(), id >> bits);
+    if (window == windows.end() || *window != id >> bits) continue;
+    ++counts[((window - windows.begin()) << split) + ((id >> (bits - split)) & mask)];
+  }
+}
+
+}  // namespace rondo::graph::detail

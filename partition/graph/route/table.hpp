@@ -1,0 +1,59 @@
+#pragma once
+#include <rondo/partition/graph/book.hpp>
+#include <rondo/partition/graph/columns/column.hpp>
+
+namespace rondo::graph::detail {
+
+/// Columns of equal length, whose rows go to the owners of the ids in one of them. Calls may block.
+class Table {
+ public:
+  /// The first `sent` columns travel. If `mirrored`, the first two are the ends of edges, and each
+  /// row that is no loop is followed by a copy with those swapped.
+  Table(std::vector<ColumnPtr> columns, std::size_t key, std::size_t sent, bool mirrored = false);
+
+  std::int64_t rows() const { return columns_[key_]->rows(); }
+  /// The bytes of a row in each column that travels, and in all of them.
+  const std::vector<std::size_t>& widths() const noexcept { return widths_; }
+  std::size_t row_bytes() const noexcept { return row_bytes_; }
+
+  /// The ids that decide where these rows go. They last until the next call.
+  std::span<const NodeId> keys(std::int64_t first, std::int64_t count);
+  /// Adds to `by_part` how many of these rows go to each part.
+  void count(std::int64_t first, std::int64_t count, const RangeBook& book, Numbers& by_part);
+
+  /// Loads these rows, and groups them by their parts. Each group keeps its order.
+  void split(std::int64_t first, std::int64_t count, const RangeBook& book);
+  std::size_t rows_for(int part) const { return starts_[part + 1] - starts_[part]; }
+  /// Copies one column of a group.
+  void pack(int part, std::size_t column, std::byte* to) const;
+  /// Says that these rows will not be read again.
+  void release(std::int64_t first, std::int64_t count);
+
+ private:
+  void load(std::int64_t first, std::int64_t count, std::size_t columns);
+  void mirror(std::int64_t count, std::size_t columns);
+
+  std::vector<ColumnPtr> columns_;
+  std::size_t key_;
+  bool mirrored_;
+  std::vector<std::size_t> widths_;
+  std::size_t row_bytes_ = 0;
+
+  std::vector<ByteView> loaded_;
+  std::vector<Buffer> buffers_;
+  std::vector<Buffer> doubled_;
+  Buffer picks_;
+  /// The loaded rows, group after group, and where each group starts.
+  Buffer order_;
+  Numbers starts_;
+};
+
+/// For each part, the places in `ids` of those that it owns.
+std::vector<Numbers> places_by_owner(const RangeBook& book, std::span<const NodeId> ids);
+
+/// Counts ids in equal buckets within some windows. Window w holds the ids whose bits above the
+/// lowest `bits` are `windows[w]`, which rise, and has 2^`split` buckets.
+void count_in_windows(std::span<const NodeId> ids, const Numbers& windows, int bits, int split,
+                      Numbers& counts);
+
+}  // namespace rondo::graph::detail

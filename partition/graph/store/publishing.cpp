@@ -1,0 +1,64 @@
+#include <rondo/partition/graph/store/publishing.hpp>
+#include <rondo/partition/graph/store/staging.hpp>
+
+#include <fmt/core.h>
+
+namespace rondo::graph::detail {
+namespace {
+
+/// Only rank 0 has `staged`.
+Task<> fill_and_publish(Team& team, const std::string& folder, std::optional<StagedFolder>& staged,
+                        Manifest& manifest, const std::function<Task<>(Outputs&)>& fill) {
+  const std::string staged_here = staged ? staged->path().string() : "";
+  const std::vector<std::string> staged_paths = co_await team.gather(staged_here);
+  const std::filesystem::path root = staged_paths.front();
+  co_await team.work([&] {
+    if (std::error_code unseen; is_directory(root, unseen)) return;
+    throw Error(Code::system, fmt::format("rank {} does not see the {} that rank 0 is writing; all "
+                                          "ranks must share that folder",
+                                          team.rank(), folder));
+  });
+  co_await team.agree();
+
+  Outputs outputs(root);
+  co_await fill(outputs);
+
+  team.begin("syncing");
+  const Duration began = this_rank().now();
+  const std::vector<std::string> files = outputs.files();
+  StoredFiles mine;
+  for (const std::string& file : files) {
+    team.progress(std::ssize(mine), std::ssize(files));
+    co_await team.work([&] { mine[file] = outputs.sync(file); });
+  }
+  const std::vector<StoredFiles> all = co_await team.gather(mine);
+  if (staged) {
+    co_await team.work([&] {
+      for (const StoredFiles& theirs : all) manifest.files.insert(theirs.begin(), theirs.end());
+      write_manifest(root, manifest);
+      staged->publish();
+    });
+  }
+  co_await team.agree();
+  manifest.summary.timings.placing += this_rank().now() - began;
+}
+
+}  // namespace
+
+Task<> write_store(Team& team, const std::string& folder, const std::vector<std::string>& inputs,
+                   Manifest& manifest, std::function<Task<>(Outputs&)> fill) {
+  std::optional<StagedFolder> staged;
+  if (team.rank() == 0) {
+    const StagedFolder::Terms terms{team.options().force, inputs, this_rank().random()};
+    co_await team.work([&] { staged.emplace(folder, terms); });
+  }
+  Result<> result = co_await attempt(fill_and_publish(team, folder, staged, manifest, fill));
+
+  // No rank returns before the clearing up is over, as its exit may end the whole job.
+  const auto clear_up = [&] { staged.reset(); };
+  co_await offload(clear_up);
+  if (result || team.failed_together()) co_await team.world().barrier();
+  result.value();
+}
+
+}  // namespace rondo::graph::detail

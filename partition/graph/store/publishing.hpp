@@ -1,0 +1,12 @@
+#pragma once
+#include <rondo/partition/graph/route/team.hpp>
+#include <rondo/partition/graph/store/outputs.hpp>
+
+namespace rondo::graph::detail {
+
+/// Has `fill` make each rank's arrays and complete `manifest`, and then makes them the store at
+/// `folder`. If that fails, nothing is left. `inputs` are files that must survive.
+Task<> write_store(Team& team, const std::string& folder, const std::vector<std::string>& inputs,
+                   Manifest& manifest, std::function<Task<>(Outputs&)> fill);
+
+}  // namespace rondo::graph::detail
