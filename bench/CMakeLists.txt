@@ -25,8 +25,8 @@ rondo_driver(caf_actors "${CAF_LIBRARY}")
 rondo_driver(openmpi_start MPI::MPI_CXX)
 
 # rondo's own are built as any user's program would be.
-foreach(name rondo_actors rondo_death rondo_pingpong rondo_start)
+foreach(name rondo_actors rondo_death rondo_partition rondo_pingpong rondo_start)
   add_executable(${name} drivers/${name}.cpp)
-  target_link_libraries(${name} PRIVATE rondo::rondo)
+  target_link_libraries(${name} PRIVATE rondo::rondo fmt::fmt)
   add_dependencies(bench ${name})
 endforeach()

@@ -1,0 +1,217 @@
+"""Partitioning R-MAT graphs on two ranks, beside PyTorch in memory and pandas from text.
+
+The peers are probes/*_partition.py of the shared folder. Their packages, which take some gigabytes,
+and the graphs are kept in .cache/.
+"""
+
+import argparse
+import math
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from contest import BenchError, Figure, Measure, compete, output_of, positive
+from table import print_table, with_spread
+
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = ROOT / ".cache" / "bench-partition"
+PROBES = Path(os.environ.get("RONDO_SHARED", ROOT.parent / "shared")) / "probes"
+REQUIREMENTS = ["numpy", "pandas", "torch"]
+RANKS = 2
+MIB = 1 << 20
+COMMAND_LIMIT_BYTES = 512 * MIB
+PARTS = ["library", "command", "memory"]
+MEMORY_CASES = ["given", "streamed", "sorted", "one-owner", "features"]
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--millions",
+        type=lambda text: [positive(word) for word in text.split(",")],
+        default=[10, 100],
+        help="the graphs' millions of edges (default 10,100)",
+    )
+    parser.add_argument("--only", choices=PARTS, help="print just this table")
+
+
+def peers_python() -> Path:
+    if not PROBES.is_dir():
+        raise BenchError(f"the peers are in {PROBES}, which is not there; set RONDO_SHARED")
+    python, stamp = CACHE / "bin" / "python", CACHE / "installed"
+    if not stamp.exists():
+        print(f"installing {', '.join(REQUIREMENTS)} in {CACHE}", file=sys.stderr)
+        output_of(sys.executable, "-m", "venv", CACHE)
+        if subprocess.run([python, "-m", "pip", "install", "-q", *REQUIREMENTS]).returncode != 0:
+            raise BenchError("pip could not install the peers' packages")
+        stamp.touch()
+    return python
+
+
+@dataclass
+class Graph:
+    programs: Path
+    millions: int
+
+    @property
+    def scale(self) -> int:
+        """About 16 edges a node, as in Graph500."""
+        return round(math.log2(self.millions * 1e6 / 16))
+
+    def file(self, suffix: str) -> Path:
+        return CACHE / f"rmat-{self.millions}{suffix}"
+
+    def driver(self, case: str) -> list[str | int | Path]:
+        program = self.programs / "rondo_partition"
+        return [program, case, self.scale, self.millions * 10**6, self.file("")]
+
+    def make(self) -> None:
+        if not self.file(".made").exists():
+            print(f"making a graph of {self.millions} million edges", file=sys.stderr)
+            CACHE.mkdir(parents=True, exist_ok=True)
+            output_of(*self.driver("make"))
+            os.sync()
+            self.file(".made").touch()
+
+    def in_memory(self, case: str) -> list[float]:
+        job = output_of(self.programs / "rondo", "run", "-n", RANKS, *self.driver(case))
+        return [float(word) for word in job.split()]
+
+    def command(self, suffix: str, out: Path, *more: str | Path) -> tuple[float, int]:
+        """Gives the seconds from start to exit, and the largest process's peak resident bytes."""
+        words = ["prlimit", f"--data={COMMAND_LIMIT_BYTES}", self.programs / "rondo", "partition"]
+        words += [self.file(suffix), "-n", str(RANKS), "-o", out, *more]
+        began = time.perf_counter()
+        with subprocess.Popen(
+            [str(word) for word in words], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        ) as process:
+            errors = process.stderr.read().decode() if process.stderr else ""
+            _, status, usage = os.wait4(process.pid, 0)
+        if status != 0:
+            raise BenchError(f"rondo partition failed:\n{errors}")
+        return time.perf_counter() - began, usage.ru_maxrss * 1024
+
+
+def emptied(name: str) -> Path:
+    """A folder that is not there, on a disk that has nothing left to write."""
+    shutil.rmtree(CACHE / name, ignore_errors=True)
+    os.sync()
+    return CACHE / name
+
+
+def only(seconds_for: Callable[[int], float]) -> dict[str, Measure]:
+    return {"default": lambda cases: {case: seconds_for(case) * 1e3 for case in cases}}
+
+
+def print_contest(title: str, figures: dict[str, dict[int, Figure]]) -> None:
+    ours, peer, *others = figures.values()
+    names = list(figures)
+    smallest = min(ours)
+    rows = [
+        [
+            str(millions),
+            with_spread(own),
+            with_spread(peer[millions]),
+            f"{peer[millions].median / own.median:.1f}",
+            f"{own.median / ours[smallest].median:.1f}",
+            *(with_spread(other[millions]) for other in others),
+        ]
+        for millions, own in ours.items()
+    ]
+    print_table(title, ["million edges", *names[:2], "ratio", "growth", *names[2:]], rows)
+
+
+def time_library(graphs: dict[int, Graph], rounds: int) -> None:
+    python = peers_python()
+
+    def torch(millions: int) -> float:
+        graph = graphs[millions]
+        script = PROBES / "torch_partition.py"
+        words = output_of(python, script, RANKS, graph.file(".npy"), 1 << graph.scale)
+        return float(words.split()[0])
+
+    contenders = {"rondo": only(lambda m: graphs[m].in_memory("given")[0]), "PyTorch": only(torch)}
+    print_contest("In memory, milliseconds:", compete(contenders, list(graphs), rounds))
+
+
+def time_command(graphs: dict[int, Graph], rounds: int) -> None:
+    python = peers_python()
+
+    def ours(millions: int) -> float:
+        return graphs[millions].command(".txt", emptied("rondo"))[0]
+
+    def pandas(millions: int) -> float:
+        script = PROBES / "pandas_partition.py"
+        words = output_of(python, script, RANKS, graphs[millions].file(".txt"), emptied("pandas"))
+        return float(words.split()[0])
+
+    def disk(millions: int) -> float:
+        """Writes and syncs as many bytes as the edges take, and does nothing else."""
+        folder, block = emptied("disk"), os.urandom(10**6)
+        folder.mkdir()
+        began = time.perf_counter()
+        with open(folder / "bytes", "wb") as file:
+            for _ in range(16 * millions):
+                file.write(block)
+            os.fsync(file.fileno())
+        return time.perf_counter() - began
+
+    contenders = {"rondo": only(ours), "pandas": only(pandas), "write and sync": only(disk)}
+    figures = compete(contenders, list(graphs), rounds)
+    for array in (CACHE / "pandas").glob("part-*/*.npy"):
+        if not same_elements(array, CACHE / "rondo" / array.relative_to(CACHE / "pandas"), python):
+            raise BenchError(f"rondo's {array.name} differs from the script's")
+    print_contest("From text to a folder, milliseconds:", figures)
+
+
+def same_elements(first: Path, second: Path, python: Path) -> bool:
+    compare = "import numpy, sys; print(numpy.array_equal(*map(numpy.load, sys.argv[1:])))"
+    return output_of(python, "-c", compare, first, second).strip() == "True"
+
+
+def measure_memory(graphs: Sequence[Graph]) -> None:
+    rows = []
+    for graph in graphs:
+        for case in MEMORY_CASES:
+            seconds, *numbers = graph.in_memory(case)
+            ranks = [(numbers[i], max(numbers[i + 1 : i + 3])) for i in range(0, len(numbers), 3)]
+            peak, held = max(ranks, key=lambda rank: rank[0] / (1.25 * rank[1] + 64 * MIB))
+            sizes = (f"{size / MIB:,.0f}" for size in (held, peak, 1.25 * held + 64 * MIB))
+            rows.append([str(graph.millions), case, f"{seconds * 1e3:,.0f}", *sizes])
+    print_table(
+        "The library's memory in MiB, on the rank that comes nearest to the bound:",
+        ["million edges", "case", "ms", "input or result", "peak", "bound"],
+        rows,
+    )
+
+    rows = []
+    for graph in graphs:
+        row = [str(graph.millions)]
+        for suffix, more in ((".txt", []), (".npy", ["--undirected", "--balance", "edges"])):
+            row.append(f"{graph.command(suffix, emptied('rondo'), *more)[1] / MIB:,.0f}")
+        rows.append(row)
+    print_table(
+        "The command's peak resident MiB in a rank, with private memory limited to 512 MiB:",
+        ["million edges", "text", ".npy, undirected, balanced"],
+        rows,
+    )
+
+
+def run(options: argparse.Namespace) -> None:
+    graphs = {millions: Graph(options.programs, millions) for millions in options.millions}
+    for graph in graphs.values():
+        graph.make()
+    try:
+        if options.only in (None, "library"):
+            time_library(graphs, options.rounds)
+        if options.only in (None, "command"):
+            time_command(graphs, options.rounds)
+        if options.only in (None, "memory"):
+            measure_memory(list(graphs.values()))
+    finally:
+        for name in ("rondo", "pandas", "disk"):
+            shutil.rmtree(CACHE / name, ignore_errors=True)
