@@ -1,9 +1,15 @@
 set(calls
   communicator.cpp
-  algorithms/binomial_broadcast.cpp algorithms/dissemination_barrier.cpp
-  algorithms/ring_allgather.cpp algorithms/ring_allreduce.cpp
-  detail/call.cpp detail/collective_actor.cpp detail/exchange.cpp detail/watchdog.cpp)
+  detail/agreement.cpp detail/arena.cpp detail/board.cpp detail/call.cpp detail/collective_actor.cpp
+  detail/exchange.cpp detail/groups.cpp detail/post_office.cpp detail/team.cpp detail/watchdog.cpp
+  detail/work.cpp)
+set(algorithms
+  algorithms/binomial.cpp algorithms/choice.cpp algorithms/direct_copy.cpp
+  algorithms/direct_reduce.cpp algorithms/dissemination.cpp algorithms/doubling_scan.cpp
+  algorithms/hierarchical.cpp algorithms/hypercube.cpp algorithms/pairwise.cpp
+  algorithms/ring_allgather.cpp algorithms/ring_allreduce.cpp algorithms/ring_reduce_scatter.cpp
+  algorithms/segments.cpp)
 
 rondo_room(collectives detail/kernels.cpp)
-rondo_units(rondo_collectives calls)
+rondo_units(rondo_collectives calls algorithms)
 target_link_libraries(rondo_collectives PUBLIC rondo::topology PRIVATE fmt::fmt hwy::hwy)

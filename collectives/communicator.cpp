@@ -1,102 +1,108 @@
-#include <rondo/collectives/algorithms/algorithms.hpp>
 #include <rondo/collectives/communicator.hpp>
 #include <rondo/collectives/detail/collective_actor.hpp>
-#include <rondo/runtime/rank.hpp>
 
-#include <fmt/core.h>
-
-#include <numeric>
+// The calls that make groups are in detail/groups.cpp.
 
 namespace rondo {
 namespace {
 
-using detail::Buffer;
-using detail::Call;
-using detail::Exchange;
-using detail::Operation;
+using detail::CollectiveActor;
 
-struct WorldGroup {
-  explicit WorldGroup(detail::Engine& /*engine*/) {}
-  std::optional<detail::CollectiveActor> actor;
-};
-
-void copy(detail::Bytes from, detail::MutableBytes to) {
-  if (!from.empty() && from.data() != to.data()) std::memmove(to.data(), from.data(), from.size());
+Task<> send_in(std::shared_ptr<CollectiveActor> actor, detail::Buffer values, int to, int tag) {
+  co_await actor->post_office.send(values, to, tag);
 }
 
-Task<> allreduce_several(Exchange& ranks, Buffer first, const std::vector<Buffer>& others,
-                         const detail::Reducer& reducer) {
-  for (const Buffer& other : others) {
-    if (other.count != first.count) {
-      throw Error(Code::invalid_argument, fmt::format("one buffer has {} elements, and another {}",
-                                                      first.count, other.count));
-    }
-  }
-  for (const Buffer& other : others) reducer.fold(first, other.bytes());
-  co_await ring_allreduce(ranks, first, reducer);
-  for (const Buffer& other : others) copy(first.bytes(), other.bytes());
+Task<Received> receive_in(std::shared_ptr<CollectiveActor> actor, detail::Buffer place, int from,
+                          int tag) {
+  co_return co_await actor->post_office.receive(place, from, tag);
+}
+
+Task<std::int64_t> agree_in(std::shared_ptr<CollectiveActor> actor, std::int64_t value,
+                            AgreementOptions options) {
+  const detail::Decision decision = co_await actor->agreement.reach(false, value, options);
+  co_return decision.least;
 }
 
 }  // namespace
 
-Task<Communicator> Communicator::world(Rank& rank) {
-  detail::Engine& engine = detail::Loop::current().engine();
-  std::optional<Actor>& actor = engine.service<WorldGroup>().actor;
-  if (!actor) {
-    std::vector<int> everyone(rank.size());
-    std::iota(everyone.begin(), everyone.end(), 0);
-    std::shared_ptr<const Topology> topology = co_await topology_of(rank, everyone);
-    if (!actor)
-      actor.emplace(engine,
-                    detail::Group{0, "world", std::move(everyone), rank.id(), std::move(topology)});
-  }
-  co_return Communicator(*actor);
+int Communicator::rank() const noexcept { return actor_->group.rank; }
+int Communicator::size() const noexcept { return actor_->group.size(); }
+int Communicator::epoch() const noexcept { return actor_->group.channel.epoch; }
+const std::vector<int>& Communicator::members() const noexcept { return actor_->group.members; }
+const Topology& Communicator::topology() const noexcept { return *actor_->group.topology; }
+Algorithm Communicator::last_algorithm() const noexcept { return actor_->last_algorithm; }
+
+Communicator Communicator::with(Algorithm algorithm) const {
+  Communicator forced = *this;
+  forced.algorithm_ = algorithm;
+  return forced;
 }
 
-int Communicator::rank() const noexcept { return actor_->group().rank; }
-int Communicator::size() const noexcept { return actor_->group().size(); }
-const Topology& Communicator::topology() const noexcept { return *actor_->group().topology; }
-
-Buffer Communicator::take_first(std::vector<Buffer>& buffers) {
-  if (buffers.empty()) throw Error(Code::invalid_argument, "allreduce_buffers needs a buffer");
-  const Buffer first = buffers.front();
-  buffers.erase(buffers.begin());
-  return first;
+detail::Request Communicator::request(Operation operation, ConstAnySpan input, ConstAnySpan output,
+                                      int root, Counts counts, Counts output_counts) const {
+  Request made = request(operation, input, output, root);
+  made.lists = std::make_unique<Request::Lists>();
+  made.lists->bounds = detail::bounds_of(counts);
+  made.lists->output_bounds = detail::bounds_of(output_counts);
+  return made;
 }
 
-Task<> Communicator::reduce_all(Actor* actor, Buffer first, std::vector<Buffer> others,
-                                detail::Reducer reducer) {
-  return actor->perform(Call::of(Operation::allreduce, first, reducer),
-                        [first, others = std::move(others), reducer](Exchange& ranks) {
-                          return others.empty() ? ring_allreduce(ranks, first, reducer)
-                                                : allreduce_several(ranks, first, others, reducer);
-                        });
+detail::Request Communicator::request(const std::vector<AnySpan>& buffers) const {
+  const AnySpan first = buffers.empty() ? AnySpan() : buffers.front();
+  Request made = request(Operation::allreduce, first, first);
+  made.lists = std::make_unique<Request::Lists>();
+  for (const AnySpan& buffer : buffers) made.lists->buffers.push_back(buffer.buffer_);
+  return made;
 }
 
-Task<> Communicator::spread(Actor* actor, Buffer buffer, int root) {
-  return actor->perform(Call::of(Operation::broadcast, buffer, {}, root), [=](Exchange& ranks) {
-    if (root < 0 || root >= ranks.size()) {
-      throw Error(Code::invalid_argument,
-                  fmt::format("the root is {}, but the group has {} ranks", root, ranks.size()));
-    }
-    return binomial_broadcast(ranks, buffer.bytes(), root);
-  });
+Task<> Communicator::broadcast(AnySpan values, int root) const {
+  return perform(actor_, request(Operation::broadcast, values, values, root));
 }
 
-Task<> Communicator::gather_all(Actor* actor, Buffer own, Buffer all) {
-  return actor->perform(Call::of(Operation::allgather, own), [=](Exchange& ranks) {
-    if (all.count != own.count * ranks.size()) {
-      throw Error(Code::invalid_argument,
-                  fmt::format("{} ranks give {} elements each, but the output has room for {}",
-                              ranks.size(), own.count, all.count));
-    }
-    copy(own.bytes(), all.slice(ranks.rank() * own.count, own.count).bytes());
-    return ring_allgather(ranks, all.bytes());
-  });
+Task<> Communicator::allgather(ConstAnySpan own, AnySpan all) const {
+  return perform(actor_, request(Operation::allgather, own, all));
+}
+Task<> Communicator::allgather(ConstAnySpan own, AnySpan all, Counts counts) const {
+  return perform(actor_, request(Operation::allgather, own, all, 0, counts));
+}
+
+Task<> Communicator::gather(ConstAnySpan own, AnySpan all, int root) const {
+  return perform(actor_, request(Operation::gather, own, all, root));
+}
+Task<> Communicator::gather(ConstAnySpan own, AnySpan all, Counts counts, int root) const {
+  return perform(actor_, request(Operation::gather, own, all, root, counts));
+}
+
+Task<> Communicator::scatter(ConstAnySpan all, AnySpan own, int root) const {
+  return perform(actor_, request(Operation::scatter, all, own, root));
+}
+Task<> Communicator::scatter(ConstAnySpan all, AnySpan own, Counts counts, int root) const {
+  return perform(actor_, request(Operation::scatter, all, own, root, counts));
+}
+
+Task<> Communicator::alltoall(ConstAnySpan input, AnySpan output) const {
+  return perform(actor_, request(Operation::alltoall, input, output));
+}
+Task<> Communicator::alltoall(ConstAnySpan input, AnySpan output, Counts input_counts,
+                              Counts output_counts) const {
+  return perform(actor_,
+                 request(Operation::alltoall, input, output, 0, input_counts, output_counts));
 }
 
 Task<> Communicator::barrier() const {
-  return actor_->perform(Call::of(Operation::barrier, {}), &detail::dissemination_barrier);
+  return perform(actor_, request(Operation::barrier, {}, {}));
+}
+
+Task<> Communicator::send(ConstAnySpan values, int to, int tag) const {
+  return send_in(actor_, values.buffer_, to, tag);
+}
+
+Task<Received> Communicator::receive(AnySpan place, int from, int tag) const {
+  return receive_in(actor_, place.buffer_, from, tag);
+}
+
+Task<std::int64_t> Communicator::agree(std::int64_t value, AgreementOptions options) const {
+  return agree_in(actor_, value, options);
 }
 
 }  // namespace rondo

@@ -1,25 +1,65 @@
 #pragma once
-#include <rondo/collectives/detail/buffer.hpp>
-#include <rondo/collectives/reduction.hpp>
+#include <rondo/collectives/algorithm.hpp>
+#include <rondo/collectives/any_span.hpp>
+#include <rondo/collectives/detail/request.hpp>
+#include <rondo/collectives/shared_allocator.hpp>
 #include <rondo/runtime/task.hpp>
 #include <rondo/topology/topology.hpp>
 
+#include <memory>
+#include <optional>
+#include <span>
 #include <vector>
 
 namespace rondo {
 namespace detail {
+
 class CollectiveActor;
+
+template <class R>
+concept Readable = std::convertible_to<R, ConstAnySpan>;
+template <class R>
+concept Writable = std::convertible_to<R, AnySpan>;
+/// A `Reduction` or a function. Which function is left to a later check, with a better message.
+template <class How>
+concept Reducing = !std::ranges::range<How> && !Readable<How>;
+
 }  // namespace detail
 
-/// A rank's handle on a group of ranks. It is cheap to copy, and good until the rank ends.
+/// How many elements each member has, in rank order. Their parts lie one after another. A call
+/// copies it at once.
+using Counts = std::span<const std::size_t>;
+
+/// As the source of `receive`: whichever member's message comes first.
+inline constexpr int any_rank = -1;
+
+struct Received {
+  int source = 0;
+  std::size_t count = 0;  ///< Of elements.
+};
+
+struct AgreementOptions {
+  /// Whether more than half of the members must be left. Without that, the two sides of a cut
+  /// network each go on as if they were the job.
+  bool needs_majority = true;
+};
+
+/// A rank's handle on a group of ranks. It is cheap to copy, and good until the rank ends. A group
+/// is freed once its handles and calls are gone. Ranks in arguments are the group's own, and those
+/// in errors are the job's.
 ///
-/// Every member must make the same calls in the same order, which is the order in which they are
-/// first awaited. Buffers are any contiguous ranges of trivially copyable elements. They are the
-/// call's until it returns, and are not touched afterwards, however it ends.
+/// Every member must make the same collective calls in the same order, which is the order in which
+/// they are first awaited. Buffers are the call's until it returns, and are not touched afterwards,
+/// however it ends. Where a call has an input and an output, they must have one type, and must not
+/// overlap unless it says so; the input is then left whole, even by a call that fails.
+///
+/// `how` is a built-in `Reduction`, or a function of two elements that is associative and, except
+/// in a scan, commutative. Every member gets the same bits, and so does every run on one layout.
 ///
 /// A call throws if a member is lost (`Code::rank_lost`, `rank_finished`), calls something else
-/// (`mismatch`), is late for longer than the timeout (`timeout`), or was cancelled (`revoked`). The
-/// buffer may then hold partial results, and that call and all later ones fail on every member.
+/// (`mismatch`), has wrong arguments (`invalid_argument`), is late for longer than the timeout
+/// (`timeout`), or was cancelled (`revoked`). The output may then hold partial results, and that
+/// call and all later ones fail on every member, except `agree`, `shrink` and `subgroup`.
 class Communicator {
  public:
   /// The group of all ranks of the job. Every call gives the same one.
@@ -27,70 +67,178 @@ class Communicator {
 
   int rank() const noexcept;
   int size() const noexcept;
+  /// The job's rank for each of the group's.
+  const std::vector<int>& members() const noexcept;
   const Topology& topology() const noexcept;
 
-  /// Replaces each element by its reduction over all members. Every member gets the same bits, and
-  /// so does every run on the same layout. `combine` is a built-in `Reduction`, or a function of
-  /// two elements that is associative and commutative.
-  template <detail::MutableElements R, class Combine = Reduction>
-  Task<> allreduce(R&& values, Combine combine = sum) const {
-    using T = std::ranges::range_value_t<R>;
-    if constexpr (std::same_as<Combine, Reduction>) {
-      return reduce_all(actor_, detail::buffer_of(values), {}, detail::reducer_of<T>(combine));
-    } else {
-      return reduce_all_by<T>(actor_, detail::buffer_of(values), {}, std::move(combine));
-    }
+  // Reductions, element by element.
+
+  /// Gives every member the reduction over all members.
+  template <detail::Writable R = AnySpan, detail::Reducing How = Reduction>
+  Task<> allreduce(R&& values, How how = sum) const {
+    return allreduce(values, values, std::move(how));
+  }
+  /// The same into `output`, which may be `input` itself.
+  template <detail::Readable In = ConstAnySpan, detail::Writable Out = AnySpan,
+            detail::Reducing How = Reduction>
+  Task<> allreduce(In&& input, Out&& output, How how = sum) const {
+    return reducing<In>(request(Operation::allreduce, input, output), std::move(how));
+  }
+  /// The same over several local buffers of one length, such as a `vector<span<float>>`: each of
+  /// them counts as an input, and gets the result. Members may have different numbers of them,
+  /// except for an average.
+  template <std::ranges::range Buffers, detail::Reducing How = Reduction>
+    requires detail::Writable<std::ranges::range_reference_t<Buffers>>
+  Task<> allreduce_buffers(Buffers&& buffers, How how = sum) const {
+    std::vector<AnySpan> all;
+    for (auto&& buffer : buffers) all.emplace_back(buffer);
+    return reducing<std::ranges::range_reference_t<Buffers>>(request(all), std::move(how));
   }
 
-  /// The same over several local buffers of one length, such as a `vector<span<float>>`: each of
-  /// them counts as an input, and gets the result. Members may have different numbers of them.
-  template <std::ranges::range Buffers, class Combine = Reduction>
-    requires detail::MutableElements<std::ranges::range_reference_t<Buffers>>
-  Task<> allreduce_buffers(Buffers&& buffers, Combine combine = sum) const {
-    using T = std::ranges::range_value_t<std::ranges::range_value_t<Buffers>>;
-    std::vector<detail::Buffer> others;
-    for (auto&& buffer : buffers) others.push_back(detail::buffer_of(buffer));
-    const detail::Buffer first = take_first(others);
-    return reduce_all_by<T>(actor_, first, std::move(others), std::move(combine));
+  /// Gives the reduction to the root alone. The other members' values stay as they are.
+  template <detail::Writable R = AnySpan, detail::Reducing How = Reduction>
+  Task<> reduce(R&& values, int root, How how = sum) const {
+    return reduce(values, values, root, std::move(how));
   }
+  /// The same into the root's `output`. The others' is not looked at.
+  template <detail::Readable In = ConstAnySpan, detail::Writable Out = AnySpan,
+            detail::Reducing How = Reduction>
+  Task<> reduce(In&& input, Out&& output, int root, How how = sum) const {
+    return reducing<In>(request(Operation::reduce, input, output, root), std::move(how));
+  }
+
+  /// Reduces `all`, and gives each member its part: an equal one, or as `counts` says. `own` may be
+  /// this member's part of `all`.
+  template <detail::Readable In = ConstAnySpan, detail::Reducing How = Reduction>
+  Task<> reduce_scatter(In&& all, AnySpan own, How how = sum) const {
+    return reducing<In>(request(Operation::reduce_scatter, all, own), std::move(how));
+  }
+  template <detail::Readable In = ConstAnySpan, detail::Reducing How = Reduction>
+  Task<> reduce_scatter(In&& all, AnySpan own, Counts counts, How how = sum) const {
+    return reducing<In>(request(Operation::reduce_scatter, all, own, 0, counts), std::move(how));
+  }
+
+  /// Gives each member the reduction over itself and all lower ranks. `output` may be `input`.
+  template <detail::Readable In = ConstAnySpan, detail::Reducing How = Reduction>
+  Task<> scan(In&& input, AnySpan output, How how = sum) const {
+    return reducing<In>(request(Operation::scan, input, output), std::move(how));
+  }
+  /// The same over the lower ranks alone. Rank 0's output stays as it is.
+  template <detail::Readable In = ConstAnySpan, detail::Reducing How = Reduction>
+  Task<> exclusive_scan(In&& input, AnySpan output, How how = sum) const {
+    return reducing<In>(request(Operation::exclusive_scan, input, output), std::move(how));
+  }
+
+  // Moving elements. `all` has a part for each member, in rank order: equal ones, or as `counts`
+  // says. `own` may be this member's part of it.
 
   /// Copies the root's elements to every other member, each of which must have room for as many.
-  template <detail::MutableElements R>
-  Task<> broadcast(R&& values, int root) const {
-    return spread(actor_, detail::buffer_of(values), root);
-  }
-
-  /// Fills `all` with every member's `own`, in rank order. So it is `size()` times as long. `own`
-  /// may be this member's part of it.
-  template <detail::Elements Own, detail::MutableElements All>
-    requires std::same_as<std::ranges::range_value_t<Own>, std::ranges::range_value_t<All>>
-  Task<> allgather(Own&& own, All&& all) const {
-    return gather_all(actor_, detail::buffer_of(own), detail::buffer_of(all));
-  }
+  Task<> broadcast(AnySpan values, int root) const;
+  /// Fills every member's `all` with every member's `own`.
+  Task<> allgather(ConstAnySpan own, AnySpan all) const;
+  Task<> allgather(ConstAnySpan own, AnySpan all, Counts counts) const;
+  /// The same for the root alone. The others' `all` and `counts` are not looked at.
+  Task<> gather(ConstAnySpan own, AnySpan all, int root) const;
+  Task<> gather(ConstAnySpan own, AnySpan all, Counts counts, int root) const;
+  /// The reverse of `gather`.
+  Task<> scatter(ConstAnySpan all, AnySpan own, int root) const;
+  Task<> scatter(ConstAnySpan all, AnySpan own, Counts counts, int root) const;
+  /// Part j of member i's input becomes part i of member j's output. With equal parts, `output` may
+  /// be `input` itself.
+  Task<> alltoall(ConstAnySpan input, AnySpan output) const;
+  Task<> alltoall(ConstAnySpan input, AnySpan output, Counts input_counts,
+                  Counts output_counts) const;
 
   /// Returns once every member has called it.
   Task<> barrier() const;
 
+  // Between two members, beside the order of the collectives. Messages with one source and tag
+  // match receives in the order in which both were first awaited.
+
+  /// Returns when `values` may be used again. Only a small message is sent before it is asked for;
+  /// cancelling the send of any other revokes the communicator.
+  Task<> send(ConstAnySpan values, int to, int tag = 0) const;
+  /// `place` may have room to spare. A message that does not fit, or has another type, is a
+  /// mismatch. Cancelling a receive does no harm until its message has begun to arrive.
+  Task<Received> receive(AnySpan place, int from, int tag = 0) const;
+
+  // New groups. Their calls neither wait for nor disturb those of any other group.
+
+  /// Members with one colour form a group, ordered by key and then by rank. All must call it.
+  Task<Communicator> split(int colour, int key = 0) const;
+  /// The same members again. All must call it.
+  Task<Communicator> duplicate() const;
+  /// These members, in this order. They alone call it, each with the same list.
+  Task<Communicator> subgroup(std::vector<int> ranks) const;
+  /// The members on this rank's node, with their leader first. They alone need call it.
+  Task<Communicator> node_group() const;
+  /// One member for each node. They alone need call it, and any other gets nothing.
+  Task<std::optional<Communicator>> leader_group() const;
+
+  // Going on after a failure. Every member that is left must make these calls, in one order. They
+  // throw `Code::rank_lost` if too few are left or if the others have gone on without this one, and
+  // `Code::timeout` if one that lives does not come. All that return get the same answer.
+
+  /// The least of the survivors' values. Pass a count of finished steps, or whether the last call
+  /// succeeded, to learn what has completed everywhere.
+  Task<std::int64_t> agree(std::int64_t value, AgreementOptions options = {}) const;
+  /// Revokes this communicator, and gives one of the survivors, in their old order. A member that
+  /// dies meanwhile may be among them, and is then found by the next call.
+  Task<Communicator> shrink(AgreementOptions options = {}) const;
+  /// How many shrinks have led to this group.
+  int epoch() const noexcept;
+
+  // Algorithms.
+
+  /// A handle on the same group whose collectives use that algorithm, or throw
+  /// `Code::invalid_argument` if they cannot. Members must agree on it, call by call.
+  [[nodiscard]] Communicator with(Algorithm algorithm) const;
+  /// The one that this member's latest collective used.
+  Algorithm last_algorithm() const noexcept;
+
  private:
   using Actor = detail::CollectiveActor;
+  using Operation = detail::Operation;
+  using Request = detail::Request;
   friend Actor;
-  explicit Communicator(Actor& actor) noexcept : actor_(&actor) {}
 
-  static detail::Buffer take_first(std::vector<detail::Buffer>& buffers);
-  static Task<> reduce_all(Actor* actor, detail::Buffer first, std::vector<detail::Buffer> others,
-                           detail::Reducer reducer);
-  static Task<> spread(Actor* actor, detail::Buffer buffer, int root);
-  static Task<> gather_all(Actor* actor, detail::Buffer own, detail::Buffer all);
+  explicit Communicator(std::shared_ptr<Actor> actor) noexcept : actor_(std::move(actor)) {}
+
+  Request request(Operation operation, ConstAnySpan input, ConstAnySpan output,
+                  int root = 0) const noexcept {
+    return {operation, algorithm_, root, input.buffer_, output.buffer_};
+  }
+  Request request(Operation operation, ConstAnySpan input, ConstAnySpan output, int root,
+                  Counts counts, Counts output_counts = {}) const;
+  Request request(const std::vector<AnySpan>& buffers) const;
+
+  static Task<> perform(std::shared_ptr<Actor> actor, Request request);
+
+  template <class R, class How>
+  Task<> reducing(Request&& request, How how) const {
+    if constexpr (std::same_as<How, Reduction>) {
+      if constexpr (std::ranges::range<R>) {
+        static_assert(detail::data_type_of<std::ranges::range_value_t<R>>() != DataType::bytes,
+                      "rondo: this type has no built-in reductions; pass a function of two values");
+      }
+      request.reducer.built_in = how;
+      return perform(actor_, std::move(request));
+    } else {
+      static_assert(std::ranges::range<R>, "rondo: a function can only reduce a typed range");
+      return keeping<std::ranges::range_value_t<R>>(actor_, std::move(request), std::move(how));
+    }
+  }
 
   /// Keeps `combine` for as long as it is needed.
   template <class T, class Combine>
-  static Task<> reduce_all_by(Actor* actor, detail::Buffer first,
-                              std::vector<detail::Buffer> others, Combine combine) {
-    const Task<> call = reduce_all(actor, first, std::move(others), detail::reducer_of<T>(combine));
+  static Task<> keeping(std::shared_ptr<Actor> actor, Request request, Combine combine) {
+    request.reducer = detail::reducer_of<T>(combine);
+    const Task<> call = perform(std::move(actor), std::move(request));
     co_await call;
   }
 
-  Actor* actor_;
+  std::shared_ptr<Actor> actor_;
+  Algorithm algorithm_ = Algorithm::automatic;
 };
 
 }  // namespace rondo

@@ -11,8 +11,8 @@ set(joining
   launch/environment.cpp launch/machine.cpp launch/meeting.cpp launch/membership.cpp
   launch/settings.cpp transport/handshake.cpp transport/mesh.cpp)
 set(links
-  transport/farewell.cpp transport/frame_buffer.cpp transport/router.cpp transport/shm_link.cpp
-  transport/tcp_link.cpp)
+  transport/farewell.cpp transport/frame_buffer.cpp transport/region.cpp transport/router.cpp
+  transport/shm_link.cpp transport/tcp_link.cpp)
 set(simulator sim/simulate.cpp sim/wires.cpp sim/world.cpp)
 
 rondo_room(runtime detail/trace.cpp)

@@ -2,72 +2,200 @@
 #include <rondo/runtime/detail/driver.hpp>
 
 #include <asio/io_context.hpp>
+#include <asio/post.hpp>
 
+#include <condition_variable>
 #include <thread>
 
 namespace rondo {
+namespace detail {
 
-using detail::Driver;
-using detail::Engine;
-
-struct BackgroundRank::State {
+/// The right to drive a rank, which passes between its own thread and those that wait for it.
+///
+/// A caller that holds it saves two wake-ups, which cost far more than a small collective. So when
+/// a caller leaves no work behind, the rank's thread lingers, in case another call follows.
+class Baton {
+ public:
   enum class Order : std::uint8_t { serve, finish, quit };
 
-  explicit State(const Options& options)
-      : driver(std::make_shared<Driver>(io.get_executor(), detail::settle(options),
-                                        Driver::Manners::own_thread)) {
-    driver->start([this](Rank&) { return serve(); },
-                  [this](const std::exception_ptr& outcome) {
-                    failure = outcome;
-                    io.stop();
-                  });
-    thread = std::thread([this] { io.run(); });
-  }
-  State(const State&) = delete;
-  State& operator=(const State&) = delete;
-  ~State() { end(Order::quit); }
-
-  Task<> serve() {
-    Engine& engine = driver->engine();
-    while (order == Order::serve || (order == Order::finish && engine.submissions > 0)) {
-      co_await engine.changed.wait(order == Order::serve ? "work from another thread" : "");
-    }
+  explicit Baton(const Options& options)
+      : driver_(std::make_shared<Passed>(*this, settle(options))) {
+    driver_->start([this](Rank&) { return serve(); },
+                   [this](const std::exception_ptr& outcome) {
+                     failure_ = outcome;
+                     io_.stop();
+                   });
+    thread_ = std::thread([this] { stand_by(); });
   }
 
-  void end(Order last) {
-    if (!thread.joinable()) return;
-    driver->inbox()->post([this, last] {
-      Engine& engine = driver->engine();
-      order = last;
+  std::shared_ptr<Inbox> inbox() const { return driver_->inbox(); }
+  bool is_driven_here() const { return current_pool == &driver_->engine().loop; }
+
+  /// Gives the rank's failure.
+  std::exception_ptr end(Order last) {
+    inbox()->post([this, last] {
+      Engine& engine = driver_->engine();
+      order_ = last;
       engine.changed.wake_all();
       if (last == Order::quit && !engine.has_joined()) {
         engine.fail(
             std::make_exception_ptr(Error(Code::stopped, "the rank ended before it had joined")));
       }
     });
-    thread.join();
+    if (thread_.joinable()) thread_.join();
+    return failure_;
   }
 
-  asio::io_context io{1};
-  std::shared_ptr<Driver> driver;
-  Order order = Order::serve;
-  std::exception_ptr failure;
-  std::thread thread;
+  bool await(Errand& errand, Duration limit, bool submit) {
+    const Moment deadline = limit > kYear ? Moment::max() : Moment::clock::now() + limit;
+    const auto has_ended = [&] { return errand.has_ended.load(std::memory_order_acquire); };
+    ++callers_;
+    if (submit) errand.begin();
+    std::unique_lock lock(mutex_);
+    if (holder_ == Holder::own_thread) asio::post(io_, [] {});
+    const auto may_go_on = [&] { return holder_ == Holder::nobody || has_ended(); };
+    if (passed_.wait_until(lock, deadline, may_go_on) && !has_ended()) {
+      drive(lock, Holder::caller, [&] {
+        while (!has_ended() && io_.run_one_until(deadline) > 0) {
+        }
+      });
+    }
+    --callers_;
+    ++calls_;
+    is_needed_ |= !inbox()->is_empty();
+    if (is_needed_ || is_dozing_) summoned_.notify_one();
+    return has_ended();
+  }
+
+  void errand_ended() {
+    if (is_driven_here()) driver_->cut_step_short();
+    const std::scoped_lock lock(mutex_);
+    passed_.notify_all();
+  }
+
+ private:
+  using Moment = std::chrono::steady_clock::time_point;
+  enum class Holder : std::uint8_t { nobody, own_thread, caller };
+  static constexpr Duration kYear = std::chrono::hours(24 * 365);
+  static constexpr Duration kLinger = std::chrono::milliseconds(2);
+
+  struct Passed final : Driver {
+    Passed(Baton& owner, Settings settings)
+        : Driver(owner.io_.get_executor(), std::move(settings), Manners::guest), baton(owner) {}
+    void posted() override { baton.summon(); }
+    using Driver::cut_step_short;
+    using Driver::set_manners;
+    Baton& baton;
+  };
+
+  Task<> serve() {
+    Engine& engine = driver_->engine();
+    while (order_ == Order::serve || (order_ == Order::finish && engine.submissions > 0)) {
+      co_await engine.changed.wait(order_ == Order::serve ? "work from another thread" : "");
+    }
+  }
+
+  /// A caller that is here will see the work, at the latest as it leaves.
+  void summon() {
+    const std::scoped_lock lock(mutex_);
+    if (callers_ > 0) return;
+    is_needed_ = true;
+    summoned_.notify_one();
+  }
+
+  template <class Run>
+  void drive(std::unique_lock<std::mutex>& lock, Holder holder, Run run) {
+    holder_ = holder;
+    lock.unlock();
+    driver_->set_manners(holder == Holder::caller ? Driver::Manners::own_thread
+                                                  : Driver::Manners::guest);
+    run();
+    const Engine& engine = driver_->engine();
+    lock.lock();
+    holder_ = Holder::nobody;
+    is_needed_ = engine.submissions > 0 || engine.ending();
+    passed_.notify_all();
+  }
+
+  void stand_by() {
+    std::unique_lock lock(mutex_);
+    for (std::uint64_t seen = 0; holder_ != Holder::nobody || !io_.stopped();) {
+      const bool was_called = std::exchange(seen, calls_) != calls_;
+      if (callers_ == 0 && (is_needed_ || !was_called)) {
+        drive(lock, Holder::own_thread, [this] {
+          while (callers_ == 0 && io_.run_one() > 0) {
+          }
+        });
+      } else if (was_called) {
+        summoned_.wait_for(lock, kLinger);
+      } else {
+        is_dozing_ = true;
+        summoned_.wait(lock);
+        is_dozing_ = false;
+      }
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable passed_;    // For callers: the baton is free, or an errand has ended.
+  std::condition_variable summoned_;  // For the rank's own thread.
+  Holder holder_ = Holder::nobody;
+  std::atomic<int> callers_ = 0;  // That hold the baton or wait for it.
+  std::uint64_t calls_ = 0;       // That have returned.
+  bool is_needed_ = true;         // Whether there is work that no caller will do.
+  bool is_dozing_ = false;        // Through a long call, with no timer.
+
+  asio::io_context io_{1};
+  std::shared_ptr<Passed> driver_;
+  Order order_ = Order::serve;
+  std::exception_ptr failure_;
+  std::thread thread_;
 };
 
-BackgroundRank::BackgroundRank(const Options& options) : state_(std::make_unique<State>(options)) {}
-BackgroundRank::BackgroundRank(BackgroundRank&& other) noexcept = default;
-BackgroundRank& BackgroundRank::operator=(BackgroundRank&& other) noexcept = default;
-BackgroundRank::~BackgroundRank() = default;
+void Errand::finish(const std::exception_ptr& outcome) {
+  failure = outcome;
+  has_ended.store(true, std::memory_order_release);
+  baton->errand_ended();
+}
 
-Handle BackgroundRank::handle() const { return Handle(state_->driver->inbox()); }
+bool Errand::await(Duration limit, bool submit) {
+  if (has_ended.load(std::memory_order_acquire)) return true;
+  if (baton->is_driven_here()) {
+    const auto deadlock = std::make_exception_ptr(
+        Error(Code::deadlock, "a task cannot block on its own rank; use co_await"));
+    if (submit) submission->finish(deadlock);
+    std::rethrow_exception(deadlock);
+  }
+  return baton->await(*this, limit, submit);
+}
+
+void Errand::begin() { submit(*baton->inbox(), submission); }
+void Errand::cancel() { detail::cancel(*baton->inbox(), submission); }
+
+}  // namespace detail
+
+using detail::Baton;
+
+BackgroundRank::BackgroundRank(const Options& options) : baton_(std::make_shared<Baton>(options)) {}
+
+BackgroundRank& BackgroundRank::operator=(BackgroundRank&& other) noexcept {
+  BackgroundRank(std::move(other)).baton_.swap(baton_);
+  return *this;
+}
+
+BackgroundRank::~BackgroundRank() {
+  if (baton_) baton_->end(Baton::Order::quit);
+}
+
+Handle BackgroundRank::handle() const { return Handle(baton_->inbox()); }
 
 void BackgroundRank::finish() {
-  if (state_->io.get_executor().running_in_this_thread()) {
+  if (baton_->is_driven_here()) {
     throw Error(Code::deadlock, "a BackgroundRank cannot be finished by one of its own tasks");
   }
-  state_->end(State::Order::finish);
-  if (state_->failure) std::rethrow_exception(state_->failure);
+  if (const std::exception_ptr failure = baton_->end(Baton::Order::finish)) {
+    std::rethrow_exception(failure);
+  }
 }
 
 }  // namespace rondo

@@ -1,30 +1,56 @@
 #pragma once
-#include <rondo/runtime/handle.hpp>
 #include <rondo/runtime/options.hpp>
-
-#include <memory>
+#include <rondo/runtime/pending.hpp>
 
 namespace rondo {
 
-/// A rank on a thread of its own, for a program that has no event loop. Its work comes through
-/// `handle()`. It installs no signal handler.
+/// A rank for a program that has no event loop, and perhaps no coroutines. A thread of its own
+/// keeps it going while the program computes, and never spins. It installs no signal handler.
+///
+/// *Work* is a `Task`, or a job: a function of a `Rank&`, which may be a coroutine. A communicator
+/// makes its tasks on any thread; for anything else, give a job. Work may come from any thread, and
+/// begins in the order in which it comes. If the rank ends first, it fails with the rank's failure,
+/// or else `Code::stopped`.
 class BackgroundRank {
  public:
-  /// Starts to join the job, and returns at once; submitted jobs wait for that. Throws for wrong
-  /// options.
+  /// Starts to join the job, and returns at once; work waits for that. Throws for wrong options.
   explicit BackgroundRank(const Options& options = {});
-  BackgroundRank(BackgroundRank&& other) noexcept;
+  BackgroundRank(BackgroundRank&& other) noexcept = default;
   BackgroundRank& operator=(BackgroundRank&& other) noexcept;
   /// Unless `finish` was called: cancels what is unfinished, and waits for the rank to end.
   ~BackgroundRank();
 
+  /// Gives the work's value, or throws its failure. A thread that waits drives the rank itself, so
+  /// the rank's tasks and actors may run on it meanwhile.
+  template <class Work>
+  auto wait(Work work) const {
+    auto pending = prepare(std::move(work));
+    pending.state_->await(forever, true);
+    return pending.get();
+  }
+  /// Returns at once.
+  template <class Work>
+  auto start(Work work) const {
+    auto pending = prepare(std::move(work));
+    pending.state_->begin();
+    return pending;
+  }
+
   Handle handle() const;
-  /// Waits for the jobs that were submitted, ends the rank, and throws its failure if it had one.
+  /// Waits for all work, ends the rank, and throws its failure if it had one.
   void finish();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  template <std::invocable<Rank&> Job>
+  Pending<detail::JobResult<Job>> prepare(Job job) const {
+    return {baton_, std::move(job)};
+  }
+  template <class T>
+  Pending<T> prepare(Task<T> task) const {
+    return prepare([kept = std::move(task)](Rank&) mutable { return std::move(kept); });
+  }
+
+  std::shared_ptr<detail::Baton> baton_;
 };
 
 }  // namespace rondo

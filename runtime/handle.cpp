@@ -13,32 +13,44 @@ std::exception_ptr why_ended(const std::optional<Error>& failure) {
       Error(failure->code(), failure->what(), failure->ranks(), failure->operation()));
 }
 
-Task<> work_on(Engine& engine, Submission submission) {
+Task<> work_on(Engine& engine, std::shared_ptr<Submission> submission) {
   std::exception_ptr failure;
   ++engine.submissions;
   try {
     co_await engine.joined();
-    co_await submission.run(engine.rank());
+    // Cancelled work begins all the same, so that a collective keeps its place in the order.
+    submission->fiber = engine.loop.fiber();
+    if (submission->is_cancelled) submission->fiber->cancel();
+    co_await submission->run(engine.rank());
   } catch (...) {
     failure = std::current_exception();
   }
-  if (failure && this_task_is_cancelled() && is_cancellation(failure)) {
+  submission->fiber = nullptr;
+  if (failure && !submission->is_cancelled && this_task_is_cancelled() &&
+      is_cancellation(failure)) {
     failure = why_ended(engine.failure_as_error());
   }
-  submission.done(std::exchange(failure, nullptr));
+  submission->finish(std::exchange(failure, nullptr));
   --engine.submissions;
   engine.changed.wake_all();
 }
 
 }  // namespace
 
-void submit(Inbox& inbox, Submission submission) {
+void submit(Inbox& inbox, std::shared_ptr<Submission> submission) {
   const bool taken = inbox.post([submission] {
     Engine& engine = Loop::current().engine();
-    if (engine.ending()) return submission.done(why_ended(engine.failure_as_error()));
+    if (engine.ending()) return submission->finish(why_ended(engine.failure_as_error()));
     engine.actors->run_in_background(work_on(engine, submission), "a submitted job");
   });
-  if (!taken) submission.done(why_ended(inbox.failure()));
+  if (!taken) submission->finish(why_ended(inbox.failure()));
+}
+
+void cancel(Inbox& inbox, std::shared_ptr<Submission> submission) {
+  inbox.post([submission = std::move(submission)] {
+    submission->is_cancelled = true;
+    if (submission->fiber != nullptr) submission->fiber->cancel();
+  });
 }
 
 }  // namespace detail

@@ -14,46 +14,59 @@ namespace detail {
 
 class Inbox;
 
-/// Work from another thread. `done` is called exactly once, with the failure if there was one.
-struct Submission {
-  std::function<Task<>(Rank&)> run;
-  std::function<void(const std::exception_ptr&)> done;
+/// Work from another thread.
+class Submission {
+ public:
+  virtual ~Submission() = default;
+  virtual Task<> run(Rank& rank) = 0;
+  /// Called exactly once, with the failure if there was one.
+  virtual void finish(const std::exception_ptr& failure) = 0;
+
+  // Only the rank touches these.
+  Fiber* fiber = nullptr;  ///< While it runs.
+  bool is_cancelled = false;
 };
-void submit(Inbox& inbox, Submission submission);
+void submit(Inbox& inbox, std::shared_ptr<Submission> submission);
+void cancel(Inbox& inbox, std::shared_ptr<Submission> submission);
 
 template <class Job>
 using JobResult = Awaited<std::invoke_result_t<Job&, Rank&>>;
 
-/// Holds a job, and then its value.
-template <class Job>
-struct JobState {
-  using T = JobResult<Job>;
-
-  explicit JobState(Job work) : job(std::move(work)) {}
-  Task<> run(Rank& rank) {
-    if constexpr (is_task<std::invoke_result_t<Job&, Rank&>>) {
-      co_await store((*job)(rank), value);
-    } else if constexpr (std::is_void_v<T>) {
-      (*job)(rank);
-    } else {
-      value.emplace((*job)(rank));
-    }
-  }
-
-  std::optional<Job> job;
-  std::optional<Value<T>> value;
-};
-
 /// `done(failure, value)` gets an empty value with a failure, and perhaps for `void`.
 template <class Job, class Done>
+class SubmittedJob final : public Submission {
+ public:
+  SubmittedJob(Job job, Done done) : job_(std::move(job)), done_(std::move(done)) {}
+
+ private:
+  using T = JobResult<Job>;
+
+  Task<> run(Rank& rank) override {
+    if constexpr (is_task<std::invoke_result_t<Job&, Rank&>>) {
+      co_await store((*job_)(rank), value_);
+    } else if constexpr (std::is_void_v<T>) {
+      (*job_)(rank);
+    } else {
+      value_.emplace((*job_)(rank));
+    }
+  }
+  void finish(const std::exception_ptr& failure) override {
+    job_.reset();  // Here, on the rank, and before anyone hears that it has ended.
+    done_(failure, value_);
+  }
+
+  std::optional<Job> job_;
+  Done done_;
+  std::optional<Value<T>> value_;
+};
+
+template <class Job, class Done>
+std::shared_ptr<Submission> submission_of(Job job, Done done) {
+  return std::make_shared<SubmittedJob<Job, Done>>(std::move(job), std::move(done));
+}
+template <class Job, class Done>
 void submit_job(Inbox& inbox, Job job, Done done) {
-  const auto state = std::make_shared<JobState<Job>>(std::move(job));
-  submit(inbox,
-         {[state](Rank& rank) { return state->run(rank); },
-          [state, done](const std::exception_ptr& failure) {
-            state->job.reset();  // Here, on the rank, and before anyone hears that it has ended.
-            done(failure, state->value);
-          }});
+  submit(inbox, submission_of(std::move(job), std::move(done)));
 }
 
 }  // namespace detail

@@ -1,7 +1,5 @@
 #include <rondo/collectives/algorithms/algorithms.hpp>
-#include <rondo/collectives/detail/exchange.hpp>
-
-#include <algorithm>
+#include <rondo/collectives/algorithms/segments.hpp>
 
 namespace rondo::detail {
 
@@ -10,34 +8,33 @@ namespace rondo::detail {
 /// each rank sends 2(P-1)/P of the buffer. Chunks past the end are empty, and nobody sends them.
 ///
 /// A big buffer goes round in segments whose chunks fit the inboxes.
-Task<> ring_allreduce(Exchange& ranks, Buffer buffer, const Reducer& reducer) {
+Task<> ring_allreduce(Team& ranks, const Work& work) {
   constexpr std::size_t kShortestChunk = 256;
   const int chunks = 2 * ranks.size();
-  const std::size_t longest_chunk =
-      std::max<std::size_t>(1, ranks.chunk_bytes / buffer.element_bytes);
-  if (ranks.size() == 1) co_return;
+  Relay relay(work, ranks.size(), ranks.chunk_bytes);
 
-  for (std::size_t start = 0; start < buffer.count; start += chunks * longest_chunk) {
-    const Buffer segment = buffer.slice(start, chunks * longest_chunk);
+  for (std::size_t start = 0; start < work.input.count; start += chunks * relay.length()) {
+    const std::size_t rest = work.input.count - start;
     const std::size_t length =
-        std::min(longest_chunk, std::max(kShortestChunk, (segment.count + chunks - 1) / chunks));
-    const auto chunk_of = [&](int round) {
-      return segment.slice((2 * ranks.behind(round / 2) + round % 2) * length, length);
+        std::min(relay.length(), std::max(kShortestChunk, (rest + chunks - 1) / chunks));
+    const auto chunk_of = [&](const Buffer& buffer, int round) {
+      return buffer.slice(start + (2 * ranks.behind(round / 2) + round % 2) * length, length);
     };
 
     for (int round = 0; round < chunks; ++round) {
-      const Buffer chunk = chunk_of(round);
-      if (chunk.count == 0) continue;
-      if (round >= 2) {
-        const Bytes partial = co_await ranks.receive(ranks.left(), chunk.bytes().size());
-        reducer.fold(chunk, partial);
+      const Buffer own = chunk_of(work.input, round);
+      if (own.count == 0) continue;
+      Bytes total = own.bytes();
+      if (const int terms = round / 2; terms > 0) {
+        const Bytes partial = co_await ranks.receive(ranks.left(), relay.bytes(own, terms));
+        total = relay.add(partial, terms, own, chunk_of(work.output, round));
         ranks.release(ranks.left());
       }
-      co_await ranks.send(ranks.right(), chunk.bytes());
+      co_await ranks.send(ranks.right(), total);
     }
 
     for (int round = 0; round < chunks - 2; ++round) {
-      const Buffer chunk = chunk_of(round);
+      const Buffer chunk = chunk_of(work.output, round);
       if (chunk.count == 0) continue;
       co_await ranks.receive_into(ranks.left(), chunk.bytes());
       if (round < chunks - 4) co_await ranks.send(ranks.right(), chunk.bytes());

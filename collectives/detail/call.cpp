@@ -1,10 +1,11 @@
 #include <rondo/collectives/detail/call.hpp>
+#include <rondo/runtime/wire/stream.hpp>
 
 #include <fmt/core.h>
 
 #include <array>
 
-namespace rondo::detail {
+namespace rondo {
 namespace {
 
 /// The number may be another rank's, and so anything.
@@ -16,21 +17,90 @@ const char* pick(const std::array<const char*, N>& names, Number number) {
 
 }  // namespace
 
+const char* to_string(DataType type) noexcept {
+  return pick(std::array{"bytes", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64",
+                         "uint64", "float32", "float64", "float16", "bfloat16", "bool"},
+              type);
+}
+
+const char* to_string(Reduction reduction) noexcept {
+  return pick(std::array{"sum", "product", "min", "max", "average", "bit_and", "bit_or", "bit_xor"},
+              reduction);
+}
+
+const char* to_string(Algorithm algorithm) noexcept {
+  return pick(std::array{"automatic", "direct", "hierarchical", "ring", "halving_doubling",
+                         "recursive_doubling", "dissemination", "tree", "pairwise"},
+              algorithm);
+}
+
+namespace detail {
+
+std::uint64_t hash_of(Bytes bytes) noexcept {
+  return stable_hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+Call Call::of(const Request& request) noexcept {
+  using enum Operation;
+  const Operation operation = request.operation;
+  const bool uneven = request.lists && operation != allreduce;
+  const bool counts_output = operation == scatter || (operation == allgather && uneven);
+  const Buffer& counted = counts_output ? request.output : request.input;
+  const bool is_users = counted.type == DataType::bytes;
+  const std::optional<Reduction> reduction = request.reducer.built_in;
+  Call call{operation,
+            counted.type,
+            static_cast<std::uint8_t>(reduction ? static_cast<int>(*reduction) + 1 : 0),
+            request.algorithm,
+            uneven,
+            request.root,
+            is_users ? counted.size() : counted.count,
+            is_users && reduces(operation) ? counted.element_bytes : 0};
+  if (!request.lists) return call;
+  if (operation == allgather || operation == reduce_scatter) {
+    call.root = static_cast<std::int32_t>(hash_of(std::as_bytes(std::span(request.lists->bounds))));
+  } else if (uneven) {
+    call.count = 0;
+  } else if (reduction == Reduction::average && request.lists->buffers.size() > 1) {
+    call.root = static_cast<std::int32_t>(request.lists->buffers.size());
+  }
+  return call;
+}
+
 std::string name_of(Operation operation) {
-  return pick(std::array{"barrier", "allreduce", "broadcast", "allgather"}, operation);
+  return pick(std::array{"barrier", "allreduce", "reduce", "reduce_scatter", "scan",
+                         "exclusive_scan", "broadcast", "allgather", "gather", "scatter",
+                         "alltoall", "split", "duplicate", "subgroup"},
+              operation);
 }
 
 std::string to_text(const Call& call) {
-  constexpr std::array kReductions{"a function", "sum", "product", "min", "max"};
-  constexpr std::array kTypes{"bytes",  "int8",  "uint8",  "int16",   "uint16", "int32",
-                              "uint32", "int64", "uint64", "float32", "float64"};
-  std::string text = name_of(call.operation);
-  if (call.operation == Operation::barrier) return text;
-  if (call.operation == Operation::allreduce)
-    text += fmt::format("({})", pick(kReductions, call.reduction));
-  text += fmt::format(" of {} {}", call.count, pick(kTypes, call.type));
-  if (call.operation == Operation::broadcast) text += fmt::format(" from root {}", call.root);
+  using enum Operation;
+  const Operation operation = call.operation;
+  const auto hash = static_cast<std::uint32_t>(call.root);
+  const bool lists_counts = call.uneven && (operation == allgather || operation == reduce_scatter);
+  std::string text = name_of(operation);
+  if (reduces(operation)) {
+    text += fmt::format("({})", call.reduction == 0
+                                    ? "a function"
+                                    : to_string(static_cast<Reduction>(call.reduction - 1)));
+  }
+  if (call.uneven && !lists_counts) {
+    text += fmt::format(" of uneven parts of {}", to_string(call.type));
+  } else if (operation != barrier && operation <= alltoall) {
+    text += fmt::format(" of {} {}", std::uint64_t{call.count}, to_string(call.type));
+  }
+  if (call.element_bytes != 0) text += fmt::format(" in elements of {}", +call.element_bytes);
+  if (lists_counts) text += fmt::format(" in parts whose counts hash to {:08x}", hash);
+  if (operation == subgroup) text += fmt::format(" in an order that hashes to {:08x}", hash);
+  if (operation == allreduce && call.root != 0) text += fmt::format(" in {} buffers", call.root);
+  if (operation == broadcast || operation == scatter)
+    text += fmt::format(" from root {}", call.root);
+  if (operation == reduce || operation == gather) text += fmt::format(" to root {}", call.root);
+  if (call.algorithm != Algorithm::automatic)
+    text += fmt::format(" by {}", to_string(call.algorithm));
   return text;
 }
 
-}  // namespace rondo::detail
+}  // namespace detail
+}  // namespace rondo

@@ -1,6 +1,8 @@
 #pragma once
 #include <rondo/collectives/communicator.hpp>
-#include <rondo/collectives/detail/exchange.hpp>
+#include <rondo/collectives/detail/agreement.hpp>
+#include <rondo/collectives/detail/board.hpp>
+#include <rondo/collectives/detail/post_office.hpp>
 
 namespace rondo::detail {
 
@@ -10,47 +12,47 @@ namespace rondo::detail {
 /// idle there is no hop and no allocation.
 class CollectiveActor {
  public:
-  CollectiveActor(Engine& engine, Group group)
-      : engine_(engine), group_(std::move(group)), exchange_(engine, group_) {}
-  static CollectiveActor& of(const Communicator& communicator) { return *communicator.actor_; }
+  CollectiveActor(Engine& engine, Group described);
 
-  const Group& group() const noexcept { return group_; }
-  Exchange& exchange() noexcept { return exchange_; }
-
-  /// Runs `algorithm(exchange)` in its turn. If that fails or is cancelled, so does the group.
-  template <class Algorithm>
-  Task<> perform(Call call, Algorithm algorithm) {
-    const std::uint32_t number = started_++;
-    bool has_turn = false;
-    try {
-      if (busy_ || engine_.loop.spend()) {
-        co_await await_turn(number, has_turn);
-      } else {
-        busy_ = has_turn = true;
-      }
-      const Span span(engine_.tracer.get(), [&] { return to_text(call); });
-      exchange_.begin(number, call);
-      co_await algorithm(exchange_);
-      if (!exchange_.try_settle()) co_await exchange_.settle();
-    } catch (...) {
-      abandon(number, call, has_turn);
-    }
-    pass_turn();
+  // What a Communicator keeps to itself.
+  static CollectiveActor& of(const Communicator& handle) { return *handle.actor_; }
+  static Communicator handle_on(std::shared_ptr<CollectiveActor> actor) {
+    return Communicator(std::move(actor));
   }
+  /// Runs the call in its turn. If that fails or is cancelled, so does the group.
+  static Task<> perform(const Communicator& handle, Request request) {
+    return Communicator::perform(handle.actor_, std::move(request));
+  }
+
+  /// For tests, so that small buffers take the paths of large ones.
+  void set_chunk_bytes(std::size_t bytes);
+  /// Frees the memory of a group that has no handle left. True if the rest can go too, because no
+  /// member can still need to hear of a revocation or a decision.
+  bool retire() noexcept;
+
+  Engine& engine;
+  const Group group;
+  Exchange exchange;
+  PostOffice post_office;
+  Agreement agreement;
+  Algorithm last_algorithm = Algorithm::automatic;
+  /// How many groups have been made of this one in each way, by a hash of the way.
+  std::map<std::uint64_t, std::uint64_t> offspring;
 
  private:
+  friend Communicator;
+
   Task<> await_turn(std::uint32_t number, bool& has_turn);
-  void pass_turn() noexcept {
-    exchange_.end();
-    busy_ = !callers_.empty();  // The turn goes straight to the next, so nobody can jump the queue.
-    callers_.wake_one();
-  }
+  void pass_turn() noexcept;
   /// For the exception that is being handled.
   [[noreturn]] void abandon(std::uint32_t number, const Call& call, bool has_turn);
 
-  Engine& engine_;
-  Group group_;
-  Exchange exchange_;
+  std::vector<int> neighbours_;  // The job's ranks of the members on this node.
+  std::vector<int> leading_;     // And of the leaders, if this is one.
+  Team everyone_;
+  Team local_;
+  Team leaders_;
+  Board board_;
   std::uint32_t started_ = 0;
   bool busy_ = false;
   WaitQueue callers_;

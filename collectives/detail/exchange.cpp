@@ -17,30 +17,16 @@ using Words = std::array<std::uint64_t, 2>;
 /// Negative if `a` comes before `b`.
 std::int32_t order(std::uint32_t a, std::uint32_t b) { return static_cast<std::int32_t>(a - b); }
 
-/// Shared memory is fastest in pieces that stay in the cache. A socket wants few system calls.
-std::size_t best_chunk_bytes(const Topology& topology) {
-  constexpr std::size_t kCacheSized = 64 * std::size_t{1024};
-  const bool in_memory = topology.nodes.size() == 1 && topology.within_node != "tcp";
-
-  return in_memory ? kCacheSized : kLargestPayload;
-}
-
 }  // namespace
 
 Exchange::Exchange(Engine& engine, const Group& group)
-    : chunk_bytes(best_chunk_bytes(*group.topology)),
-      router_(engine.router),
-      group_(group),
-      lanes_(engine.size),
-      membership_(engine.size),
-      watchdog_(engine, group, *this) {
-  for (const int member : group.members) membership_[member] = true;
+    : router_(engine.router), group_(group), lanes_(engine.size), watchdog_(engine, group, *this) {
   // First, as a revocation that came early knows the first cause better than a death does.
-  router_.attach_group(group.channel, *this);
+  router_.attach_group(group.channel.id(), *this);
   for (const int member : router_.lost_in_order()) on_lost(member, *router_.lost(member));
 }
 
-Exchange::~Exchange() { router_.detach_group(group_.channel); }
+Exchange::~Exchange() { router_.detach_group(group_.channel.id()); }
 
 Exchange::Lane& Exchange::lane(int peer) {
   if (!lanes_[peer]) [[unlikely]] {
@@ -51,7 +37,11 @@ Exchange::Lane& Exchange::lane(int peer) {
 
 FrameHeader Exchange::header(FrameKind kind) const noexcept {
   const auto words = std::bit_cast<Words>(call_);
-  return {.kind = kind, .detail = number_, .channel = group_.channel, .a = words[0], .b = words[1]};
+  return {.kind = kind,
+          .detail = number_,
+          .channel = group_.channel.id(),
+          .a = words[0],
+          .b = words[1]};
 }
 
 std::string Exchange::describe_call(std::uint32_t number, const Call& call) const {
@@ -65,34 +55,39 @@ bool Exchange::revoked() const noexcept {
 void Exchange::begin(std::uint32_t number, const Call& call) {
   number_ = number;
   previous_call_ = std::exchange(call_, call);
-  told_right_ = heard_left_ = false;
+  told_right_ = heard_left_ = group_.size() == 1;
+  in_call_ = true;
   urgency_ = call.bytes() >= kBulkBytes ? Urgency::bulk : Urgency::soon;
-  std::erase_if(early_, [&](const Early& early) {
-    if (early.number == number) compare(early.peer, early.number, early.call);
-    return early.number == number;
-  });
+  if (!early_.empty()) {
+    std::erase_if(early_, [&](const Early& early) {
+      if (early.number == number) compare(early.peer, early.number, early.call);
+      return early.number == number;
+    });
+  }
   if (revoked()) throw Error(*revocation_);
   if (death_) throw Error(*death_);
 }
 
-void Exchange::end() noexcept { watchdog_.call_ended(); }
+void Exchange::end() noexcept {
+  in_call_ = false;
+  watchdog_.call_ended();
+}
 
 void Exchange::wrote_to(int peer) {
   if (std::ranges::find(unflushed_, peer) == unflushed_.end()) unflushed_.push_back(peer);
 }
 
 bool Exchange::try_settle() {
-  if (size() == 1) return true;
   tell_right();
+  if (unflushed_.empty()) return heard_left_;
   std::erase_if(unflushed_, [this](int peer) { return router_.flushed(peer); });
   return heard_left_ && unflushed_.empty();
 }
 
 void Exchange::tell_right() {
   if (std::exchange(told_right_, true)) return;
-  const int peer = group_.members[right()];
-  router_.post(peer, header(FrameKind::call), {}, Urgency::soon);
-  wrote_to(peer);
+  router_.post(right_, header(FrameKind::call), {}, Urgency::soon);
+  wrote_to(right_);
 }
 
 void Exchange::before_waiting(int peer) {
@@ -103,11 +98,25 @@ void Exchange::before_waiting(int peer) {
   watchdog_.waiting(number_);
 }
 
-Task<> Exchange::send(int to, Bytes chunk) {
-  const int peer = group_.members[to];
-  Lane& out = lane(peer);
+bool Exchange::try_send(int peer, Bytes chunk) {
   if (revoked()) throw Error(*revocation_);
-  while (out.credits == 0 || !router_.try_send(peer, header(FrameKind::chunk), chunk, urgency_)) {
+  Lane& out = lane(peer);
+  if (out.credits == 0 || !router_.try_send(peer, header(FrameKind::chunk), chunk, urgency_))
+    return false;
+  --out.credits;
+  told_right_ |= peer == right_;
+  wrote_to(peer);
+  return true;
+}
+
+Step Exchange::send(int peer, Bytes chunk) {
+  if (try_send(peer, chunk)) return {};
+  return wait_and_send(peer, chunk);
+}
+
+Task<> Exchange::wait_and_send(int peer, Bytes chunk) {
+  Lane& out = lane(peer);
+  do {
     before_waiting(peer);
     co_await (out.credits == 0 ? out.changed : router_.writers(peer)).wait([&] {
       return fmt::format("{} in {}",
@@ -115,14 +124,20 @@ Task<> Exchange::send(int to, Bytes chunk) {
                                           : router_.describe_writer(peer),
                          describe_call());
     });
-  }
-  --out.credits;
-  told_right_ |= to == right();
-  wrote_to(peer);
+  } while (!try_send(peer, chunk));
 }
 
-Task<Bytes> Exchange::receive(int from, std::size_t bytes) {
-  const int peer = group_.members[from];
+Task<> Exchange::wait_for(int peer, const Flag& flag, std::uint64_t value) {
+  WaitQueue& changed = lane(peer).changed;
+  FlagWatch watch(flag, value, changed);
+  router_.watch(watch);
+  do {
+    if (!has_reached(flag, value)) before_waiting(peer);
+    co_await changed.wait([&] { return fmt::format("rank {} in {}", peer, describe_call()); });
+  } while (!has_reached(flag, value));
+}
+
+Task<Bytes> Exchange::receive(int peer, std::size_t bytes) {
   Lane& in = lane(peer);
   while (in.filled == 0 || revoked()) {
     before_waiting(peer);
@@ -138,24 +153,23 @@ Task<Bytes> Exchange::receive(int from, std::size_t bytes) {
   co_return frame.payload;
 }
 
-void Exchange::release(int from) {
-  const int peer = group_.members[from];
+void Exchange::release(int peer) {
   Lane& in = *lanes_[peer];
   router_.drop(peer, in.inboxes[in.first]);
   in.first = (in.first + 1) % kInboxes;
   --in.filled;
-  router_.post(peer, {.kind = FrameKind::inbox_credit, .channel = group_.channel}, {},
+  router_.post(peer, {.kind = FrameKind::inbox_credit, .channel = group_.channel.id()}, {},
                Urgency::sometime);
 }
 
-Task<> Exchange::receive_into(int from, MutableBytes place) {
-  const Bytes chunk = co_await receive(from, place.size());
+Task<> Exchange::receive_into(int peer, MutableBytes place) {
+  const Bytes chunk = co_await receive(peer, place.size());
   if (!chunk.empty()) std::memcpy(place.data(), chunk.data(), chunk.size());
-  release(from);
+  release(peer);
 }
 
 Task<> Exchange::settle() {
-  for (const int peer = group_.members[left()]; !heard_left_;) {
+  for (const int peer = left_; !heard_left_;) {
     before_waiting(peer);
     co_await lane(peer).changed.wait(
         [&] { return fmt::format("rank {} in {}", peer, describe_call()); });
@@ -174,22 +188,28 @@ void Exchange::compare(int peer, std::uint32_t number, const Call& call) {
   const std::int32_t lead = order(number, number_);
   if (lead > 0) return early_.push_back({peer, number, call});
   if (lead == 0 && call == call_) {
-    heard_left_ |= peer == group_.members[left()];
+    heard_left_ |= peer == left_;
     return;
   }
-  const int self = group_.members[rank()];
-  const auto line = [](int rank, const std::string& what) {
-    return fmt::format("\n  rank {}  {}", rank, what);
-  };
-  const std::string theirs = line(peer, to_text(call));
-  const std::string own = line(self, lead == 0    ? to_text(call_)
-                                     : lead == -1 ? to_text(previous_call_)
-                                                  : "another call, which has returned");
-  revoke(number,
-         Error(Code::mismatch,
-               fmt::format("collective {} of \"{}\" does not match{}{}", number, group_.name,
-                           self < peer ? own : theirs, self < peer ? theirs : own),
-               {std::min(self, peer), std::max(self, peer)}, name_of(call.operation)));
+  const std::string own = lead == 0    ? to_text(call_)
+                          : lead == -1 ? to_text(previous_call_)
+                                       : "another call, which has returned";
+  revoke(number, mismatch_of(number, peer, to_text(call), own));
+}
+
+Error Exchange::mismatch_of(std::uint32_t number, int peer, const std::string& theirs,
+                            const std::string& own) const {
+  const int self = group_.self();
+  return {Code::mismatch,
+          fmt::format("collective {} of \"{}\" does not match\n  rank {}  {}\n  rank {}  {}",
+                      number, group_.name, std::min(self, peer), self < peer ? own : theirs,
+                      std::max(self, peer), self < peer ? theirs : own),
+          {std::min(self, peer), std::max(self, peer)},
+          name_of(call_.operation)};
+}
+
+void Exchange::mismatch(int peer, const std::string& theirs, const std::string& own) {
+  throw revoke(number_, mismatch_of(number_, peer, theirs, own));
 }
 
 Error Exchange::revoke(std::uint32_t number, const Error& cause) {
@@ -204,18 +224,19 @@ Error Exchange::revoke(std::uint32_t number, const Error& cause) {
       if (lanes_[member]) lanes_[member]->changed.wake_all();
     }
     router_.wake_writers();
+    on_revoked();
   }
   return *revocation_;
 }
 
 std::optional<Notice> Exchange::notice_for(int peer) const {
-  if (!revocation_ || !membership_[peer]) return std::nullopt;
-  return Notice{FrameKind::revoke, revoked_from_, group_.channel, encode_error(*revocation_)};
+  if (!revocation_ || !group_.has(peer)) return std::nullopt;
+  return Notice{FrameKind::revoke, revoked_from_, group_.channel.id(), encode_error(*revocation_)};
 }
 
 void Exchange::on_frame(int peer, const Frame& frame) {
   const FrameHeader& header = frame.header;
-  if (!membership_[peer]) throw Error(Code::protocol, "it wrote to a group that it is not in");
+  if (!group_.has(peer)) throw Error(Code::protocol, "it wrote to a group that it is not in");
   Lane& from = lane(peer);
   switch (header.kind) {
     case FrameKind::chunk:
@@ -233,7 +254,8 @@ void Exchange::on_frame(int peer, const Frame& frame) {
     case FrameKind::revoke: revoke(header.detail, decode_error(frame.payload)); return;
     case FrameKind::roll_call:
       return router_.post(
-          peer, {.kind = FrameKind::present, .detail = number_ + 1, .channel = group_.channel});
+          peer,
+          {.kind = FrameKind::present, .detail = number_ + 1, .channel = group_.channel.id()});
     case FrameKind::present: return watchdog_.present(peer, header.detail);
     default: throw Error(Code::protocol, "it sent an unknown frame");
   }
@@ -242,7 +264,7 @@ void Exchange::on_frame(int peer, const Frame& frame) {
 
 /// A call that is moving is left to finish, as the member may have done its part.
 void Exchange::on_lost(int peer, const Error& cause) {
-  if (!membership_[peer]) return;
+  if (!group_.has(peer)) return;
   if (lanes_[peer]) lanes_[peer]->changed.wake_all();
   if (cause.code() == Code::rank_finished || death_) return;
   death_ = cause;
@@ -254,7 +276,7 @@ void Exchange::stalled() {
 }
 
 Error Exchange::failure_of(std::uint32_t number, const Call& call, const Error& cause) const {
-  const int self = group_.members[rank()];
+  const int self = group_.self();
   const std::string what = describe_call(number, call);
   const std::string operation = name_of(call.operation);
   if (cause.code() == Code::cancelled) {

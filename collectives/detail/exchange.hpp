@@ -1,6 +1,7 @@
 #pragma once
 #include <rondo/collectives/detail/call.hpp>
 #include <rondo/collectives/detail/group.hpp>
+#include <rondo/collectives/detail/step.hpp>
 #include <rondo/collectives/detail/watchdog.hpp>
 
 #include <array>
@@ -9,7 +10,7 @@
 namespace rondo::detail {
 
 /// How an algorithm talks to the other members of its group, whatever the transport. Ranks are the
-/// group's.
+/// job's.
 ///
 /// Each member has two *inboxes* for each other one, so one fills while the other is read. A sender
 /// starts with a credit for each, spends one on a chunk, and gets it back when the receiver is done
@@ -26,32 +27,44 @@ class Exchange final : private FrameSink, private Watchdog::Owner {
   Exchange& operator=(const Exchange&) = delete;
   ~Exchange() override;
 
-  int rank() const noexcept { return group_.rank; }
-  int size() const noexcept { return group_.size(); }
-  /// Around the ring, for a distance from 0 to `size()`.
-  int ahead(int distance) const noexcept { return wrap(rank() + distance); }
-  int behind(int distance) const noexcept { return wrap(rank() + size() - distance); }
-  int right() const noexcept { return ahead(1); }
-  int left() const noexcept { return behind(1); }
-
-  /// Waits for a free inbox at `to`. The chunk is not looked at afterwards.
-  Task<> send(int to, Bytes chunk);
-  /// The next chunk from `from`, which must have this size, where it lies. It is good until the
+  /// Waits for a free inbox at `peer`. The chunk is not looked at afterwards.
+  Step send(int peer, Bytes chunk);
+  /// The next chunk from `peer`, which must have this size, where it lies. It is good until the
   /// next `co_await`, and its inbox stays in use until `release`.
-  Task<Bytes> receive(int from, std::size_t bytes);
-  /// Tells `from` that an inbox is free.
-  void release(int from);
+  Task<Bytes> receive(int peer, std::size_t bytes);
+  /// Tells `peer` that an inbox is free.
+  void release(int peer);
   /// `receive`, copy and `release`.
-  Task<> receive_into(int from, MutableBytes place);
+  Task<> receive_into(int peer, MutableBytes place);
 
-  Task<> notify(int to) { return send(to, {}); }
-  Task<> notified_by(int from) { return receive_into(from, {}); }
+  /// Fails the call on every member, showing what two of them meant by it.
+  [[noreturn]] void mismatch(int peer, const std::string& theirs, const std::string& own);
 
-  /// The most that a chunk may hold. It must be the same on every member; tests shrink it.
-  std::size_t chunk_bytes;
+  // For the board, on which members show their fingerprints themselves.
+
+  std::uint32_t number() const noexcept { return number_; }
+  const Call& call() const noexcept { return call_; }
+  /// This call will be checked against that many members, this one included. If they are all, the
+  /// neighbours need no frames.
+  void compares_with(int members) noexcept {
+    if (members == group_.size()) told_right_ = heard_left_ = true;
+  }
+  void check(int peer, std::uint32_t number, const Call& call) {
+    if (number != number_ || call != call_) [[unlikely]] {
+      mismatch(peer, number == number_ ? to_text(call) : "another call, which has returned",
+               to_text(call_));
+    }
+  }
+  /// Until `peer` has raised the flag. It suspends at least once.
+  Task<> wait_for(int peer, const Flag& flag, std::uint64_t value);
 
   // For the collective actor.
 
+  /// Those with which fingerprints are compared in every call.
+  void set_neighbours(int left, int right) noexcept {
+    left_ = left;
+    right_ = right;
+  }
   /// Throws if the group has been revoked, or has lost a member.
   void begin(std::uint32_t number, const Call& call);
   /// Makes sure that the right neighbour has this call's fingerprint, that the left one's is the
@@ -63,8 +76,14 @@ class Exchange final : private FrameSink, private Watchdog::Owner {
   /// Makes the call with this number, and all later ones, fail on every member. Gives the first
   /// cause.
   Error revoke(std::uint32_t number, const Error& cause);
+  /// The same from the call that is running, or else the next.
+  void revoke_now(const Error& cause) { revoke(in_call_ ? number_ : number_ + 1, cause); }
+  /// The first cause, once any call has been revoked.
+  const Error* revocation() const noexcept { return revocation_ ? &*revocation_ : nullptr; }
   /// `cause` as the other members should hear it: with the call, and the ranks at fault.
   Error failure_of(std::uint32_t number, const Call& call, const Error& cause) const;
+
+  std::function<void()> on_revoked = [] {};
 
  private:
   struct Lane {
@@ -81,15 +100,18 @@ class Exchange final : private FrameSink, private Watchdog::Owner {
     Call call;
   };
 
-  int wrap(int rank) const noexcept { return rank >= size() ? rank - size() : rank; }
   Lane& lane(int peer);
   FrameHeader header(FrameKind kind) const noexcept;
+  bool try_send(int peer, Bytes chunk);
+  Task<> wait_and_send(int peer, Bytes chunk);
   void wrote_to(int peer);
   void tell_right();
   bool revoked() const noexcept;
   /// To be called before each wait for `peer`. Throws if there is no point in it.
   void before_waiting(int peer);
   void compare(int peer, std::uint32_t number, const Call& call);
+  Error mismatch_of(std::uint32_t number, int peer, const std::string& theirs,
+                    const std::string& own) const;
 
   std::string describe_call(std::uint32_t number, const Call& call) const;
 
@@ -105,12 +127,14 @@ class Exchange final : private FrameSink, private Watchdog::Owner {
   Router& router_;
   const Group& group_;
   std::vector<std::unique_ptr<Lane>> lanes_;  // By the job's ranks, made on first use.
-  std::vector<bool> membership_;
+  int left_ = 0;
+  int right_ = 0;
 
   std::uint32_t number_ = ~std::uint32_t{0};  // Of the latest call to begin. It wraps around.
   Call call_;
   Call previous_call_;
   Urgency urgency_ = Urgency::soon;
+  bool in_call_ = false;
   bool told_right_ = false;
   bool heard_left_ = false;
   std::vector<Early> early_;

@@ -45,7 +45,7 @@ void Watchdog::call_roll() {
   answers_[engine_.id] = Answer::arrived;
   for (const int member : group_.members) {
     if (member != engine_.id) {
-      engine_.router.post(member, {.kind = FrameKind::roll_call, .channel = group_.channel});
+      engine_.router.post(member, {.kind = FrameKind::roll_call, .channel = group_.channel.id()});
     }
   }
   arm_in(kTimeToAnswer);

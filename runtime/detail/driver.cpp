@@ -91,6 +91,7 @@ bool Driver::work_and_poll() {
   const Duration began = now();
   for (unsigned idle_turns = 0; !engine.done();) {
     const bool progress = turn();
+    if (std::exchange(cut_short_, false)) break;
     if (!progress && !engine.router.has_links()) return false;
     if (!progress && !oversubscribed && ++idle_turns % 16 != 0) {
       relax();
@@ -106,6 +107,32 @@ bool Driver::work_and_poll() {
     if (moment >= engine.loop.next_deadline()) break;
   }
   return true;
+}
+
+/// Once for each tick of the kernel's clock, which is the cheapest time to read.
+bool Driver::is_due_a_turn() {
+  timespec moment{};
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &moment);
+  return std::exchange(tick_, moment.tv_nsec) != moment.tv_nsec;
+}
+
+bool Driver::spin_until(const Flag& flag, std::uint64_t value) {
+  constexpr int kYields = 8;
+  constexpr int kLooksBetweenClocks = 64;
+  if (manners_ == Manners::guest || engine_->loop.has_ready()) return false;
+  if (membership_->oversubscribed()) {
+    for (int i = 0; i < kYields && !has_reached(flag, value); ++i) ::sched_yield();
+    return has_reached(flag, value);
+  }
+  for (Duration until = forever;;) {
+    for (int i = 0; i < kLooksBetweenClocks; ++i) {
+      if (has_reached(flag, value)) return true;
+      relax();
+    }
+    const Duration moment = now();
+    if (moment > until) return false;
+    until = std::min(until, moment + kQuietStep);
+  }
 }
 
 void Driver::step() {

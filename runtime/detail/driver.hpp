@@ -40,6 +40,9 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   virtual void wake_at(Duration deadline);
   /// Work was put on the executor, perhaps from another thread.
   virtual void posted() {}
+  void set_manners(Manners manners) noexcept { manners_ = manners; }
+  /// Has the step that is running end soon, as its thread has other things to do.
+  void cut_step_short() noexcept { cut_short_ = true; }
   /// A derived class must call this before its own parts go.
   void unwind() noexcept;
 
@@ -48,6 +51,8 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   Task<> leave() override;
   Task<> offload(std::function<void()> job) override;
   std::uint64_t random() override;
+  bool is_due_a_turn() override;
+  bool spin_until(const Flag& flag, std::uint64_t value) override;
 
   void step();
   bool turn();
@@ -66,10 +71,12 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   std::unique_ptr<Membership> membership_;
   Done done_;
   Duration busy_at_{};
+  long tick_ = 0;  // Of the coarse clock, when a turn was last due.
   int offloads_ = 0;
   bool step_posted_ = false;
   bool amid_traffic_ = false;  // A frame has moved since the rank last slept.
   bool asleep_ = false;
+  bool cut_short_ = false;
   Workers workers_;
 };
 

@@ -29,6 +29,13 @@ class Host : public Clock {
   virtual Reactor* shared_reactor() = 0;
   /// Null where no other thread may come in.
   virtual std::shared_ptr<Inbox> inbox() = 0;
+
+  // A task that waits only for flags can do without the loop, which is much quicker.
+
+  /// Whether the task should suspend all the same, so that links and timers get their turn.
+  virtual bool is_due_a_turn() { return true; }
+  /// Polls for a moment, if that keeps nobody waiting. False if the flag has not reached `value`.
+  virtual bool spin_until(const Flag& /*flag*/, std::uint64_t /*value*/) { return false; }
 };
 
 /// One rank: its parts, and its life from joining the job to saying goodbye.

@@ -28,6 +28,7 @@ class Inbox {
     if (!filled_.exchange(true, std::memory_order_relaxed)) wake_();
     return true;
   }
+  bool is_empty() const noexcept { return !filled_.load(std::memory_order_relaxed); }
   /// Why the rank ended. Ask only after `post` has said that it has.
   const std::optional<Error>& failure() const noexcept { return failure_; }
 
@@ -35,7 +36,7 @@ class Inbox {
 
   /// True if there was a call to make.
   bool drain() {
-    if (!filled_.load(std::memory_order_relaxed)) return false;
+    if (is_empty()) return false;
     std::unique_lock lock(mutex_);
     const std::vector<Call> calls = std::exchange(calls_, {});
     filled_.store(false, std::memory_order_relaxed);

@@ -1,6 +1,7 @@
 #include <rondo/runtime/detail/wait.hpp>
 #include <rondo/runtime/sim/wires.hpp>
 
+#include <algorithm>
 #include <list>
 
 namespace rondo::detail {
@@ -20,6 +21,7 @@ struct Wires::Pipe {
 
   std::list<Packet> travelling;
   std::list<Packet> held;
+  std::list<std::shared_ptr<Region>> shared;
   std::size_t bytes = 0;
   std::uint64_t sent = 0;
   Duration busy_until{};
@@ -85,6 +87,18 @@ class Wires::End final : public Link {
   }
 
   bool prepare_sleep(bool /*wants_room*/) override { return true; }
+
+  void share(const std::shared_ptr<Region>& region) override { out_->shared.push_back(region); }
+
+  std::shared_ptr<Region> take(std::uint64_t id, Region::Access /*access*/) override {
+    const auto found = std::ranges::find(in_->shared, id, &Region::id);
+    if (found == in_->shared.end()) return nullptr;
+    std::shared_ptr<Region> region = std::move(*found);
+    in_->shared.erase(found);
+    return region;
+  }
+
+  void ring() override { depart(0); }
 
  private:
   Duration depart(std::size_t bytes) {

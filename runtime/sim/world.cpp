@@ -67,6 +67,10 @@ class World::Member final : public Host, public Network {
   /// Here both ends get a link at the same moment.
   void confirm_loss(int peer, const Error& loss) override { engine.router.peer_ended(peer, loss); }
 
+  std::shared_ptr<Region> make_region(std::size_t bytes) override {
+    return Region::create_private(bytes);
+  }
+
   World& world;
   std::mt19937_64 chance;
   Engine engine;

@@ -2,9 +2,10 @@
 #include <rondo/runtime/detail/bytes.hpp>
 #include <rondo/runtime/error.hpp>
 #include <rondo/runtime/task.hpp>
+#include <rondo/runtime/transport/region.hpp>
 
 #include <cstdint>
-
+#include <memory>
 #include <span>
 
 namespace rondo::detail {
@@ -31,13 +32,22 @@ enum class FrameKind : std::uint8_t {
   long_value = 15,
   piece = 16,
 
-  // Within a group. `channel` is the group's id.
+  // Within a group. `channel` is a `Channel`, which holds the membership's epoch.
   chunk = 32,
   inbox_credit = 33,
   call = 34,
   revoke = 35,
   roll_call = 36,
   present = 37,
+  letter = 40,
+  letter_credit = 41,
+  offer = 42,
+  pull = 43,
+  letter_piece = 44,
+  report = 48,
+  proposal = 49,
+  acceptance = 50,
+  outcome = 51,
 };
 inline constexpr FrameKind kFirstGroupKind = FrameKind::chunk;
 
@@ -98,6 +108,17 @@ class Link {
   /// Arranges for the rank to be woken by a frame, or by room. False if there is no need to sleep.
   virtual bool prepare_sleep(bool wants_room) = 0;
   virtual void end_sleep() {}
+
+  // Only a link within a node that shares memory has these.
+
+  /// Once the peer knows of anything that this rank does afterwards, it can `take` the region.
+  virtual void share(const std::shared_ptr<Region>& /*region*/) {}
+  /// Null if the peer has shared none with that id.
+  virtual std::shared_ptr<Region> take(std::uint64_t /*id*/, Region::Access /*access*/) {
+    return {};
+  }
+  /// Wakes the peer, if it sleeps, to look at its flags. A `full_fence` comes first.
+  virtual void ring() {}
 };
 
 /// Makes links. It reports to the Router, through `link_up` and `peer_ended`.
@@ -114,6 +135,8 @@ class Network {
   /// A link ended before its first frame. The peer may never have had it, and so may have sent its
   /// farewell another way. If it has not, this reports `loss`.
   virtual void confirm_loss(int peer, const Error& loss) = 0;
+  /// One that its links can share.
+  virtual std::shared_ptr<Region> make_region(std::size_t bytes) { return Region::create(bytes); }
 };
 
 }  // namespace rondo::detail

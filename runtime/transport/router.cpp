@@ -27,6 +27,12 @@ void Router::attach_group(std::uint64_t channel, FrameSink& sink) {
   }
 }
 
+void Router::detach_group(std::uint64_t channel) {
+  groups_.erase(channel);
+  detached_.insert(channel);
+  std::erase_if(early_, [&](const Copy& frame) { return frame.header.channel == channel; });
+}
+
 Router::Peer& Router::entry(int peer) {
   if (!peers_[peer]) {
     peers_[peer] = std::make_unique<Peer>();
@@ -106,6 +112,26 @@ void Router::copy_out_held(Peer& peer) {
   }
 }
 
+void Router::share(int peer, const std::shared_ptr<Region>& region) {
+  if (linked(peer)) peers_[peer]->link->share(region);
+}
+
+std::shared_ptr<Region> Router::take(int peer, std::uint64_t id, Region::Access access) {
+  if (const Error* gone = lost(peer)) throw Error(*gone);
+  std::shared_ptr<Region> region = linked(peer) ? peers_[peer]->link->take(id, access) : nullptr;
+  if (region) return region;
+  throw Error(Code::protocol, fmt::format("rank {} spoke of memory that it has not shared", peer),
+              {peer});
+}
+
+void Router::publish(Flag& flag, std::uint64_t value, std::span<const int> peers) {
+  flag.store(value, std::memory_order_release);
+  full_fence();
+  for (const int peer : peers) {
+    if (linked(peer)) peers_[peer]->link->ring();
+  }
+}
+
 bool Router::push_backlog(Peer& peer) {
   bool moved = false;
   for (; !peer.backlog.empty(); peer.backlog.pop_front(), moved = true) {
@@ -126,7 +152,7 @@ void Router::dispatch(Peer& peer, const Frame& frame) {
     actors_->on_frame(peer.rank, frame);
   } else if (const auto group = groups_.find(frame.header.channel); group != groups_.end()) {
     group->second->on_frame(peer.rank, frame);
-  } else {
+  } else if (!detached_.contains(frame.header.channel)) {
     early_.push_back({peer.rank, frame.header, {frame.payload.begin(), frame.payload.end()}});
   }
 }
@@ -176,13 +202,24 @@ bool Router::poll() {
       progress = true;
     }
   }
+  for (FlagWatch& watch : flags_) {
+    if (!has_reached(watch.flag, watch.value)) continue;
+    watch.unlink();
+    watch.queue.wake_all();
+    progress = true;
+  }
   return progress;
 }
 
 bool Router::prepare_sleep() {
-  return std::ranges::all_of(linked_, [](Peer* peer) {
-    return peer->link->prepare_sleep(!peer->backlog.empty() || !peer->writers.empty());
-  });
+  for (Peer* peer : linked_) {
+    if (!peer->link->prepare_sleep(!peer->backlog.empty() || !peer->writers.empty())) return false;
+  }
+  // After the links, so that a flag is either seen here or rung for.
+  for (const FlagWatch& watch : flags_) {
+    if (has_reached(watch.flag, watch.value)) return false;
+  }
+  return true;
 }
 
 void Router::end_sleep() {

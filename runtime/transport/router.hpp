@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 namespace rondo::detail {
@@ -33,6 +34,16 @@ class HeldFrame : public Listed<> {
   std::vector<std::byte> copy_;
 };
 
+/// For as long as it lives, has `queue` woken when `flag` reaches `value`.
+struct FlagWatch : Listed<> {
+  FlagWatch(const Flag& flag, std::uint64_t value, WaitQueue& queue)
+      : flag(flag), value(value), queue(queue) {}
+
+  const Flag& flag;
+  std::uint64_t value;
+  WaitQueue& queue;
+};
+
 /// A rank's links: opens them when they are first needed, hands their frames to the sinks, and
 /// remembers which ranks are gone.
 class Router {
@@ -46,7 +57,8 @@ class Router {
   void attach_actors(FrameSink& sink) noexcept { actors_ = &sink; }
   /// Frames that came before their group was attached are handed over now.
   void attach_group(std::uint64_t channel, FrameSink& sink);
-  void detach_group(std::uint64_t channel) noexcept { groups_.erase(channel); }
+  /// For good: frames that still come are dropped.
+  void detach_group(std::uint64_t channel);
 
   /// Opens the link to `peer` if need be, so that its frames, or its death, will be seen.
   void open(int peer) { reach(peer); }
@@ -74,6 +86,15 @@ class Router {
 
   void hold(int peer, const Frame& frame, HeldFrame& place);
   void drop(int peer, HeldFrame& place) noexcept;
+
+  // Shared regions. Each `peer` must have a link that shares memory, unless it is gone.
+
+  std::shared_ptr<Region> make_region(std::size_t bytes) { return network_->make_region(bytes); }
+  void share(int peer, const std::shared_ptr<Region>& region);
+  std::shared_ptr<Region> take(int peer, std::uint64_t id, Region::Access access);
+  /// Raises the flag, after all that this rank has written, and wakes those of `peers` that sleep.
+  void publish(Flag& flag, std::uint64_t value, std::span<const int> peers);
+  void watch(FlagWatch& watch) noexcept { flags_.push_back(watch); }
 
   /// Moves frames in and out. True if anything happened.
   bool poll();
@@ -123,7 +144,9 @@ class Router {
   Network* network_ = nullptr;
   FrameSink* actors_ = nullptr;
   std::map<std::uint64_t, FrameSink*> groups_;
+  std::set<std::uint64_t> detached_;
   std::list<Copy> early_;
+  List<FlagWatch> flags_;
   std::vector<std::unique_ptr<Peer>> peers_;
   std::vector<Peer*> linked_;
   std::vector<int> lost_;

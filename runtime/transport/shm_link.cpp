@@ -1,9 +1,5 @@
 #include <rondo/runtime/transport/shm_link.hpp>
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #if defined(__SSE2__)
 #include <emmintrin.h>
 #endif
@@ -12,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <vector>
 
 namespace rondo::detail {
 namespace {
@@ -41,15 +38,6 @@ struct Inbound {
 };
 using Memory = std::array<Inbound, 2>;
 
-/// Orders a store before a later load. ThreadSanitizer refuses a plain fence.
-void full_fence() {
-#if defined(__SANITIZE_THREAD__)
-  __sync_synchronize();
-#else
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-#endif
-}
-
 /// Between cores that share no cache, taking a line back from the reader costs more than writing it
 /// to memory. For a transfer that goes through memory anyway, that saves a quarter of the time
 /// there, and costs little elsewhere.
@@ -71,17 +59,12 @@ void copy_past_caches(Bytes from, std::byte* to) {
 
 class ShmLink final : public Link {
  public:
-  ShmLink(Socket socket, const Descriptor& memory, std::size_t side) : socket_(std::move(socket)) {
-    void* mapped =
-        ::mmap(nullptr, sizeof(Memory), PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
-    if (mapped == MAP_FAILED) throw_errno("map shared memory");
-    memory_ = static_cast<Memory*>(mapped);
-    in_ = &(*memory_)[side];
-    out_ = &(*memory_)[1 - side];
+  ShmLink(Socket socket, std::shared_ptr<Region> region, std::size_t side)
+      : socket_(std::move(socket)), region_(std::move(region)) {
+    Memory& memory = *reinterpret_cast<Memory*>(region_->bytes().data());
+    in_ = &memory[side];
+    out_ = &memory[1 - side];
   }
-  ShmLink(const ShmLink&) = delete;
-  ShmLink& operator=(const ShmLink&) = delete;
-  ~ShmLink() override { ::munmap(memory_, sizeof(Memory)); }
 
   bool try_send(const FrameHeader& header, Bytes payload, Urgency urgency) override {
     const std::size_t size = round_up(sizeof header + payload.size(), kLine);
@@ -96,6 +79,7 @@ class ShmLink final : public Link {
       std::memcpy(place, payload.data(), payload.size());
     }
     publish(header, size);
+    full_fence();
     wake_peer(kFrames);
     return true;
   }
@@ -134,6 +118,7 @@ class ShmLink final : public Link {
     if (position - reported_ < kReportStep) return;
     reported_ = position;
     in_->released.store(position, std::memory_order_release);
+    full_fence();
     wake_peer(kRoom);
   }
 
@@ -152,6 +137,25 @@ class ShmLink final : public Link {
 
   void end_sleep() override { in_->wake_for.store(0, std::memory_order_relaxed); }
 
+  void share(const std::shared_ptr<Region>& region) override {
+    try {
+      socket_.send_descriptor(region->file());
+    } catch (const Error& error) {
+      if (error.code() != Code::rank_lost) throw;  // The reading side reports that, with a name.
+    }
+  }
+
+  std::shared_ptr<Region> take(std::uint64_t id, Region::Access access) override {
+    drain_doorbell();
+    const auto file = std::ranges::find(passed_, id, &Region::id_of);
+    if (file == passed_.end()) return nullptr;
+    std::shared_ptr<Region> region = Region::open(*file, access);
+    passed_.erase(file);
+    return region;
+  }
+
+  void ring() override { wake_peer(kFrames); }
+
  private:
   bool fits(std::size_t bytes) {
     if (written_ + bytes <= freed_ + kRingBytes) return true;
@@ -169,9 +173,9 @@ class ShmLink final : public Link {
     written_ += size;
   }
 
-  /// With the fence in `prepare_sleep`, either the sleeper sees the news or this sees the sleeper.
+  /// With a fence before this and one in `prepare_sleep`, either the sleeper sees the news or this
+  /// sees the sleeper.
   void wake_peer(WakeFor news) {
-    full_fence();
     if ((out_->wake_for.load(std::memory_order_relaxed) & news) == 0) return;
     if (out_->wake_for.exchange(0, std::memory_order_relaxed) != 0) {
       socket_.write_some(bytes_of(news));
@@ -179,14 +183,14 @@ class ShmLink final : public Link {
   }
 
   void drain_doorbell() {
-    std::array<std::byte, 64> rings{};
-    while (socket_.read_some(rings) == rings.size()) {
+    while (socket_.read_byte(passed_)) {
     }
     if (!socket_.ended()) socket_.expect(Socket::Event::readable);
   }
 
   Socket socket_;
-  Memory* memory_;
+  std::shared_ptr<Region> region_;
+  std::vector<Descriptor> passed_;  // Regions that the peer has shared, and nobody has taken yet.
   Inbound* in_;
   Inbound* out_;
   std::uint64_t written_ = 0;
@@ -198,23 +202,19 @@ class ShmLink final : public Link {
 }  // namespace
 
 std::unique_ptr<Link> offer_shm_link(Socket socket) {
-  const Descriptor memory(::memfd_create("rondo-link", MFD_CLOEXEC | MFD_ALLOW_SEALING),
-                          "make shared memory");
-  if (::ftruncate(memory.get(), sizeof(Memory)) != 0 ||
-      ::fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
-    throw_errno("size shared memory");
-  }
-  socket.send_descriptor(memory);
-  return std::make_unique<ShmLink>(std::move(socket), memory, 0);
+  std::shared_ptr<Region> region = Region::create(sizeof(Memory));
+  socket.send_descriptor(region->file());
+  region->close_file();
+  return std::make_unique<ShmLink>(std::move(socket), std::move(region), 0);
 }
 
 Task<std::unique_ptr<Link>> take_shm_link(Socket socket) {
   const Descriptor memory = co_await socket.receive_descriptor();
-  struct stat facts{};
-  if (::fstat(memory.get(), &facts) != 0 || facts.st_size != sizeof(Memory)) {
+  std::shared_ptr<Region> region = Region::open(memory, Region::Access::write);
+  if (region->bytes().size() != sizeof(Memory)) {
     throw Error(Code::protocol, "the shared memory that was offered has the wrong size");
   }
-  co_return std::make_unique<ShmLink>(std::move(socket), memory, 1);
+  co_return std::make_unique<ShmLink>(std::move(socket), std::move(region), 1);
 }
 
 }  // namespace rondo::detail

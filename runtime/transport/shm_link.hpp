@@ -7,7 +7,7 @@
 namespace rondo::detail {
 
 // A link of two rings in one memfd. The Unix socket through which that passed stays open: a byte on
-// it wakes a sleeping peer, and its end tells of a dead one.
+// it wakes a sleeping peer, further regions pass through it, and its end tells of a dead one.
 
 /// For the rank that accepted the connection: makes the memory and passes it on.
 std::unique_ptr<Link> offer_shm_link(Socket socket);

@@ -287,22 +287,31 @@ void Socket::send_descriptor(const Descriptor& descriptor) {
   throw_errno("pass shared memory to another rank");
 }
 
-Task<Descriptor> Socket::receive_descriptor() {
-  for (;;) {
-    DescriptorMessage message;
-    const auto count = ::recvmsg(state_->socket.native_handle(), &message.header, MSG_CMSG_CLOEXEC);
-    if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
-      co_await wait(Event::readable);
-      continue;
-    }
-    if (count <= 0) throw_closed();
-    int number = -1;
-    errno = EMFILE;  // The one reason for which the kernel drops a descriptor on the way.
-    if (const cmsghdr* control = CMSG_FIRSTHDR(&message.header)) {
-      std::memcpy(&number, CMSG_DATA(control), sizeof number);
-    }
-    co_return Descriptor(number, "take shared memory from another rank");
+bool Socket::read_byte(std::vector<Descriptor>& descriptors) {
+  DescriptorMessage message;
+  const auto count = ::recvmsg(state_->socket.native_handle(), &message.header, MSG_CMSG_CLOEXEC);
+  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return errno == EINTR;
+  if (count <= 0) {
+    state_->ended = std::error_code(count == 0 ? EPIPE : errno, std::system_category());
+    return false;
   }
+  const cmsghdr* control = CMSG_FIRSTHDR(&message.header);
+  if (control == nullptr && (message.header.msg_flags & MSG_CTRUNC) == 0) return true;
+  int number = -1;
+  errno = EMFILE;  // The one reason for which the kernel drops a descriptor on the way.
+  if (control != nullptr) std::memcpy(&number, CMSG_DATA(control), sizeof number);
+  descriptors.emplace_back(number, "take shared memory from another rank");
+  return true;
+}
+
+Task<Descriptor> Socket::receive_descriptor() {
+  std::vector<Descriptor> one;
+  while (one.empty()) {
+    if (read_byte(one)) continue;
+    if (ended()) throw_closed();
+    co_await wait(Event::readable);
+  }
+  co_return std::move(one.front());
 }
 
 }  // namespace rondo::detail

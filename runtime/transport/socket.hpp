@@ -77,6 +77,8 @@ class Socket {
   /// For a Unix socket with room for a byte.
   void send_descriptor(const Descriptor& descriptor);
   Task<Descriptor> receive_descriptor();
+  /// Takes one byte, and keeps only the descriptor that may come with it. False if there is none.
+  bool read_byte(std::vector<Descriptor>& descriptors);
 
  private:
   struct State;

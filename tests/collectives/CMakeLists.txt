@@ -1,3 +1,4 @@
 rondo_test(collectives
-  SOURCES allreduce_test.cpp failure_test.cpp inbox_test.cpp kernel_test.cpp movement_test.cpp
+  UNIT blocking_test.cpp cost_test.cpp failure_test.cpp groups_test.cpp half_test.cpp inbox_test.cpp
+    kernel_test.cpp messages_test.cpp operations_test.cpp shrink_test.cpp trial.cpp
   LIBRARIES rondo::collectives hwy::hwy)

@@ -2,7 +2,9 @@
 #include <rondo/runtime/runtime.hpp>
 
 #include <map>
+#include <random>
 
+#include "collectives/trial.hpp"
 #include "support/catch.hpp"
 #include "support/ranks.hpp"
 
@@ -41,6 +43,31 @@ TEST_CASE("calls that do not match are an error on every rank, which shows who c
          std::vector<int> values(5);
          co_await world.allreduce(values, rank.id() == 2 ? max : sum);
        }},
+      {"allreduce(sum) of 5 uint32",
+       [](Rank& rank, Communicator world) -> Task<> {
+         std::vector<int> values(5);
+         const DataType type = rank.id() == 2 ? DataType::uint32 : DataType::int32;
+         co_await world.allreduce(AnySpan(values.data(), values.size(), type));
+       }},
+      {"allreduce(sum) of 1000000 int32",  // So it picks another algorithm.
+       [](Rank& rank, Communicator world) -> Task<> {
+         std::vector<int> values(rank.id() == 2 ? 1'000'000 : 1);
+         co_await world.allreduce(values);
+       }},
+      {"barrier by dissemination",
+       [](Rank& rank, Communicator world) {
+         return world.with(rank.id() == 2 ? Algorithm::dissemination : Algorithm::automatic)
+             .barrier();
+       }},
+      {"with 2 for rank 3",  // Only ranks 1 and 3 disagree.
+       [](Rank& rank, Communicator world) -> Task<> {
+         const std::vector<std::size_t> ones(4, 1);
+         std::vector<std::size_t> counts = ones;
+         if (rank.id() == 1) counts[3] = 2;
+         const std::vector<int> input(rank.id() == 1 ? 5 : 4);
+         std::vector<int> output(4);
+         co_await world.alltoall(input, output, counts, ones);
+       }},
       {"barrier",
        [](Rank& rank, Communicator world) -> Task<> {
          std::vector<int> values(5);
@@ -69,6 +96,71 @@ TEST_CASE("calls that do not match are an error on every rank, which shows who c
   }
 }
 
+TEST_CASE("whichever two calls differ, in the last call of a job, it fails and nobody is misled") {
+  const std::vector<Method> methods = all_methods();
+  int mismatches = 0;
+  explore(700, [&](std::uint64_t seed) {
+    std::mt19937_64 random(seed);
+    SimOptions options{.ranks = 2 + static_cast<int>(random() % 5), .seed = seed};
+    for (int i = 0; seed % 2 == 0 && i < options.ranks; ++i) {
+      options.nodes.push_back(static_cast<int>(random() % 3));
+    }
+    Trial usual = Trial::random(methods[random() % methods.size()], options.ranks, seed, 60);
+    if (usual.method.algorithm == Algorithm::direct) options.nodes.clear();
+    usual.uneven = false;
+    usual.type = DataType::int32;
+    Trial odd = usual;
+    const Operation operation = usual.method.operation;
+    const bool has_root = operation == Operation::broadcast || operation == Operation::reduce ||
+                          operation == Operation::gather || operation == Operation::scatter;
+    if (has_root && seed % 3 == 0) {
+      odd.root = (odd.root + 1) % options.ranks;
+    } else if (operation != Operation::barrier && seed % 3 == 1) {
+      odd.count = odd.count > 9 ? 0 : odd.count + 50;
+    } else {
+      while (odd.method.operation == operation) odd.method = methods[random() % methods.size()];
+      odd.method.algorithm = Algorithm::automatic;
+    }
+    const auto stray = static_cast<int>(random() % options.ranks);
+    CAPTURE(usual.describe(), odd.describe(), stray);
+    const int before = mismatches;
+    simulate(options, [&](Rank& rank) -> Task<> {
+      const Communicator world = co_await world_with_chunks(rank, 64);
+      const Trial& own = rank.id() == stray ? odd : usual;
+      const Result<> result = co_await attempt(own.run(world));
+      if (result) co_return;
+      INFO(result.error().what());
+      CHECK(result.error().code() == Code::mismatch);
+      ++mismatches;
+    });
+    CHECK(mismatches > before);
+  });
+}
+
+TEST_CASE("arguments that cannot be right are refused, with the reason") {
+  using Call = std::function<Task<>(const Communicator&)>;
+  static std::array<float, 6> six;
+  static std::array<int, 6> whole;
+  static constexpr std::array<std::size_t, 2> kCounts{1, 2};
+  const std::span all(six);
+  const auto [why, call] = GENERATE_COPY(table<std::string, Call>({
+      {"the root is 2", [](auto& world) { return world.broadcast(six, 2); }},
+      {"there is no bit_or of float32", [](auto& world) { return world.allreduce(six, bit_or); }},
+      {"(int32)", [](auto& world) { return world.allreduce(six, whole); }},
+      {"overlap", [=](auto& world) { return world.allreduce(all.first(4), all.last(4)); }},
+      {"cannot be dealt", [=](auto& world) { return world.alltoall(all.first(3), all.last(3)); }},
+      {"add up to 3", [=](auto& world) { return world.allgather(all.first(1), all, kCounts); }},
+      {"which has: direct", [](auto& world) { return world.with(Algorithm::tree).barrier(); }},
+      {"names rank 5", [](auto& world) { return world.send(six, 5); }},
+  }));
+  const Error error = error_of([make = call] {
+    simulate({.ranks = 2},
+             [&](Rank& rank) -> Task<> { co_await make(co_await Communicator::world(rank)); });
+  });
+  CHECK(error.code() == Code::invalid_argument);
+  CHECK_THAT(error.what(), contains(why));
+}
+
 TEST_CASE("a rank that returns early is named by the others") {
   const std::string transport = GENERATE(from_range(transports()));
   Errors errors;
@@ -79,32 +171,6 @@ TEST_CASE("a rank that returns early is named by the others") {
     CHECK(error.ranks() == std::vector{3});
     CHECK_THAT(error.what(), contains("rank 3 has already finished"));
   }
-}
-
-TEST_CASE("a rank that crashes at any step of an allreduce is named by every survivor") {
-  const auto calls = [](Rank&, Communicator world) -> Task<> {
-    std::vector<int> values(1500, 1);
-    co_await world.allreduce(values);
-    CHECK(values.back() == 4);
-    co_await world.barrier();
-  };
-  Errors errors;
-  const std::uint64_t steps = simulate({.ranks = 4, .seed = 3}, collecting(errors, calls)).steps[2];
-  REQUIRE(errors.empty());
-  int noticed_by_all = 0;
-  for (std::uint64_t step = 0; step < steps; ++step) {
-    CAPTURE(step);
-    errors.clear();
-    const SimOptions options{.ranks = 4, .seed = 3, .faults = {Fault::crash_at_step(2, step)}};
-    CHECK(simulate(options, collecting(errors, calls)).time < 1s);
-    for (const auto& [rank, error] : errors) {
-      CHECK(error.code() == Code::rank_lost);
-      CHECK(error.ranks() == std::vector{2});
-    }
-    noticed_by_all += errors.size() == 3 ? 1 : 0;
-  }
-  CHECK(noticed_by_all >
-        static_cast<int>(steps) / 2);  // The last steps come after its part is done.
 }
 
 TEST_CASE("a death is noticed by ranks that are waiting for another, busy one") {
@@ -167,7 +233,7 @@ TEST_CASE("wrong arguments on one rank fail the call on all") {
   for (const auto& [rank, error] : errors) {
     CHECK_THAT(
         error.what(),
-        contains("failed on rank 1: 3 ranks give 2 elements each, but the output has room for 5"));
+        contains("failed on rank 1: 3 ranks have 2 elements each, but the buffer for all has 5"));
   }
 }
 

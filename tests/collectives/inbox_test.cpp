@@ -59,11 +59,13 @@ TEST_CASE("an inbox is never overwritten while it is in use") {
   Progress progress;
   on_ranks(transport, 2, [&](Rank& rank) -> Task<> {
     const Communicator world = co_await Communicator::world(rank);
-    const auto algorithm = [&](Exchange& ranks) {
-      return ranks.rank() == 0 ? send_eagerly(ranks, progress) : read_slowly(ranks, progress);
-    };
-    Task<> call = detail::CollectiveActor::of(world).perform({}, algorithm);
+    const Communicator copy = co_await world.duplicate();
+    Exchange& ranks = detail::CollectiveActor::of(copy).exchange;
+    ranks.begin(0, detail::Call());
+    Task<> call = rank.id() == 0 ? send_eagerly(ranks, progress) : read_slowly(ranks, progress);
     co_await when_all(std::move(call), rank.id() == 0 ? flood(rank) : yield());
+    if (!ranks.try_settle()) co_await ranks.settle();
+    ranks.end();
     co_await world.barrier();
   });
   CHECK(progress.released == kChunks);

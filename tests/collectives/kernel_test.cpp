@@ -1,4 +1,4 @@
-#include <rondo/collectives/reduction.hpp>
+#include <rondo/collectives/detail/reducer.hpp>
 
 #include <hwy/targets.h>
 
@@ -14,65 +14,75 @@ namespace {
 
 template <class T>
 T serial(Reduction how, T a, T b) {
-  if constexpr (std::is_floating_point_v<T>) {
-    if (std::isnan(a) || std::isnan(b)) return std::numeric_limits<T>::quiet_NaN();
+  if constexpr (std::is_integral_v<T>) {
+    if (how == bit_and) return a & b;
+    if (how == bit_or) return a | b;
+    if (how == bit_xor) return a ^ b;
+  } else if (std::isnan(a) || std::isnan(b)) {
+    return NAN;
   }
   using Wide = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
-  const Wide total = static_cast<Wide>(a) + static_cast<Wide>(b);
-  const Wide multiple = static_cast<Wide>(a) * static_cast<Wide>(b);
-  switch (how) {
-    case sum: return static_cast<T>(total);
-    case product: return static_cast<T>(multiple);
-    case min: return std::min(a, b);
-    case max: break;
-  }
-  return std::max(a, b);
+  if (how == min) return std::min(a, b);
+  if (how == max) return std::max(a, b);
+  if (how == product) return static_cast<T>(static_cast<Wide>(a) * static_cast<Wide>(b));
+  return static_cast<T>(static_cast<Wide>(a) + static_cast<Wide>(b));
 }
 
 template <class T>
-void check_kernels() {
-  std::mt19937_64 random(sizeof(T));
+void check_kernel(Reduction how, std::size_t count, int terms, std::mt19937_64& random) {
+  using Lane = std::conditional_t<std::is_class_v<T>, float, T>;
   const auto draw = [&] {
     if constexpr (std::is_integral_v<T>) {
       return static_cast<T>(random());
     } else {
-      return random() % 8 == 0 ? std::numeric_limits<T>::quiet_NaN()
-                               : static_cast<T>(static_cast<std::int32_t>(random())) / 1024;
+      return T(random() % 16 == 0 ? NAN : static_cast<std::int16_t>(random()) / 512.0F);
     }
   };
-  for (const Reduction how : {sum, product, min, max}) {
-    for (const std::size_t count : {0, 1, 7, 64, 129, 263}) {
-      // One in, to be off the vectors' alignment, and with one more at the end that must not
-      // change.
-      std::vector<T> into(count + 2);
-      std::vector<T> from(count + 2);
-      for (T& value : into) value = draw();
-      for (T& value : from) value = draw();
-      std::vector<T> expected = into;
-      for (std::size_t i = 1; i <= count; ++i) expected[i] = serial(how, from[i], into[i]);
-      detail::kernel_for(detail::element_type<T>(), how)(&into[1], &from[1], count, nullptr);
-      const auto same = [](T a, T b) {
-        return a == b || (std::isnan(1.0 * a) && std::isnan(1.0 * b));
-      };
-      INFO(sizeof(T) << " bytes, reduction " << static_cast<int>(how) << ", count " << count);
-      CHECK(std::equal(into.begin(), into.end(), expected.begin(), same));
+  // One in, to be off the vectors' alignment, and with one more at the end that must not change.
+  std::vector<T> all(terms * (count + 2));
+  for (T& value : all) value = draw();
+  std::vector<T> expected = all;
+  std::vector<const std::byte*> inputs;
+  for (int term = 0; term < terms; ++term) {
+    inputs.push_back(reinterpret_cast<const std::byte*>(&all[term * (count + 2) + 1]));
+  }
+  for (std::size_t i = 1; i <= count; ++i) {
+    Lane total = all[i];
+    for (int term = 1; term < terms; ++term) {
+      total = serial<Lane>(how, total, all[term * (count + 2) + i]);
+    }
+    expected[i] = expected[count + 2 + i] = T(how == average ? total / Lane(terms) : total);
+  }
+  detail::kernel_for(detail::data_type_of<T>(), how)(
+      {inputs, reinterpret_cast<std::byte*>(&all[1]), count, how == average ? terms : 1,
+       reinterpret_cast<std::byte*>(&all[count + 3])},
+      nullptr);
+  const auto same = [](Lane a, Lane b) {
+    return a == b || (std::isnan(1.0 * a) && std::isnan(1.0 * b));
+  };
+  CAPTURE(to_string(detail::data_type_of<T>()), to_string(how), count, terms);
+  CHECK(std::equal(all.begin(), all.end(), expected.begin(), same));
+}
+
+template <class... T>
+void check_kernels(std::initializer_list<Reduction> reductions) {
+  std::mt19937_64 random(1);
+  for (const Reduction how : reductions) {
+    for (const std::size_t count : {0, 1, 7, 128, 263}) {
+      for (const int terms : {2, 3}) (check_kernel<T>(how, count, terms, random), ...);
     }
   }
 }
 
-template <class... T>
-void check_types() {
-  (check_kernels<T>(), ...);
-}
-
-TEST_CASE(
-    "every kernel agrees with a plain loop, NaN and overflow included, on each instruction set") {
+TEST_CASE("every kernel agrees with a plain loop, NaN and overflow too, on each instruction set") {
   const std::int64_t supported = hwy::SupportedTargets();
   for (std::int64_t left = supported; left != 0; left &= left - 1) {
     INFO("nothing better than " << hwy::TargetName(left & -left));
     hwy::SetSupportedTargetsForTest(left);
-    check_types<std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t, std::uint32_t,
-                std::int64_t, std::uint64_t, long long, float, double>();
+    check_kernels<std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t,
+                  std::uint32_t, std::int64_t, std::uint64_t>(
+        {sum, product, min, max, average, bit_and, bit_or, bit_xor});
+    check_kernels<float, double, Float16, BFloat16>({sum, product, min, max, average});
   }
   hwy::SetSupportedTargetsForTest(0);
 }

@@ -176,3 +176,46 @@ TEST_CASE("the ranks of a job can each run on a thread of the program's own") {
   }
   for (std::future<int>& code : codes) CHECK(code.get() == 0);
 }
+
+TEST_CASE("a waiting thread gets the value or the failure, and runs the work itself") {
+  const BackgroundRank rank;
+  const auto where = [](Rank&) { return std::this_thread::get_id(); };
+  CHECK(eventually([&] { return rank.wait(where) == std::this_thread::get_id(); }));
+  CHECK(*rank.wait([](Rank&) { return std::make_unique<int>(4); }) == 4);
+  const auto throwing = [](Rank&) { throw Error(Code::bad_input, "no"); };
+  CHECK(error_of([&] { rank.wait(throwing); }).code() == Code::bad_input);
+  const auto nested = [&](Rank&) { rank.wait(yield()); };
+  CHECK(error_of([&] { rank.wait(nested); }).code() == Code::deadlock);
+}
+
+TEST_CASE("threads that wait at once let one another's work through") {
+  const BackgroundRank rank;
+  const auto channel = rank.wait([](Rank&) { return std::make_shared<Channel<int>>(1); });
+  std::atomic<int> total = 0;
+  {
+    std::vector<std::jthread> threads;
+    for (int thread = 0; thread < 4; ++thread) {
+      threads.emplace_back([&, thread] {
+        for (int i = 0; i < 200; ++i) {
+          if (thread % 2 == 0) rank.wait([&](Rank&) { return channel->send(i); });
+          if (thread % 2 == 1) total += *rank.wait([&](Rank&) { return channel->receive(); });
+        }
+      });
+    }
+  }
+  CHECK(total == 199 * 200);
+}
+
+TEST_CASE("started work can be given up on, and can outlive its rank") {
+  std::optional<BackgroundRank> rank(std::in_place);
+  const auto endless = [](Rank& self) { return self.sleep(forever); };
+  Pending<> cancelled = rank->start(endless);
+  Pending<> outliving = rank->start(endless);
+  CHECK(!cancelled.wait_for(1ms));
+  cancelled.cancel();
+  CHECK(failure_of(cancelled).code() == Code::cancelled);
+  CHECK(failure_of(cancelled).code() == Code::invalid_argument);
+  CHECK(rank->handle().submit([](Rank& self) { return self.size(); }).get() == 1);
+  rank.reset();
+  CHECK(failure_of(outliving).code() == Code::stopped);
+}

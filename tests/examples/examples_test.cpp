@@ -88,3 +88,12 @@ TEST_CASE("the example to look into ends by itself, unless it is told to hang") 
   CHECK_THAT(hung.err, contains("rondo: waiting:\n  rank 0  "));
   CHECK_THAT(hung.err, !contains("died"));
 }
+
+TEST_CASE("the training example converges as well after losing both leaders") {
+  const std::string weights = "weights 2.000 -1.000 0.500";
+  CHECK(output_of("surviving") == Lines{weights});
+  const Finished run = run_process({program("rondo"), "run", "-n", "5", "--nodes", "0,0,1,1,1",
+                                    "--keep-going", program("surviving"), "0", "2"});
+  INFO(run.err);
+  CHECK_THAT(run.out, contains("3 ranks go on from step") && contains(weights));
+}

@@ -1,6 +1,6 @@
 // Takes any bytes for a TCP stream from a rank that has the secret, and gives its frames to a
-// simulated rank that is in the middle of an ask and an allreduce. That rank may fail, but only
-// with an Error.
+// simulated rank that is in the middle of an ask, an allreduce, a send, a receive and an agreement.
+// That rank may fail, but only with an Error.
 #include <rondo/collectives/communicator.hpp>
 #include <rondo/runtime/detail/engine.hpp>
 #include <rondo/runtime/runtime.hpp>
@@ -68,7 +68,12 @@ Task<> app(Rank& rank, Bytes stream) {
   } else {
     const ActorRef<Target> other = co_await rank.lookup<Target>(1, "target");
     std::vector<int> values(600);
-    co_await when_all(attempt(other.ask(1)), attempt(world.allreduce(values)));
+    std::vector<int> place(100);
+    const std::vector<int> large(20'000);
+    const Communicator ring = world.with(Algorithm::ring);
+    co_await when_all(attempt(other.ask(1)), attempt(ring.allreduce(values)),
+                      attempt(world.send(large, 1)), attempt(world.receive(place, any_rank)),
+                      attempt(world.agree(0)));
   }
 }
 

@@ -90,3 +90,10 @@ TEST_CASE("a job that rondo run starts under mpirun is a job of its own") {
       mpirun({"-n", "2", program("rondo"), "run", "-n", "3", program("summing_rank"), "rondo"}),
       sums(3, 2));
 }
+
+TEST_CASE("every collective gives the integers that Open MPI gives") {
+  if (!has_mpirun()) return;
+  Variables variables = kLeaksAllowed;
+  variables["RONDO_TRANSPORT"] = GENERATE("shm", "tcp");
+  check_sums(mpirun({"-n", "5", program("mpi_twin")}, variables), Lines(5, "compared 280"));
+}

@@ -1,0 +1,140 @@
+#include <rondo/collectives/algorithms/algorithms.hpp>
+#include <rondo/collectives/detail/board.hpp>
+
+#include <fmt/core.h>
+
+#include <bit>
+
+// Which algorithm each operation uses. docs/collectives.md has the same table in words.
+
+namespace rondo::detail {
+namespace {
+
+constexpr std::size_t kKiB = 1024;
+
+std::size_t whole_bytes(const Work& work) {
+  return std::max(work.input.size(), work.output.size());
+}
+
+bool always(const Team& /*ranks*/, const Work& /*work*/) { return true; }
+
+bool has_board(const Team& ranks, const Work& work) {
+  // In an uneven alltoall no member knows how many steps the others need.
+  return ranks.board != nullptr && !(work.uneven && work.operation == Operation::alltoall);
+}
+
+bool has_levels(const Team& ranks, const Work& /*work*/) {
+  const std::size_t nodes = ranks.topology != nullptr ? ranks.topology->nodes.size() : 1;
+  return nodes > 1 && nodes < ranks.members.size();
+}
+
+/// Then sending it whole in each of log P steps costs less than twice the steps would.
+bool is_small(const Team& ranks, const Work& work) {
+  return whole_bytes(work) * std::bit_width(ranks.members.size() - 1) <= 64 * kKiB;
+}
+
+/// Then each of a ring's many steps carries enough to hide its latency.
+bool is_large(const Team& ranks, const Work& work) {
+  return ranks.size() > 1 && whole_bytes(work) / ranks.size() >= 256 * kKiB;
+}
+
+bool has_small_parts(const Team& ranks, const Work& work) {
+  return ranks.size() > 3 && whole_bytes(work) / ranks.size() <= 16 * kKiB;
+}
+
+/// With larger parts a ring does better, as it too brings each part to each node only once.
+bool has_levels_and_small_parts(const Team& ranks, const Work& work) {
+  return has_levels(ranks, work) && has_small_parts(ranks, work);
+}
+
+bool is_small_among_many(const Team& ranks, const Work& work) {
+  return ranks.size() == 1 || (ranks.size() > 3 && is_small(ranks, work));
+}
+
+std::span<const Recipe> recipes_for(Operation operation) {
+  using A = Algorithm;
+  static constexpr std::array kBarrier{Recipe{A::direct, direct_barrier, has_board},
+                                       Recipe{A::hierarchical, hierarchical_barrier, has_levels},
+                                       Recipe{A::dissemination, dissemination_barrier, always}};
+  static constexpr std::array kAllreduce{
+      Recipe{A::direct, direct_reduce, has_board},
+      Recipe{A::hierarchical, hierarchical_allreduce, has_levels},
+      Recipe{A::recursive_doubling, recursive_doubling, is_small},
+      Recipe{A::ring, ring_allreduce, is_large},
+      Recipe{A::halving_doubling, halving_doubling, always}};
+  static constexpr std::array kReduce{Recipe{A::direct, direct_reduce, has_board},
+                                      Recipe{A::ring, ring_reduce_scatter, is_large},
+                                      Recipe{A::tree, binomial_reduce, always}};
+  static constexpr std::array kReduceScatter{
+      Recipe{A::direct, direct_reduce, has_board},
+      Recipe{A::recursive_doubling, recursive_doubling, is_small_among_many},
+      Recipe{A::ring, ring_reduce_scatter, always}};
+  static constexpr std::array kScan{Recipe{A::recursive_doubling, doubling_scan, always}};
+  static constexpr std::array kBroadcast{
+      Recipe{A::direct, direct_allgather, has_board},
+      Recipe{A::hierarchical, hierarchical_broadcast, has_levels},
+      Recipe{A::ring, ring_allgather, is_large}, Recipe{A::tree, binomial_broadcast, always}};
+  static constexpr std::array kAllgather{
+      Recipe{A::direct, direct_allgather, has_board},
+      Recipe{A::hierarchical, hierarchical_allgather, has_levels_and_small_parts},
+      Recipe{A::dissemination, dissemination_allgather, has_small_parts},
+      Recipe{A::ring, ring_allgather, always}};
+  static constexpr std::array kGather{Recipe{A::pairwise, pairwise_gather, always}};
+  static constexpr std::array kScatter{Recipe{A::pairwise, pairwise_scatter, always}};
+  static constexpr std::array kAlltoall{Recipe{A::direct, direct_alltoall, has_board},
+                                        Recipe{A::pairwise, pairwise_alltoall, always}};
+  switch (operation) {
+    case Operation::allreduce: return kAllreduce;
+    case Operation::reduce: return kReduce;
+    case Operation::reduce_scatter: return kReduceScatter;
+    case Operation::scan:
+    case Operation::exclusive_scan: return kScan;
+    case Operation::broadcast: return kBroadcast;
+    case Operation::allgather: return kAllgather;
+    case Operation::gather: return kGather;
+    case Operation::scatter: return kScatter;
+    case Operation::alltoall: return kAlltoall;
+    default: return kBarrier;
+  }
+}
+
+Task<> open_board_and_run(const Recipe& recipe, Team& ranks, const Work& work) {
+  co_await ranks.board->open();
+  co_await recipe.function(ranks, work);
+}
+
+}  // namespace
+
+const Recipe& choose(const Team& ranks, const Work& work, Algorithm wanted) {
+  const std::span<const Recipe> recipes = recipes_for(work.operation);
+  const auto found =
+      wanted == Algorithm::automatic
+          ? std::ranges::find_if(recipes, [&](const Recipe& row) { return row.suits(ranks, work); })
+          : std::ranges::find(recipes, wanted, &Recipe::algorithm);
+  if (found == recipes.end()) {
+    std::string others;
+    for (const Recipe& row : recipes) others += fmt::format(", {}", to_string(row.algorithm));
+    throw Error(Code::invalid_argument,
+                fmt::format("there is no {} algorithm for {}, which has: {}", to_string(wanted),
+                            name_of(work.operation), others.substr(2)));
+  }
+  if (wanted == Algorithm::automatic) return *found;
+  // A lone rank moves nothing, so it may ask for any.
+  if (ranks.size() == 1) return choose(ranks, work, Algorithm::automatic);
+  if (wanted == Algorithm::direct && !has_board(ranks, work)) {
+    throw Error(Code::invalid_argument,
+                fmt::format("the direct algorithm is for up to {} ranks that share memory, and not "
+                            "for an uneven alltoall",
+                            Board::kMostMembers));
+  }
+  return *found;
+}
+
+Task<> run(const Recipe& recipe, Team& ranks, const Work& work) {
+  if (recipe.algorithm == Algorithm::direct && !ranks.board->is_open()) [[unlikely]] {
+    return open_board_and_run(recipe, ranks, work);
+  }
+  return recipe.function(ranks, work);
+}
+
+}  // namespace rondo::detail

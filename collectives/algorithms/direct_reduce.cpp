@@ -1,0 +1,126 @@
+#include <rondo/collectives/algorithms/algorithms.hpp>
+#include <rondo/collectives/detail/board.hpp>
+
+namespace rondo::detail {
+namespace {
+
+using Inputs = std::array<const std::byte*, Board::kMostMembers>;
+
+/// Every rank posts its whole input, and reduces as much of it as it keeps. This takes one step.
+Task<> reduce_whole(Team& ranks, const Work& work) {
+  Board& board = *ranks.board;
+  const std::size_t bytes = work.input.size();
+  copy_bytes(work.input, board.next_slot(bytes));
+  co_await board.meet();
+  const std::size_t offset = work.parts.start(ranks.rank()) * work.input.element_bytes;
+  Inputs inputs;
+  for (int member = 0; member < ranks.size(); ++member) {
+    inputs[member] =
+        (member == ranks.rank() ? work.input.data : board.slot(member, bytes)) + offset;
+  }
+  work.reducer(
+      {{inputs.data(), ranks.members.size()}, work.output.data, work.output.count, work.divisor});
+}
+
+/// Each rank reduces one part, a block at a time. In an allreduce, all then copy its results.
+struct Blocks {
+  Blocks(const Team& team, const Work& work)
+      : ranks(team),
+        work(work),
+        spreads(work.operation == Operation::allreduce),
+        // Whole cache lines, so that two ranks never write to one.
+        parts(spreads ? Parts::equal(round_up((work.input.count + team.size() - 1) / team.size(),
+                                              work.input.fitting(64)))
+                      : work.parts),
+        length(work.input.fitting(team.board->block_bytes())),
+        count((parts.longest() + length - 1) / length) {}
+
+  Buffer input(int owner, std::size_t block) const {
+    return parts.of(work.input, owner).slice(block * length, length);
+  }
+  Buffer output(int owner, std::size_t block) const {
+    return (spreads ? parts.of(work.output, owner) : work.output).slice(block * length, length);
+  }
+  /// Where an owner's block lies in any slot.
+  std::size_t in_slot(int owner) const { return owner * length * work.input.element_bytes; }
+  void reduce(const Inputs& inputs, std::size_t block, std::byte* copy) const {
+    const Buffer own = output(ranks.rank(), block);
+    work.reducer({{inputs.data(), ranks.members.size()}, own.data, own.count, work.divisor, copy});
+  }
+
+  const Team& ranks;
+  const Work& work;
+  bool spreads;
+  Parts parts;
+  std::size_t length;
+  std::size_t count;
+};
+
+/// The owner reads the others' inputs where they lie, and they read its results likewise.
+Task<> reduce_in_place(Team& ranks, const Blocks& blocks) {
+  Board& board = *ranks.board;
+  const Work& work = blocks.work;
+  for (std::size_t block = 0; block <= blocks.count; ++block) {
+    if (block < blocks.count) {
+      const std::size_t offset = blocks.input(ranks.rank(), block).data - work.input.data;
+      Inputs inputs;
+      for (int member = 0; member < ranks.size(); ++member)
+        inputs[member] = board.input_of(member) + offset;
+      blocks.reduce(inputs, block, nullptr);
+    }
+    if (block > 0) co_await board.await_others();
+    if (block < blocks.count) board.post();
+    for (int distance = 1; blocks.spreads && block > 0 && distance < ranks.size(); ++distance) {
+      const int owner = ranks.ahead(distance);
+      const Buffer result = blocks.output(owner, block - 1);
+      copy_into(result, board.output_of(owner) + (result.data - work.output.data));
+    }
+  }
+  co_await board.take_back();
+}
+
+/// A block takes three steps, which overlap with those of its neighbours. The others put their
+/// shares in their slots. The owner reduces those, and writes the result over the share of the rank
+/// to its right, whose lines it has just fetched. The others copy it from there.
+Task<> reduce_in_blocks(Team& ranks, const Work& work) {
+  Board& board = *ranks.board;
+  const Blocks blocks(ranks, work);
+  if (board.is_worth_lending(work.input.size())) {
+    const bool is_lent = co_await board.lend(work.input, blocks.spreads ? work.output : Buffer());
+    if (is_lent) co_return co_await reduce_in_place(ranks, blocks);
+  }
+  const int self = ranks.rank();
+  const std::size_t posts = blocks.count + (blocks.spreads ? 1 : 0);
+  for (std::size_t step = 0; step <= posts; ++step) {
+    for (int distance = 1; step < blocks.count && distance < ranks.size(); ++distance) {
+      const int owner = ranks.ahead(distance);
+      copy_bytes(blocks.input(owner, step), board.next_slot() + blocks.in_slot(owner));
+    }
+    if (step > 0) co_await board.await_others();
+    if (step > 0 && step <= blocks.count) {
+      Inputs inputs;
+      for (int member = 0; member < ranks.size(); ++member) {
+        inputs[member] = board.slot(member) + blocks.in_slot(self);
+      }
+      inputs[self] = blocks.input(self, step - 1).data;
+      blocks.reduce(inputs, step - 1,
+                    blocks.spreads ? board.slot(ranks.right()) + blocks.in_slot(self) : nullptr);
+    }
+    for (int distance = 1; blocks.spreads && step > 1 && distance < ranks.size(); ++distance) {
+      const int owner = ranks.behind(distance);
+      copy_into(blocks.output(owner, step - 2),
+                board.previous_slot(ranks.behind(distance - 1)) + blocks.in_slot(owner));
+    }
+    if (step < posts) board.post();
+  }
+}
+
+}  // namespace
+
+Task<> direct_reduce(Team& ranks, const Work& work) {
+  // Up to here, reading every input whole costs less than a second step.
+  const bool is_small = work.input.size() * (ranks.size() - 1) <= ranks.chunk_bytes / 8;
+  return is_small ? reduce_whole(ranks, work) : reduce_in_blocks(ranks, work);
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,265 @@
+#include <rondo/collectives/detail/agreement.hpp>
+#include <rondo/collectives/detail/patience.hpp>
+#include <rondo/runtime/wire/codec.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+// In a header, `detail` is the agreement's number.
+
+namespace rondo::detail {
+
+Agreement::Agreement(Engine& engine, const Group& group) : engine_(engine), group_(group) {
+  engine.router.attach_group(group.channel.id(Channel::Use::agreement), *this);
+}
+
+Agreement::~Agreement() { engine_.router.detach_group(group_.channel.id(Channel::Use::agreement)); }
+
+std::string Agreement::describe() const {
+  return fmt::format("{} of \"{}\"", operation_, group_.name);
+}
+
+std::vector<int> Agreement::in_job(const std::vector<int>& ranks) const {
+  std::vector<int> members;
+  for (const int rank : ranks) members.push_back(group_.members[rank]);
+  std::ranges::sort(members);
+  return members;
+}
+
+bool Agreement::is_gone(int rank) const {
+  const auto heard = heard_.find(rank);
+  return engine_.router.lost(group_.members[rank]) != nullptr ||
+         (heard != heard_.end() && heard->second.gave_up) ||
+         std::ranges::binary_search(outcome_.latest.gone, rank);
+}
+
+std::vector<int> Agreement::gone() const {
+  std::vector<int> ranks;
+  for (int rank = 0; rank < group_.size(); ++rank) {
+    if (is_gone(rank)) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+void Agreement::need_enough_without(const std::vector<int>& gone) const {
+  const auto left = group_.size() - std::ssize(gone);
+  if (!options_.needs_majority || 2 * left > group_.size()) return;
+  throw Error(
+      Code::rank_lost,
+      fmt::format("{} needs a majority, but without {} there {} only {} of {}; to go on all "
+                  "the same, turn off `needs_majority`",
+                  describe(), name_ranks(in_job(gone)), left == 1 ? "is" : "are", left,
+                  group_.size()),
+      in_job(gone), operation_);
+}
+
+void Agreement::post(int rank, FrameKind kind, Bytes payload) {
+  engine_.router.post(
+      group_.members[rank],
+      {.kind = kind, .detail = begun_, .channel = group_.channel.id(Channel::Use::agreement)},
+      payload);
+}
+
+Task<Decision> Agreement::reach(bool shrinks, std::int64_t value, AgreementOptions options) {
+  co_await turn_.take("its turn to agree");
+  ++begun_;
+  operation_ = shrinks ? "shrink" : "agree";
+  options_ = options;
+  Report report;
+  report.own.least = value;
+  (shrinks ? report.own.shrinker : report.own.agreer) = group_.rank;
+  try {
+    co_await take_part(std::move(report));
+  } catch (...) {
+    const Error cause = to_error(std::current_exception());
+    if (!outcome_.gave_up) {
+      outcome_.gave_up =
+          cause.code() != Code::cancelled
+              ? cause
+              : Error(Code::revoked,
+                      fmt::format("{} was cancelled on rank {}", describe(), engine_.id),
+                      {engine_.id}, operation_);
+      spread_outcome();
+    }
+    turn_.give();
+    throw;
+  }
+  turn_.give();
+  const Decision& decision = outcome_.latest;
+  if (decision.shrinker < 0 || decision.agreer < 0) co_return decision;
+  const int shrinker = group_.members[decision.shrinker];
+  const int agreer = group_.members[decision.agreer];
+  throw Error(
+      Code::mismatch,
+      fmt::format("agreement {} of \"{}\" does not match\n  rank {}  shrink\n  rank {}  agree",
+                  begun_ - 1, group_.name, shrinker, agreer),
+      {std::min(shrinker, agreer), std::max(shrinker, agreer)}, operation_);
+}
+
+Task<> Agreement::take_part(Report report) {
+  if (outcome_.gave_up) throw Error(*outcome_.gave_up);
+  for (int coordinator = 0; !is_decided() && !is_gone(group_.rank); ++coordinator) {
+    if (is_gone(coordinator)) continue;
+    report.own.gone = gone();
+    need_enough_without(report.own.gone);
+    co_await (coordinator == group_.rank ? coordinate(report) : follow(coordinator, report));
+  }
+  if (outcome_.decided != begun_ || std::ranges::binary_search(outcome_.latest.gone, group_.rank)) {
+    throw Error(Code::rank_lost,
+                fmt::format("{} went on without rank {}, which some members could not reach",
+                            describe(), engine_.id),
+                {engine_.id}, operation_);
+  }
+}
+
+Task<> Agreement::follow(int coordinator, Report& report) {
+  constexpr Duration kGrace = std::chrono::seconds(1);
+  const std::vector<int> one(1, coordinator);
+  post(coordinator, FrameKind::report, to_bytes(report));
+  co_await wait_for(one, &Heard::proposal_for, kGrace);
+  const Heard& heard = heard_[coordinator];
+  if (!is_decided() && heard.proposal_for == begun_) {
+    report.accepted_from = coordinator;
+    report.accepted = heard.proposal;
+    post(coordinator, FrameKind::acceptance);
+    co_await wait_for(one, nullptr, kGrace);
+  }
+  // It knows why, and the next one would only wait as long to find that out again.
+  if (!is_decided() && heard.gave_up && heard.gave_up->code() != Code::revoked) {
+    throw Error(*heard.gave_up);
+  }
+}
+
+Task<> Agreement::coordinate(const Report& own) {
+  Heard& self = heard_[group_.rank];
+  self.report = own;
+  self.report_for = self.acceptance_for = begun_;
+  std::vector<int> voters;
+  for (int rank = group_.rank; rank < group_.size(); ++rank) voters.push_back(rank);
+  co_await wait_for(voters, &Heard::report_for, {});
+  if (is_decided()) co_return;
+  std::erase_if(voters, [&](int rank) { return is_gone(rank); });
+  need_enough_without(gone());
+
+  const Decision decision = decide(voters);
+  need_enough_without(decision.gone);
+  const std::vector<std::byte> proposal = to_bytes(decision);
+  for (const int rank : voters) {
+    if (rank != group_.rank) post(rank, FrameKind::proposal, proposal);
+  }
+  co_await wait_for(voters, &Heard::acceptance_for, {});
+  if (is_decided()) co_return;
+  std::vector<int> silent = gone();
+  std::erase_if(silent, [&](int rank) { return heard_[rank].acceptance_for == begun_; });
+  need_enough_without(silent);
+  outcome_.decided = begun_;
+  outcome_.latest = decision;
+  spread_outcome();
+}
+
+Decision Agreement::decide(const std::vector<int>& voters) const {
+  const auto report_of = [&](int rank) -> const Report& { return heard_.at(rank).report; };
+  const Report& latest = report_of(
+      std::ranges::max(voters, {}, [&](int rank) { return report_of(rank).accepted_from; }));
+  if (latest.accepted_from >= 0) return latest.accepted;
+
+  // Two ranks that have lost each other cannot both stay. Those that have lost the fewest are
+  // believed first.
+  std::vector<int> witnesses = voters;
+  std::ranges::sort(witnesses, {},
+                    [&](int rank) { return std::pair(report_of(rank).own.gone.size(), rank); });
+  std::vector<bool> stays(group_.size());
+  for (const int rank : voters) stays[rank] = true;
+  for (const int witness : witnesses) {
+    if (!stays[witness]) continue;
+    for (const int rank : report_of(witness).own.gone) stays[rank] = false;
+  }
+
+  Decision decision{std::numeric_limits<std::int64_t>::max()};
+  for (int rank = 0; rank < group_.size(); ++rank) {
+    if (!stays[rank]) {
+      decision.gone.push_back(rank);
+      continue;
+    }
+    const Decision& own = report_of(rank).own;
+    decision.least = std::min(decision.least, own.least);
+    decision.shrinker = std::max(decision.shrinker, own.shrinker);
+    decision.agreer = std::max(decision.agreer, own.agreer);
+  }
+  return decision;
+}
+
+Task<> Agreement::wait_for(std::vector<int> ranks, std::uint32_t Heard::* awaited, Duration grace) {
+  for (const int rank : ranks) {
+    if (rank != group_.rank) engine_.router.open(group_.members[rank]);
+  }
+  const auto who = [&] { return in_job(ranks); };
+  const auto what = [&] { return fmt::format("{} in {}", name_ranks(who()), describe()); };
+  for (Patience patience(engine_, changed_, grace);;) {
+    std::erase_if(ranks, [&](int rank) {
+      return (awaited != nullptr && heard_[rank].*awaited == begun_) || is_gone(rank);
+    });
+    if (ranks.empty() || is_decided()) break;
+    patience.check(what, who, operation_);
+    co_await changed_.wait(what);
+  }
+}
+
+void Agreement::spread_outcome() {
+  const std::vector<std::byte> outcome = to_bytes(outcome_);
+  for (int rank = 0; rank < group_.size(); ++rank) {
+    if (engine_.router.linked(group_.members[rank])) post(rank, FrameKind::outcome, outcome);
+  }
+}
+
+std::optional<Notice> Agreement::notice_for(int peer) const {
+  if (!group_.has(peer) || (outcome_.decided == 0 && !outcome_.gave_up)) return std::nullopt;
+  return Notice{FrameKind::outcome, 0, group_.channel.id(Channel::Use::agreement),
+                to_bytes(outcome_)};
+}
+
+void Agreement::check(const Decision& decision) const {
+  const auto is_member = [&](int rank) { return rank >= 0 && rank < group_.size(); };
+  if (!std::ranges::all_of(decision.gone, is_member) || !std::ranges::is_sorted(decision.gone) ||
+      std::max(decision.shrinker, decision.agreer) >= group_.size()) {
+    throw Error(Code::protocol, "it spoke of a rank that is not in the group");
+  }
+}
+
+void Agreement::on_frame(int peer, const Frame& frame) {
+  if (!group_.has(peer)) throw Error(Code::protocol, "it wrote to a group that it is not in");
+  Heard& heard = heard_[group_.rank_of[peer]];
+  switch (frame.header.kind) {
+    case FrameKind::report: {
+      auto report = from_bytes<Report>(frame.payload);
+      check(report.own);
+      check(report.accepted);
+      heard.report = std::move(report);
+      heard.report_for = frame.header.detail;
+      break;
+    }
+    case FrameKind::proposal: {
+      auto proposal = from_bytes<Decision>(frame.payload);
+      check(proposal);
+      heard.proposal = std::move(proposal);
+      heard.proposal_for = frame.header.detail;
+      break;
+    }
+    case FrameKind::acceptance: heard.acceptance_for = frame.header.detail; break;
+    case FrameKind::outcome: {
+      auto outcome = from_bytes<Outcome>(frame.payload);
+      check(outcome.latest);
+      heard.gave_up = std::move(outcome.gave_up);
+      if (outcome.decided <= outcome_.decided) break;
+      outcome_.decided = outcome.decided;
+      outcome_.latest = std::move(outcome.latest);
+      spread_outcome();
+      break;
+    }
+    default: throw Error(Code::protocol, "it sent an unknown frame");
+  }
+  changed_.wake_all();
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,198 @@
+#include <rondo/collectives/detail/collective_actor.hpp>
+#include <rondo/runtime/rank.hpp>
+
+#include <fmt/core.h>
+
+#include <list>
+#include <numeric>
+
+// How groups are made and freed.
+
+namespace rondo {
+namespace detail {
+namespace {
+
+/// Owns a rank's groups. A handle only holds a lease, so it may be dropped on any thread and at any
+/// time; a group without one is freed when the next is made.
+class Groups {
+ public:
+  explicit Groups(Engine& engine) : engine_(engine) {}
+
+  Communicator add(Channel channel, std::string name, std::vector<int> members,
+                   std::shared_ptr<const Topology> topology) {
+    entries_.remove_if([](Entry& entry) { return entry.lease.expired() && entry.actor->retire(); });
+    Group group{channel, std::move(name), std::move(members), 0, std::move(topology)};
+    group.rank_of.assign(engine_.size, -1);
+    for (int rank = 0; rank < group.size(); ++rank) group.rank_of[group.members[rank]] = rank;
+    group.rank = group.rank_of[engine_.id];
+    for (const std::vector<int>& node : group.topology->nodes) {
+      if (!group.topology->consecutive)
+        group.ring.insert(group.ring.end(), node.begin(), node.end());
+    }
+    auto actor = std::make_unique<CollectiveActor>(engine_, std::move(group));
+    std::shared_ptr<CollectiveActor> lease(actor.get(), [](CollectiveActor*) {});
+    entries_.push_back({std::move(actor), lease});
+    return CollectiveActor::handle_on(std::move(lease));
+  }
+
+  std::optional<Communicator> world;
+
+ private:
+  struct Entry {
+    std::unique_ptr<CollectiveActor> actor;
+    std::weak_ptr<CollectiveActor> lease;
+  };
+  Engine& engine_;
+  std::list<Entry> entries_;
+};
+
+/// For the next group that is made of `parent` in this way. Each member counts these for itself.
+Channel next_channel(CollectiveActor& parent, std::uint64_t way) {
+  const std::array words{parent.group.channel.id(), way, parent.offspring[way]++};
+  return {hash_of(bytes_of(words)), parent.group.channel.epoch};
+}
+
+/// `ranks` are the parent's.
+Task<Communicator> derive(CollectiveActor& parent, Channel channel, std::string name,
+                          std::vector<int> ranks) {
+  for (int& rank : ranks) rank = parent.group.members[rank];
+  Engine& engine = parent.engine;
+  std::shared_ptr<const Topology> topology = co_await topology_of(engine.rank(), ranks);
+  co_return engine.service<Groups>().add(channel, std::move(name), std::move(ranks),
+                                         std::move(topology));
+}
+
+std::vector<int> first_ranks(int count) {
+  std::vector<int> ranks(count);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return ranks;
+}
+
+Task<Communicator> split_group(Communicator parent, int colour, int key) {
+  struct Wish {
+    int colour;
+    int key;
+  };
+  CollectiveActor& actor = CollectiveActor::of(parent);
+  const auto way = static_cast<std::uint64_t>(Operation::split);
+  std::string name =
+      fmt::format("{}/split {}, colour {}", actor.group.name, actor.offspring[way], colour);
+  Channel channel = next_channel(actor, way);
+  channel.group += static_cast<std::uint32_t>(colour);
+
+  std::vector<Wish> wishes(parent.size(), {colour, key});
+  const Buffer all{reinterpret_cast<std::byte*>(wishes.data()), wishes.size(), sizeof(Wish)};
+  const Task<> call = CollectiveActor::perform(
+      parent, {.operation = Operation::split, .input = all.slice(parent.rank(), 1), .output = all});
+  co_await call;
+  std::vector<int> ranks = first_ranks(parent.size());
+  std::erase_if(ranks, [&](int rank) { return wishes[rank].colour != colour; });
+  std::ranges::sort(ranks, {}, [&](int rank) { return std::pair(wishes[rank].key, rank); });
+  co_return co_await derive(actor, channel, std::move(name), std::move(ranks));
+}
+
+Task<Communicator> duplicate_group(Communicator parent) {
+  CollectiveActor& actor = CollectiveActor::of(parent);
+  const auto way = static_cast<std::uint64_t>(Operation::duplicate);
+  std::string name = fmt::format("{}/duplicate {}", actor.group.name, actor.offspring[way]);
+  const Channel channel = next_channel(actor, way);
+  const Task<> call = CollectiveActor::perform(parent, {.operation = Operation::duplicate});
+  co_await call;
+  co_return co_await derive(actor, channel, std::move(name), first_ranks(parent.size()));
+}
+
+void check_subgroup(const Communicator& parent, const std::vector<int>& sorted) {
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    if (sorted[i] < 0 || sorted[i] >= parent.size()) {
+      throw Error(Code::invalid_argument,
+                  fmt::format("there is no rank {} in a group of {}", sorted[i], parent.size()));
+    }
+    if (i > 0 && sorted[i] == sorted[i - 1]) {
+      throw Error(Code::invalid_argument,
+                  fmt::format("rank {} is in the subgroup twice", sorted[i]));
+    }
+  }
+  if (!std::ranges::binary_search(sorted, parent.rank())) {
+    throw Error(Code::invalid_argument,
+                fmt::format("rank {} asks for a subgroup that it is not in", parent.rank()));
+  }
+}
+
+Task<Communicator> subgroup_of(Communicator parent, std::vector<int> ranks) {
+  std::vector<int> sorted = ranks;
+  std::ranges::sort(sorted);
+  check_subgroup(parent, sorted);
+  CollectiveActor& actor = CollectiveActor::of(parent);
+  // The order plays no part in the channel, so members that differ in it meet, and are told.
+  const Channel channel = next_channel(actor, hash_of(std::as_bytes(std::span(sorted))));
+  const auto order = static_cast<int>(hash_of(std::as_bytes(std::span(ranks))));
+  std::string name = fmt::format("{}/{:.60}", actor.group.name, name_ranks(sorted));
+  Communicator group = co_await derive(actor, channel, std::move(name), std::move(ranks));
+  const Task<> call =
+      CollectiveActor::perform(group, {.operation = Operation::subgroup, .root = order});
+  co_await call;
+  co_return group;
+}
+
+Task<std::optional<Communicator>> leaders_of(Communicator parent) {
+  if (parent.topology().leader_of(parent.rank()) != parent.rank()) co_return std::nullopt;
+  co_return co_await subgroup_of(parent, parent.topology().leaders);
+}
+
+Task<Communicator> shrink_group(Communicator parent, AgreementOptions options) {
+  CollectiveActor& actor = CollectiveActor::of(parent);
+  const Group& group = actor.group;
+  actor.exchange.revoke_now({Code::revoked,
+                             fmt::format("rank {} is shrinking \"{}\"", group.self(), group.name),
+                             {group.self()},
+                             "shrink"});
+  Channel channel = next_channel(actor, 0);
+  ++channel.epoch;
+  const Decision decision = co_await actor.agreement.reach(true, 0, options);
+  std::vector<int> ranks = first_ranks(parent.size());
+  std::erase_if(ranks, [&](int rank) { return std::ranges::binary_search(decision.gone, rank); });
+  // "world", "world@1", "world@2", and so on.
+  const std::string suffix = fmt::format("@{}", group.channel.epoch);
+  std::string name = group.name;
+  if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
+  name += fmt::format("@{}", channel.epoch);
+  co_return co_await derive(actor, channel, std::move(name), std::move(ranks));
+}
+
+}  // namespace
+}  // namespace detail
+
+Task<Communicator> Communicator::world(Rank& rank) {
+  auto& groups = detail::Loop::current().engine().service<detail::Groups>();
+  if (!groups.world) {
+    std::vector<int> everyone = detail::first_ranks(rank.size());
+    std::shared_ptr<const Topology> topology = co_await topology_of(rank, everyone);
+    if (!groups.world)
+      groups.world = groups.add({}, "world", std::move(everyone), std::move(topology));
+  }
+  co_return *groups.world;
+}
+
+Task<Communicator> Communicator::split(int colour, int key) const {
+  return detail::split_group(*this, colour, key);
+}
+
+Task<Communicator> Communicator::duplicate() const { return detail::duplicate_group(*this); }
+
+Task<Communicator> Communicator::subgroup(std::vector<int> ranks) const {
+  return detail::subgroup_of(*this, std::move(ranks));
+}
+
+Task<Communicator> Communicator::node_group() const {
+  return subgroup(topology().local_group(rank()));
+}
+
+Task<std::optional<Communicator>> Communicator::leader_group() const {
+  return detail::leaders_of(*this);
+}
+
+Task<Communicator> Communicator::shrink(AgreementOptions options) const {
+  return detail::shrink_group(*this, options);
+}
+
+}  // namespace rondo

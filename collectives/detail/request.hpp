@@ -1,0 +1,53 @@
+#pragma once
+#include <rondo/collectives/algorithm.hpp>
+#include <rondo/collectives/detail/reducer.hpp>
+
+#include <memory>
+#include <vector>
+
+namespace rondo::detail {
+
+/// The numbers travel between ranks. The last three move data as an allgather or a barrier does.
+enum class Operation : std::uint8_t {
+  barrier,
+  allreduce,
+  reduce,
+  reduce_scatter,
+  scan,
+  exclusive_scan,
+  broadcast,
+  allgather,
+  gather,
+  scatter,
+  alltoall,
+  split,
+  duplicate,
+  subgroup,
+};
+
+constexpr bool reduces(Operation operation) {
+  return operation >= Operation::allreduce && operation <= Operation::exclusive_scan;
+}
+
+/// A collective call as its caller made it, not yet checked.
+struct Request {
+  struct Lists {
+    /// Where each member's part starts, and the last one ends.
+    std::vector<std::size_t> bounds;
+    std::vector<std::size_t> output_bounds;  ///< For an alltoall.
+    std::vector<Buffer> buffers;             ///< For an allreduce of several.
+  };
+
+  Operation operation = Operation::barrier;
+  Algorithm algorithm = Algorithm::automatic;
+  int root = 0;
+  Buffer input;
+  Buffer output;
+  Reducer reducer;
+  std::unique_ptr<Lists> lists;
+};
+
+/// A sum that overflows stays at the largest number, and so fits no buffer.
+std::vector<std::size_t> bounds_of(std::span<const std::size_t> counts);
+
+}  // namespace rondo::detail

@@ -1,0 +1,23 @@
+#pragma once
+#include <rondo/runtime/task.hpp>
+
+namespace rondo::detail {
+
+/// Work that is done as soon as it is asked for, unless it has to wait. Only then does it cost a
+/// coroutine. Await it at once.
+class [[nodiscard]] Step {
+ public:
+  Step() = default;
+  Step(Task<> rest) noexcept : rest_(std::move(rest)) {}
+
+  bool await_ready() const { return !rest_ || rest_.operator co_await().await_ready(); }
+  void await_suspend(std::coroutine_handle<> parent) const noexcept {
+    rest_.operator co_await().await_suspend(parent);
+  }
+  void await_resume() const { rest_.operator co_await().await_resume(); }
+
+ private:
+  Task<> rest_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,85 @@
+#pragma once
+#include <rondo/runtime/handle.hpp>
+
+#include <atomic>
+
+namespace rondo {
+namespace detail {
+
+class Baton;
+
+/// Work that a thread has given to a BackgroundRank, and how it ended.
+struct Errand {
+  /// For the rank.
+  void finish(const std::exception_ptr& outcome);
+  /// With `submit`, the rank is first given the work. False if the limit passed.
+  bool await(Duration limit, bool submit = false);
+  void begin();
+  void cancel();
+
+  std::shared_ptr<Baton> baton;
+  std::shared_ptr<Submission> submission;
+  std::exception_ptr failure;
+  std::atomic<bool> has_ended = false;
+};
+
+}  // namespace detail
+
+/// Work that a `BackgroundRank` has started. What the work refers to must outlive this. One that
+/// has been moved from, or whose `get` has been called, is empty, and its calls throw
+/// `Code::invalid_argument`. The rank's own tasks cannot wait for it: they get `Code::deadlock`.
+template <class T = void>
+class [[nodiscard]] Pending {
+ public:
+  Pending() = default;
+  Pending(Pending&& other) noexcept = default;
+  Pending& operator=(Pending&& other) noexcept {
+    Pending(std::move(other)).state_.swap(state_);
+    return *this;
+  }
+  /// Cancels the work if it has not ended, and waits until it has.
+  // NOLINTNEXTLINE(bugprone-exception-escape): on the rank's own thread there is no way out.
+  ~Pending() {
+    if (!state_ || ready()) return;
+    cancel();
+    wait_for(forever);
+  }
+
+  bool ready() const { return state().has_ended.load(std::memory_order_acquire); }
+  /// True once the work has ended. Any number of threads may wait at once.
+  bool wait_for(Duration limit) const { return state().await(limit); }
+  /// Returns at once. Unless the work ends first, it fails with `Code::cancelled`.
+  void cancel() const { state().cancel(); }
+  /// Waits, and gives the work's value or throws its failure.
+  T get() {
+    wait_for(forever);
+    const std::shared_ptr<State> ended = std::move(state_);
+    if (ended->failure) std::rethrow_exception(std::exchange(ended->failure, nullptr));
+    if constexpr (!std::is_void_v<T>) return std::move(*ended->value);
+  }
+
+ private:
+  friend class BackgroundRank;
+  struct State : detail::Errand {
+    std::optional<detail::Value<T>> value;
+  };
+
+  template <class Job>
+  Pending(std::shared_ptr<detail::Baton> baton, Job job) : state_(std::make_shared<State>()) {
+    state_->baton = std::move(baton);
+    state_->submission = detail::submission_of(
+        std::move(job), [kept = state_](const std::exception_ptr& failure, auto& value) mutable {
+          const std::shared_ptr<State> state = std::move(kept);
+          if (value) state->value.emplace(std::move(*value));
+          state->finish(failure);
+        });
+  }
+  State& state() const {
+    if (!state_) detail::throw_spent_task();
+    return *state_;
+  }
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace rondo

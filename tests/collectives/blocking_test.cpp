@@ -1,0 +1,77 @@
+#include <rondo/runtime/background_rank.hpp>
+
+#include <thread>
+
+#include "collectives/trial.hpp"
+#include "support/catch.hpp"
+#include "support/process.hpp"
+#include "support/ranks.hpp"
+
+namespace rondo::test {
+namespace {
+
+/// Each rank is a plain function on a thread, where Catch2's assertions cannot be used.
+template <class Main>
+auto on_threads(int ranks, Transport transport, Main main) {
+  using T = std::invoke_result_t<Main, const BackgroundRank&, Communicator>;
+  std::vector<std::future<T>> futures;
+  for (const Options& options : local_job(ranks, {.transport = transport})) {
+    futures.push_back(std::async(std::launch::async, [options, &main] {
+      BackgroundRank rank(options);
+      T value = main(rank, rank.wait(Communicator::world));
+      rank.finish();
+      return value;
+    }));
+  }
+  std::vector<T> values;
+  for (std::future<T>& future : futures) values.push_back(future.get());
+  return values;
+}
+
+TEST_CASE("plain threads make every call, blocking, while their ranks really run side by side") {
+  const Transport transport = GENERATE(Transport::shm, Transport::tcp);
+  const int ranks = GENERATE(2, 3);
+  const auto calls = on_threads(ranks, transport, [](auto& rank, const Communicator& world) {
+    rank.wait([](Rank& self) { return world_with_chunks(self, 256); });
+    int made = 0;
+    for (std::uint64_t seed = 0; seed < 5; ++seed) {
+      for (const Method method : all_methods()) {
+        const Trial trial = Trial::random(method, world.size(), seed, 800);
+        if (trial.suits(world)) rank.wait(trial.run(world));
+        ++made;
+      }
+    }
+    return made;
+  });
+  CHECK(calls == std::vector<int>(ranks, 5 * all_methods().size()));
+}
+
+TEST_CASE("started calls keep their order, and finish while their caller does something else") {
+  const auto sums = on_threads(3, Transport::shm, [](auto& rank, const Communicator& world) {
+    std::vector<int> large(1'000'000, 1);
+    std::array small{world.rank()};
+    const Pending<> first = rank.start(world.allreduce(large));
+    Pending<> second = rank.start(world.allreduce(small, max));
+    if (!eventually([&] { return first.ready(); })) return -1;
+    second.get();
+    return 10 * large.back() + small[0];
+  });
+  CHECK(sums == std::vector{32, 32, 32});
+}
+
+TEST_CASE("a started call that is dropped is cancelled on every rank, and shifts no later call") {
+  std::atomic<bool> dropped = false;
+  const auto codes = on_threads(2, Transport::shm, [&](auto& rank, const Communicator& world) {
+    std::array value{1};
+    if (world.rank() == 0) {
+      (void)rank.start(world.allreduce(value));
+      dropped = true;
+    }
+    eventually([&] { return dropped.load(); });
+    return error_of([&] { rank.wait(world.allreduce(value)); }).code();
+  });
+  CHECK(codes == std::vector{Code::revoked, Code::revoked});
+}
+
+}  // namespace
+}  // namespace rondo::test
