@@ -1,4 +1,5 @@
 #include <rondo/runtime/detail/wait.hpp>
+#include <rondo/runtime/transport/fork_lock.hpp>
 #include <rondo/runtime/transport/reactor.hpp>
 #include <rondo/runtime/transport/socket.hpp>
 
@@ -107,18 +108,21 @@ Socket& Socket::operator=(Socket&& other) noexcept {
   return *this;
 }
 
-Socket::Socket(Reactor& reactor, Descriptor descriptor, int family)
+Socket::Socket(Reactor& reactor, Descriptor descriptor, int family, ForkLock& forks)
     : state_(std::make_shared<State>(reactor, family)) {
   if (family != AF_UNIX) set_option(descriptor.get(), IPPROTO_TCP, TCP_NODELAY, 1);
   state_->socket.assign(AnyStream(family, 0), descriptor.get());
   const int number = descriptor.release();
   state_->socket.non_blocking(true);
   reactor.adopt(number);
+  forks.list(number);
 }
 
 Socket::~Socket() {
   if (!state_) return;
   state_->reactor = nullptr;
+  ForkLock forks;
+  forks.unlist(state_->socket.native_handle());
   asio::error_code ignored;
   state_->socket.close(ignored);
 }
@@ -126,6 +130,7 @@ Socket::~Socket() {
 Socket Socket::listen(Reactor& reactor, const Endpoint& endpoint) {
   const AnyStream::endpoint address = to_asio(endpoint);
   const int family = address.protocol().family();
+  ForkLock forks;
   Descriptor descriptor = open_socket(family);
   if (endpoint.port != 0) set_option(descriptor.get(), SOL_SOCKET, SO_REUSEADDR, 1);
   if (family == AF_INET6) set_option(descriptor.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
@@ -133,14 +138,17 @@ Socket Socket::listen(Reactor& reactor, const Endpoint& endpoint) {
       ::listen(descriptor.get(), SOMAXCONN) != 0) {
     throw_errno(fmt::format("listen on {}", to_text(endpoint)));
   }
-  return {reactor, std::move(descriptor), family};
+  return {reactor, std::move(descriptor), family, forks};
 }
 
 Task<Socket> Socket::connect(Reactor& reactor, const Endpoint& endpoint, Duration silence,
                              std::error_code& error) {
   const AnyStream::endpoint address = to_asio(endpoint);
   const int family = address.protocol().family();
-  Socket made(reactor, open_socket(family), family);
+  Socket made = [&] {
+    ForkLock forks;
+    return Socket(reactor, open_socket(family), family, forks);
+  }();
   made.keep_alive(silence);
   State& state = *made.state_;
   state.of(Event::writable).pending = true;
@@ -159,11 +167,12 @@ Task<Socket> Socket::connect(Reactor& reactor, const Endpoint& endpoint, Duratio
 }
 
 Socket Socket::try_accept() {
+  ForkLock forks;
   for (;;) {
     const int result = ::accept4(state_->socket.native_handle(), nullptr, nullptr, kSocketFlags);
     if (result < 0 && errno == EAGAIN) return {};
     if (result < 0 && (errno == ECONNABORTED || errno == EINTR || errno == EPROTO)) continue;
-    return {*state_->reactor, Descriptor(result, "accept a connection"), state_->family};
+    return {*state_->reactor, Descriptor(result, "accept a connection"), state_->family, forks};
   }
 }
 

@@ -12,6 +12,7 @@
 
 namespace rondo::detail {
 
+class ForkLock;
 class Reactor;
 
 /// A numeric IP address and a port, or "@name" for an abstract Unix socket, which leaves no file.
@@ -82,7 +83,7 @@ class Socket {
 
  private:
   struct State;
-  Socket(Reactor& reactor, Descriptor descriptor, int family);
+  Socket(Reactor& reactor, Descriptor descriptor, int family, ForkLock& forks);
   std::shared_ptr<State> state_;  // Shared with Asio's handlers, which may outlive the rank.
 };
 

@@ -22,6 +22,11 @@ rondo::Task<> app(rondo::Rank& rank, const std::string& fault) {
   if (rank.id() == 2 && fault == "throw") throw std::runtime_error("out of cheese");
   if (rank.id() == 2 && fault == "exit") _exit(9);
   if (rank.id() == 2 && fault == "kill") std::raise(SIGKILL);
+  if (rank.id() == 2 && fault == "fork") {
+    if (::fork() != 0) std::raise(SIGKILL);
+    ::sleep(60);  // The launcher ends it sooner.
+    _exit(0);
+  }
   co_await world.barrier();
 }
 

@@ -39,6 +39,15 @@ TEST_CASE("the rank at fault is named, though it exits after all that lost it") 
   CHECK_THAT(verdict("exit 0"), contains("exited with code 1 after it lost rank 2;"));
 }
 
+TEST_CASE("a forked child does not keep its dead parent looking alive") {
+  const std::string transport = GENERATE("shm", "tcp");
+  const Finished job = run_process({program("rondo"), "run", "-n", "3", "--keep-going",
+                                    "--transport", transport, program("faulty_rank"), "fork"},
+                                   {.environment = {{"RONDO_TIMEOUT", "20"}}});
+  CHECK_THAT(job.err, contains("rank 2 died"));
+  CHECK_THAT(job.err, !contains("timed out"));
+}
+
 TEST_CASE("a loss note counts only with the launcher's whole ticket") {
   rondo::detail::LossNotes notes;
   std::string stale = notes.ticket();
