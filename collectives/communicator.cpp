@@ -8,13 +8,14 @@ namespace {
 
 using detail::CollectiveActor;
 
-Task<> send_in(std::shared_ptr<CollectiveActor> actor, detail::Buffer values, int to, int tag) {
-  co_await actor->post_office.send(values, to, tag);
+Task<> send_in(std::shared_ptr<CollectiveActor> actor, detail::Buffer values, int to, int tag,
+               std::optional<Duration> timeout) {
+  co_await actor->post_office.send(values, to, tag, actor->timeout(timeout));
 }
 
 Task<Received> receive_in(std::shared_ptr<CollectiveActor> actor, detail::Buffer place, int from,
-                          int tag) {
-  co_return co_await actor->post_office.receive(place, from, tag);
+                          int tag, std::optional<Duration> timeout) {
+  co_return co_await actor->post_office.receive(place, from, tag, actor->timeout(timeout));
 }
 
 Task<std::int64_t> agree_in(std::shared_ptr<CollectiveActor> actor, std::int64_t value,
@@ -31,6 +32,13 @@ int Communicator::epoch() const noexcept { return actor_->group.channel.epoch; }
 const std::vector<int>& Communicator::members() const noexcept { return actor_->group.members; }
 const Topology& Communicator::topology() const noexcept { return *actor_->group.topology; }
 Algorithm Communicator::last_algorithm() const noexcept { return actor_->last_algorithm; }
+
+Communicator Communicator::with_timeout(Duration limit) const {
+  if (limit <= Duration()) throw Error(Code::invalid_argument, "a timeout must be above zero");
+  Communicator limited = *this;
+  limited.timeout_ = limit;
+  return limited;
+}
 
 Communicator Communicator::with(Algorithm algorithm) const {
   Communicator forced = *this;
@@ -94,11 +102,11 @@ Task<> Communicator::barrier() const {
 }
 
 Task<> Communicator::send(ConstAnySpan values, int to, int tag) const {
-  return send_in(actor_, values.buffer_, to, tag);
+  return send_in(actor_, values.buffer_, to, tag, timeout_);
 }
 
 Task<Received> Communicator::receive(AnySpan place, int from, int tag) const {
-  return receive_in(actor_, place.buffer_, from, tag);
+  return receive_in(actor_, place.buffer_, from, tag, timeout_);
 }
 
 Task<std::int64_t> Communicator::agree(std::int64_t value, AgreementOptions options) const {

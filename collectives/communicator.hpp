@@ -188,6 +188,10 @@ class Communicator {
   /// How many shrinks have led to this group.
   int epoch() const noexcept;
 
+  /// A handle on the same group whose calls have this timeout in place of the job's. `agree` and
+  /// `shrink` keep the job's, and so do new groups once they are made.
+  [[nodiscard]] Communicator with_timeout(Duration limit) const;
+
   // Algorithms.
 
   /// A handle on the same group whose collectives use that algorithm, or throw
@@ -206,7 +210,7 @@ class Communicator {
 
   Request request(Operation operation, ConstAnySpan input, ConstAnySpan output,
                   int root = 0) const noexcept {
-    return {operation, algorithm_, root, input.buffer_, output.buffer_};
+    return {operation, algorithm_, root, input.buffer_, output.buffer_, {}, {}, timeout_};
   }
   Request request(Operation operation, ConstAnySpan input, ConstAnySpan output, int root,
                   Counts counts, Counts output_counts = {}) const;
@@ -239,6 +243,7 @@ class Communicator {
 
   std::shared_ptr<Actor> actor_;
   Algorithm algorithm_ = Algorithm::automatic;
+  std::optional<Duration> timeout_;
 };
 
 }  // namespace rondo

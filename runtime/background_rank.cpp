@@ -158,8 +158,9 @@ void Errand::finish(const std::exception_ptr& outcome) {
   baton->errand_ended();
 }
 
-bool Errand::await(Duration limit, bool submit) {
+bool Errand::await(Duration limit) {
   if (has_ended.load(std::memory_order_acquire)) return true;
+  const bool submit = is_deferred.exchange(false);
   if (baton->is_driven_here()) {
     const auto deadlock = std::make_exception_ptr(
         Error(Code::deadlock, "a task cannot block on its own rank; use co_await"));
@@ -188,6 +189,11 @@ BackgroundRank::~BackgroundRank() {
 }
 
 Handle BackgroundRank::handle() const { return Handle(baton_->inbox()); }
+
+void BackgroundRank::fail(const Error& failure) const {
+  baton_->inbox()->post(
+      [failure] { detail::Loop::current().engine().fail(std::make_exception_ptr(failure)); });
+}
 
 void BackgroundRank::finish() {
   if (baton_->is_driven_here()) {

@@ -24,9 +24,15 @@ class BackgroundRank {
   /// the rank's tasks and actors may run on it meanwhile.
   template <class Work>
   auto wait(Work work) const {
+    return defer(std::move(work)).get();
+  }
+  /// The work begins when it is first waited for. That is as quick as `wait`, for a caller who
+  /// waits in slices so as to look for signals between them.
+  template <class Work>
+  auto defer(Work work) const {
     auto pending = prepare(std::move(work));
-    pending.state_->await(forever, true);
-    return pending.get();
+    pending.state_->is_deferred.store(true, std::memory_order_relaxed);
+    return pending;
   }
   /// Returns at once.
   template <class Work>
@@ -39,6 +45,8 @@ class BackgroundRank {
   Handle handle() const;
   /// Waits for all work, ends the rank, and throws its failure if it had one.
   void finish();
+  /// Has the rank end as a program does that throws `failure`, and returns at once.
+  void fail(const Error& failure) const;
 
  private:
   template <std::invocable<Rank&> Job>

@@ -12,14 +12,15 @@ class Baton;
 struct Errand {
   /// For the rank.
   void finish(const std::exception_ptr& outcome);
-  /// With `submit`, the rank is first given the work. False if the limit passed.
-  bool await(Duration limit, bool submit = false);
+  /// First gives the rank the work, if it has not had it. False if the limit passed.
+  bool await(Duration limit);
   void begin();
   void cancel();
 
   std::shared_ptr<Baton> baton;
   std::shared_ptr<Submission> submission;
   std::exception_ptr failure;
+  std::atomic<bool> is_deferred = false;
   std::atomic<bool> has_ended = false;
 };
 

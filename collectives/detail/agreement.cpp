@@ -196,7 +196,7 @@ Task<> Agreement::wait_for(std::vector<int> ranks, std::uint32_t Heard::* awaite
   }
   const auto who = [&] { return in_job(ranks); };
   const auto what = [&] { return fmt::format("{} in {}", name_ranks(who()), describe()); };
-  for (Patience patience(engine_, changed_, grace);;) {
+  for (Patience patience(engine_.limits.timeout, changed_, grace);;) {
     std::erase_if(ranks, [&](int rank) {
       return (awaited != nullptr && heard_[rank].*awaited == begun_) || is_gone(rank);
     });

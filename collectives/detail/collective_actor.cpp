@@ -116,7 +116,7 @@ Task<> Communicator::perform(std::shared_ptr<Actor> actor, Request request) {
       self.busy_ = has_turn = true;
     }
     const Span span(self.engine.tracer.get(), [&] { return to_text(call); });
-    self.exchange.begin(number, call);
+    self.exchange.begin(number, call, self.timeout(request.timeout));
     const Work work = Work::check(request, self.group.rank, self.group.size());
     const Recipe& recipe = choose(self.everyone_, work, request.algorithm);
     self.last_algorithm = recipe.algorithm;

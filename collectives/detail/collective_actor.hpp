@@ -19,11 +19,15 @@ class CollectiveActor {
   static Communicator handle_on(std::shared_ptr<CollectiveActor> actor) {
     return Communicator(std::move(actor));
   }
+  static std::optional<Duration> timeout_of(const Communicator& handle) { return handle.timeout_; }
   /// Runs the call in its turn. If that fails or is cancelled, so does the group.
   static Task<> perform(const Communicator& handle, Request request) {
     return Communicator::perform(handle.actor_, std::move(request));
   }
 
+  Duration timeout(std::optional<Duration> own) const {
+    return own.value_or(engine.limits.timeout);
+  }
   /// For tests, so that small buffers take the paths of large ones.
   void set_chunk_bytes(std::size_t bytes);
   /// Frees the memory of a group that has no handle left. True if the rest can go too, because no

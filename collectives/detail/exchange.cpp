@@ -52,8 +52,9 @@ bool Exchange::revoked() const noexcept {
   return revocation_ && order(number_, revoked_from_) >= 0;
 }
 
-void Exchange::begin(std::uint32_t number, const Call& call) {
+void Exchange::begin(std::uint32_t number, const Call& call, Duration timeout) {
   number_ = number;
+  watchdog_.set_timeout(timeout);
   previous_call_ = std::exchange(call_, call);
   told_right_ = heard_left_ = group_.size() == 1;
   in_call_ = true;

@@ -9,8 +9,8 @@ namespace rondo::detail {
 class Patience final : private Timer {
  public:
   /// With `grace`, a rank that knows more of the cause times out first.
-  Patience(Engine& engine, WaitQueue& queue, Duration grace = {})
-      : Timer(Kind::watchdog), queue_(queue), timeout_(engine.limits.timeout), grace_(grace) {}
+  Patience(Duration timeout, WaitQueue& queue, Duration grace = {})
+      : Timer(Kind::watchdog), queue_(queue), timeout_(timeout), grace_(grace) {}
 
   /// The wait has come a step further.
   void renew() noexcept {

@@ -27,10 +27,11 @@ std::string describe_elements(std::uint64_t bytes, DataType type) {
 }  // namespace
 
 struct PostOffice::Sending : Listed<> {
-  Sending(int peer, int tag) : peer(peer), tag(tag) {}
+  Sending(int peer, int tag, Duration timeout) : peer(peer), tag(tag), timeout(timeout) {}
 
   int peer;
   int tag;
+  Duration timeout;
   std::uint64_t offer = 0;
   bool pulled = false;
   WaitQueue changed;
@@ -117,17 +118,17 @@ Task<> PostOffice::wait_to_send(Sending& sending, WaitQueue& queue, Ready ready)
     return describe("the taking of a message by", sending.peer, sending.tag);
   };
 
-  for (Patience patience(engine_, queue); !ready();) {
+  for (Patience patience(sending.timeout, queue); !ready();) {
     throw_if_hopeless(sending.peer);
     patience.check(what, [&] { return std::vector{sending.peer}; }, "send");
     co_await queue.wait(what);
   }
 }
 
-Task<> PostOffice::send(Buffer values, int to, int tag) {
+Task<> PostOffice::send(Buffer values, int to, int tag, Duration timeout) {
   const int peer = job_rank(to, "send");
   throw_if_hopeless(peer);
-  Sending sending(peer, tag);
+  Sending sending(peer, tag, timeout);
   FrameHeader opening = header(
       FrameKind::letter, values.size() | static_cast<std::uint64_t>(values.type) << kTypeShift);
   opening.detail = tag;
@@ -174,7 +175,7 @@ Task<> PostOffice::send_in_pieces(Sending& sending, const Buffer& values) {
   }
 }
 
-Task<Received> PostOffice::receive(Buffer place, int from, int tag) {
+Task<Received> PostOffice::receive(Buffer place, int from, int tag, Duration timeout) {
   Receiving receiving(place, from == any_rank ? any_rank : job_rank(from, "receive"), tag);
   if (const Error* cause = exchange_.revocation()) throw Error(*cause);
   const auto waiting = std::ranges::find_if(
@@ -193,7 +194,7 @@ Task<Received> PostOffice::receive(Buffer place, int from, int tag) {
   const auto who = [&] {
     return std::vector<int>(receiving.peer == any_rank ? 0 : 1, receiving.peer);
   };
-  Patience patience(engine_, receiving.changed);
+  Patience patience(timeout, receiving.changed);
   try {
     for (std::size_t seen = 0; !receiving.is_whole();) {
       throw_if_hopeless(receiving.peer);

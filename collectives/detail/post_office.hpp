@@ -19,8 +19,8 @@ class PostOffice final : private FrameSink {
   PostOffice& operator=(const PostOffice&) = delete;
   ~PostOffice() override;
 
-  Task<> send(Buffer values, int to, int tag);
-  Task<Received> receive(Buffer place, int from, int tag);
+  Task<> send(Buffer values, int to, int tag, Duration timeout);
+  Task<Received> receive(Buffer place, int from, int tag, Duration timeout);
 
  private:
   /// What a letter or an offer says of its message. Ranks here are the job's.

@@ -1,8 +1,10 @@
 #pragma once
 #include <rondo/collectives/algorithm.hpp>
 #include <rondo/collectives/detail/reducer.hpp>
+#include <rondo/runtime/time.hpp>
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace rondo::detail {
@@ -45,6 +47,7 @@ struct Request {
   Buffer output;
   Reducer reducer;
   std::unique_ptr<Lists> lists;
+  std::optional<Duration> timeout;  ///< In place of the job's.
 };
 
 /// A sum that overflows stays at the largest number, and so fits no buffer.

@@ -18,7 +18,7 @@ constexpr Duration kTimeToAnswer = 500ms;
 
 void Watchdog::start_over() {
   stage_ = Stage::moving;
-  arm_in(std::min(kTick, engine_.limits.timeout / 4));
+  arm_in(std::min(kTick, timeout_ / 4));
 }
 
 void Watchdog::fire() {
@@ -30,7 +30,7 @@ void Watchdog::fire() {
         return start_over();
       }
       stage_ = Stage::stalled;
-      limit_ = std::min(engine_.limits.timeout, Limits::kWarnAfter);
+      limit_ = std::min(timeout_, Limits::kWarnAfter);
       arm_at(moved_at_ + limit_);
       engine_.router.watch(group_.members);
       return owner_.stalled();
@@ -78,11 +78,10 @@ void Watchdog::judge() {
   }
   if (who.empty()) who = "every rank has made the call, so a link is stuck";
 
-  const Duration timeout = engine_.limits.timeout;
-  if (limit_ >= timeout) {
+  if (limit_ >= timeout_) {
     return owner_.timed_out(
         {Code::timeout,
-         fmt::format("{}, timed out after {}: {}", owner_.describe_call(), to_text(timeout), who),
+         fmt::format("{}, timed out after {}: {}", owner_.describe_call(), to_text(timeout_), who),
          late});
   }
   // One warning is enough, so it is left to the lowest rank that waits.
@@ -93,8 +92,8 @@ void Watchdog::judge() {
     });
   }
   stage_ = Stage::stalled;
-  limit_ = timeout;
-  arm_at(later(moved_at_, timeout));
+  limit_ = timeout_;
+  arm_at(later(moved_at_, timeout_));
 }
 
 }  // namespace rondo::detail

@@ -24,6 +24,8 @@ class Watchdog final : private Timer {
   Watchdog(Engine& engine, const Group& group, Owner& owner)
       : Timer(Kind::watchdog), engine_(engine), group_(group), owner_(owner) {}
 
+  /// For the call that begins.
+  void set_timeout(Duration timeout) noexcept { timeout_ = timeout; }
   /// The call with this number is about to wait, having made progress since it last did.
   void waiting(std::uint32_t number) {
     number_ = number;
@@ -54,6 +56,7 @@ class Watchdog final : private Timer {
   std::uint32_t number_ = 0;
   bool in_call_ = false;
   bool progressed_ = false;
+  Duration timeout_{};
   Duration moved_at_{};
   Duration limit_{};             // What the coming roll call is for: the warning, or the timeout.
   std::vector<Answer> answers_;  // By the job's ranks.

@@ -46,6 +46,28 @@ TEST_CASE("plain threads make every call, blocking, while their ranks really run
   CHECK(calls == std::vector<int>(ranks, 5 * all_methods().size()));
 }
 
+TEST_CASE("deferred work begins only when it is waited for") {
+  const BackgroundRank rank;
+  int turns = 0;
+  Pending<int> deferred = rank.defer([&](Rank&) { return ++turns; });
+  CHECK(rank.wait([&](Rank&) { return ++turns; }) == 1);
+  CHECK(deferred.get() == 2);
+}
+
+TEST_CASE("a background rank that is made to fail tells the others why") {
+  const std::vector<Options> job = local_job(2);
+  const BackgroundRank survivor(job[0]);
+  const BackgroundRank failing(job[1]);
+  const Communicator world = survivor.wait(Communicator::world);
+  Pending<> first = survivor.start(world.barrier());
+  failing.wait(failing.wait(Communicator::world).barrier());
+  first.get();
+  failing.fail(Error(Code::failed, "out of cheese"));
+  const Error error = error_of([&] { survivor.wait(world.barrier()); });
+  CHECK(error.ranks() == std::vector{1});
+  CHECK_THAT(error.what(), contains("out of cheese"));
+}
+
 TEST_CASE("started calls keep their order, and finish while their caller does something else") {
   const auto sums = on_threads(3, Transport::shm, [](auto& rank, const Communicator& world) {
     std::vector<int> large(1'000'000, 1);

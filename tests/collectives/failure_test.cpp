@@ -206,6 +206,26 @@ TEST_CASE("the timeout names who has not arrived, and at which call") {
   }
 }
 
+TEST_CASE("a handle's own timeout replaces the job's, whether it is shorter or longer") {
+  const bool sends = GENERATE(false, true);
+  const auto errors_with = [&](Duration limit) {
+    Errors errors;
+    simulate({.ranks = 2}, collecting(errors, [&](Rank& rank, Communicator world) -> Task<> {
+               std::array value{0};
+               if (rank.id() == 1) co_await rank.sleep(2h);
+               const Communicator limited = world.with_timeout(limit);
+               if (!sends) co_await limited.barrier();
+               if (sends && rank.id() == 0) co_await limited.receive(value, 1);
+               if (sends && rank.id() == 1) co_await limited.send(value, 0);
+             }));
+    return errors;
+  };
+  CHECK(errors_with(3h).empty());
+  const Error late = errors_with(5s).at(0);
+  CHECK(late.ranks() == std::vector{1});
+  CHECK_THAT(late.what(), contains("timed out after 5 s"));
+}
+
 TEST_CASE("a cancelled call revokes the communicator on every rank") {
   Errors errors;
   on_ranks(GENERATE(from_range(transports())), 3,
