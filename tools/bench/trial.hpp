@@ -44,18 +44,19 @@ class Trial {
     co_await check(0);
     std::ranges::fill(input_, std::byte{});  // Anything else overflows as it is summed in place.
 
-    // A few cold calls say little, so the estimate comes from a tenth of a batch or more.
+    // Each batch sizes the next. A few cold calls say little, so the warm-up lasts a while.
     const double batch_seconds = method_.batch_milliseconds / 1e3;
     std::int64_t calls = 2;
-    double estimate = co_await time_batch(calls);
-    while (estimate * static_cast<double>(calls) < batch_seconds / 10) {
+    double latest = co_await time_batch(calls);
+    while (latest * static_cast<double>(calls) < batch_seconds / 10) {
       calls *= 4;
-      estimate = co_await time_batch(calls);
+      latest = co_await time_batch(calls);
     }
-    calls = std::max<std::int64_t>(2, static_cast<std::int64_t>(batch_seconds / estimate));
-
     std::vector<double> batches(method_.batches);
-    for (double& batch : batches) batch = co_await time_batch(calls);
+    for (double& batch : batches) {
+      calls = std::max<std::int64_t>(2, static_cast<std::int64_t>(batch_seconds / latest));
+      latest = batch = co_await time_batch(calls);
+    }
     co_await check(world_.size() - 1);
     std::ranges::sort(batches);
     timing_.seconds = (batches[(batches.size() - 1) / 2] + batches[batches.size() / 2]) / 2;
