@@ -2,9 +2,9 @@
 #include <rondo/tools/run_ranks.hpp>
 
 #include <fmt/core.h>
-#include <malloc.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
@@ -15,6 +15,21 @@ namespace {
 
 /// Set for the ranks, whose own stderr is a pipe, if the command's is a terminal.
 constexpr const char* kOnTerminal = "RONDO_PROGRESS";
+
+/// The signal that has asked this process to end, or 0.
+std::atomic<int> stop_signal = 0;
+
+/// Returns once one has come, so that the half-made folder can be removed. A second one kills.
+Task<> until_stopped(Rank& rank) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action{};
+    if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
+    action.sa_handler = [](int number) { stop_signal = number; };
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    sigaction(signal, &action, nullptr);
+  }
+  while (stop_signal == 0) co_await rank.sleep(std::chrono::milliseconds(50));
+}
 
 double seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 
@@ -121,7 +136,10 @@ struct Partition {
     command.option("--src", source_column, "The sources' column: a label, or a number from 1")
         .value_name("COLUMN");
     command.option("--dst", destination_column, "The destinations' column").value_name("COLUMN");
-    command.option("--id", id_column, "The ids' column in a table of nodes").value_name("COLUMN");
+    command
+        .option("--id", id_column,
+                "The ids' column in a table of nodes, or none if it is in id order")
+        .value_name("COLUMN");
     const auto columns = [&](const char* name, graph::Columns& list, const char* help) {
       command.option(name, list, help).value_name("LIST");
     };
@@ -214,8 +232,10 @@ struct Partition {
 
   Task<> partition(Rank& rank, const graph::Input& input, bool& failed) const {
     auto world = co_await Communicator::world(rank);
-    Result<graph::Summary> result =
-        co_await attempt(graph::partition_into(world, input, folder, options));
+    auto outcome = co_await when_any(until_stopped(rank),
+                                     attempt(graph::partition_into(world, input, folder, options)));
+    if (stop_signal != 0) std::raise(stop_signal);
+    Result<graph::Summary>& result = std::get<1>(outcome);
 
     failed = !result && result.error().operation() == graph::kOperation;
     if (failed) {
@@ -239,10 +259,6 @@ struct Partition {
     options.scratch = scratch;
     options.log = &std::cerr;
 
-    // Chunks come and go by the thousand. Left to itself, malloc hands their pages back to the
-    // kernel each time, which costs a tenth of the run.
-    mallopt(M_MMAP_THRESHOLD, 4 << 20);
-    mallopt(M_TRIM_THRESHOLD, 32 << 20);
     std::signal(SIGXFSZ, SIG_IGN);  // A limit on file sizes is then reported as a full disk is.
     bool failed = false;
     const int code = run_ranks(job, [&](Rank& rank) { return partition(rank, graph, failed); });

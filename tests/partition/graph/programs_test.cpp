@@ -208,7 +208,7 @@ TEST_CASE("a job that is interrupted or killed leaves the old store as it was") 
                  {program("rondo"), "partition", "-n", "2", "-o", folder / "out", "--force"});
   const Words small = {folder.write("short", "1 2\n"), "-o", folder / "out", "--force"};
 
-  for (const int signal : {SIGINT, SIGKILL}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
     // The lock of the job before goes when its last rank does.
     REQUIRE(eventually([&] { return run_partition(1, small).code == 0; }));
     CHECK_FALSE(std::filesystem::exists(folder / ".out.rondo-partial"));
@@ -217,6 +217,7 @@ TEST_CASE("a job that is interrupted or killed leaves the old store as it was") 
     CHECK_THAT(run_partition(1, small).err, contains("another job is writing it"));
     job.signal(signal);
     CHECK(job.wait().code == 128 + signal);
+    CHECK(std::filesystem::exists(folder / ".out.rondo-partial") == (signal == SIGKILL));
     CHECK(load_folder(folder / "out") == partition_serially({{"1", "2"}}, 1));
   }
 }
