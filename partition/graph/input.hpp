@@ -72,7 +72,8 @@ struct NodeFiles {
   /// Wider text is a table keyed by the nodes' names.
   std::vector<std::string> paths;
   TextOptions text;
-  /// If empty, it is the one labelled as the id, or else the first.
+  /// If empty, it is the one labelled as the id, or else the first. With "none", the rows are in
+  /// id order.
   std::string id_column;
   /// If unset, they are all other columns of numbers.
   std::optional<Columns> columns;

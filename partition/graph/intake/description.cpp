@@ -158,6 +158,9 @@ void add_described(const std::string& path, Request& request) {
     if (file.size() > kMostBytes) throw std::runtime_error("it is too large to be a description");
     describe_graph(parse_strictly(file.head(kMostBytes)), std::filesystem::path(path).parent_path(),
                    request);
+  } catch (const json::exception& failure) {
+    const std::string_view why = failure.what();  // It starts with a code, in brackets.
+    throw Error(Code::bad_input, fmt::format("{}: {}", path, why.substr(why.find(' ') + 1)));
   } catch (const std::exception& failure) {
     throw Error(Code::bad_input, fmt::format("{}: {}", path, failure.what()));
   }

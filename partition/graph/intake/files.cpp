@@ -26,6 +26,7 @@ std::string spec_in_words(const TableSpec& spec) {
   if (text.header) words += *text.header ? ", with a header" : ", with no header";
   if (text.separator) words += fmt::format(", separated by '{}'", *text.separator);
   if (text.decimal) words += fmt::format(", with the decimal mark '{}'", *text.decimal);
+  if (spec.in_id_order) words += ", in id order";
   if (text.float32) words += ", as float32";
   words += fmt::format(", keys {} {}", excerpt(spec.key_columns[0]), excerpt(spec.key_columns[1]));
   if (spec.value_columns) words += ", columns";
@@ -85,9 +86,11 @@ void FileIntake::set_count(const std::string& type, std::int64_t count, const st
 void FileIntake::survey(const NodeFiles& nodes, const Request& request) {
   constexpr std::array<const char*, 3> kWords = {"features", "labels", "owners"};
   Source source{.files = SourceFiles(nodes.paths), .types = {nodes.type}, .nodes = &nodes};
+  const bool in_id_order = nodes.id_column == "none";
   source.spec = {.of_edges = false,
+                 .in_id_order = in_id_order,
                  .text = nodes.text,
-                 .key_columns = {nodes.id_column},
+                 .key_columns = {in_id_order ? "" : nodes.id_column},
                  .value_columns = nodes.columns,
                  .values_are = kWords[static_cast<std::size_t>(nodes.holds)]};
   for (const NodeFiles& other : request.node_files) {

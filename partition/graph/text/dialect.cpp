@@ -1,5 +1,6 @@
 #include <rondo/partition/graph/text/dialect.hpp>
 #include <rondo/partition/graph/text/header.hpp>
+#include <rondo/partition/graph/text/lookalikes.hpp>
 #include <rondo/partition/graph/text/other_formats.hpp>
 #include <rondo/runtime/error.hpp>
 
@@ -20,6 +21,11 @@ std::string separator_in_words(char separator) {
   }
 }
 
+/// Whether a first column with this label numbers the rows.
+bool is_index_label(std::string_view label) {
+  return label.empty() || is_one_of(folded(label), {"unnamed0", "edgeid", "eid", "rowid"});
+}
+
 Ends ends_under(const Sampled& header, Sample body, char separator, const TextFile& file) {
   if (body.empty()) return {0, 1};
   const std::size_t columns = body[0].fields.size();
@@ -34,7 +40,7 @@ Ends ends_under(const Sampled& header, Sample body, char separator, const TextFi
   // Among spaces, a label of several words would shift the rest.
   if (separator == kBlanks && columns < header.fields.size()) return {0, 1};
   if (const auto ends = labelled_ends(header.fields)) return *ends;
-  const bool indexed = is_one_of(header.at(0), {"", "Unnamed: 0"}) && header.fields.size() > 2;
+  const bool indexed = is_index_label(header.at(0)) && header.fields.size() > 2;
   return indexed ? Ends{1, 2} : Ends{0, 1};
 }
 
@@ -168,19 +174,25 @@ class Detection {
       const Ends ends =
           header_ ? ends_under(*header_, body_, dialect_.separator, file_) : Ends{0, 1};
       keys = {ends[0], ends[1]};
-    } else if (model_ != nullptr ? !model_->keys.empty() : width() > 1) {
+    } else if (model_ != nullptr ? !model_->keys.empty() : width() > 1 && !spec_.in_id_order) {
       keys = {labelled_id(labels_).value_or(0)};
     }
     if (body_.empty()) return;
     for (std::size_t key = 0; key < keys.size(); ++key) {
       if (!spec_.key_columns[key].empty()) keys[key] = chosen(spec_.key_columns[key]);
     }
-    if (!spec_.of_edges) return;
+    // Later shards follow the first, which has passed.
+    const bool guessed = model_ == nullptr && (spec_.key_columns[0] + spec_.key_columns[1]).empty();
+    if (!spec_.of_edges) {
+      if (guessed && !keys.empty() && !header_) refuse_lookalike_nodes(file_, body_);
+      return;
+    }
     if (keys[0] == keys[1]) {
       refuse(
           fmt::format("column {} would be both source and destination; choose both", keys[0] + 1));
     }
     check_first_edge(body_[0], dialect_, file_);
+    if (guessed && dialect_.uses_first_columns()) refuse_lookalike_edges(file_, header_, body_);
   }
 
   bool is_key(std::size_t column) const { return std::ranges::count(dialect_.keys, column) > 0; }
@@ -213,8 +225,7 @@ class Detection {
       }
     } else {
       for (std::size_t column = 0; column < width(); ++column) {
-        const bool index =
-            column == 0 && !labels_.empty() && is_one_of(labels_[0], {"", "Unnamed: 0"});
+        const bool index = column == 0 && !labels_.empty() && is_index_label(labels_[0]);
         const bool taken = std::ranges::any_of(
             spec_.taken, [&](const std::string& choice) { return find_column(choice) == column; });
         if (!is_key(column) && !index && !taken && holds_numbers(column)) values.push_back(column);

@@ -11,6 +11,8 @@ struct TableSpec {
   bool of_edges = true;
   /// Whether sources and destinations are of different types.
   bool two_sided = false;
+  /// Whether a table of nodes has no key, however wide it is.
+  bool in_id_order = false;
   TextOptions text;
   /// The user's choices. What is empty or unset is detected.
   std::array<std::string, 2> key_columns;

@@ -177,8 +177,10 @@ std::size_t first_of_node_table(Sample rows) {
     if (std::ranges::any_of(rows[i].fields, is_number)) return false;
     if (!wide) return !is_number(rows[i + 1].at(0));
     // Words above a row that is words too, and labels the table, are a title however wide.
-    return rows[i].fields.size() < 2 || (std::ranges::none_of(rows[i + 1].fields, is_number) &&
-                                         rows[i + 1].filled() >= 2 && rows[i].gap_after);
+    const Sampled& next = rows[i + 1];
+    return rows[i].fields.size() < 2 ||
+           (std::ranges::none_of(next.fields, is_number) && next.filled() >= 2 &&
+            (rows[i].gap_after || (labelled_id(next.fields) && !labelled_id(rows[i].fields))));
   };
   std::size_t first = 0;
   while (first + 1 < std::min(rows.size(), kMostTitleRows) && is_title(first)) ++first;

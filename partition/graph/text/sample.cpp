@@ -7,8 +7,6 @@
 namespace rondo::graph::detail {
 namespace {
 
-constexpr std::size_t kSampleRows = 128;
-
 /// How much the rows look like a table. More is better, and earlier elements count most.
 std::array<std::size_t, 4> plausibility(Sample rows, char separator, bool of_edges) {
   const bool certain = most(rows, [&](const Sampled& row) {

@@ -5,6 +5,7 @@
 
 namespace rondo::graph::detail {
 
+inline constexpr std::size_t kSampleRows = 128;
 /// How far down a header is looked for.
 inline constexpr std::size_t kMostTitleRows = 16;
 

@@ -23,6 +23,16 @@ std::string_view take_digits(std::string_view& text) {
   return digits;
 }
 
+/// Takes what may stand between groups of digits: the other mark, an apostrophe, or a space.
+bool take_group_mark(std::string_view& text, char decimal) {
+  for (const std::string_view wide : {"\u00A0", "\u202F", "\u2019"}) {
+    if (!text.starts_with(wide)) continue;
+    text.remove_prefix(wide.size());
+    return true;
+  }
+  return take(text, decimal == '.' ? ", '" : ". '");
+}
+
 /// A number, taken apart.
 struct Decimal {
   bool negative = false;
@@ -102,7 +112,7 @@ std::optional<double> to_real(std::string_view text, char decimal) {
   const std::string_view lead = take_digits(text);
   plain += lead;
   const bool may_group = !lead.empty() && lead.size() <= 3 && lead[0] != '0';
-  while (take(text, decimal == '.' ? "," : ".")) {
+  while (take_group_mark(text, decimal)) {
     const std::string_view group = take_digits(text);
     if (!may_group || group.size() != 3) return std::nullopt;
     plain += group;

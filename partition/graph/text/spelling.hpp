@@ -28,8 +28,8 @@ std::optional<Integer> to_integer(std::string_view text);
 /// Whether `text` is a number of any kind, with a decimal point or a decimal comma.
 bool is_number(std::string_view text);
 
-/// The value of a number whose decimal mark is `decimal`. The other of '.' and ',' may stand
-/// between groups of three digits. True is 1 and false is 0.
+/// The value of a number whose decimal mark is `decimal`. The other of '.' and ',', a space or an
+/// apostrophe may stand between groups of three digits. True is 1 and false is 0.
 std::optional<double> to_real(std::string_view text, char decimal);
 /// Whether `text` is a value with either mark.
 bool is_value(std::string_view text);

@@ -75,6 +75,8 @@ TEST_CASE("extra columns of numbers are edge features, however they were saved")
            "1  2  .5 -3\r\n2  3  1250. +40\r\n3  1  1 0",
            "w,src,note,dst,t\n0.5,1,x,2,-3\n\"1,250\",2,y,3,40\nTRUE,3,z,1,false\n",
            "a;b;w;t\n1;2;0,5;−3\n2;3;1.250;40,0\n3;1;1;0\n",
+           "a;b;w;t\n1;2;0,5;-3\n2;3;1\u202F250,0;40\n3;1;1;0\n",
+           "1,2,0.5,-3\n2,3,1'250,40\n3,1,1,0\n",
            ",u,v,w,t\n0,1,2,0.5,-3\n1,2,3,1250,40\n2,3,1,1,0\n",
            "a b 0.5 -3\nb c 1250 40\nc a 1 0\n",
        }) {
@@ -124,6 +126,11 @@ TEST_CASE("columns are chosen by label or by number") {
   CHECK(outcome.whole[2].edges().feature_names == Columns{"amount", "when"});
   CHECK_FALSE(
       with_files({.feature_columns = Columns()}, "1 2 3\n").whole[0].edges().features.has_value());
+
+  CHECK(with_files({.destination_column = "3"}, "a\tis\tb\nb\tis\tc\n").parts ==
+        partition_serially({{"a", "b"}, {"b", "c"}}, 3));
+  CHECK(with_files({.source_column = "id"}, "id,up,w\n1,0,9\n2,0,9\n").parts ==
+        partition_serially({{"1", "0"}, {"2", "0"}}, 3));
 
   CHECK(with_files({.source_column = "payer"}, "a,b\n1,2\n").error ==
         "edges: there is no column \"payer\"; it has columns 1 to 2, labelled \"a\" \"b\"");
@@ -291,6 +298,7 @@ TEST_CASE("a table of nodes is matched by name, and its nodes need no edge") {
   for (const char* table : {
            "30 5 6\n4 1 2\n10 3 4.5\n",
            "id,0,1\n10,3,4.5\n30,5,6\n4,1,2\n",
+           "Key,Values,\nid,x,y\n10,3,4.5\n30,5,6\n4,1,2\n",
            ",0,1\n10,3,4.5\n30,5,6\n4,1,2\n",
            "Nodes in May\n\nx;Node ID;kind;y\n3;10;a;4,5\n5;30;b;6\n1;4;c;2\n",
            "paper\tx\ty\n4\t1\t2\npaper\tx\ty\n30\t5\t6\n10\t3\t4.5",
@@ -312,6 +320,16 @@ TEST_CASE("a table of nodes is matched by name, and its nodes need no edge") {
                              node_labels) == Ids{-1, 3});
   CHECK(joined<double>(with_files({}, "a b\n", labels, "score\n3\n0.5\n"), node_labels) ==
         Reals{3, 0.5});
+}
+
+TEST_CASE("a table of nodes with no ids is read in id order, once it is said to have none") {
+  const std::string table = "1,2\n0.5,4\n5,6\n";
+  CHECK_THAT(with_files({}, "0 1\n1 2\n", {}, table).error,
+             contains("nodes:2: cannot tell whether \"0.5\" is an id or a value; pass --id none"));
+  CHECK(joined<double>(with_files({}, "0 1\n1 2\n", {.id_column = "none"}, table), node_features) ==
+        Reals{1, 2, 0.5, 4, 5, 6});
+  CHECK(joined<double>(with_files({}, "1 0.5\n1 5\n", {.id_column = "1"}, table), node_features) ==
+        Reals{4, 2, 6});
 }
 
 TEST_CASE("a node's row that is missing, repeated or short is named by file and line") {
@@ -362,6 +380,7 @@ TEST_CASE("a description names the files of each type, whose names stay text") {
   const Part& part = outcome.whole[0];
   CHECK(part.name(2, "../u") == "ann");
   CHECK(part.name(9, "é") == "10");
+  CHECK_THAT(outcome.log, contains("no edge type has the node type \"lone\""));
   CHECK(part.nodes("lone").book.total() == 2);
   CHECK(values_of<std::int64_t>(part.edges({"../u", "knows", "../u", Role::negative}).index) ==
         Ids{0, 1});
@@ -373,7 +392,7 @@ TEST_CASE("a description names the files of each type, whose names stay text") {
 
   const std::string knows = R"({"type": ["a", "b", "a"], "files": "knows")";
   const std::map<std::string, std::string> refused = {
-      {"{\n\"edges\": [,", "line 2"},
+      {"{\n\"edges\": [,", "graph.json: parse error at line 2"},
       {R"({"edges": [], "links": []})",
        "graph.json: a graph's description has the unknown key \"links\""},
       {R"({"edges": [], "format_version": 2})", "must be 1"},

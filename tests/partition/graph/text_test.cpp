@@ -173,6 +173,22 @@ TEST_CASE("a file that could be read in two ways is refused, with the remedy") {
   check_refused("source,target,w\n-,-,kg\na,b,1\n", "edges:2: this looks like a row of units");
 }
 
+TEST_CASE("a table whose first columns are likely not its ends is refused until they are chosen") {
+  check_refused("id,user,item\n1,5,6\n2,5,7\n",
+                "edges:1: cannot tell whether column \"id\" numbers");
+  check_reads_as("id,friend,w\n5,6,1\n5,7,1\n", {{"5", "6"}, {"5", "7"}});
+  check_reads_as("Edge ID,user,item\n1,5,6\n2,5,7\n", {{"5", "6"}, {"5", "7"}});
+
+  check_refused("cat\tisa\tpet\npet\tisa\tbeing\n", "edges:1: these look like triples");
+  check_refused("10\tisa\t20\n20\tisa\t30\n", "edges:1: these look like triples");
+  check_reads_as("1\tpear\t2\n2\tfig\t2\n", {{"1", "pear"}, {"2", "fig"}});
+
+  check_refused("0 0 1 1 2 2 3 3\n1 2 0 3 0 3 1 2\n", "edges:1: this looks like a 2 x E array");
+  std::string matrix;
+  for (int row = 0; row < 8; ++row) matrix += "0,1,0,0,1,0,0,1\n";
+  check_refused(matrix, "edges:1: this looks like an adjacency matrix");
+}
+
 TEST_CASE("a file in another format is refused by name, not misread") {
   using namespace std::string_literals;
   const std::vector<Form> forms = {
