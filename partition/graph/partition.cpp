@@ -12,6 +12,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace rondo::graph {
 namespace detail {
 namespace {
@@ -146,16 +148,22 @@ class Partitioner {
     co_await cut(parts);
     summary.timings.numbering = lap();
 
+    // On disk there is no memory to save by sending tables together, and a bad one is found sooner.
     Placement placement(team_, outputs, summary.nodes);
     for (auto& [type, nodes] : graph_.nodes) {
-      team_.begin("placing nodes");
-      for (NodeTable& rows : nodes.tables) co_await placement.place_nodes(type, rows);
+      for (NodeTable& rows : nodes.tables) {
+        team_.begin("placing nodes");
+        co_await placement.add_nodes(type, rows);
+        if (outputs.on_disk()) co_await placement.place();
+      }
     }
     for (auto& [type, edges] : graph_.edges) {
       team_.begin("placing edges");
-      const RangeBook book = co_await placement.place_edges(type, edges);
+      const RangeBook book = co_await placement.add_edges(type, edges);
       summary.edges[type] = book;
+      if (outputs.on_disk()) co_await placement.place();
     }
+    co_await placement.place();
     manifest_.columns = std::move(graph_.columns);
     summary.timings.placing = lap();
   }
@@ -174,6 +182,18 @@ class Partitioner {
       for (Keys& end : graph_.add_edges({}).ends) end.ids = counting(0, 0);
     });
     co_await team_.agree();
+    note_lone_types();
+  }
+
+  /// A node type that no edge type names is more often misspelt than meant.
+  void note_lone_types() {
+    for (const auto& nodes : graph_.nodes) {
+      const bool named = std::ranges::any_of(graph_.edges, [&](const auto& edges) {
+        return edges.first.source == nodes.first || edges.first.destination == nodes.first;
+      });
+      if (named || graph_.edges.empty()) continue;
+      team_.say(fmt::format("no edge type has the node type {}", excerpt(nodes.first)));
+    }
   }
 
   /// Refuses an absurd count before any work is spent on it.
@@ -266,6 +286,10 @@ class Partitioner {
       const EdgeType reverse{type.destination, "rev_" + type.relation, type.source};
       EdgeSet& edges = graph_.add_edges(reverse) = graph_.edges[type];
       std::swap(edges.ends[0], edges.ends[1]);
+      // The two share their columns, which only the one that is sent second may free.
+      EdgeSet& sent_first = graph_.edges[std::min(type, reverse)];
+      for (Keys& end : sent_first.ends) end.ids = slice_of(end.ids, 0, end.ids->rows());
+      for (auto& [name, column] : sent_first.arrays) column = slice_of(column, 0, column->rows());
       graph_.columns[array_name(reverse, kEdgeFeatures)] =
           graph_.columns[array_name(type, kEdgeFeatures)];
     }

@@ -36,10 +36,6 @@ ByteView cast_reals(ByteView from, Buffer& buffer) {
 
 }  // namespace
 
-void release_if_last(const ColumnPtr& column, std::int64_t first, std::int64_t count) {
-  if (column.use_count() == 1) column->release(first, count);
-}
-
 void GrowingColumn::append(const Array& rows) {
   if (rows.type() == format().type) return append(rows.bytes(), rows.rows());
   Numbers wide;

@@ -39,9 +39,6 @@ class Column {
 
 using ColumnPtr = std::shared_ptr<Column>;
 
-/// Releases those rows, unless somebody else has the column too.
-void release_if_last(const ColumnPtr& column, std::int64_t first, std::int64_t count);
-
 /// A column that is filled from start to end, and read once it is closed.
 class GrowingColumn : public Column {
  public:
@@ -57,6 +54,7 @@ ColumnPtr computed(RowFormat format, std::int64_t rows,
                    std::function<void(std::int64_t, std::span<std::byte>)> fill);
 /// The ids from `first` on.
 ColumnPtr counting(std::int64_t first, std::int64_t rows);
+/// Releasing its rows leaves those of `whole` as they are.
 ColumnPtr slice_of(ColumnPtr whole, std::int64_t first, std::int64_t rows);
 /// A column of float64 as float32 or with another shape, or one of whole numbers as int64.
 ColumnPtr converted(ColumnPtr from, RowFormat format);

@@ -36,16 +36,39 @@ void scatter_rows(const std::byte* from, std::size_t row_bytes,
 void sort_rows(std::span<const Array> arrays, std::span<std::int64_t> ids, std::int64_t first) {
   Buffer spare;
   for (const Array& array : arrays) room_in(spare, array.row_bytes());
-  for (std::int64_t here = 0; here < std::ssize(ids); ++here) {
-    // Each swap puts one row where it belongs.
-    for (std::int64_t home = 0; (home = ids[here] - first) != here;) {
-      std::swap(ids[here], ids[home]);
-      for (const Array& array : arrays) {
-        const std::size_t width = array.row_bytes();
-        std::byte* const rows = writable(array).data();
-        copy_row(spare.data(), rows + home * width, width);
-        copy_row(rows + home * width, rows + here * width, width);
-        copy_row(rows + here * width, spare.data(), width);
+  const auto send_home = [&](std::int64_t here) {
+    const std::int64_t home = ids[here] - first;
+    std::swap(ids[here], ids[home]);
+    for (const Array& array : arrays) {
+      const std::size_t width = array.row_bytes();
+      std::byte* const rows = writable(array).data();
+      copy_row(spare.data(), rows + home * width, width);
+      copy_row(rows + home * width, rows + here * width, width);
+      copy_row(rows + here * width, spare.data(), width);
+    }
+  };
+  const auto fetch_home = [&](std::int64_t here) {
+    constexpr std::size_t kLine = 64;
+    const std::int64_t home = ids[here] - first;
+    __builtin_prefetch(&ids[home], 1);
+    for (const Array& array : arrays) {
+      const std::size_t width = array.row_bytes();
+      for (std::size_t at = 0; at < std::min(width, 8 * kLine); at += kLine) {
+        __builtin_prefetch(array.bytes().data() + home * width + at, 1);
+      }
+    }
+  };
+
+  // Each swap puts one row where it belongs, and only then shows where the next goes. So several
+  // places take turns, and their waits for memory overlap.
+  constexpr std::int64_t kPlaces = 32;
+  for (std::int64_t begin = 0; begin < std::ssize(ids); begin += kPlaces) {
+    for (bool moved = true; std::exchange(moved, false);) {
+      for (std::int64_t here = begin; here < std::min(begin + kPlaces, std::ssize(ids)); ++here) {
+        if (ids[here] - first == here) continue;
+        send_home(here);
+        fetch_home(here);
+        moved = true;
       }
     }
   }

@@ -4,6 +4,11 @@
 
 namespace rondo::graph::detail {
 
+Marks::Marks(std::int64_t lowest, std::uint64_t span) : lowest_(lowest) {
+  bits_.reserve(2 * (span / 64 + 1));
+  bits_.resize(span / 64 + 1);
+}
+
 void Marks::mark(std::span<const std::int64_t> values) {
   const std::int64_t lowest = lowest_;
   std::uint64_t* const bits = bits_.data();
@@ -29,9 +34,13 @@ std::int64_t Marks::first_unmarked() const {
 }
 
 void Marks::seal() {
-  before_.resize(bits_.size() + 1);
-  for (std::size_t i = 0; i < bits_.size(); ++i)
-    before_[i + 1] = before_[i] + std::popcount(bits_[i]);
+  for (const std::uint64_t word : bits_) count_ += std::popcount(word);
+  std::size_t word = bits_.size();
+  bits_.resize(2 * word);
+  for (std::uint64_t left = count_; word-- > 0;) {
+    bits_[2 * word] = bits_[word];
+    bits_[2 * word + 1] = left -= std::popcount(bits_[2 * word]);
+  }
 }
 
 void Marks::before(std::span<const std::int64_t> values, std::int64_t* __restrict counts) const {
@@ -40,11 +49,17 @@ void Marks::before(std::span<const std::int64_t> values, std::int64_t* __restric
 
 void Marks::list(std::int64_t first, std::span<std::int64_t> values) const {
   if (values.empty()) return;
-  auto word = std::upper_bound(before_.begin(), before_.end(), first) - before_.begin() - 1;
-  std::uint64_t bits = bits_[word];
-  for (std::int64_t number = before_[word]; number < first; ++number) bits &= bits - 1;
+  const auto marks_before = [&](std::int64_t word) {
+    return static_cast<std::int64_t>(bits_[2 * word + 1]);
+  };
+  std::int64_t word = 0;
+  for (std::int64_t words = std::ssize(bits_) / 2; words > 1; words -= words / 2) {
+    if (marks_before(word + words / 2) <= first) word += words / 2;
+  }
+  std::uint64_t bits = bits_[2 * word];
+  for (std::int64_t number = marks_before(word); number < first; ++number) bits &= bits - 1;
   for (std::int64_t& value : values) {
-    while (bits == 0) bits = bits_[++word];
+    while (bits == 0) bits = bits_[2 * ++word];
     value = lowest_ + (word * 64 + std::countr_zero(bits));
     bits &= bits - 1;
   }

@@ -9,7 +9,7 @@ namespace rondo::graph::detail {
 class Marks {
  public:
   /// For the `span` integers from `lowest` on.
-  Marks(std::int64_t lowest, std::uint64_t span) : lowest_(lowest), bits_(span / 64 + 1) {}
+  Marks(std::int64_t lowest, std::uint64_t span);
 
   void mark(std::int64_t value) {
     const std::uint64_t place = value - lowest_;
@@ -22,13 +22,15 @@ class Marks {
   /// To merge with those of other ranks.
   std::span<std::uint64_t> words() noexcept { return bits_; }
 
+  /// What is above may be called only before this, and what is below only after.
   void seal();
-  std::int64_t count() const { return before_.back(); }
+  std::int64_t count() const { return count_; }
   /// How many marked integers are less than `value`.
   std::int64_t before(std::int64_t value) const {
     const std::uint64_t place = value - lowest_;
-    return before_[place / 64] +
-           std::popcount(bits_[place / 64] & ((std::uint64_t{1} << place % 64) - 1));
+    const std::uint64_t* const word = &bits_[place / 64 * 2];
+    return static_cast<std::int64_t>(word[1]) +
+           std::popcount(word[0] & ((std::uint64_t{1} << place % 64) - 1));
   }
   void before(std::span<const std::int64_t> values, std::int64_t* counts) const;
   /// Fills `values` with the marked integers from the `first`-th on.
@@ -36,8 +38,9 @@ class Marks {
 
  private:
   std::int64_t lowest_;
+  /// Sealing puts after each word the number of marks before it, so a lookup misses the cache once.
   std::vector<std::uint64_t> bits_;
-  Numbers before_;
+  std::int64_t count_ = 0;
 };
 
 /// A column of marked integers as their numbers.

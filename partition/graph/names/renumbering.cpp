@@ -24,7 +24,7 @@ Task<> translate(Owners& owners, const RangeBook& holders, const std::vector<Key
       co_await look_up(owners, holders, old, fresh);
       co_await team.work([&] {
         result->append(fresh.slice(0, count));
-        release_if_last(column->ids, first, count);
+        column->ids->release(first, count);
       });
       team.progress(first, rows);
     }

@@ -11,6 +11,8 @@ struct Chunk {
   /// Where in that part the rows belong.
   std::int64_t row = 0;
   Buffer bytes;
+  /// Which table they are of, where several travel together.
+  std::size_t table = 0;
 };
 
 /// What a rank does with a chunk, and its answer. It may block.

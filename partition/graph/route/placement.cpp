@@ -23,12 +23,6 @@ Table table_of(const EdgeType& type, EdgeSet edges, End by) {
   return {std::move(columns), deciding_end(type, by), sent, edges.undirected};
 }
 
-/// For rows that may come in any order: each one's node, and its line if it is from a file.
-struct Placement::Arrivals {
-  Output ids;
-  Output lines;
-};
-
 Placement::Placement(Team& team, Outputs& outputs, const std::map<std::string, RangeBook>& books)
     : team_(team),
       outputs_(outputs),
@@ -39,7 +33,7 @@ Placement::Placement(Team& team, Outputs& outputs, const std::map<std::string, R
 
 // Rows are written as they come and then sorted where they lie. Putting each straight into its
 // place would touch every page of the result while most of the input is still held.
-Task<> Placement::place_nodes(const std::string& type, NodeTable& rows) {
+Task<> Placement::add_nodes(const std::string& type, NodeTable& rows) {
   const RangeBook& nodes = books_.at(type);
   const bool keyed = !rows.in_order;
   const bool has_lines = rows.lines != nullptr;
@@ -52,16 +46,16 @@ Task<> Placement::place_nodes(const std::string& type, NodeTable& rows) {
   if (has_lines) columns.push_back(std::move(rows.lines));
   const std::size_t key = columns.size();
   columns.push_back(std::move(rows.keys.ids));
-  Shipment shipment(team_, Table(std::move(columns), key, key + (keyed ? 1 : 0)), nodes, hosts_);
-  const RangeBook sizes = co_await shipment.count();
+  Table table(std::move(columns), key, key + (keyed ? 1 : 0));
+  Pending& pending = pending_.emplace_back(Pending{{team_, std::move(table), nodes, hosts_}});
+  const RangeBook sizes = co_await pending.shipment.count();
 
-  std::vector<Arrivals> arrivals;
-  std::vector<std::vector<Slot>> slots;
+  std::vector<Arrivals>& arrivals = pending.arrivals;
   co_await team_.work([&] {
     arrivals.reserve(end_part_ - first_part_);
     for (int part = first_part_; part < end_part_; ++part) {
       const std::int64_t count = sizes.size(part);
-      std::vector<Slot>& own = slots.emplace_back();
+      std::vector<Slot>& own = pending.shipment.slots.emplace_back();
       for (const auto& [name, format] : formats) {
         own.push_back({&outputs_.create(part, name, format, count)});
       }
@@ -71,22 +65,15 @@ Task<> Placement::place_nodes(const std::string& type, NodeTable& rows) {
       own.push_back({&arrivals.back().ids});
     }
   });
-  co_await shipment.send(slots);
   if (!keyed) co_return;
-
-  const bool on_loop = team_.on_loop();
-  team_.stay_on_loop(false);  // Sorting is one long job.
-  for (int part = first_part_; part < end_part_; ++part) {
-    co_await team_.work([&] {
-      const Arrivals& own = arrivals[part - first_part_];
-      check_arrivals(type, rows, shipment, part, own);
-      std::vector<Array> arrays;
-      for (const auto& [name, format] : formats) arrays.push_back(*outputs_.find(part, name));
-      sort_rows(arrays, writable<NodeId>(own.ids.map()), nodes.begin(part));
-    });
-  }
-  team_.stay_on_loop(on_loop);
-  co_await team_.agree();
+  pending.activity = "sorting nodes";
+  pending.finish = [this, type, formats, &rows, &pending](int part) {
+    const Arrivals& own = pending.arrivals[part - first_part_];
+    check_arrivals(type, rows, pending.shipment, part, own);
+    std::vector<Array> arrays;
+    for (const auto& [name, format] : formats) arrays.push_back(*outputs_.find(part, name));
+    sort_rows(arrays, writable<NodeId>(own.ids.map()), books_.at(type).begin(part));
+  };
 }
 
 void Placement::check_arrivals(const std::string& type, const NodeTable& rows,
@@ -119,16 +106,17 @@ void Placement::check_arrivals(const std::string& type, const NodeTable& rows,
                                    : fmt::format("{} has no row in {}", node, rows.what));
 }
 
-Task<RangeBook> Placement::place_edges(const EdgeType& type, EdgeSet& edges) {
+Task<RangeBook> Placement::add_edges(const EdgeType& type, EdgeSet& edges) {
   const End by = team_.options().by;
   std::map<std::string, RowFormat> formats;
   for (const auto& [name, column] : edges.arrays)
     formats[array_name(type, name)] = column->format();
   const RangeBook& nodes = books_.at(deciding_end(type, by) == 0 ? type.source : type.destination);
-  Shipment shipment(team_, table_of(type, std::move(edges), by), nodes, hosts_);
-  const RangeBook book = co_await shipment.count();
+  Table table = table_of(type, std::move(edges), by);
+  Pending& pending = pending_.emplace_back(Pending{{team_, std::move(table), nodes, hosts_}});
+  const RangeBook book = co_await pending.shipment.count();
 
-  std::vector<std::vector<Slot>> slots;
+  std::vector<std::vector<Slot>>& slots = pending.shipment.slots;
   co_await team_.work([&] {
     for (int part = first_part_; part < end_part_; ++part) {
       const std::int64_t count = book.size(part);
@@ -139,19 +127,32 @@ Task<RangeBook> Placement::place_edges(const EdgeType& type, EdgeSet& edges) {
       }
     }
   });
-  co_await shipment.send(slots);
-  if (!team_.options().csr || type.role != Role::message) co_return book;
+  if (team_.options().csr && type.role == Role::message) {
+    pending.activity = "making CSR";
+    pending.finish = [this, type](int part) { add_csr(type, part); };
+  }
+  co_return book;
+}
+
+Task<> Placement::place() {
+  if (pending_.empty()) co_return;
+  std::vector<Shipment*> shipments;
+  for (Pending& pending : pending_) shipments.push_back(&pending.shipment);
+  co_await Shipment::send_together(team_, std::move(shipments));
 
   const bool on_loop = team_.on_loop();
-  team_.stay_on_loop(false);
-  team_.begin("making CSR");
-  for (int part = first_part_; part < end_part_; ++part) {
-    team_.progress(part - first_part_, end_part_ - first_part_);
-    co_await team_.work([&] { add_csr(type, part); });
+  team_.stay_on_loop(false);  // Each of these is one long job.
+  for (; !pending_.empty(); pending_.pop_front()) {
+    const Pending& pending = pending_.front();
+    if (!pending.finish) continue;
+    team_.begin(pending.activity);
+    for (int part = first_part_; part < end_part_; ++part) {
+      team_.progress(part - first_part_, end_part_ - first_part_);
+      co_await team_.work([&] { pending.finish(part); });
+    }
+    co_await team_.agree();
   }
   team_.stay_on_loop(on_loop);
-  co_await team_.agree();
-  co_return book;
 }
 
 void Placement::add_csr(const EdgeType& type, int part) {

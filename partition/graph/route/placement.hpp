@@ -2,6 +2,8 @@
 #include <rondo/partition/graph/intake/raw_graph.hpp>
 #include <rondo/partition/graph/route/shipment.hpp>
 
+#include <list>
+
 namespace rondo::graph::detail {
 
 /// Which end of an edge decides its part.
@@ -15,13 +17,29 @@ class Placement {
   /// `books` has the book of each node type.
   Placement(Team& team, Outputs& outputs, const std::map<std::string, RangeBook>& books);
 
-  /// Puts rows in id order. It fails every rank if a node has none, or two. Names must come first.
-  Task<> place_nodes(const std::string& type, NodeTable& rows);
+  /// Each of these counts a table and makes its arrays. `rows` must last until it is placed, and
+  /// names must come first.
+  Task<> add_nodes(const std::string& type, NodeTable& rows);
   /// Gives the edge book.
-  Task<RangeBook> place_edges(const EdgeType& type, EdgeSet& edges);
+  Task<RangeBook> add_edges(const EdgeType& type, EdgeSet& edges);
+  /// Places the tables added since the last call, with the rows of nodes in id order. It fails
+  /// every rank if a node has no row, or two.
+  Task<> place();
 
  private:
-  struct Arrivals;
+  /// For rows that may come in any order: each one's node, and its line if it is from a file.
+  struct Arrivals {
+    Output ids;
+    Output lines;
+  };
+  struct Pending {
+    Shipment shipment;
+    std::vector<Arrivals> arrivals;
+    /// What a part still needs once its rows are there, if anything, and that in words.
+    std::function<void(int part)> finish;
+    std::string activity;
+  };
+
   void check_arrivals(const std::string& type, const NodeTable& rows, const Shipment& shipment,
                       int part, const Arrivals& arrivals) const;
   void add_csr(const EdgeType& type, int part);
@@ -32,6 +50,7 @@ class Placement {
   RangeBook hosts_;
   int first_part_;
   int end_part_;
+  std::list<Pending> pending_;
 };
 
 }  // namespace rondo::graph::detail

@@ -1,11 +1,19 @@
 #include <rondo/partition/graph/route/shipment.hpp>
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace rondo::graph::detail {
 namespace {
 
 constexpr std::size_t kMostBlockBytes = std::size_t{4} << 20;
+
+/// Chunks come and go by the thousand, and glibc would hand their pages back to the kernel each
+/// time, which costs a tenth of the run. It keeps twice the largest block that it has seen freed.
+void keep_chunks_in_heap() {
+  void* volatile block = std::malloc(2 * kMostBlockBytes);
+  std::free(block);
+}
 
 }  // namespace
 
@@ -36,6 +44,7 @@ Task<RangeBook> Shipment::count() {
     for (int part = 0; part < nodes_.parts(); ++part) sizes[part] += sender_to_part_[sender][part];
   }
   for (int part = 0; part < nodes_.parts(); ++part) next_row_[part] += first_row_[part];
+  table_.free_buffers();
   const RangeBook book = RangeBook::of_sizes(sizes);
   total_rows_ = book.total();
   co_return book;
@@ -47,37 +56,51 @@ int Shipment::sender_of(int part, std::int64_t row) const {
   return sender;
 }
 
-Task<> Shipment::send(const std::vector<std::vector<Slot>>& slots) {
-  slots_ = &slots;
-  const auto take = [this](Chunk& chunk) {
-    place(chunk);
+Task<> Shipment::send_together(Team& team, std::vector<Shipment*> shipments) {
+  keep_chunks_in_heap();
+  const auto take = [&](Chunk& chunk) {
+    shipments[chunk.table]->place(chunk);
     return Buffer();
   };
-  return serve(team_, take, [this](Owners& owners) { return send_blocks(owners); });
+  co_await serve(team, take, [&](Owners& owners) { return send_rounds(owners, shipments); });
 }
 
-Task<> Shipment::send_blocks(Owners& owners) {
-  // The ranks keep in step, a few megabytes at a time. So none fills up with its part while it
-  // still holds its input, and a failure soon stops them all.
-  const auto block_bytes = static_cast<std::int64_t>(table_.row_bytes()) * block_rows_ + 1;
-  const std::int64_t share_bytes = total_rows_ / team_.size() * table_.row_bytes();
-  const std::int64_t rounds = std::clamp<std::int64_t>(share_bytes >> 24, 1, 32);
-  const std::int64_t at_a_time = team_.on_loop() ? 1 : kMostBlockBytes / block_bytes + 1;
+// The ranks keep in step, a few megabytes at a time. So none fills up with its part while it still
+// holds its input, and a failure soon stops them all.
+Task<> Shipment::send_rounds(Owners& owners, const std::vector<Shipment*>& shipments) {
+  constexpr std::int64_t kChunksInRound = 64;
+  constexpr std::int64_t kMostRounds = 32;
+  Team& team = owners.team();
+  std::uint64_t bytes = 0;
+  for (const Shipment* one : shipments) bytes += one->total_rows_ * one->table_.row_bytes();
+  const std::int64_t chunks = bytes / team.size() / (team.options().chunk_bytes + 1);
+  const std::int64_t rounds = std::clamp<std::int64_t>(chunks / kChunksInRound, 1, kMostRounds);
 
-  std::int64_t done = 0;
-  std::vector<Chunk> remote;
   for (std::int64_t round = 1; round <= rounds; ++round) {
-    if (round > 1) co_await team_.agree();
-    for (const std::int64_t end = blocks_ * round / rounds; done < end && !team_.failed();) {
-      co_await team_.work([&] {
-        for (const std::int64_t stop = std::min(end, done + at_a_time); done < stop; ++done) {
-          make_chunks((first_block_ + done) % blocks_, remote);
-        }
-      });
-      for (Chunk& chunk : remote) co_await owners.tell(hosts_.owner(chunk.part), chunk);
-      remote.clear();
-      team_.progress(done, blocks_);
+    if (round > 1) co_await team.agree();
+    for (std::size_t table = 0; table < shipments.size(); ++table) {
+      Shipment& one = *shipments[table];
+      co_await one.send_blocks(owners, table, one.blocks_ * round / rounds);
+      if (shipments.size() > 1) one.table_.free_buffers();
     }
+  }
+}
+
+Task<> Shipment::send_blocks(Owners& owners, std::size_t table, std::int64_t end) {
+  const auto block_bytes = static_cast<std::int64_t>(table_.row_bytes()) * block_rows_ + 1;
+  const std::int64_t at_a_time = team_.on_loop() ? 1 : kMostBlockBytes / block_bytes + 1;
+  std::vector<Chunk> remote;
+  while (blocks_done_ < end && !team_.failed()) {
+    co_await team_.work([&] {
+      const std::int64_t stop = std::min(end, blocks_done_ + at_a_time);
+      while (blocks_done_ < stop) make_chunks((first_block_ + blocks_done_++) % blocks_, remote);
+    });
+    for (Chunk& chunk : remote) {
+      chunk.table = table;
+      co_await owners.tell(hosts_.owner(chunk.part), chunk);
+    }
+    remote.clear();
+    team_.progress(blocks_done_, blocks_);
   }
 }
 
@@ -105,21 +128,21 @@ void Shipment::make_chunks(std::int64_t block, std::vector<Chunk>& remote) {
 }
 
 void Shipment::keep(int part, std::int64_t row) {
-  const std::vector<Slot>& slots = (*slots_)[part - hosts_.begin(team_.rank())];
-  for (std::size_t column = 0; column < slots.size(); ++column) {
+  const std::vector<Slot>& own = slots[part - hosts_.begin(team_.rank())];
+  for (std::size_t column = 0; column < own.size(); ++column) {
     const std::size_t width = table_.widths()[column];
-    slots[column].output->fill(slots[column].offset + row * width, table_.rows_for(part) * width,
-                               spare_, [&](std::byte* to) { table_.pack(part, column, to); });
+    own[column].output->fill(own[column].offset + row * width, table_.rows_for(part) * width,
+                             spare_, [&](std::byte* to) { table_.pack(part, column, to); });
   }
 }
 
 void Shipment::place(const Chunk& chunk) const {
-  const std::vector<Slot>& slots = (*slots_)[chunk.part - hosts_.begin(team_.rank())];
+  const std::vector<Slot>& own = slots[chunk.part - hosts_.begin(team_.rank())];
   const std::size_t rows = chunk.bytes.size() / table_.row_bytes();
   ByteView rest = chunk.bytes;
-  for (std::size_t column = 0; column < slots.size(); ++column) {
+  for (std::size_t column = 0; column < own.size(); ++column) {
     const std::size_t width = table_.widths()[column];
-    slots[column].output->write(slots[column].offset + chunk.row * width, rest.first(rows * width));
+    own[column].output->write(own[column].offset + chunk.row * width, rest.first(rows * width));
     rest = rest.subspan(rows * width);
   }
 }

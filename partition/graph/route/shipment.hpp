@@ -22,13 +22,20 @@ class Shipment {
 
   /// Gives how many rows each part gets.
   Task<RangeBook> count();
-  /// `slots` has a slot for each column of each part of this rank, unless this rank has failed.
-  Task<> send(const std::vector<std::vector<Slot>>& slots);
   /// The rank that a part's row comes from.
   int sender_of(int part, std::int64_t row) const;
 
+  /// Sends tables that are counted and have their slots. All of them advance at one pace, so a
+  /// rank's memory goes evenly from its input to its result, whichever tables either is in.
+  static Task<> send_together(Team& team, std::vector<Shipment*> shipments);
+
+  /// A slot for each column of each part of this rank, unless this rank has failed.
+  std::vector<std::vector<Slot>> slots;
+
  private:
-  Task<> send_blocks(Owners& owners);
+  static Task<> send_rounds(Owners& owners, const std::vector<Shipment*>& shipments);
+  /// Sends blocks until `end` of them are done, as the `table`-th of its company.
+  Task<> send_blocks(Owners& owners, std::size_t table, std::int64_t end);
   void make_chunks(std::int64_t block, std::vector<Chunk>& remote);
   /// Writes the loaded rows of a part of this rank, which need no chunk.
   void keep(int part, std::int64_t row);
@@ -38,10 +45,10 @@ class Shipment {
   Table table_;
   const RangeBook& nodes_;
   const RangeBook& hosts_;
-  const std::vector<std::vector<Slot>>* slots_ = nullptr;
 
   std::int64_t block_rows_;
   std::int64_t blocks_;
+  std::int64_t blocks_done_ = 0;
   /// Where this rank starts, to go round from there. If every rank's rows are sorted, the ranks
   /// then do not all fill one part at a time.
   std::int64_t first_block_;

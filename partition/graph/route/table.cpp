@@ -106,7 +106,14 @@ void Table::pack(int part, std::size_t column, std::byte* to) const {
 }
 
 void Table::release(std::int64_t first, std::int64_t count) {
-  for (const ColumnPtr& column : columns_) release_if_last(column, first, count);
+  for (const ColumnPtr& column : columns_) column->release(first, count);
+}
+
+void Table::free_buffers() {
+  for (Buffer& buffer : buffers_) buffer = Buffer();
+  for (Buffer& buffer : doubled_) buffer = Buffer();
+  picks_ = Buffer();
+  order_ = Buffer();
 }
 
 std::vector<Numbers> places_by_owner(const RangeBook& book, std::span<const NodeId> ids) {

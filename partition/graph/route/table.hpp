@@ -28,6 +28,8 @@ class Table {
   void pack(int part, std::size_t column, std::byte* to) const;
   /// Says that these rows will not be read again.
   void release(std::int64_t first, std::int64_t count);
+  /// For while other tables have their turn.
+  void free_buffers();
 
  private:
   void load(std::int64_t first, std::int64_t count, std::size_t columns);

@@ -384,6 +384,32 @@ TEST_CASE("memory that is given away is freed as it is used, and no other is tou
   CHECK(std::ranges::count(twice, 0) > std::ssize(twice) / 2);
 }
 
+TEST_CASE("tables that are given away are freed side by side, and not before their reverses go") {
+  // Labels are let go when their last row has left, and pages that were handed back read as zeros.
+  constexpr std::int64_t kRows = 400'000;
+  const std::string buyer = GENERATE("a", "z");  // Before and after its reverse.
+  const EdgeType type{buyer, "buys", "b"};
+  Ids ids(kRows);
+  std::iota(ids.begin(), ids.end(), 1);
+  Ids sources = ids;
+  Ids labels = ids;
+  std::int64_t sources_gone_with_labels = 0;
+  const auto input_of = [&](int) {
+    const std::shared_ptr<void> watch(
+        labels.data(), [&](void*) { sources_gone_with_labels = std::ranges::count(sources, 0); });
+    Input input;
+    input.add(NodeBatch{.type = "c", .labels = Array::adopt({}, {kRows}, labels.data(), watch)});
+    input.add(
+        EdgeBatch{type, Array::adopt({}, {kRows}, sources.data(), std::make_shared<int>()), ids});
+    return input;
+  };
+  const Outcome outcome = partition_on_ranks(
+      input_of, {.options = {.undirected = true, .chunk_bytes = 32 << 10}, .plain = false});
+  CHECK(sources_gone_with_labels > kRows / 4);
+  CHECK((ids_in(outcome.whole[0].edges(type).index[0]) == ids));
+  CHECK((ids_in(outcome.whole[0].edges({"b", "rev_buys", buyer}).index[1]) == ids));
+}
+
 TEST_CASE("a stream may use one buffer for every batch, and its failure fails every rank") {
   const auto input_with = [](std::int64_t batches) {
     Input input;
