@@ -9,7 +9,7 @@ build_packages=(g++ cmake ninja-build pkg-config libasio-dev libfmt-dev libhwy-d
 split_packages=(libonnx-dev libprotobuf-dev)
 test_packages=(catch2 libfabric-dev libuv1-dev iproute2 nftables
   openmpi-bin libopenmpi-dev libpmix-dev libhwloc-dev "${split_packages[@]}" libonnx-testdata)
-bench_packages=(python3-venv openmpi-bin libopenmpi-dev libgloo-dev libcaf-dev libfabric-dev
+bench_packages=(python3 openmpi-bin libopenmpi-dev libgloo-dev libcaf-dev libfabric-dev
   libfabric-bin "${split_packages[@]}")
 
 usage() {
@@ -168,6 +168,9 @@ verb_bench() {
   if [[ " $* " != *" --help "* ]]; then
     configure release -DRONDO_BUILD_BENCH=ON
     build release bench
+    if [[ ${1:-} == partition && "$*" != *--only?memory* ]]; then
+      python_tools partition-peers numpy pandas torch || die "could not install PyTorch and pandas"
+    fi
   fi
   exec "${harness[@]}" "$@"
 }

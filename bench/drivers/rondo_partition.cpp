@@ -78,6 +78,10 @@ class Share {
     input.set_num_nodes(job.nodes());
     if (job.name == "features") {
       add_features(graph::RangeBook::even(job.nodes(), world.size()), world.rank());
+    } else if (job.name == "lopsided") {
+      end_ = job.graph.edges;
+      if (world.rank() == 0) input.add(take(end_));
+      if (world.rank() == 1) add_features(graph::RangeBook::even(job.nodes(), 1), 0);
     } else if (job.name == "streamed") {
       input.add_stream([this]() -> std::optional<graph::Batch> {
         if (next_ == end_) return std::nullopt;

@@ -1,7 +1,7 @@
 """Partitioning R-MAT graphs on two ranks, beside PyTorch in memory and pandas from text.
 
-The peers are probes/*_partition.py of the shared folder. Their packages, which take some gigabytes,
-and the graphs are kept in .cache/.
+The peers are probes/*_partition.py of the shared folder. Their packages, which ./x installs and
+which take some gigabytes, and the graphs are kept in .cache/.
 """
 
 import argparse
@@ -21,12 +21,12 @@ from table import print_table, with_spread
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = ROOT / ".cache" / "bench-partition"
 PROBES = Path(os.environ.get("RONDO_SHARED", ROOT.parent / "shared")) / "probes"
-REQUIREMENTS = ["numpy", "pandas", "torch"]
+PEERS_PYTHON = ROOT / ".cache" / "partition-peers" / "bin" / "python"
 RANKS = 2
 MIB = 1 << 20
 COMMAND_LIMIT_BYTES = 512 * MIB
 PARTS = ["library", "command", "memory"]
-MEMORY_CASES = ["given", "streamed", "sorted", "one-owner", "features"]
+MEMORY_CASES = ["given", "streamed", "sorted", "one-owner", "features", "lopsided"]
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -42,14 +42,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def peers_python() -> Path:
     if not PROBES.is_dir():
         raise BenchError(f"the peers are in {PROBES}, which is not there; set RONDO_SHARED")
-    python, stamp = CACHE / "bin" / "python", CACHE / "installed"
-    if not stamp.exists():
-        print(f"installing {', '.join(REQUIREMENTS)} in {CACHE}", file=sys.stderr)
-        output_of(sys.executable, "-m", "venv", CACHE)
-        if subprocess.run([python, "-m", "pip", "install", "-q", *REQUIREMENTS]).returncode != 0:
-            raise BenchError("pip could not install the peers' packages")
-        stamp.touch()
-    return python
+    return PEERS_PYTHON
 
 
 @dataclass
