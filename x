@@ -9,8 +9,8 @@ build_packages=(g++ cmake ninja-build pkg-config libasio-dev libfmt-dev libhwy-d
 split_packages=(libonnx-dev libprotobuf-dev)
 test_packages=(catch2 libfabric-dev libuv1-dev iproute2 nftables
   openmpi-bin libopenmpi-dev libpmix-dev libhwloc-dev "${split_packages[@]}" libonnx-testdata)
-bench_packages=(python3 openmpi-bin libopenmpi-dev libgloo-dev libcaf-dev libfabric-dev
-  libfabric-bin "${split_packages[@]}")
+bench_packages=(python3 openmpi-bin libopenmpi-dev mpich libmpich-dev libgloo-dev libcaf-dev
+  iproute2 libfabric-dev libfabric-bin "${split_packages[@]}")
 
 usage() {
   cat <<'END'

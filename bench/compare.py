@@ -6,21 +6,10 @@ A suite is a file in suites/ with a docstring, `declare(parser)` for its own opt
 
 import argparse
 import importlib
-import os
-import platform
 import sys
 from pathlib import Path
 
-from contest import BenchError, positive
-
-
-def describe_machine() -> str:
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return (
-        f"{next(models, platform.machine())}, {len(os.sched_getaffinity(0))} usable cores, "
-        f"Linux {platform.release()}, load average {os.getloadavg()[0]:.1f} at the start"
-    )
+from contest import BenchError, describe_machine, positive
 
 
 def main() -> int:
@@ -28,7 +17,7 @@ def main() -> int:
     chooser = argparse.ArgumentParser(prog="./x bench", add_help=False, allow_abbrev=False)
     chooser.add_argument("--programs", type=Path, required=True)
     chosen, arguments = chooser.parse_known_args()
-    name = arguments.pop(0) if arguments and not arguments[0].startswith("-") else "allreduce"
+    name = arguments.pop(0) if arguments and not arguments[0].startswith("-") else "collectives"
     if name not in names:
         chooser.exit(2, f"bench: there is no suite '{name}'; there is: {', '.join(names)}\n")
 

@@ -10,10 +10,15 @@ def with_spread(figure: Figure) -> str:
     return f"{figure.median:,.{decimals}f} ±{figure.spread:.0%}"
 
 
-def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def format_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     widths = [max(3, *map(len, column)) for column in zip(header, *rows, strict=True)]
     rule = ["-" * (width - 1) + ":" for width in widths]
-    print(f"\n{title}\n")
+    lines = [title, ""]
     for row in [header, rule, *rows]:
         cells = (cell.rjust(width) for cell, width in zip(row, widths, strict=True))
-        print(f"| {' | '.join(cells)} |", flush=True)
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    print(f"\n{format_table(title, header, rows)}", flush=True)

@@ -116,12 +116,10 @@ struct Bench {
       std::fflush(stdout);
     }
     if (rank.id() == 0 && json) {
-      const nlohmann::ordered_json report = {{"format_version", 1},
-                                             {"operation", operation},
-                                             {"type", type.name},
-                                             {"shared_buffers", method.shared_buffers},
-                                             {"ranks", rank.size()},
-                                             {"results", results}};
+      const nlohmann::ordered_json report = {
+          {"format_version", 1},  {"operation", operation},
+          {"type", type.name},    {"shared_buffers", method.shared_buffers},
+          {"ranks", rank.size()}, {"results", results}};
       fmt::print("{}\n", report.dump());
     }
   }

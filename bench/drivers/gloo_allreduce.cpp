@@ -1,4 +1,5 @@
-// rondo run -n RANKS gloo_allreduce EMPTY_FOLDER chunked|new default|pinned|polling BYTES...
+// rondo run -n RANKS gloo_allreduce EMPTY_FOLDER chunked|new default|pinned|polling
+//   BATCHES BATCH_MS BYTES...
 //
 // "chunked" is AllreduceRingChunked and "new" is gloo::allreduce, which PyTorch calls. "pinned"
 // keeps each rank and its I/O thread on one core. "polling" also has the rank spin on its sockets
@@ -17,7 +18,7 @@
 #include <functional>
 #include <memory>
 
-#include "allreduce_timing.hpp"
+#include "collective_timing.hpp"
 
 namespace {
 
@@ -91,15 +92,22 @@ int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const char* rank = std::getenv("RONDO_RANK");
   const char* size = std::getenv("RONDO_SIZE");
-  if (arguments.size() < 4 || rank == nullptr || size == nullptr) {
-    std::fputs("usage: rondo run -n RANKS gloo_allreduce FOLDER ALGORITHM MODE BYTES...\n", stderr);
+  if (arguments.size() < 6 || rank == nullptr || size == nullptr) {
+    std::fputs("usage: gloo_allreduce FOLDER ALGORITHM MODE BATCHES BATCH_MS BYTES...\n", stderr);
     return 2;
   }
   Gloo gloo{.rank = std::stoi(rank), .size = std::stoi(size), .chunked = arguments[1] == "chunked"};
   if (arguments[2] != "default") pin_to_core(gloo.rank);
   gloo.connect(arguments[0], arguments[2] == "polling");
-  for (std::size_t i = 3; i < arguments.size(); ++i)
-    time_allreduce(gloo, std::stoull(arguments[i]));
+  const Method method({arguments.begin() + 3, arguments.end()});
+  for (const std::size_t bytes : method.sizes) {
+    std::vector<float> values(bytes / sizeof(float), static_cast<float>(gloo.rank + 1));
+    const auto call = gloo.prepare(values);
+    call();
+    expect_all(values, gloo.size * (gloo.size + 1) / 2);
+    std::ranges::fill(values, 0.0F);
+    time_calls(gloo, method, bytes, call);
+  }
 
   // Gloo treats a link that closes as an error, even one whose last message has arrived.
   try {

@@ -1,18 +1,15 @@
 """The one-way latency of a frame and of an ask, beside fi_pingpong on the same provider."""
 
 import argparse
-import fcntl
 import os
-import socket
-import struct
 import subprocess
 import time
 from collections.abc import Sequence
-from ctypes import CDLL, get_errno
 from functools import partial
 from pathlib import Path
 
-from contest import BenchError, compete, output_of, positive
+from contest import compete, output_of, positive
+from network import leave_the_network
 from table import print_table, with_spread
 
 SIZES = [8, 1024]
@@ -23,19 +20,6 @@ CONTROL_PORT = 47592  # fi_pingpong's own default.
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--provider", action="append", help=f"default: {' '.join(PROVIDERS)}")
     parser.add_argument("--trips", type=positive, help="round trips a run (default: by provider)")
-
-
-def leave_the_network() -> None:
-    """Moves to a network of loopback alone, as fi_pingpong listens on every address there is."""
-    new_user, new_network, set_flags, up = 0x10000000, 0x40000000, 0x8914, 1
-    user, group = os.geteuid(), os.getegid()
-    if CDLL(None, use_errno=True).unshare(new_user | new_network) != 0:
-        raise BenchError(f"cannot make a network namespace: {os.strerror(get_errno())}")
-    Path("/proc/self/setgroups").write_text("deny")
-    Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
-    Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
-    with socket.socket() as handle:
-        fcntl.ioctl(handle, set_flags, struct.pack("16sH22x", b"lo", up))
 
 
 def server_listens() -> bool:

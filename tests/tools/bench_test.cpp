@@ -75,8 +75,8 @@ TEST_CASE("bench sums each type exactly, in shared buffers and in a job of more 
 
 TEST_CASE("bench names the algorithm that ran, and the operation's own if it lacks the one asked") {
   const auto used = [](const std::string& algorithm) {
-    const auto report = brief_report({"allreduce", "-n", "4", "--nodes", "0,0,1,1", "--bytes", "1M",
-                                      "--algorithm", algorithm});
+    const auto report = brief_report(
+        {"allreduce", "-n", "4", "--nodes", "0,0,1,1", "--bytes", "1M", "--algorithm", algorithm});
     return report.at("results").at(0).at("algorithm");
   };
   CHECK(used("automatic") == "hierarchical");

@@ -63,9 +63,10 @@ inline constexpr std::array kCollectives{
     Collective{"gather", false, Extent::one_part, Extent::parts,
                [](auto& world, auto in, auto out, int root) { return world.gather(in, out, root); },
                [](Place at) { return at.rank == at.root ? Place::only(at.part) : Source{}; }},
-    Collective{"scatter", false, Extent::parts, Extent::one_part,
-               [](auto& world, auto in, auto out, int root) { return world.scatter(in, out, root); },
-               [](Place at) { return Place::only(at.root, at.own_offset); }},
+    Collective{
+        "scatter", false, Extent::parts, Extent::one_part,
+        [](auto& world, auto in, auto out, int root) { return world.scatter(in, out, root); },
+        [](Place at) { return Place::only(at.root, at.own_offset); }},
     Collective{"alltoall", false, Extent::parts, Extent::parts,
                [](auto& world, auto in, auto out, int) { return world.alltoall(in, out); },
                [](Place at) { return Place::only(at.part, at.own_offset); }},

@@ -1,0 +1,131 @@
+"""Running each contender's program on one machine."""
+
+import json
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from contest import Measure, output_of
+from open_mpi import mpirun
+
+from collective import settings
+from collective.rows import MIB, Job
+from collective.settings import Variables
+
+OPEN_MPI_5 = Path(__file__).parents[2] / ".cache/openmpi5/bin/mpirun"
+# In polling mode both ranks write before either reads, which hangs once the sockets are full.
+GLOO_POLLING_MOST_BYTES = 4 * MIB
+
+RONDO_OPTIONS = {
+    "rondo": [],
+    "rondo, shared": ["--shared-buffers"],
+    "rondo, bfloat16": ["--type", "bfloat16"],
+    "rondo, float16": ["--type", "float16"],
+}
+
+Word = str | int | Path
+
+
+def times_from(*command: Word) -> dict[int, float]:
+    """Runs a driver, whose lines are bytes and microseconds. UCX adds warnings in brackets."""
+    lines = (line.split() for line in output_of(*command).splitlines() if line[:1].isdigit())
+    return {int(size): float(time) for size, time in lines}
+
+
+def with_variables(job: Job, variables: Variables) -> list[str]:
+    ucx = {"UCX_TLS": "self,sm"} if job.transport == "shm" else {"UCX_TLS": "self,tcp"}
+    everything = {**settings.KEEP_MEMORY, **ucx, **variables}
+    return ["env", *(f"{name}={value}" for name, value in everything.items())]
+
+
+@dataclass
+class Programs:
+    folder: Path
+    batches: int
+    batch_ms: int
+    bind: bool
+    has_own_network: bool
+
+    def absent(self) -> dict[str, str]:
+        """The contenders that cannot run here, and why."""
+        reasons = {}
+        if not (OPEN_MPI_5.exists() and (self.folder / "openmpi5_collectives").exists()):
+            reasons["Open MPI 5"] = "it is not installed in .cache/openmpi5"
+        elif not self.has_own_network:
+            reasons["Open MPI 5"] = "only a network namespace keeps its launcher on loopback"
+        if not (self.folder / "limit_allreduce").exists():
+            reasons["limit"] = reasons["limit, shared"] = "it needs x86-64 and the shared data"
+        elif len(os.sched_getaffinity(0)) < 2:
+            reasons["limit"] = reasons["limit, shared"] = "it needs two cores"
+        return reasons
+
+    def versions(self) -> list[str]:
+        launchers: list[Word] = ["mpirun.openmpi"]
+        if "Open MPI 5" not in self.absent():
+            launchers.append(OPEN_MPI_5)
+        numbers = [output_of(each, "--version").splitlines()[0].split()[-1] for each in launchers]
+        mpich = output_of("mpichversion", "--version").split()[-1]
+        return [*(f"Open MPI {number}" for number in numbers), f"MPICH {mpich}"]
+
+    def settings_of(self, name: str, job: Job) -> dict[str, Measure]:
+        if name in RONDO_OPTIONS:
+            return {"default": partial(self.rondo, job, RONDO_OPTIONS[name])}
+        if name.startswith("limit"):
+            return {"default": partial(self.limit, job.transport if name == "limit" else "shared")}
+        if name.startswith("Gloo"):
+            algorithm = name.split()[1]
+            modes = ["default", "pinned", *(["polling"] if algorithm == "chunked" else [])]
+            return {mode: partial(self.gloo, job, algorithm, mode) for mode in modes}
+        if name == "MPICH":
+            choices = settings.of_mpich(job).items()
+            return {label: partial(self.mpich, job, each) for label, each in choices}
+        choices = settings.of_open_mpi(job).items()
+        return {label: partial(self.open_mpi, name, job, each) for label, each in choices}
+
+    def rondo_bench(self, job: Job, sizes: Sequence[int]) -> list[Word]:
+        command: list[Word] = [self.folder / "rondo", "bench", job.operation, "--json"]
+        command += ["--batches", self.batches, "--batch-ms", self.batch_ms]
+        if job.operation != "barrier":
+            command += ["--bytes", ",".join(map(str, sizes))]
+        return [*command, "--transport", job.transport]
+
+    def rondo(self, job: Job, options: Sequence[str], sizes: Sequence[int]) -> dict[int, float]:
+        bind = ["--bind"] if self.bind and job.ranks <= len(os.sched_getaffinity(0)) else []
+        report = output_of(*self.rondo_bench(job, sizes), "-n", job.ranks, *bind, *options)
+        times = (row["microseconds"] for row in json.loads(report)["results"])
+        return dict(zip(sizes, times, strict=True))
+
+    def limit(self, mode: str, sizes: Sequence[int]) -> dict[int, float]:
+        sizes = [size for size in sizes if size.bit_count() == 1]
+        return times_from(self.folder / "limit_allreduce", mode, *sizes) if sizes else {}
+
+    def open_mpi(
+        self, name: str, job: Job, parameters: Variables, sizes: Sequence[int]
+    ) -> dict[int, float]:
+        launch, program = mpirun(job.ranks, parameters), "openmpi_collectives"
+        if name == "Open MPI 5":
+            launch = mpirun(job.ranks, parameters, (str(OPEN_MPI_5),))
+            program = "openmpi5_collectives"
+        driver: list[Word] = [self.folder / program, job.operation]
+        return times_from(*with_variables(job, {}), *launch, *driver, *self.method(sizes))
+
+    def mpich(self, job: Job, variables: Variables, sizes: Sequence[int]) -> dict[int, float]:
+        launch: list[Word] = ["mpirun.mpich", "-n", job.ranks, "-bind-to", "core", "-iface", "lo"]
+        driver: list[Word] = [self.folder / "mpich_collectives", job.operation]
+        return times_from(*with_variables(job, variables), *launch, *driver, *self.method(sizes))
+
+    def gloo(self, job: Job, algorithm: str, mode: str, sizes: Sequence[int]) -> dict[int, float]:
+        if mode == "polling":
+            sizes = [size for size in sizes if size <= GLOO_POLLING_MOST_BYTES]
+        if not sizes:
+            return {}
+        launch: list[Word] = [self.folder / "rondo", "run", "-n", job.ranks]
+        with tempfile.TemporaryDirectory() as folder:
+            driver: list[Word] = [self.folder / "gloo_allreduce", folder, algorithm, mode]
+            return times_from(*launch, *driver, *self.method(sizes))
+
+    def method(self, sizes: Sequence[int]) -> list[int]:
+        return [self.batches, self.batch_ms, *sizes]

@@ -1,0 +1,115 @@
+"""What is compared with what, and the targets."""
+
+from dataclasses import dataclass
+
+KIB, MIB = 1 << 10, 1 << 20
+SIZES = (8, KIB, 16 * KIB, 256 * KIB, MIB, 16 * MIB, 128 * MIB)
+LINK_MEGABITS = 1000
+
+
+@dataclass(frozen=True)
+class Job:
+    """Rows with the same job share their rounds."""
+
+    operation: str = "allreduce"
+    ranks: int = 2
+    transport: str = "shm"
+    hosts: tuple[int, ...] = ()  # Each rank's, if the job spans the slowed link.
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """The time of the fastest of `peers` over that of `ours`, and the least that it should be."""
+
+    label: str
+    ours: str
+    peers: tuple[str, ...]
+    mean_target: float | None = None
+    each_target: float | None = None
+    from_size: int = 0  # Where `each_target` starts to apply.
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    job: Job
+    sizes: tuple[int, ...]
+    ratios: tuple[Ratio, ...]
+
+    @property
+    def contenders(self) -> list[str]:
+        names = [ratio.ours for ratio in self.ratios]
+        names += [peer for ratio in self.ratios for peer in ratio.peers]
+        return list(dict.fromkeys(names))
+
+
+OPEN_MPIS = ("Open MPI 4", "Open MPI 5")
+MPIS = (*OPEN_MPIS, "MPICH")
+GLOOS = ("Gloo chunked", "Gloo new")
+
+
+def crowded(ranks: int) -> Row:
+    ratio = Ratio("Open MPI", "rondo", OPEN_MPIS, each_target=1)
+    return Row(f"allreduce on {ranks} ranks", Job(ranks=ranks), (8, 16 * KIB, MIB), (ratio,))
+
+
+def other(operation: str) -> Row:
+    # Open MPI 5 is slow to start, and would double these rows' time.
+    ratio = Ratio("best MPI", "rondo", ("Open MPI 4", "MPICH"), mean_target=1)
+    return Row(operation, Job(operation), (0,) if operation == "barrier" else SIZES, (ratio,))
+
+
+def two_nodes(layout: str, hosts: tuple[int, ...]) -> Row:
+    job = Job(ranks=len(hosts), transport="auto", hosts=hosts)
+    ratios = tuple(Ratio(flat, "hierarchical", (flat,)) for flat in ("ring", "halving_doubling"))
+    return Row(f"allreduce on two nodes, {layout}", job, (16 * KIB, 256 * KIB, 2 * MIB), ratios)
+
+
+ROWS = {
+    "shm": Row(
+        "allreduce over shared memory",
+        Job(),
+        SIZES,
+        (
+            Ratio("best MPI", "rondo", MPIS, mean_target=1.5, each_target=0.9),
+            Ratio("limit", "rondo", ("limit",), each_target=1 / 1.25, from_size=256 * KIB),
+        ),
+    ),
+    "shared": Row(
+        "allreduce in shared buffers",
+        Job(),
+        SIZES[3:],
+        (
+            Ratio("best MPI", "rondo, shared", MPIS, each_target=2, from_size=16 * MIB),
+            Ratio("limit", "rondo, shared", ("limit, shared",)),
+        ),
+    ),
+    "half": Row(
+        "allreduce of 16-bit numbers",
+        Job(),
+        SIZES[4:],
+        tuple(
+            Ratio(f"float32, for {half}", f"rondo, {half}", ("rondo",), None, 0.7, MIB)
+            for half in ("bfloat16", "float16")
+        ),
+    ),
+    "tcp": Row(
+        "allreduce over TCP",
+        Job(transport="tcp"),
+        SIZES,
+        (
+            Ratio("Open MPI", "rondo", OPEN_MPIS, mean_target=1.3),
+            Ratio("best Gloo", "rondo", GLOOS, each_target=1.4),
+            Ratio("limit", "rondo", ("limit",)),
+        ),
+    ),
+    "8-ranks": crowded(8),
+    "16-ranks": crowded(16),
+    "broadcast": other("broadcast"),
+    "allgather": other("allgather"),
+    "reduce_scatter": other("reduce_scatter"),
+    "alltoall": other("alltoall"),
+    "barrier": other("barrier"),
+    "nodes": two_nodes("ranks 0 and 1 on one", (0, 0, 1, 1)),
+    "round-robin": two_nodes("ranks 0 and 2 on one", (0, 1, 0, 1)),
+}
