@@ -27,12 +27,21 @@ std::string unshield(std::string text) {
 
 std::string expand_units(const Option& option, const std::string& text) {
   const std::string refusal =
-      fmt::format("{} takes a size such as 512, 4K or 200MiB, not '{}'", option.names, text);
+      fmt::format("{} takes a size such as 512, 200MiB or 1.5G, not '{}'", option.names, text);
   if (text.empty() || text.starts_with('-')) throw UsageError(refusal);
   try {
-    std::string bytes = text;
-    CLI::AsSizeValue(false)(bytes);
-    return bytes;
+    const auto in_bytes = [](std::string size) {
+      CLI::AsSizeValue(false)(size);
+      return size;
+    };
+    if (text.find('.') == std::string::npos) return in_bytes(text);
+    // CLI11 takes only whole numbers of a unit.
+    double count = 0;
+    const char* end = text.data() + text.size();
+    const char* unit = std::from_chars(text.data(), end, count, std::chars_format::fixed).ptr;
+    const double unit_bytes = std::stod(in_bytes("1" + std::string(unit, end)));
+    if (unit_bytes == 1 || !(count * unit_bytes < 0x1p64)) throw UsageError(refusal);
+    return std::to_string(static_cast<std::uint64_t>(count * unit_bytes));
   } catch (const CLI::ValidationError&) {
     throw UsageError(refusal);
   }

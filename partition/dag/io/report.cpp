@@ -86,12 +86,22 @@ std::string aligned(const std::vector<std::vector<std::string>>& rows) {
   return text;
 }
 
+std::string beside_baseline(const Plan& plan) {
+  // Glow fills as few devices as it can, so its bytes say nothing of a plan that is to use them
+  // all.
+  if (plan.options.objective == Objective::load) {
+    return fmt::format("The busiest part's work: {}.", with_commas(plan.cost()));
+  }
+  return plan.baseline ? fmt::format("Glow's method moves {}.", with_commas(*plan.baseline))
+                       : "Glow's method finds no plan.";
+}
+
 std::string verdict_on(const Plan& plan) {
   if (plan.options.strategy != Strategy::best) return "";
   if (plan.optimal) return "This is proved optimal.\n";
   const bool is_load = plan.options.objective == Objective::load;
   if (plan.lower_bound == plan.cost()) {
-    return is_load ? "No plan is more even, but one may move fewer bytes.\n"
+    return is_load ? "No plan gives its busiest part less work, but one may move fewer bytes.\n"
                    : "No plan moves fewer bytes, but one may have fewer parts.\n";
   }
   return fmt::format("No plan {} {}, so the gap is at most {:.2f}%.\n",
@@ -195,9 +205,8 @@ std::string Model::table(const Plan& plan) const {
                     graph().count_live ? with_commas(memory.live) : "-",
                     with_commas(memory.total()), with_commas(part.work)});
   }
-  return fmt::format(
-      "{}\nBytes moved: {}. Glow's method {}.\n{}", aligned(rows), with_commas(plan.communication),
-      plan.baseline ? "moves " + with_commas(*plan.baseline) : "finds no plan", verdict_on(plan));
+  return fmt::format("{}\nBytes moved: {}. {}\n{}", aligned(rows), with_commas(plan.communication),
+                     beside_baseline(plan), verdict_on(plan));
 }
 
 }  // namespace rondo::dag

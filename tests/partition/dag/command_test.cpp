@@ -71,6 +71,24 @@ TEST_CASE("rondo split prints a table, and writes a plan and a picture") {
   CHECK(here.file_count() == 2);
 }
 
+TEST_CASE("an even load is shown by its busiest part, and not beside Glow's single part") {
+  // The last operation reads and makes 70,000 + 30 + 900,000 + 4 bytes.
+  const Finished result = Workplace().split({"--objective", "load", "--devices", "3"});
+  CHECK_THAT(result.out, contains("The busiest part's work: 970,034.") && !contains("Glow"));
+}
+
+TEST_CASE("a device's memory may be a fraction of a unit, but not of a byte") {
+  const Workplace here;
+  for (const char* size : {"1.5M", "1.5 MiB", "1.50mb", "1536.0K"}) {
+    const auto plan = nlohmann::json::parse(here.split({"--json", "--memory", size}).out);
+    CHECK(plan["parts"][0]["memory_limit"] == 1'572'864);
+  }
+  for (const char* size : {"1.5", "1.5B", "1.5.5M", ".", ".M", "1.5e3", "nan.", "99.5E", "-1.5M"}) {
+    CAPTURE(size);
+    here.check_refused(2, {std::string("--memory=") + size}, kThreeSteps, "takes a size");
+  }
+}
+
 TEST_CASE("rondo split leaves an existing folder alone, and nothing behind when it fails") {
   const Workplace here;
   here.folder.write("taken/notes.txt", "mine");

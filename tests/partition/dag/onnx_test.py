@@ -111,6 +111,10 @@ class Sizes(Case):
         plan = self.split(None, "--bytes", "x=50", "--memory", "1K")
         self.assertEqual(plan["parts"][0]["memory"], 100)
 
+    def test_a_size_that_the_model_cannot_take_shows_the_shapes_that_clash(self):
+        model = model_of("g (float[n, 32] x) => (float[?, 32] y) {y = Add(x, u)}", "u")
+        self.assertRegex(self.refusal(model, "--dim", "n=40"), r"Add.*\[40x32\], \[32x32\]")
+
     def test_an_unknown_operator_is_kept_once_its_output_is_described(self):
         text = """g (float[1, 32] x) => (float[1, 32] y) {
           a = MatMul(x, u)  b = com.microsoft.Gelu(a)  y = MatMul(b, v)}"""

@@ -182,6 +182,15 @@ class Inference {
     return tensor.has_shape() ? fmt::format("{}", fmt::join(dims, "x")) : "NxN...";
   }
 
+  /// Where these clash, the cause is often a --dim that the model cannot take.
+  static std::string shapes_text(const Inputs& inputs) {
+    std::vector<std::string> shapes;
+    for (const Fact* input : inputs) {
+      if (input != nullptr) shapes.push_back('[' + shape_text(input->type.tensor_type()) + ']');
+    }
+    return fmt::format("{}", fmt::join(shapes, ", "));
+  }
+
   static std::string how_to_supply(const std::string& name, const Fact& fact, bool is_input) {
     const auto& tensor = fact.type.tensor_type();
     const bool is_typed = fact.type.value_case() != onnx::TypeProto::VALUE_NOT_SET;
@@ -280,9 +289,9 @@ class Inference {
     for (int i = 0; i < node.output_size(); ++i) {
       if (node.output(i).empty()) continue;
       const auto origin = [&] {
-        return failure.empty()
-                   ? "it cannot be inferred for " + describe(node)
-                   : fmt::format("inference fails for {} ({})", describe(node), failure);
+        return failure.empty() ? "it cannot be inferred for " + describe(node)
+                               : fmt::format("inference fails for {} on shapes {} ({})",
+                                             describe(node), shapes_text(inputs), failure);
       };
       settle(frame, node.output(i), std::move(outputs[i]), origin, false);
       outputs[i] = frame.scope.at(node.output(i));
