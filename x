@@ -88,11 +88,12 @@ configure() {
   fi
   case $1 in
     release) settings+=(-DCMAKE_BUILD_TYPE=Release) ;;
-    clang) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19) ;;
+    # g++ takes twice as long over UBSan as clang does, but its coroutines need AddressSanitizer most.
+    clang) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19 -DRONDO_SANITIZE=undefined) ;;
     lint) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19 -DRONDO_UNITY=OFF) ;;
     fuzz) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19 -DRONDO_SANITIZE="address,fuzzer-no-link") ;;
     # Sanitizers make g++ warn of things that are not so, and the other builds cover warnings.
-    sanitize) settings+=(-DCMAKE_BUILD_TYPE=Checked -DRONDO_SANITIZE="address,undefined" -DRONDO_WERROR=OFF) ;;
+    sanitize) settings+=(-DCMAKE_BUILD_TYPE=Checked -DRONDO_SANITIZE=address -DRONDO_WERROR=OFF) ;;
     threads) settings+=(-DCMAKE_BUILD_TYPE=Checked -DRONDO_SANITIZE=thread -DRONDO_WERROR=OFF) ;;
   esac
   cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING "${settings[@]}" "${@:2}" >/dev/null
@@ -144,7 +145,7 @@ verb_test() {
   case $kind in
     release | sanitize) ;;
     threads) target=embedding_test folder=tests/embedding ;;
-    clang) packages+=(clang-19) ;;
+    clang) packages+=(clang-19 libclang-rt-19-dev) ;;
     *) wrong_usage "there is no build '$kind'" ;;
   esac
   [[ $kind == release ]] || packages+=(mold)

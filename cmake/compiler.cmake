@@ -8,9 +8,17 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 # -O3 compiles a third longer and runs no faster: the hot loops are vectorised by hand.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
-# The build type Checked keeps assertions, and optimises just enough for the tests to be quick.
-set(CMAKE_CXX_FLAGS_CHECKED "-O1 -g1")
+# The build type Checked keeps assertions. It is compiled for longer than it is run, so only the
+# rooms are optimised, and only so far that the property tests are quick.
+set(CMAKE_CXX_FLAGS_CHECKED "-O0 -g1")
+if(NOT RONDO_SANITIZE MATCHES fuzzer)
+  set(room_optimisation $<$<CONFIG:Checked>:-Og>)
+endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # It blames every std::stable_sort for a call inside libstdc++ 12. g++ reports the real cases.
+  add_compile_options(-Wno-deprecated-declarations)
+endif()
 if(RONDO_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -24,6 +32,9 @@ if(RONDO_SANITIZE)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND RONDO_SANITIZE MATCHES address)
     # The same checks, as calls. Inline, they take g++ 60% longer to compile.
     add_compile_options("SHELL:--param asan-instrumentation-with-call-threshold=0")
+  endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND RONDO_SANITIZE MATCHES undefined)
+    add_compile_options("-fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/ubsan_ignored.txt")
   endif()
   add_link_options(-fsanitize=${RONDO_SANITIZE})
 endif()

@@ -7,7 +7,7 @@ rondo_room(dag_io)
 rondo_units(rondo_dag_io files)
 target_link_libraries(rondo_dag_io PUBLIC rondo::dag PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 # The time goes to the search, and these libraries' templates are slow to optimise.
-target_compile_options(rondo_dag_io PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(rondo_dag_io PRIVATE $<$<CONFIG:Release>:-O1> $<$<CONFIG:Checked>:-O0>)
 
 option(RONDO_ONNX "Read and write ONNX models, if the ONNX library is found" ON)
 if(RONDO_ONNX)
