@@ -61,7 +61,7 @@ TEST_CASE("an inbox is never overwritten while it is in use") {
     const Communicator world = co_await Communicator::world(rank);
     const Communicator copy = co_await world.duplicate();
     Exchange& ranks = detail::CollectiveActor::of(copy).exchange;
-    ranks.begin(0, detail::Call());
+    ranks.begin(0, detail::Call(), forever);
     Task<> call = rank.id() == 0 ? send_eagerly(ranks, progress) : read_slowly(ranks, progress);
     co_await when_all(std::move(call), rank.id() == 0 ? flood(rank) : yield());
     if (!ranks.try_settle()) co_await ranks.settle();

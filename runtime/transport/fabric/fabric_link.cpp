@@ -54,7 +54,7 @@ class FabricLink final : public Link {
     if (!socket_.expects(Socket::Event::readable)) [[unlikely]] {
       read_socket();
     }
-    if (take(frame)) return true;
+    if (take_frame(frame)) return true;
     // Slots are posted again only now, so that an answer does not wait for that.
     stream_.post_receives();
     stream_.push();
@@ -62,7 +62,7 @@ class FabricLink final : public Link {
     if (round_ == endpoint_.round()) endpoint_.progress();
     round_ = endpoint_.round();
     stream_.push();
-    if (take(frame)) return true;
+    if (take_frame(frame)) return true;
     if (broken()) [[unlikely]] {
       linger();
     }
@@ -89,7 +89,7 @@ class FabricLink final : public Link {
 
   bool broken() const { return socket_.ended() || stream_.error() != 0; }
 
-  bool take(Frame& frame) {
+  bool take_frame(Frame& frame) {
     while (buffered_ == 0 || !in_.receive(frame)) {
       if (!stream_.readable()) return false;
       if (buffered_ == 0 && take_in_place(frame)) return true;
