@@ -237,11 +237,10 @@ class BatchIntake {
       co_await check_ids(reference, ends.back());
       counts[*reference.type];
     }
-    const std::vector<Numbers> all = co_await team_.gather(ends);
-    for (const Numbers& theirs : all) {
-      for (std::size_t i = 0; i < theirs.size(); ++i) {
-        counts[*references[i].type] = std::max(counts[*references[i].type], theirs[i]);
-      }
+    co_await team_.agree();
+    co_await team_.world().allreduce(ends, max);
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+      counts[*references[i].type] = std::max(counts[*references[i].type], ends[i]);
     }
     for (const auto& [type, end] : counts) {
       std::optional<std::int64_t>& count = graph_.nodes[type].naming.count;

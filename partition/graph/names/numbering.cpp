@@ -22,8 +22,7 @@ Task<ColumnPtr> number_by_marks(Team& team, const std::vector<Keys*>& keys, std:
     });
   }
   co_await team.agree();
-  const auto either = [](std::uint64_t a, std::uint64_t b) { return a | b; };
-  co_await team.world().allreduce(marks->words(), either);
+  co_await team.world().allreduce(marks->words(), bit_or);
   marks->seal();
 
   for (Keys* column : keys) column->ids = numbered_by(marks, column->ids);
@@ -64,14 +63,14 @@ class Census {
     co_await serve(team_, enter, [this](Owners& owners) { return enrol(owners); });
     co_await team_.work([&] { directory->seal(kind_); });
     const RangeBook held = co_await team_.book_of(directory->size());
-    const auto own_widest = static_cast<std::int64_t>(directory->widest());
-    const Numbers widest = co_await team_.gather(own_widest);
+    Numbers widest(1, static_cast<std::int64_t>(directory->widest()));
+    co_await team_.world().allreduce(widest, max);
 
     const auto answer = [&](Chunk& chunk) {
       return directory->ids_of(chunk.bytes, held.begin(team_.rank()));
     };
     co_await serve(team_, answer, [this](Owners& owners) { return ask_for_ids(owners); });
-    co_return names_in(directory, *std::max_element(widest.begin(), widest.end()));
+    co_return names_in(directory, widest[0]);
   }
 
  private:

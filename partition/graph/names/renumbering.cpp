@@ -40,7 +40,7 @@ Task<> translate(Owners& owners, const RangeBook& holders, const std::vector<Key
 Task<int> parts_in(Team& team, const NodeTable& owners, int most) {
   Column& column = *owners.arrays.begin()->second;
   const RangeBook holders = co_await team.book_of(column.rows());
-  std::int64_t highest = 0;
+  Numbers highest(1);
   Buffer buffer;
   co_await team.sweep(column.rows(), [&](std::int64_t first, std::int64_t count) {
     const auto some = column.ids(first, count, buffer);
@@ -49,10 +49,11 @@ Task<int> parts_in(Team& team, const NodeTable& owners, int most) {
                   fmt::format("{}: row {} names part {}, but parts run from 0 to {}", owners.what,
                               holders.begin(team.rank()) + first + bad + 1, some[bad], most - 1));
     }
-    highest = std::max<std::int64_t>(highest, highest_of(some));
+    highest[0] = std::max<std::int64_t>(highest[0], highest_of(some));
   });
-  const Numbers all = co_await team.gather(highest);
-  co_return static_cast<int>(*std::max_element(all.begin(), all.end())) + 1;
+  co_await team.agree();
+  co_await team.world().allreduce(highest, max);
+  co_return static_cast<int>(highest[0]) + 1;
 }
 
 Task<RangeBook> renumber(Team& team, const NodeTable& owners, int parts,
@@ -60,16 +61,14 @@ Task<RangeBook> renumber(Team& team, const NodeTable& owners, int parts,
   Column& column = *owners.arrays.begin()->second;
   const RangeBook holders = co_await team.book_of(column.rows());
   Buffer buffer;
-  Numbers next(parts);
-  co_await team.sweep(column.rows(), [&](std::int64_t first, std::int64_t count) {
-    for (const std::int64_t part : column.ids(first, count, buffer)) ++next[part];
-  });
-  const std::vector<Numbers> counts = co_await team.gather(next);
   Numbers sizes(parts);
-  for (int rank = 0; rank < team.size(); ++rank) {
-    if (rank == team.rank()) next = sizes;
-    for (int part = 0; part < parts; ++part) sizes[part] += counts[rank][part];
-  }
+  co_await team.sweep(column.rows(), [&](std::int64_t first, std::int64_t count) {
+    for (const std::int64_t part : column.ids(first, count, buffer)) ++sizes[part];
+  });
+  Numbers next(parts);
+  co_await team.agree();
+  co_await team.world().exclusive_scan(sizes, next);
+  co_await team.world().allreduce(sizes);
   const RangeBook book = RangeBook::of_sizes(sizes);
   for (int part = 0; part < parts; ++part) next[part] += book.begin(part);
 

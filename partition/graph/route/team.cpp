@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <ostream>
 
 namespace rondo::graph::detail {
@@ -98,14 +99,16 @@ Task<std::vector<Buffer>> Team::gather_bytes(Buffer mine) {
   std::vector<Label> labels(size());
   co_await world_.allgather(label, labels);
 
-  const std::size_t widest = std::ranges::max(labels, {}, &Label::bytes).bytes;
-  mine.resize(widest);
-  Buffer padded(widest * labels.size());
-  if (widest > 0) co_await world_.allgather(mine, padded);
+  std::vector<std::size_t> sizes;
+  for (const Label& theirs : labels) sizes.push_back(theirs.bytes);
+  Buffer joined(std::accumulate(sizes.begin(), sizes.end(), std::size_t{0}));
+  if (!joined.empty()) co_await world_.allgather(mine, joined, sizes);
 
   std::vector<Buffer> all;
+  ByteView rest = joined;
   for (const Label& theirs : labels) {
-    const auto bytes = std::span(padded).subspan(all.size() * widest, theirs.bytes);
+    const ByteView bytes = rest.first(theirs.bytes);
+    rest = rest.subspan(theirs.bytes);
     if (theirs.failed != 0) throw_together(rondo::detail::from_bytes<Error>(bytes));
     all.emplace_back(bytes.begin(), bytes.end());
   }
