@@ -152,8 +152,8 @@ std::uint64_t check(const graph::Part& part) {
                                    [&](NodeId id) { return nodes.book.owner(id) == part.index; });
   const auto rows = nodes.features ? nodes.features->values<float>() : std::span<const float>();
   for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
-    sound =
-        sound && rows[i] == static_cast<float>(nodes.book.begin(part.index) + i / kFeatureWidth);
+    const NodeId node = nodes.book.begin(part.index) + i / kFeatureWidth;
+    sound = sound && rows[i] == static_cast<float>(node);
   }
   if (!sound) throw std::runtime_error("a part holds a wrong row");
   return part.edges().index.bytes().size() + rows.size_bytes();

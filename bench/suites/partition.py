@@ -77,7 +77,7 @@ class Graph:
     def command(self, suffix: str, out: Path, *more: str | Path) -> tuple[float, int]:
         """Gives the seconds from start to exit, and the largest process's peak resident bytes."""
         words = ["prlimit", f"--data={COMMAND_LIMIT_BYTES}", self.programs / "rondo", "partition"]
-        words += [self.file(suffix), "-n", str(RANKS), "-o", out, *more]
+        words += [cached(self.file(suffix)), "-n", str(RANKS), "-o", out, *more]
         began = time.perf_counter()
         with subprocess.Popen(
             [str(word) for word in words], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
@@ -94,6 +94,15 @@ def emptied(name: str) -> Path:
     shutil.rmtree(CACHE / name, ignore_errors=True)
     os.sync()
     return CACHE / name
+
+
+def cached(file: Path) -> Path:
+    """Reads a file, so that no contender waits for the disk where another does not."""
+    with open(file, "rb", buffering=0) as stream:
+        block = bytearray(MIB)
+        while stream.readinto(block):
+            pass
+    return file
 
 
 def only(seconds_for: Callable[[int], float]) -> dict[str, Measure]:
@@ -139,7 +148,8 @@ def time_command(graphs: dict[int, Graph], rounds: int) -> None:
 
     def pandas(millions: int) -> float:
         script = PROBES / "pandas_partition.py"
-        words = output_of(python, script, RANKS, graphs[millions].file(".txt"), emptied("pandas"))
+        text = cached(graphs[millions].file(".txt"))
+        words = output_of(python, script, RANKS, text, emptied("pandas"))
         return float(words.split()[0])
 
     def disk(millions: int) -> float:

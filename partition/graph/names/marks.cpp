@@ -44,7 +44,13 @@ void Marks::seal() {
 }
 
 void Marks::before(std::span<const std::int64_t> values, std::int64_t* __restrict counts) const {
-  for (std::size_t i = 0; i < values.size(); ++i) counts[i] = before(values[i]);
+  constexpr std::size_t kAhead = 24;
+  std::size_t i = 0;
+  for (; i + kAhead < values.size(); ++i) {
+    __builtin_prefetch(&bits_[static_cast<std::uint64_t>(values[i + kAhead] - lowest_) / 64 * 2]);
+    counts[i] = before(values[i]);
+  }
+  for (; i < values.size(); ++i) counts[i] = before(values[i]);
 }
 
 void Marks::list(std::int64_t first, std::span<std::int64_t> values) const {

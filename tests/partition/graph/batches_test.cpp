@@ -156,7 +156,7 @@ struct Scenario {
     Ids old(counts["user"]);
     std::iota(old.begin(), old.end(), 0);
     if (!owners.empty())
-      std::ranges::stable_sort(old, {}, [&](std::int64_t id) { return owners[id]; });
+      std::ranges::sort(old, {}, [&](std::int64_t id) { return std::pair(owners[id], id); });
     return old;
   }
 
