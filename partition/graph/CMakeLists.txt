@@ -1,8 +1,8 @@
 # The loops that touch every row.
 set(rows
-  book.cpp rmat.cpp columns/column.cpp columns/held.cpp columns/npy_column.cpp columns/rows.cpp
-  columns/spool.cpp intake/npy_edges.cpp names/directory.cpp names/key_writer.cpp names/marks.cpp
-  names/name_batches.cpp names/names.cpp route/csr.cpp route/table.cpp
+  book.cpp rmat.cpp columns/column.cpp columns/held.cpp columns/npy_column.cpp columns/pages.cpp
+  columns/rows.cpp columns/spool.cpp intake/npy_edges.cpp names/directory.cpp names/key_writer.cpp
+  names/marks.cpp names/name_batches.cpp names/names.cpp route/csr.cpp route/table.cpp
   text/row_reader.cpp text/spelling.cpp text/table_parser.cpp)
 rondo_room(graph)
 rondo_units(rondo_graph rows)

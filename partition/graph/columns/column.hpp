@@ -5,6 +5,8 @@
 
 namespace rondo::graph::detail {
 
+class PageRecycler;
+
 /// About how many ids are handled at once: few enough to stay in the cache between steps.
 inline constexpr std::int64_t kBlockRows = 16384;
 
@@ -27,7 +29,7 @@ class Column {
     return elements<std::int64_t>(read(first, count, buffer));
   }
   /// Says that these rows will not be read again.
-  virtual void release(std::int64_t /*first*/, std::int64_t /*count*/) {}
+  virtual void release(std::int64_t /*first*/, std::int64_t /*count*/, PageRecycler& /*pages*/) {}
 
  protected:
   std::int64_t rows_;

@@ -1,24 +1,10 @@
 #include <rondo/partition/graph/columns/held.hpp>
+#include <rondo/partition/graph/columns/pages.hpp>
 #include <rondo/partition/graph/columns/rows.hpp>
-
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 namespace rondo::graph::detail {
-namespace {
-
-/// Hands back the pages that lie wholly within `bytes`.
-void discard(ByteView bytes) {
-  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
-  const std::size_t lead = (page - reinterpret_cast<std::uintptr_t>(bytes.data()) % page) % page;
-  if (bytes.size() < lead + page) return;
-  ::madvise(const_cast<std::byte*>(bytes.data()) + lead, (bytes.size() - lead) / page * page,
-            MADV_DONTNEED);
-}
-
-}  // namespace
 
 void HeldColumn::protect_shared(std::vector<Array*> arrays) {
   const auto same_keeper = [](const Array* a, const Array* b) {
@@ -88,12 +74,23 @@ ByteView HeldColumn::read(std::int64_t first, std::int64_t count, Buffer& buffer
   return room_in(buffer, count * row_bytes());
 }
 
-void HeldColumn::release(std::int64_t first, std::int64_t count) {
+void HeldColumn::release(std::int64_t first, std::int64_t count, PageRecycler& pages) {
   for (const std::int64_t end = first + count; first < end;) {
     Piece& piece = piece_with(first);
     const std::int64_t rows = std::min(end, piece.end) - first;
-    if (piece.array.given_away_) discard(piece.array.slice(first - piece.begin, rows).bytes());
-    if ((piece.released += rows) == piece.end - piece.begin) piece.array = {};
+    if (piece.array.given_away_) {
+      ByteView used = piece.array.slice(first - piece.begin, rows).bytes();
+      if (piece.used.data() + piece.used.size() == used.data()) {
+        used = {piece.used.data(), piece.used.size() + used.size()};
+      } else {
+        discard_pages(piece.used);
+      }
+      piece.used = pages.take(used);
+    }
+    if ((piece.released += rows) == piece.end - piece.begin) {
+      discard_pages(piece.used);
+      piece.array = {};
+    }
     first += rows;
   }
 }

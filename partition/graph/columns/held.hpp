@@ -19,7 +19,7 @@ class HeldColumn final : public GrowingColumn {
   void append(ByteView bytes, std::int64_t rows) override;
 
   ByteView read(std::int64_t first, std::int64_t count, Buffer& buffer) override;
-  void release(std::int64_t first, std::int64_t count) override;
+  void release(std::int64_t first, std::int64_t count, PageRecycler& pages) override;
 
  private:
   struct Piece {
@@ -27,6 +27,7 @@ class HeldColumn final : public GrowingColumn {
     std::int64_t begin = 0;
     std::int64_t end = 0;
     std::int64_t released = 0;
+    ByteView used;  // Released, but still in memory.
   };
   Piece& piece_with(std::int64_t row);
 

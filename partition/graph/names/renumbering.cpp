@@ -1,3 +1,4 @@
+#include <rondo/partition/graph/columns/pages.hpp>
 #include <rondo/partition/graph/names/renumbering.hpp>
 #include <rondo/partition/graph/route/lookup.hpp>
 
@@ -13,6 +14,7 @@ Task<> translate(Owners& owners, const RangeBook& holders, const std::vector<Key
   constexpr std::int64_t kAtATime = 16 * kBlockRows;
   Team& team = owners.team();
   Buffer buffer;
+  PageRecycler pages;
   const Array fresh = Numbers(kAtATime);
   for (Keys* column : keys) {
     const std::shared_ptr<GrowingColumn> result = make_column({});
@@ -24,7 +26,7 @@ Task<> translate(Owners& owners, const RangeBook& holders, const std::vector<Key
       co_await look_up(owners, holders, old, fresh);
       co_await team.work([&] {
         result->append(fresh.slice(0, count));
-        column->ids->release(first, count);
+        column->ids->release(first, count, pages);
       });
       team.progress(first, rows);
     }

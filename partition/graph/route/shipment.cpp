@@ -58,21 +58,33 @@ int Shipment::sender_of(int part, std::int64_t row) const {
 
 Task<> Shipment::send_together(Team& team, std::vector<Shipment*> shipments) {
   keep_chunks_in_heap();
+  std::uint64_t bytes = 0;
+  std::size_t columns = 0;
+  for (const Shipment* one : shipments) {
+    bytes += one->total_rows_ * one->table_.row_bytes();
+    columns += one->table_.widths().size();
+  }
+  // A column is read at one place, and written at one for each sender. Off the loop, sending and
+  // placing run side by side.
+  PageRecycler pages = team.on_loop()
+                           ? PageRecycler(bytes / team.size(), columns * (team.size() + 1))
+                           : PageRecycler();
+  for (Shipment* one : shipments) one->pages_ = &pages;
+
   const auto take = [&](Chunk& chunk) {
     shipments[chunk.table]->place(chunk);
     return Buffer();
   };
-  co_await serve(team, take, [&](Owners& owners) { return send_rounds(owners, shipments); });
+  co_await serve(team, take, [&](Owners& owners) { return send_rounds(owners, shipments, bytes); });
 }
 
 // The ranks keep in step, a few megabytes at a time. So none fills up with its part while it still
 // holds its input, and a failure soon stops them all.
-Task<> Shipment::send_rounds(Owners& owners, const std::vector<Shipment*>& shipments) {
+Task<> Shipment::send_rounds(Owners& owners, const std::vector<Shipment*>& shipments,
+                             std::uint64_t bytes) {
   constexpr std::int64_t kChunksInRound = 64;
   constexpr std::int64_t kMostRounds = 32;
   Team& team = owners.team();
-  std::uint64_t bytes = 0;
-  for (const Shipment* one : shipments) bytes += one->total_rows_ * one->table_.row_bytes();
   const std::int64_t chunks = bytes / team.size() / (team.options().chunk_bytes + 1);
   const std::int64_t rounds = std::clamp<std::int64_t>(chunks / kChunksInRound, 1, kMostRounds);
 
@@ -124,15 +136,18 @@ void Shipment::make_chunks(std::int64_t block, std::vector<Chunk>& remote) {
       to += rows * table_.widths()[column];
     }
   }
-  table_.release(first, count);
+  table_.release(first, count, *pages_);
 }
 
 void Shipment::keep(int part, std::int64_t row) {
   const std::vector<Slot>& own = slots[part - hosts_.begin(team_.rank())];
   for (std::size_t column = 0; column < own.size(); ++column) {
     const std::size_t width = table_.widths()[column];
-    own[column].output->fill(own[column].offset + row * width, table_.rows_for(part) * width,
-                             spare_, [&](std::byte* to) { table_.pack(part, column, to); });
+    const std::uint64_t offset = own[column].offset + row * width;
+    const std::size_t size = table_.rows_for(part) * width;
+    own[column].output->prepare(offset, size, *pages_);
+    own[column].output->fill(offset, size, spare_,
+                             [&](std::byte* to) { table_.pack(part, column, to); });
   }
 }
 
@@ -142,7 +157,9 @@ void Shipment::place(const Chunk& chunk) const {
   ByteView rest = chunk.bytes;
   for (std::size_t column = 0; column < own.size(); ++column) {
     const std::size_t width = table_.widths()[column];
-    own[column].output->write(own[column].offset + chunk.row * width, rest.first(rows * width));
+    const std::uint64_t offset = own[column].offset + chunk.row * width;
+    own[column].output->prepare(offset, rows * width, *pages_);
+    own[column].output->write(offset, rest.first(rows * width));
     rest = rest.subspan(rows * width);
   }
 }

@@ -33,7 +33,8 @@ class Shipment {
   std::vector<std::vector<Slot>> slots;
 
  private:
-  static Task<> send_rounds(Owners& owners, const std::vector<Shipment*>& shipments);
+  static Task<> send_rounds(Owners& owners, const std::vector<Shipment*>& shipments,
+                            std::uint64_t bytes);
   /// Sends blocks until `end` of them are done, as the `table`-th of its company.
   Task<> send_blocks(Owners& owners, std::size_t table, std::int64_t end);
   void make_chunks(std::int64_t block, std::vector<Chunk>& remote);
@@ -45,6 +46,8 @@ class Shipment {
   Table table_;
   const RangeBook& nodes_;
   const RangeBook& hosts_;
+  /// While it is being sent.
+  PageRecycler* pages_ = nullptr;
 
   std::int64_t block_rows_;
   std::int64_t blocks_;

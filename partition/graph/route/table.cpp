@@ -105,8 +105,8 @@ void Table::pack(int part, std::size_t column, std::byte* to) const {
   gather_rows(loaded_[column].data(), widths_[column], rows, 0, to);
 }
 
-void Table::release(std::int64_t first, std::int64_t count) {
-  for (const ColumnPtr& column : columns_) column->release(first, count);
+void Table::release(std::int64_t first, std::int64_t count, PageRecycler& pages) {
+  for (const ColumnPtr& column : columns_) column->release(first, count, pages);
 }
 
 void Table::free_buffers() {

@@ -27,7 +27,7 @@ class Table {
   /// Copies one column of a group.
   void pack(int part, std::size_t column, std::byte* to) const;
   /// Says that these rows will not be read again.
-  void release(std::int64_t first, std::int64_t count);
+  void release(std::int64_t first, std::int64_t count, PageRecycler& pages);
   /// For while other tables have their turn.
   void free_buffers();
 

@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/partition/graph/columns/format.hpp>
+#include <rondo/partition/graph/columns/pages.hpp>
 #include <rondo/partition/graph/store/manifest.hpp>
 
 #include <functional>
@@ -21,6 +21,10 @@ class Output {
   /// The same for the bytes that `make` puts in place, or for a file in `spare`.
   void fill(std::uint64_t offset, std::size_t size, Buffer& spare,
             const std::function<void(std::byte*)>& make) const;
+  /// In memory, lets `pages` provide for such a write.
+  void prepare(std::uint64_t offset, std::size_t size, PageRecycler& pages) const {
+    pages.supply(memory_, offset, size);
+  }
   /// All of it, to read and write.
   Array map() const;
 

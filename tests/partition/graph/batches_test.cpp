@@ -1,4 +1,6 @@
 // Graphs that ranks hand in from memory, whole or as streams.
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -408,6 +410,43 @@ TEST_CASE("tables that are given away are freed side by side, and not before the
   CHECK(sources_gone_with_labels > kRows / 4);
   CHECK((ids_in(outcome.whole[0].edges(type).index[0]) == ids));
   CHECK((ids_in(outcome.whole[0].edges({"b", "rev_buys", buyer}).index[1]) == ids));
+}
+
+TEST_CASE("a result in the pages of its input is whole, and takes none that are shared") {
+  constexpr std::int64_t kEdges = 700'001;
+  constexpr std::size_t kBytes = kEdges * sizeof(NodeId);
+  constexpr int kRanks = 3;
+  void* const mapping =
+      mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  REQUIRE(mapping != MAP_FAILED);
+  const std::shared_ptr<void> unmap(mapping, [](void* start) { munmap(start, kBytes); });
+  const std::span shared(static_cast<NodeId*>(mapping), kEdges);
+  std::iota(shared.begin(), shared.end(), 0);
+
+  // Edge e runs from a node of part e * e % 7 % 3 to node e.
+  const auto source_of = [](NodeId edge) { return edge * edge % 7 % kRanks * kEdges; };
+  const auto input_of = [&](int rank) {
+    Ids edges(kEdges);
+    std::iota(edges.begin(), edges.end(), rank * kEdges);
+    Ids sources(kEdges);
+    std::ranges::transform(edges, sources.begin(), source_of);
+    Array ends = std::move(edges);
+    if (rank == 0) ends = Array::adopt({}, {kEdges}, mapping, std::make_shared<int>());
+    Input input;
+    input.add(EdgeBatch{{}, std::move(sources), std::move(ends)});
+    return input;
+  };
+  const Outcome outcome = partition_on_ranks(input_of, {.ranks = kRanks, .plain = false});
+  REQUIRE(outcome.error == "");
+  std::ranges::fill(shared, -1);
+  for (const Part& part : outcome.whole) {
+    Ids expected;
+    for (NodeId edge = 0; edge < kRanks * kEdges; ++edge) {
+      if (source_of(edge) == part.index * kEdges) expected.push_back(edge);
+    }
+    CHECK((ids_in(part.edges().index[0]) == Ids(expected.size(), part.index * kEdges)));
+    CHECK((ids_in(part.edges().index[1]) == expected));
+  }
 }
 
 TEST_CASE("a stream may use one buffer for every batch, and its failure fails every rank") {
