@@ -4,6 +4,15 @@
 // The operations on a board that only move data.
 
 namespace rondo::detail {
+namespace {
+
+/// Fills a piece of the output.
+void deliver(const Team& ranks, const Work& work, const std::byte* from, const Buffer& piece) {
+  if (work.output.size() < ranks.bulk_bytes || from == piece.data) return copy_into(piece, from);
+  copy_past_caches({from, piece.size()}, piece.data);
+}
+
+}  // namespace
 
 Task<> direct_barrier(Team& ranks, const Work& /*work*/) { co_await ranks.board->meet(); }
 
@@ -12,10 +21,11 @@ Task<> direct_allgather(Team& ranks, const Work& work) {
   Board& board = *ranks.board;
   const std::size_t longest = work.parts.longest() * work.output.element_bytes;
   const auto part_of = [&](int rank) { return work.parts.of(work.output, rank).untyped(); };
-  if (board.is_worth_lending(longest)) {
+  if (work.output.size() >= ranks.bulk_bytes) {
     const bool is_lent = co_await board.lend(work.input, {});
     for (int distance = 0; is_lent && distance < ranks.size(); ++distance) {
-      copy_into(part_of(ranks.behind(distance)), board.input_of(ranks.behind(distance)));
+      const int member = ranks.behind(distance);
+      deliver(ranks, work, board.input_of(member), part_of(member));
     }
     if (is_lent) co_return co_await board.take_back();
   }
@@ -26,12 +36,14 @@ Task<> direct_allgather(Team& ranks, const Work& work) {
   std::size_t start = 0;
   do {
     board.post();
-    copy_bytes(own.slice(start, length), part_of(ranks.rank()).slice(start, length).data);
+    deliver(ranks, work, own.slice(start, length).data, part_of(ranks.rank()).slice(start, length));
     copy_bytes(own.slice(start + length, length), board.next_slot(length));
     co_await board.await_others();
     for (int distance = 1; distance < ranks.size(); ++distance) {
       const int member = ranks.behind(distance);
-      copy_into(part_of(member).slice(start, length), board.slot(member, length));
+      const Buffer piece = part_of(member).slice(start, length);
+      deliver(ranks, work, board.slot(member, length), piece);
+      if (board.has_one_reader()) Board::claim(board.slot(member, length), piece.count);
     }
   } while ((start += length) < longest);
 }
@@ -41,12 +53,12 @@ Task<> direct_alltoall(Team& ranks, const Work& work) {
   Board& board = *ranks.board;
   const int self = ranks.rank();
   const std::size_t part = work.parts.longest() * work.input.element_bytes;
-  if (board.is_worth_lending(part)) {
+  if (work.output.size() >= ranks.bulk_bytes) {
     // A buffer that is written to cannot be lent.
     const bool is_lent = co_await board.lend(work.input, {}, work.input.data != work.output.data);
     for (int distance = 0; is_lent && distance < ranks.size(); ++distance) {
       const int member = ranks.behind(distance);
-      copy_into(work.parts.of(work.output, member), board.input_of(member) + self * part);
+      deliver(ranks, work, board.input_of(member) + self * part, work.parts.of(work.output, member));
     }
     if (is_lent) co_return co_await board.take_back();
   }
@@ -66,13 +78,15 @@ Task<> direct_alltoall(Team& ranks, const Work& work) {
   std::size_t start = 0;
   do {
     board.post();
-    copy_bytes(block_of(work.input, self, start), block_of(work.output, self, start).data);
+    deliver(ranks, work, block_of(work.input, self, start).data, block_of(work.output, self, start));
     fill_slot(start + length);
     co_await board.await_others();
     for (int distance = 1; distance < ranks.size(); ++distance) {
       const int member = ranks.behind(distance);
-      copy_into(block_of(work.output, member, start),
-                board.slot(member, bytes) + (distance - 1) * length);
+      const Buffer piece = block_of(work.output, member, start);
+      std::byte* block = board.slot(member, bytes) + (distance - 1) * length;
+      deliver(ranks, work, block, piece);
+      Board::claim(block, piece.count);
     }
   } while ((start += length) < part);
 }

@@ -20,6 +20,7 @@ Task<> reduce_whole(Team& ranks, const Work& work) {
   }
   work.reducer(
       {{inputs.data(), ranks.members.size()}, work.output.data, work.output.count, work.divisor});
+  if (board.has_one_reader()) Board::claim(board.slot(ranks.left(), bytes), bytes);
 }
 
 /// Each rank reduces one part, a block at a time. In an allreduce, all then copy its results.
@@ -73,10 +74,26 @@ Task<> reduce_in_place(Team& ranks, const Blocks& blocks) {
     for (int distance = 1; blocks.spreads && block > 0 && distance < ranks.size(); ++distance) {
       const int owner = ranks.ahead(distance);
       const Buffer result = blocks.output(owner, block - 1);
-      copy_into(result, board.output_of(owner) + (result.data - work.output.data));
+      const std::byte* theirs = board.output_of(owner) + (result.data - work.output.data);
+      copy_past_caches({theirs, result.size()}, result.data);
     }
   }
   co_await board.take_back();
+}
+
+/// Reduces this rank's block from the shares that have just been posted.
+void reduce_shares(const Team& ranks, const Blocks& blocks, std::size_t block) {
+  const auto share_of = [&](int member) {
+    return ranks.board->slot(member) + blocks.in_slot(ranks.rank());
+  };
+  const Buffer own = blocks.input(ranks.rank(), block);
+  Inputs inputs;
+  for (int member = 0; member < ranks.size(); ++member) inputs[member] = share_of(member);
+  inputs[ranks.rank()] = own.data;
+  blocks.reduce(inputs, block, blocks.spreads ? share_of(ranks.right()) : nullptr);
+  for (int distance = blocks.spreads ? 2 : 1; distance < ranks.size(); ++distance) {
+    Board::claim(share_of(ranks.ahead(distance)), own.size());
+  }
 }
 
 /// A block takes three steps, which overlap with those of its neighbours. The others put their
@@ -85,11 +102,10 @@ Task<> reduce_in_place(Team& ranks, const Blocks& blocks) {
 Task<> reduce_in_blocks(Team& ranks, const Work& work) {
   Board& board = *ranks.board;
   const Blocks blocks(ranks, work);
-  if (board.is_worth_lending(work.input.size())) {
+  if (work.input.size() >= ranks.bulk_bytes) {
     const bool is_lent = co_await board.lend(work.input, blocks.spreads ? work.output : Buffer());
     if (is_lent) co_return co_await reduce_in_place(ranks, blocks);
   }
-  const int self = ranks.rank();
   const std::size_t posts = blocks.count + (blocks.spreads ? 1 : 0);
   for (std::size_t step = 0; step <= posts; ++step) {
     for (int distance = 1; step < blocks.count && distance < ranks.size(); ++distance) {
@@ -97,21 +113,15 @@ Task<> reduce_in_blocks(Team& ranks, const Work& work) {
       copy_bytes(blocks.input(owner, step), board.next_slot() + blocks.in_slot(owner));
     }
     if (step > 0) co_await board.await_others();
-    if (step > 0 && step <= blocks.count) {
-      Inputs inputs;
-      for (int member = 0; member < ranks.size(); ++member) {
-        inputs[member] = board.slot(member) + blocks.in_slot(self);
-      }
-      inputs[self] = blocks.input(self, step - 1).data;
-      blocks.reduce(inputs, step - 1,
-                    blocks.spreads ? board.slot(ranks.right()) + blocks.in_slot(self) : nullptr);
-    }
+    if (step > 0 && step <= blocks.count) reduce_shares(ranks, blocks, step - 1);
     for (int distance = 1; blocks.spreads && step > 1 && distance < ranks.size(); ++distance) {
       const int owner = ranks.behind(distance);
-      copy_into(blocks.output(owner, step - 2),
-                board.previous_slot(ranks.behind(distance - 1)) + blocks.in_slot(owner));
+      const Buffer result = blocks.output(owner, step - 2);
+      std::byte* place = board.previous_slot(ranks.behind(distance - 1)) + blocks.in_slot(owner);
+      copy_into(result, place);
+      if (board.has_one_reader()) Board::claim(place, result.size());
     }
-    if (step < posts) board.post();
+    if (step < posts) board.post(blocks.spreads);
   }
 }
 

@@ -63,33 +63,25 @@ void Board::close() noexcept {
   loans_.clear();
 }
 
-void Board::post() {
-  Exchange& exchange = team_.exchange;
-  Head& next = head(team_.rank(), ++posted_);
-  next.number = exchange.number();
-  next.call = exchange.call();
-  engine_.router.publish(next.step, posted_, team_.members);
-  exchange.compares_with(team_.size());
-}
-
 void Board::check(int member) {
   const Head& theirs = head(member, posted_);
   team_.exchange.check(team_.members[member], theirs.number, theirs.call);
 }
 
 Step Board::await_others() {
-  if (engine_.host.is_due_a_turn()) [[unlikely]] {
-    return sleep_for_others(1);
-  }
-  for (int distance = 1; distance < team_.size(); ++distance) {
+  team_.exchange.compares_with(team_.size());
+  const bool may_spin = !engine_.host.is_due_a_turn();
+  int distance = 1;
+  for (; may_spin && distance < team_.size(); ++distance) {
     const int member = team_.behind(distance);
     const Flag& flag = head(member, posted_).step;
-    if (!has_reached(flag, posted_) && !engine_.host.spin_until(flag, posted_)) {
-      return sleep_for_others(distance);
-    }
+    if (!has_reached(flag, posted_) && !engine_.host.spin_until(flag, posted_)) break;
     check(member);
   }
-  return {};
+  // This takes a fence, which is cheap only now that the post has had time to leave.
+  engine_.router.ring(team_.members);
+  if (distance == team_.size()) return {};
+  return sleep_for_others(distance);
 }
 
 Task<> Board::sleep_for_others(int first) {

@@ -10,6 +10,10 @@ namespace rondo::detail {
 /// the others, and may use theirs until it has posted twice more.
 ///
 /// A slot's first cache line has its flag, the call's fingerprint, and a small payload.
+///
+/// To write a line that another core has only read is very slow on some processors: six times the
+/// cost of the transfer, between two core groups of a Zen 4. So a slot passes to a member that has
+/// just read it, and the only reader of some lines `claim`s them.
 class Board {
  public:
   /// Every member reads every other's slot, and has a link to it.
@@ -40,24 +44,40 @@ class Board {
     return payload(member, posted_ - 1, kSlotBytes);
   }
 
-  void post();
-  /// Throws if one has made another call.
+  /// `returns` is for a slot that its poster will be the last to read, and so should keep.
+  void post(bool returns = false) noexcept {
+    Head& next = head(team_.rank(), ++posted_);
+    next.number = team_.exchange.number();
+    next.call = team_.exchange.call();
+    next.step.store(posted_, std::memory_order_release);
+    const int shift = shifts_[posted_ % shifts_.size()] + (returns ? 0 : 1);
+    shifts_[(posted_ + kSlots) % shifts_.size()] = shift == team_.size() ? 0 : shift;
+  }
+  /// It must follow each post, as it also wakes the members that sleep. Throws if one has made
+  /// another call.
   Step await_others();
   Step meet() {
     post();
     return await_others();
   }
 
+  /// Spoils bytes of a slot that this member is done with, and no other reads.
+  static void claim(std::byte* bytes, std::size_t size) noexcept {
+    // Lines at either end may hold more.
+    const std::size_t first = -reinterpret_cast<std::uintptr_t>(bytes) % kLine;
+    for (std::size_t at = first; at + kLine <= size; at += kLine) bytes[at] = {};
+  }
+  /// Whether what is posted for all has but one reader.
+  bool has_one_reader() const noexcept { return team_.size() == 2; }
+
   /// Whether every member's buffers are from the SharedAllocator. If so, the others may read them
-  /// until `take_back`. This takes a step, so it is for a call that is large on all members.
+  /// until `take_back`. It is for bulk, as smaller buffers gain less than their lines then cost.
   Task<bool> lend(Buffer input, Buffer output, bool willing = true);
   const std::byte* input_of(int member) const noexcept { return loans_[member].input; }
   const std::byte* output_of(int member) const noexcept { return loans_[member].output; }
   /// Returns only if no member left its call while its buffers were being read.
   Task<> take_back();
-  /// From this size on, that is worth a try.
-  bool is_worth_lending(std::size_t bytes) const noexcept { return bytes >= team_.chunk_bytes; }
-
+  
  private:
   static constexpr std::size_t kLine = 64;
   static constexpr std::size_t kSlots = 4;
@@ -79,7 +99,9 @@ class Board {
   };
 
   Head& head(int member, std::uint64_t step) const noexcept {
-    return *reinterpret_cast<Head*>(memory_ + (member * kSlots + step % kSlots) * kStride);
+    int row = member - shifts_[step % shifts_.size()];
+    if (row < 0) row += team_.size();
+    return *reinterpret_cast<Head*>(memory_ + (row * kSlots + step % kSlots) * kStride);
   }
   std::byte* payload(int member, std::uint64_t step, std::size_t bytes) const noexcept {
     Head& start = head(member, step);
@@ -94,6 +116,7 @@ class Board {
   std::shared_ptr<Region> region_;
   std::byte* memory_ = nullptr;
   std::uint64_t posted_ = 0;
+  std::array<int, 2 * kSlots> shifts_{};  // How far each step's slots have moved to the right.
   std::vector<Loan> loans_;
   bool shared_arena_ = false;
 };

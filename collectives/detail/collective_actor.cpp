@@ -70,6 +70,7 @@ CollectiveActor::CollectiveActor(Engine& engine, Group described)
 
 void CollectiveActor::set_chunk_bytes(std::size_t bytes) {
   everyone_.chunk_bytes = local_.chunk_bytes = leaders_.chunk_bytes = bytes;
+  everyone_.bulk_bytes = local_.bulk_bytes = bytes;
 }
 
 bool CollectiveActor::retire() noexcept {

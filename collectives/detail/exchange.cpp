@@ -10,8 +10,6 @@
 namespace rondo::detail {
 namespace {
 
-constexpr std::size_t kBulkBytes = std::size_t{8} << 20U;
-
 using Words = std::array<std::uint64_t, 2>;
 
 /// Negative if `a` comes before `b`.

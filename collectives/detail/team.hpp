@@ -66,6 +66,8 @@ class Team {
   const std::span<const int> members;
   /// The most that a chunk may hold. It must be the same on every member; tests shrink it.
   std::size_t chunk_bytes;
+  /// From this size on, buffers are taken not to fit in the caches. Tests shrink it too.
+  std::size_t bulk_bytes = kBulkBytes;
   /// Null unless the members have one.
   Board* board = nullptr;
 

@@ -4,6 +4,12 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
+#include <algorithm>
+
 namespace rondo::detail {
 namespace {
 
@@ -49,5 +55,22 @@ std::shared_ptr<Region> Region::open(const Descriptor& file, Access access) {
 }
 
 std::uint64_t Region::id_of(const Descriptor& file) { return facts_of(file).st_ino; }
+
+void copy_past_caches(Bytes from, std::byte* to) noexcept {
+  std::size_t done = 0;
+#if defined(__SSE2__) && !defined(__SANITIZE_THREAD__)
+  constexpr std::size_t kLineBytes = 64;
+  done = std::min(from.size(), -reinterpret_cast<std::uintptr_t>(to) % kLineBytes);
+  std::copy_n(from.data(), done, to);
+  for (; done + kLineBytes <= from.size(); done += kLineBytes) {
+    const auto* in = reinterpret_cast<const __m128i*>(from.data() + done);
+    auto* out = reinterpret_cast<__m128i*>(to + done);
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) _mm_stream_si128(out + i, _mm_loadu_si128(in + i));
+  }
+  _mm_sfence();  // Such stores are not ordered before a flag otherwise.
+#endif
+  std::copy(from.begin() + static_cast<std::ptrdiff_t>(done), from.end(), to + done);
+}
 
 }  // namespace rondo::detail

@@ -39,6 +39,11 @@ class Region {
   std::uint64_t id_;
 };
 
+/// From this size on, a transfer goes through memory whatever the caches do.
+inline constexpr std::size_t kBulkBytes = std::size_t{8} << 20U;
+/// For a piece of such a transfer: writes to memory without first fetching what it overwrites.
+void copy_past_caches(Bytes from, std::byte* to) noexcept;
+
 /// A counter in a region, which one rank raises and others wait for.
 using Flag = std::atomic<std::uint64_t>;
 

@@ -124,8 +124,7 @@ std::shared_ptr<Region> Router::take(int peer, std::uint64_t id, Region::Access 
               {peer});
 }
 
-void Router::publish(Flag& flag, std::uint64_t value, std::span<const int> peers) {
-  flag.store(value, std::memory_order_release);
+void Router::ring(std::span<const int> peers) {
   full_fence();
   for (const int peer : peers) {
     if (linked(peer)) peers_[peer]->link->ring();

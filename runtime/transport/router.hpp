@@ -92,8 +92,8 @@ class Router {
   std::shared_ptr<Region> make_region(std::size_t bytes) { return network_->make_region(bytes); }
   void share(int peer, const std::shared_ptr<Region>& region);
   std::shared_ptr<Region> take(int peer, std::uint64_t id, Region::Access access);
-  /// Raises the flag, after all that this rank has written, and wakes those of `peers` that sleep.
-  void publish(Flag& flag, std::uint64_t value, std::span<const int> peers);
+  /// Wakes those of `peers` that sleep, to look at the flags that this rank has raised.
+  void ring(std::span<const int> peers);
   void watch(FlagWatch& watch) noexcept { flags_.push_back(watch); }
 
   /// Moves frames in and out. True if anything happened.

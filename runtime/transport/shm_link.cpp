@@ -1,9 +1,5 @@
 #include <rondo/runtime/transport/shm_link.hpp>
 
-#if defined(__SSE2__)
-#include <emmintrin.h>
-#endif
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -38,25 +34,6 @@ struct Inbound {
 };
 using Memory = std::array<Inbound, 2>;
 
-/// Between cores that share no cache, taking a line back from the reader costs more than writing it
-/// to memory. For a transfer that goes through memory anyway, that saves a quarter of the time
-/// there, and costs little elsewhere.
-void copy_past_caches(Bytes from, std::byte* to) {
-  std::size_t done = 0;
-#if defined(__SSE2__) && !defined(__SANITIZE_THREAD__)
-  done = std::min(from.size(), -reinterpret_cast<std::uintptr_t>(to) % kLine);
-  std::copy_n(from.data(), done, to);
-  for (; done + kLine <= from.size(); done += kLine) {
-    const auto* in = reinterpret_cast<const __m128i*>(from.data() + done);
-    auto* out = reinterpret_cast<__m128i*>(to + done);
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) _mm_stream_si128(out + i, _mm_loadu_si128(in + i));
-  }
-  _mm_sfence();  // Such stores are not ordered before the flag otherwise.
-#endif
-  std::copy(from.begin() + static_cast<std::ptrdiff_t>(done), from.end(), to + done);
-}
-
 class ShmLink final : public Link {
  public:
   ShmLink(Socket socket, std::shared_ptr<Region> region, std::size_t side)
@@ -74,6 +51,7 @@ class ShmLink final : public Link {
     if (padding != 0) publish({.kind = FrameKind::padding}, padding);
     std::byte* place = out_->at(written_) + sizeof header;
     if (urgency == Urgency::bulk) {
+      // Between cores that share no cache, taking lines back from the reader would cost more.
       copy_past_caches(payload, place);
     } else if (!payload.empty()) {
       std::memcpy(place, payload.data(), payload.size());
