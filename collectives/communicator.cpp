@@ -46,20 +46,20 @@ Communicator Communicator::with(Algorithm algorithm) const {
   return forced;
 }
 
-detail::Request Communicator::request(Operation operation, ConstAnySpan input, ConstAnySpan output,
+Communicator::Request Communicator::request(Operation operation, ConstAnySpan input, ConstAnySpan output,
                                       int root, Counts counts, Counts output_counts) const {
   Request made = request(operation, input, output, root);
-  made.lists = std::make_unique<Request::Lists>();
-  made.lists->bounds = detail::bounds_of(counts);
-  made.lists->output_bounds = detail::bounds_of(output_counts);
+  made->lists = std::make_unique<detail::Request::Lists>();
+  made->lists->bounds = detail::bounds_of(counts);
+  made->lists->output_bounds = detail::bounds_of(output_counts);
   return made;
 }
 
-detail::Request Communicator::request(const std::vector<AnySpan>& buffers) const {
+Communicator::Request Communicator::request(const std::vector<AnySpan>& buffers) const {
   const AnySpan first = buffers.empty() ? AnySpan() : buffers.front();
   Request made = request(Operation::allreduce, first, first);
-  made.lists = std::make_unique<Request::Lists>();
-  for (const AnySpan& buffer : buffers) made.lists->buffers.push_back(buffer.buffer_);
+  made->lists = std::make_unique<detail::Request::Lists>();
+  for (const AnySpan& buffer : buffers) made->lists->buffers.push_back(buffer.buffer_);
   return made;
 }
 

@@ -203,14 +203,17 @@ class Communicator {
  private:
   using Actor = detail::CollectiveActor;
   using Operation = detail::Operation;
-  using Request = detail::Request;
+  using Request = std::unique_ptr<detail::Request>;
   friend Actor;
 
   explicit Communicator(std::shared_ptr<Actor> actor) noexcept : actor_(std::move(actor)) {}
 
-  Request request(Operation operation, ConstAnySpan input, ConstAnySpan output,
-                  int root = 0) const noexcept {
-    return {operation, algorithm_, root, input.buffer_, output.buffer_, {}, {}, timeout_};
+  Request request(Operation operation, const ConstAnySpan& input, const ConstAnySpan& output,
+                  int root = 0) const {
+    auto made = std::make_unique<detail::Request>(operation, input.buffer_, output.buffer_, root);
+    made->algorithm = algorithm_;
+    made->timeout = timeout_;
+    return made;
   }
   Request request(Operation operation, ConstAnySpan input, ConstAnySpan output, int root,
                   Counts counts, Counts output_counts = {}) const;
@@ -225,7 +228,7 @@ class Communicator {
         static_assert(detail::data_type_of<std::ranges::range_value_t<R>>() != DataType::bytes,
                       "rondo: this type has no built-in reductions; pass a function of two values");
       }
-      request.reducer.built_in = how;
+      request->reducer.built_in = how;
       return perform(actor_, std::move(request));
     } else {
       static_assert(std::ranges::range<R>, "rondo: a function can only reduce a typed range");
@@ -236,7 +239,7 @@ class Communicator {
   /// Keeps `combine` for as long as it is needed.
   template <class T, class Combine>
   static Task<> keeping(std::shared_ptr<Actor> actor, Request request, Combine combine) {
-    request.reducer = detail::reducer_of<T>(combine);
+    request->reducer = detail::reducer_of<T>(combine);
     const Task<> call = perform(std::move(actor), std::move(request));
     co_await call;
   }

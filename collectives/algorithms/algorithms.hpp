@@ -5,6 +5,7 @@
 namespace rondo::detail {
 
 // Each works for any number of ranks and any size of buffer, with scratch memory of a few chunks.
+// One that is done at once may give an empty task.
 
 Task<> direct_barrier(Team& ranks, const Work& work);
 Task<> direct_reduce(Team& ranks, const Work& work);     ///< Any reduction but a scan.
@@ -44,9 +45,9 @@ struct Recipe {
 
 /// Throws `Code::invalid_argument` if the algorithm that is `wanted` cannot do the work.
 const Recipe& choose(const Team& ranks, const Work& work, Algorithm wanted);
-Task<> run(const Recipe& recipe, Team& ranks, const Work& work);
+Step run(const Recipe& recipe, Team& ranks, const Work& work);
 /// With the best algorithm.
-inline Task<> run(Team& ranks, const Work& work) {
+inline Step run(Team& ranks, const Work& work) {
   return run(choose(ranks, work, Algorithm::automatic), ranks, work);
 }
 

@@ -100,7 +100,7 @@ std::span<const Recipe> recipes_for(Operation operation) {
 
 Task<> open_board_and_run(const Recipe& recipe, Team& ranks, const Work& work) {
   co_await ranks.board->open();
-  co_await recipe.function(ranks, work);
+  co_await run(recipe, ranks, work);
 }
 
 }  // namespace
@@ -130,7 +130,7 @@ const Recipe& choose(const Team& ranks, const Work& work, Algorithm wanted) {
   return *found;
 }
 
-Task<> run(const Recipe& recipe, Team& ranks, const Work& work) {
+Step run(const Recipe& recipe, Team& ranks, const Work& work) {
   if (recipe.algorithm == Algorithm::direct && !ranks.board->is_open()) [[unlikely]] {
     return open_board_and_run(recipe, ranks, work);
   }

@@ -6,89 +6,114 @@
 namespace rondo::detail {
 namespace {
 
-/// Fills a piece of the output.
-void deliver(const Team& ranks, const Work& work, const std::byte* from, const Buffer& piece) {
-  if (work.output.size() < ranks.bulk_bytes || from == piece.data) return copy_into(piece, from);
-  copy_past_caches({from, piece.size()}, piece.data);
+/// What an allgather and an alltoall have in common. Each step moves a stretch of every part.
+struct Mover {
+  /// Fills a piece of the output.
+  void deliver(const std::byte* from, const Buffer& piece) const {
+    if (work.output.size() < ranks.bulk_bytes || from == piece.data) return copy_into(piece, from);
+    copy_past_caches({from, piece.size()}, piece.data);
+  }
+  Buffer stretch(const Buffer& part, std::size_t start) const {
+    return part.untyped().slice(start, length);
+  }
+  Buffer output_from(int member) const { return work.parts.of(work.output, member); }
+
+  const Team& ranks;
+  const Work& work;
+  Board& board;
+  std::size_t longest;  ///< The bytes of the longest part.
+  std::size_t length;   ///< And of a stretch.
+};
+
+/// Every rank posts a stretch of its part, and copies the others'.
+struct Gatherer : Mover {
+  static constexpr bool kSplitsInput = false;
+
+  Buffer own() const { return work.input; }
+  void fill(std::size_t start) const { copy_bytes(stretch(own(), start), board.next_slot(length)); }
+  void take(int distance, std::size_t start) const {
+    const int member = ranks.behind(distance);
+    const Buffer piece = stretch(output_from(member), start);
+    deliver(board.slot(member, length), piece);
+    if (board.has_one_reader()) Board::claim(board.slot(member, length), piece.count);
+  }
+};
+
+/// Every rank posts a block for each other one, and copies those that are for itself.
+struct Dealer : Mover {
+  static constexpr bool kSplitsInput = true;
+
+  Buffer own() const { return work.parts.of(work.input, ranks.rank()); }
+  void fill(std::size_t start) const {
+    std::byte* slot = board.next_slot(length * (ranks.size() - 1));
+    for (int distance = 1; distance < ranks.size(); ++distance) {
+      copy_bytes(stretch(work.parts.of(work.input, ranks.ahead(distance)), start),
+                 slot + (distance - 1) * length);
+    }
+  }
+  void take(int distance, std::size_t start) const {
+    const int member = ranks.behind(distance);
+    const Buffer piece = stretch(output_from(member), start);
+    std::byte* block = board.slot(member, length * (ranks.size() - 1)) + (distance - 1) * length;
+    deliver(block, piece);
+    Board::claim(block, piece.count);
+  }
+};
+
+/// Posts what has been filled, and uses the wait for the work that needs no other rank.
+template <class Kind>
+Task<> move_stretch(const Kind& mover, std::size_t start) {
+  mover.board.post();
+  mover.deliver(mover.stretch(mover.own(), start).data,
+                mover.stretch(mover.output_from(mover.ranks.rank()), start));
+  if (start + mover.length < mover.longest) mover.fill(start + mover.length);
+  return mover.board.await_others().then([mover, start] {
+    for (int distance = 1; distance < mover.ranks.size(); ++distance) mover.take(distance, start);
+  });
+}
+
+template <class Kind>
+Task<> move_stretches(Kind mover) {
+  const Team& ranks = mover.ranks;
+  const Work& work = mover.work;
+  if (work.output.size() >= ranks.bulk_bytes) {
+    // A buffer that is written to cannot be lent.
+    const bool stays_whole = !Kind::kSplitsInput || work.input.data != work.output.data;
+    const bool is_lent = co_await mover.board.lend(work.input, {}, stays_whole);
+    const std::size_t offset = Kind::kSplitsInput ? ranks.rank() * mover.longest : 0;
+    for (int distance = 0; is_lent && distance < ranks.size(); ++distance) {
+      const int member = ranks.behind(distance);
+      mover.deliver(mover.board.input_of(member) + offset, mover.output_from(member));
+    }
+    if (is_lent) co_return co_await mover.board.take_back();
+  }
+  mover.fill(0);
+  for (std::size_t start = 0; start < mover.longest; start += mover.length) {
+    co_await Step(move_stretch(mover, start));
+  }
+}
+
+template <class Kind>
+Task<> move_parts(Team& ranks, const Work& work, std::size_t most_bytes) {
+  const std::size_t longest = work.parts.longest() * work.output.element_bytes;
+  const Kind mover{{ranks, work, *ranks.board, longest, std::min(longest, most_bytes)}};
+  if (longest > most_bytes) return move_stretches(mover);
+  mover.fill(0);
+  return move_stretch(mover, 0);
 }
 
 }  // namespace
 
-Task<> direct_barrier(Team& ranks, const Work& /*work*/) { co_await ranks.board->meet(); }
-
-/// Every rank posts its part, a chunk at a time, and copies the others'.
-Task<> direct_allgather(Team& ranks, const Work& work) {
-  Board& board = *ranks.board;
-  const std::size_t longest = work.parts.longest() * work.output.element_bytes;
-  const auto part_of = [&](int rank) { return work.parts.of(work.output, rank).untyped(); };
-  if (work.output.size() >= ranks.bulk_bytes) {
-    const bool is_lent = co_await board.lend(work.input, {});
-    for (int distance = 0; is_lent && distance < ranks.size(); ++distance) {
-      const int member = ranks.behind(distance);
-      deliver(ranks, work, board.input_of(member), part_of(member));
-    }
-    if (is_lent) co_return co_await board.take_back();
-  }
-
-  const std::size_t length = std::min(longest, ranks.chunk_bytes);
-  const Buffer own = work.input.untyped();
-  copy_bytes(own.slice(0, length), board.next_slot(length));
-  std::size_t start = 0;
-  do {
-    board.post();
-    deliver(ranks, work, own.slice(start, length).data, part_of(ranks.rank()).slice(start, length));
-    copy_bytes(own.slice(start + length, length), board.next_slot(length));
-    co_await board.await_others();
-    for (int distance = 1; distance < ranks.size(); ++distance) {
-      const int member = ranks.behind(distance);
-      const Buffer piece = part_of(member).slice(start, length);
-      deliver(ranks, work, board.slot(member, length), piece);
-      if (board.has_one_reader()) Board::claim(board.slot(member, length), piece.count);
-    }
-  } while ((start += length) < longest);
+Task<> direct_barrier(Team& ranks, const Work& /*work*/) {
+  return ranks.board->meet().then([] {});
 }
 
-/// Every rank posts a block for each other one at a time, and copies those that are for itself.
-Task<> direct_alltoall(Team& ranks, const Work& work) {
-  Board& board = *ranks.board;
-  const int self = ranks.rank();
-  const std::size_t part = work.parts.longest() * work.input.element_bytes;
-  if (work.output.size() >= ranks.bulk_bytes) {
-    // A buffer that is written to cannot be lent.
-    const bool is_lent = co_await board.lend(work.input, {}, work.input.data != work.output.data);
-    for (int distance = 0; is_lent && distance < ranks.size(); ++distance) {
-      const int member = ranks.behind(distance);
-      deliver(ranks, work, board.input_of(member) + self * part, work.parts.of(work.output, member));
-    }
-    if (is_lent) co_return co_await board.take_back();
-  }
+Task<> direct_allgather(Team& ranks, const Work& work) {
+  return move_parts<Gatherer>(ranks, work, ranks.chunk_bytes);
+}
 
-  const std::size_t length = std::min(part, board.block_bytes());
-  const std::size_t bytes = length * (ranks.size() - 1);
-  const auto block_of = [&](const Buffer& all, int rank, std::size_t start) {
-    return work.parts.of(all, rank).untyped().slice(start, length);
-  };
-  const auto fill_slot = [&](std::size_t start) {
-    for (int distance = 1; distance < ranks.size(); ++distance) {
-      copy_bytes(block_of(work.input, ranks.ahead(distance), start),
-                 board.next_slot(bytes) + (distance - 1) * length);
-    }
-  };
-  fill_slot(0);
-  std::size_t start = 0;
-  do {
-    board.post();
-    deliver(ranks, work, block_of(work.input, self, start).data, block_of(work.output, self, start));
-    fill_slot(start + length);
-    co_await board.await_others();
-    for (int distance = 1; distance < ranks.size(); ++distance) {
-      const int member = ranks.behind(distance);
-      const Buffer piece = block_of(work.output, member, start);
-      std::byte* block = board.slot(member, bytes) + (distance - 1) * length;
-      deliver(ranks, work, block, piece);
-      Board::claim(block, piece.count);
-    }
-  } while ((start += length) < part);
+Task<> direct_alltoall(Team& ranks, const Work& work) {
+  return move_parts<Dealer>(ranks, work, ranks.board->block_bytes());
 }
 
 }  // namespace rondo::detail

@@ -11,16 +11,17 @@ Task<> reduce_whole(Team& ranks, const Work& work) {
   Board& board = *ranks.board;
   const std::size_t bytes = work.input.size();
   copy_bytes(work.input, board.next_slot(bytes));
-  co_await board.meet();
-  const std::size_t offset = work.parts.start(ranks.rank()) * work.input.element_bytes;
-  Inputs inputs;
-  for (int member = 0; member < ranks.size(); ++member) {
-    inputs[member] =
-        (member == ranks.rank() ? work.input.data : board.slot(member, bytes)) + offset;
-  }
-  work.reducer(
-      {{inputs.data(), ranks.members.size()}, work.output.data, work.output.count, work.divisor});
-  if (board.has_one_reader()) Board::claim(board.slot(ranks.left(), bytes), bytes);
+  return board.meet().then([&ranks, &work, &board, bytes] {
+    const std::size_t offset = work.parts.start(ranks.rank()) * work.input.element_bytes;
+    Inputs inputs;
+    for (int member = 0; member < ranks.size(); ++member) {
+      inputs[member] =
+          (member == ranks.rank() ? work.input.data : board.slot(member, bytes)) + offset;
+    }
+    work.reducer(
+        {{inputs.data(), ranks.members.size()}, work.output.data, work.output.count, work.divisor});
+    if (board.has_one_reader()) Board::claim(board.slot(ranks.left(), bytes), bytes);
+  });
 }
 
 /// Each rank reduces one part, a block at a time. In an allreduce, all then copy its results.

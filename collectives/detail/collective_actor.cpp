@@ -104,8 +104,10 @@ void CollectiveActor::abandon(std::uint32_t number, const Call& call, bool has_t
 
 }  // namespace detail
 
-Task<> Communicator::perform(std::shared_ptr<Actor> actor, Request request) {
+/// Runs the call in its turn. If that fails or is cancelled, so does the group.
+Task<> Communicator::perform(std::shared_ptr<Actor> actor, Request made) {
   using namespace detail;
+  const detail::Request& request = *made;
   Actor& self = *actor;
   const std::uint32_t number = self.started_++;
   const Call call = Call::of(request);

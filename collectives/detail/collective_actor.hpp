@@ -19,10 +19,11 @@ class CollectiveActor {
   static Communicator handle_on(std::shared_ptr<CollectiveActor> actor) {
     return Communicator(std::move(actor));
   }
-  static std::optional<Duration> timeout_of(const Communicator& handle) { return handle.timeout_; }
-  /// Runs the call in its turn. If that fails or is cancelled, so does the group.
-  static Task<> perform(const Communicator& handle, Request request) {
-    return Communicator::perform(handle.actor_, std::move(request));
+  /// One of the calls that make a group, with the timeout of `parent`.
+  static Task<> perform(const Communicator& handle, const Communicator& parent, Operation operation,
+                        ConstAnySpan own = {}, AnySpan all = {}, int root = 0) {
+    const Communicator timed = parent.with(Algorithm::automatic);
+    return Communicator::perform(handle.actor_, timed.request(operation, own, all, root));
   }
 
   Duration timeout(std::optional<Duration> own) const {

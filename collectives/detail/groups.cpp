@@ -81,13 +81,8 @@ Task<Communicator> split_group(Communicator parent, int colour, int key) {
   channel.group += static_cast<std::uint32_t>(colour);
 
   std::vector<Wish> wishes(parent.size(), {colour, key});
-  const Buffer all{reinterpret_cast<std::byte*>(wishes.data()), wishes.size(), sizeof(Wish)};
-  const Task<> call =
-      CollectiveActor::perform(parent, {.operation = Operation::split,
-                                        .input = all.slice(parent.rank(), 1),
-                                        .output = all,
-                                        .timeout = CollectiveActor::timeout_of(parent)});
-  co_await call;
+  co_await CollectiveActor::perform(parent, parent, Operation::split,
+                                    std::span(&wishes[parent.rank()], 1), wishes);
   std::vector<int> ranks = first_ranks(parent.size());
   std::erase_if(ranks, [&](int rank) { return wishes[rank].colour != colour; });
   std::ranges::sort(ranks, {}, [&](int rank) { return std::pair(wishes[rank].key, rank); });
@@ -99,9 +94,7 @@ Task<Communicator> duplicate_group(Communicator parent) {
   const auto way = static_cast<std::uint64_t>(Operation::duplicate);
   std::string name = fmt::format("{}/duplicate {}", actor.group.name, actor.offspring[way]);
   const Channel channel = next_channel(actor, way);
-  const Task<> call = CollectiveActor::perform(
-      parent, {.operation = Operation::duplicate, .timeout = CollectiveActor::timeout_of(parent)});
-  co_await call;
+  co_await CollectiveActor::perform(parent, parent, Operation::duplicate);
   co_return co_await derive(actor, channel, std::move(name), first_ranks(parent.size()));
 }
 
@@ -132,11 +125,7 @@ Task<Communicator> subgroup_of(Communicator parent, std::vector<int> ranks) {
   const auto order = static_cast<int>(hash_of(std::as_bytes(std::span(ranks))));
   std::string name = fmt::format("{}/{:.60}", actor.group.name, name_ranks(sorted));
   Communicator group = co_await derive(actor, channel, std::move(name), std::move(ranks));
-  const Task<> call =
-      CollectiveActor::perform(group, {.operation = Operation::subgroup,
-                                       .root = order,
-                                       .timeout = CollectiveActor::timeout_of(parent)});
-  co_await call;
+  co_await CollectiveActor::perform(group, parent, Operation::subgroup, {}, {}, order);
   co_return group;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 #include <rondo/collectives/algorithm.hpp>
 #include <rondo/collectives/detail/reducer.hpp>
+#include <rondo/runtime/detail/pool.hpp>
 #include <rondo/runtime/time.hpp>
 
 #include <memory>
@@ -31,8 +32,12 @@ constexpr bool reduces(Operation operation) {
   return operation >= Operation::allreduce && operation <= Operation::exclusive_scan;
 }
 
-/// A collective call as its caller made it, not yet checked.
-struct Request {
+/// A collective call as its caller made it, not yet checked. It stays where it was made, as copying
+/// it twice would add a tenth to a small call's time.
+struct Request : Pooled {
+  Request(Operation operation, const Buffer& input, const Buffer& output, int root) noexcept
+      : operation(operation), root(root), input(input), output(output) {}
+
   struct Lists {
     /// Where each member's part starts, and the last one ends.
     std::vector<std::size_t> bounds;
@@ -40,9 +45,9 @@ struct Request {
     std::vector<Buffer> buffers;             ///< For an allreduce of several.
   };
 
-  Operation operation = Operation::barrier;
+  Operation operation;
   Algorithm algorithm = Algorithm::automatic;
-  int root = 0;
+  int root;
   Buffer input;
   Buffer output;
   Reducer reducer;

@@ -10,6 +10,14 @@ class [[nodiscard]] Step {
   Step() = default;
   Step(Task<> rest) noexcept : rest_(std::move(rest)) {}
 
+  /// Has `finish` called once this is done: now, if it is.
+  template <class Finish>
+  Task<> then(Finish finish) && {
+    if (rest_) return finishing(std::move(rest_), finish);
+    finish();
+    return {};
+  }
+
   bool await_ready() const { return !rest_ || rest_.operator co_await().await_ready(); }
   void await_suspend(std::coroutine_handle<> parent) const noexcept {
     rest_.operator co_await().await_suspend(parent);
@@ -17,6 +25,12 @@ class [[nodiscard]] Step {
   void await_resume() const { rest_.operator co_await().await_resume(); }
 
  private:
+  template <class Finish>
+  static Task<> finishing(Task<> rest, Finish finish) {
+    co_await rest;
+    finish();
+  }
+
   Task<> rest_;
 };
 

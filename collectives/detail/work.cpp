@@ -97,8 +97,14 @@ std::vector<std::size_t> bounds_of(std::span<const std::size_t> counts) {
 }
 
 Work Work::check(const Request& request, int rank, int size) {
-  Work work{request.operation, request.root, request.input, request.output, {}, {},
-            request.reducer};
+  Work work;  // Field by field: g++ would first clear an aggregate, with an instruction slow to start.
+  work.operation = request.operation;
+  work.root = request.root;
+  work.input = request.input;
+  work.output = request.output;
+  work.reducer.kernel = request.reducer.kernel;
+  work.reducer.user = request.reducer.user;
+  work.reducer.built_in = request.reducer.built_in;
   work.uneven = request.lists != nullptr;
   const auto is_root = [&] {
     if (work.root < 0 || work.root >= size) {
