@@ -13,3 +13,5 @@ set(algorithms
 rondo_room(collectives detail/kernels.cpp)
 rondo_units(rondo_collectives calls algorithms)
 target_link_libraries(rondo_collectives PUBLIC rondo::topology PRIVATE fmt::fmt hwy::hwy)
+# Guards against speculation make every indirect jump slow, and a small call has a dozen switches.
+target_compile_options(rondo_collectives PRIVATE -fno-jump-tables)
