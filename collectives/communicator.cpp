@@ -46,8 +46,9 @@ Communicator Communicator::with(Algorithm algorithm) const {
   return forced;
 }
 
-Communicator::Request Communicator::request(Operation operation, ConstAnySpan input, ConstAnySpan output,
-                                      int root, Counts counts, Counts output_counts) const {
+Communicator::Request Communicator::request(Operation operation, ConstAnySpan input,
+                                            ConstAnySpan output, int root, Counts counts,
+                                            Counts output_counts) const {
   Request made = request(operation, input, output, root);
   made->lists = std::make_unique<detail::Request::Lists>();
   made->lists->bounds = detail::bounds_of(counts);

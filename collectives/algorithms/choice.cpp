@@ -1,4 +1,5 @@
 #include <rondo/collectives/algorithms/algorithms.hpp>
+#include <rondo/collectives/algorithms/segments.hpp>
 #include <rondo/collectives/detail/board.hpp>
 
 #include <fmt/core.h>
@@ -33,6 +34,12 @@ bool is_small(const Team& ranks, const Work& work) {
   return whole_bytes(work) * std::bit_width(ranks.members.size() - 1) <= 64 * kKiB;
 }
 
+/// Between two ranks it sends no more than a ring does, though a ring keeps a long link fuller.
+bool suits_doubling(const Team& ranks, const Work& work) {
+  return is_small(ranks, work) ||
+         (ranks.size() == 2 && whole_bytes(work) <= 2048 * kKiB && !needs_widening(work));
+}
+
 /// Then each of a ring's many steps carries enough to hide its latency.
 bool is_large(const Team& ranks, const Work& work) {
   return ranks.size() > 1 && whole_bytes(work) / ranks.size() >= 256 * kKiB;
@@ -59,7 +66,7 @@ std::span<const Recipe> recipes_for(Operation operation) {
   static constexpr std::array kAllreduce{
       Recipe{A::direct, direct_reduce, has_board},
       Recipe{A::hierarchical, hierarchical_allreduce, has_levels},
-      Recipe{A::recursive_doubling, recursive_doubling, is_small},
+      Recipe{A::recursive_doubling, recursive_doubling, suits_doubling},
       Recipe{A::ring, ring_allreduce, is_large},
       Recipe{A::halving_doubling, halving_doubling, always}};
   static constexpr std::array kReduce{Recipe{A::direct, direct_reduce, has_board},

@@ -117,10 +117,8 @@ Task<> reduce_in_blocks(Team& ranks, const Work& work) {
     if (step > 0 && step <= blocks.count) reduce_shares(ranks, blocks, step - 1);
     for (int distance = 1; blocks.spreads && step > 1 && distance < ranks.size(); ++distance) {
       const int owner = ranks.behind(distance);
-      const Buffer result = blocks.output(owner, step - 2);
-      std::byte* place = board.previous_slot(ranks.behind(distance - 1)) + blocks.in_slot(owner);
-      copy_into(result, place);
-      if (board.has_one_reader()) Board::claim(place, result.size());
+      copy_into(blocks.output(owner, step - 2),
+                board.previous_slot(ranks.behind(distance - 1)) + blocks.in_slot(owner));
     }
     if (step < posts) board.post(blocks.spreads);
   }

@@ -3,12 +3,6 @@
 namespace rondo::detail {
 namespace {
 
-bool needs_widening(const Work& work) {
-  const std::optional<Reduction> how = work.reducer.built_in;
-  return (work.input.type == DataType::float16 || work.input.type == DataType::bfloat16) && how &&
-         how != Reduction::min && how != Reduction::max;
-}
-
 Buffer partial_element(const Work& work) {
   return needs_widening(work) ? Buffer{nullptr, 0, sizeof(float), DataType::float32} : work.input;
 }
@@ -24,6 +18,12 @@ Buffer elements_at(std::byte* data, std::size_t count, const Buffer& like) {
 }
 
 }  // namespace
+
+bool needs_widening(const Work& work) {
+  const std::optional<Reduction> how = work.reducer.built_in;
+  return (work.input.type == DataType::float16 || work.input.type == DataType::bfloat16) && how &&
+         how != Reduction::min && how != Reduction::max;
+}
 
 std::byte* Scratch::data() {
   // NOLINTNEXTLINE(modernize-avoid-c-arrays)

@@ -8,6 +8,8 @@
 
 namespace rondo::detail {
 
+bool needs_widening(const Work& work);
+
 /// Bytes that are allocated when they are first needed, and never cleared.
 class Scratch {
  public:

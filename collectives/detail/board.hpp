@@ -77,7 +77,7 @@ class Board {
   const std::byte* output_of(int member) const noexcept { return loans_[member].output; }
   /// Returns only if no member left its call while its buffers were being read.
   Task<> take_back();
-  
+
  private:
   static constexpr std::size_t kLine = 64;
   static constexpr std::size_t kSlots = 4;

@@ -97,7 +97,8 @@ std::vector<std::size_t> bounds_of(std::span<const std::size_t> counts) {
 }
 
 Work Work::check(const Request& request, int rank, int size) {
-  Work work;  // Field by field: g++ would first clear an aggregate, with an instruction slow to start.
+  Work work;  // Field by field: g++ would first clear an aggregate, with an instruction slow to
+              // start.
   work.operation = request.operation;
   work.root = request.root;
   work.input = request.input;
