@@ -53,7 +53,7 @@ if(EXISTS "${limit_source}" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 endif()
 
 # rondo's own are built as any user's program would be.
-foreach(name rondo_actors rondo_death rondo_partition rondo_pingpong rondo_start)
+foreach(name rondo_actors rondo_death rondo_partition rondo_pingpong rondo_predict rondo_start)
   add_executable(${name} drivers/${name}.cpp)
   target_link_libraries(${name} PRIVATE rondo::rondo fmt::fmt)
   add_dependencies(bench ${name})

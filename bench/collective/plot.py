@@ -31,6 +31,38 @@ def add(parent: Element, tag: str, text: str | None = None, **attributes: str | 
     return element
 
 
+def draw_line(
+    panel: Element,
+    index: int,
+    label: str,
+    points: list[tuple[float, float]],
+    colour: str,
+    dashes: str = "none",
+) -> None:
+    """With its entry in the legend."""
+    pen = add(panel, "g", stroke=colour, stroke_width=2, stroke_dasharray=dashes, fill="none")
+    add(pen, "polyline", points=" ".join(f"{x:.1f},{y:.1f}" for x, y in points))
+    for x, y in points:
+        add(panel, "circle", cx=x, cy=y, r=2.5, fill=colour)
+    x, y = LEFT + index * 125, HEIGHT - 16
+    add(pen, "line", x1=x, x2=x + 18, y1=y, y2=y)
+    add(panel, "text", label, x=x + 24, y=y + 4)
+
+
+def picture_of(panels: list[Element]) -> str:
+    """The panels side by side."""
+    size = {"width": str(WIDTH * len(panels)), "height": str(HEIGHT)}
+    svg = Element("svg", size, xmlns="http://www.w3.org/2000/svg")
+    svg.set("viewBox", f"0 0 {size['width']} {HEIGHT}")
+    add(svg, "rect", width="100%", height="100%", fill="white")
+    for index, panel in enumerate(panels):
+        move = f"translate({index * WIDTH})"
+        style = add(svg, "g", transform=move, font_family="sans-serif", font_size=12, fill="#222")
+        style.extend(panel)
+    indent(svg)
+    return tostring(svg, encoding="unicode") + "\n"
+
+
 def speeds_in(rows: list[Figures]) -> dict[str, dict[int, float]]:
     lines: dict[str, dict[int, float]] = {}
     for label, (names, _, _) in LINES.items():
@@ -59,33 +91,15 @@ def draw_panel(panel: Element, title: str, lines: dict[str, dict[int, float]]) -
         x = LEFT + index * step
         add(panel, "text", show_size(size), x=x, y=BOTTOM + 18, text_anchor="middle")
     for index, (label, line) in enumerate(lines.items()):
-        _, colour, dashes = LINES[label]
-        pen = add(panel, "g", stroke=colour, stroke_width=2, stroke_dasharray=dashes, fill="none")
         points = [(LEFT + sizes.index(size) * step, height(speed)) for size, speed in line.items()]
-        add(pen, "polyline", points=" ".join(f"{x:.1f},{y:.1f}" for x, y in points))
-        for x, y in points:
-            add(panel, "circle", cx=x, cy=y, r=2.5, fill=colour)
-        x, y = LEFT + index * 140, HEIGHT - 16
-        add(pen, "line", x1=x, x2=x + 18, y1=y, y2=y)
-        add(panel, "text", label, x=x + 24, y=y + 4)
+        draw_line(panel, index, label, points, *LINES[label][1:])
 
 
 def plot(results: Results) -> str | None:
     """Nothing, if the run has none of the rows that are drawn."""
-    panels = {
-        title: lines
-        for title, names in PANELS.items()
-        if (lines := speeds_in([results.rows[name] for name in names if name in results.rows]))
-    }
-    if not panels:
-        return None
-    size = {"width": str(WIDTH * len(panels)), "height": str(HEIGHT)}
-    svg = Element("svg", size, xmlns="http://www.w3.org/2000/svg")
-    svg.set("viewBox", f"0 0 {size['width']} {HEIGHT}")
-    add(svg, "rect", width="100%", height="100%", fill="white")
-    for index, (title, lines) in enumerate(panels.items()):
-        move = f"translate({index * WIDTH})"
-        panel = add(svg, "g", transform=move, font_family="sans-serif", font_size=12, fill="#222")
-        draw_panel(panel, title, lines)
-    indent(svg)
-    return tostring(svg, encoding="unicode") + "\n"
+    panels = []
+    for title, names in PANELS.items():
+        if lines := speeds_in([results.rows[name] for name in names if name in results.rows]):
+            panels.append(Element("g"))
+            draw_panel(panels[-1], title, lines)
+    return picture_of(panels) if panels else None

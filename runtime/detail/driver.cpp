@@ -101,12 +101,21 @@ bool Driver::work_and_poll() {
     if (progress) busy_at_ = moment;
     const Duration quiet = moment - busy_at_;
     if (quiet > (amid_traffic_ ? kPollTimeAmidTraffic : kPollTime)) return amid_traffic_ = false;
-    // The rank that this one waits for may need this very core.
-    if (!progress && (oversubscribed || quiet > kQuietStep)) ::sched_yield();
+    if (!progress && (oversubscribed || quiet > kQuietStep)) give_way(moment);
     if (moment - began > (quiet > kQuietStep ? kQuietStep : kBusyStep)) break;
     if (moment >= engine.loop.next_deadline()) break;
   }
   return true;
+}
+
+/// The rank that this one waits for may need this very core. If it keeps doing so although there
+/// are enough, the kernel would take up to a second to part the two, but it moves one that wakes.
+void Driver::give_way(Duration moment) {
+  constexpr int kMostContested = 16;
+  ::sched_yield();
+  if (membership_->oversubscribed()) return;
+  contested_yields_ = now() - moment > kQuietStep ? contested_yields_ + 1 : 0;
+  if (contested_yields_ % kMostContested == kMostContested - 1) std::this_thread::sleep_for(1us);
 }
 
 /// Once for each tick of the kernel's clock, which is the cheapest time to read.

@@ -58,6 +58,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   bool turn();
   /// Takes turns for a short while. False once the rank has been quiet long enough to sleep.
   bool work_and_poll();
+  void give_way(Duration moment);
   void finish();
 
   asio::any_io_executor executor_;
@@ -73,6 +74,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   Duration busy_at_{};
   long tick_ = 0;  // Of the coarse clock, when a turn was last due.
   int offloads_ = 0;
+  int contested_yields_ = 0;  // In a row, during which something else ran on this core.
   bool step_posted_ = false;
   bool amid_traffic_ = false;  // A frame has moved since the rank last slept.
   bool asleep_ = false;
