@@ -185,7 +185,9 @@ verb_fuzz() {
   for fuzzer in frame_fuzzer message_fuzzer; do
     say "running $fuzzer for $seconds s"
     mkdir -p "$folder/corpus/$fuzzer"
-    "$folder/bin/$fuzzer" -max_total_time="$seconds" -seed="${2:-0}" -timeout=20 -malloc_limit_mb=64 \
+    # Left to lengthen its inputs slowly, a short run never gets past a frame's header.
+    "$folder/bin/$fuzzer" -max_total_time="$seconds" -seed="${2:-0}" -len_control=0 \
+      -timeout=20 -malloc_limit_mb=64 \
       -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$folder/" "$folder/corpus/$fuzzer"
   done
 }

@@ -32,6 +32,7 @@ if(RONDO_SANITIZE)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND RONDO_SANITIZE MATCHES address)
     # The same checks, as calls. Inline, they take g++ 60% longer to compile.
     add_compile_options("SHELL:--param asan-instrumentation-with-call-threshold=0")
+    add_compile_options(-Wno-mismatched-new-delete)  # At -Og it misreads the pool of task frames.
   endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND RONDO_SANITIZE MATCHES undefined)
     add_compile_options("-fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/ubsan_ignored.txt")
