@@ -20,6 +20,7 @@ Usage: ./x VERB [ARGUMENTS]
   split MODEL [ARGS]     Cut a neural network into parts; see ./x split --help
   test [BUILD] [ARGS]    Run the tests. BUILD is release (the default), sanitize, threads or
                          clang, and ARGS go to ctest, as in: ./x test -R launcher
+  test python [ARGS]     Install the Python package beside PyTorch, and run pytest with ARGS
   bench [SUITE] [ARGS]   Time rondo beside its peers; see ./x bench --help
   fuzz [SECONDS [SEED]]  Run libFuzzer on the frame and message decoders, for 60 s each
   lint [--fix] [FILES]   Check those files, or all of them; --fix formats them first
@@ -80,7 +81,7 @@ job_count() {
 configure() {
   local folder=$root/build/$1 ccache
   ccache=$(command -v ccache || true)
-  local settings=(-DRONDO_BUILD_TESTS=OFF -DRONDO_BUILD_BENCH=OFF
+  local settings=(-DRONDO_BUILD_TESTS=OFF -DRONDO_BUILD_BENCH=OFF -DRONDO_BUILD_PYTHON=OFF
     -DRONDO_WERROR="${RONDO_WERROR:-OFF}" -DCMAKE_CXX_COMPILER_LAUNCHER="$ccache")
   # Only the release build need show that the usual linker will do.
   if [[ $1 != release ]] && command -v mold >/dev/null; then
@@ -120,6 +121,39 @@ python_tools() {
   echo "$root $*" >"$folder/installed"
 }
 
+# Sets torch_python to a Python that has PyTorch, and what it takes to build and test the package.
+# Only conda-forge has a build for the CPU alone, so without micromamba it is PyPI's, of 6 GB.
+torch_tools() {
+  local folder=$root/.cache/torch
+  local packages=(numpy pyarrow pytest "nanobind>=3.1,<4" scikit-build-core)
+  torch_python=${RONDO_PYTHON:-$folder/bin/python}
+  if [[ -n ${RONDO_PYTHON:-} ]]; then
+    "$torch_python" -m pip install --quiet --disable-pip-version-check "${packages[@]}"
+  elif ! command -v micromamba >/dev/null; then
+    need python3-dev
+    python_tools torch torch "${packages[@]}" || die "could not install PyTorch"
+  elif [[ $(cat "$folder/installed" 2>/dev/null) != "$root conda ${packages[*]}" ]]; then
+    say "installing PyTorch and ${packages[*]} in $folder"
+    rm -rf "$folder"
+    micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
+      python=3.13 pytorch-cpu=2.14 pip >&2 || die "could not install PyTorch"
+    "$torch_python" -m pip install --quiet --disable-pip-version-check --root-user-action=ignore "${packages[@]}"
+    echo "$root conda ${packages[*]}" >"$folder/installed"
+  fi
+}
+
+# Installs the package into torch_python. pip builds in build/release, so it compiles only what the
+# other verbs have not.
+install_package() {
+  need "${build_packages[@]}" "${split_packages[@]}"
+  torch_tools
+  configure release
+  say "installing the Python package"
+  CMAKE_BUILD_PARALLEL_LEVEL=$(job_count) "$torch_python" -m pip install --quiet \
+    --disable-pip-version-check --root-user-action=ignore --no-build-isolation --no-deps \
+    --force-reinstall --config-settings=build-dir="$root/build/release" "$root" >&2
+}
+
 verb_demo() {
   if (($# > 0)) && [[ $1 != -* && ! -e $1 ]]; then die "there is no file '$1'"; fi
   need "${build_packages[@]}"
@@ -135,7 +169,17 @@ verb_split() {
   exec "$root/build/release/bin/rondo-split" split "$@"
 }
 
+test_python() {
+  need iproute2 openmpi-bin
+  install_package
+  "$torch_python" -B -m pytest --config-file "$root/pyproject.toml" -ra "$root/tests/python" "$@"
+}
+
 verb_test() {
+  if [[ ${1:-} == python ]]; then
+    test_python "${@:2}"
+    return
+  fi
   local kind=release packages=("${build_packages[@]}" "${test_packages[@]}") status=0
   local target=all folder=
   if (($# > 0)) && [[ $1 != -* ]]; then
@@ -164,6 +208,10 @@ verb_test() {
 }
 
 verb_bench() {
+  if [[ ${1:-} == torch && " $* " != *" --help "* ]]; then
+    install_package
+    exec "$torch_python" -B "$root/bench/compare.py" --programs "$root/build/release/bin" "$@"
+  fi
   need "${build_packages[@]}" "${bench_packages[@]}"
   local harness=(python3 -B "$root/bench/compare.py" --programs "$root/build/release/bin")
   if [[ " $* " != *" --help "* ]]; then
@@ -200,9 +248,13 @@ lint_cpp() {
   clang-format-19 --dry-run --Werror "$@" || failed+=(clang-format)
 
   # The whole tree is checked as it is compiled: in units, and headers with what includes them.
-  local kind=lint units=("$@")
+  local kind=lint units=("$@") extension=()
   $named || kind=clang
-  configure "$kind" -DRONDO_BUILD_TESTS=ON -DRONDO_BUILD_BENCH=ON
+  if [[ " $*" == *" python/"* ]]; then
+    torch_tools
+    extension=(-DRONDO_BUILD_PYTHON=ON -DPython_EXECUTABLE="$torch_python")
+  fi
+  configure "$kind" -DRONDO_BUILD_TESTS=ON -DRONDO_BUILD_BENCH=ON "${extension[@]}"
   $named || mapfile -t units < <(sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' \
     "build/$kind/compile_commands.json" | sort -u)
   say "clang-tidy, on ${#units[@]} files"
@@ -213,8 +265,8 @@ lint_cpp() {
 
 lint_python() {
   # Debian 12 has no ruff, so both tools come from PyPI, into a folder of their own.
-  local tools=.cache/lint file typed=()
-  python_tools lint ruff==0.8.4 mypy==1.14.0
+  local tools=.cache/lint file typed=() libraries=()
+  python_tools lint ruff==0.8.4 mypy==2.5.0
   say "ruff and mypy"
   if $fix; then "$tools/bin/ruff" format --quiet "$@"; fi
   "$tools/bin/ruff" format --quiet --diff "$@" || failed+=("ruff format")
@@ -223,8 +275,12 @@ lint_python() {
     if [[ $file != tests/* ]]; then typed+=("$file"); fi
   done
   if ((${#typed[@]} > 0)); then
-    MYPYPATH=bench "$tools/bin/python" -m mypy --strict --cache-dir .cache/mypy --no-error-summary \
-      "${typed[@]}" || failed+=(mypy)
+    if grep -qE '^(import|from) (\.|numpy|rondo|torch)' "${typed[@]}"; then
+      torch_tools
+      libraries=(--python-executable "$torch_python")
+    fi
+    MYPYPATH=bench:python "$tools/bin/python" -m mypy --strict --explicit-package-bases \
+      --cache-dir .cache/mypy --no-error-summary "${libraries[@]}" "${typed[@]}" || failed+=(mypy)
   fi
 }
 
@@ -253,7 +309,7 @@ verb_lint() {
   for file in "${files[@]#./}"; do
     case $file in
       *.cpp | *.hpp) cpp+=("$file") ;;
-      *.py) python+=("$file") ;;
+      *.py | *.pyi) python+=("$file") ;;
       *.sh | x | .ci/run) shell+=("$file") ;;
     esac
   done

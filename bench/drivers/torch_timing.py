@@ -1,0 +1,96 @@
+"""One rank of `./x bench torch`. Rank 0 prints a JSON line for each time that it takes."""
+
+import argparse
+import json
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+
+import torch
+import torch.distributed as dist
+from torch import nn
+from torch.nn.parallel import DistributedDataParallel
+
+SECONDS_A_ROUND = 0.15
+WAIT_SECONDS = 0.5
+
+
+def seconds_a_call(call: Callable[[], object], least: int) -> float:
+    """The slowest rank's mean, over about SECONDS_A_ROUND of calls one after another."""
+
+    def timed(calls: int) -> float:
+        call()
+        start = time.perf_counter()
+        for _ in range(calls):
+            call()
+        seconds = torch.tensor((time.perf_counter() - start) / calls)
+        dist.all_reduce(seconds, dist.ReduceOp.MAX)
+        return float(seconds)
+
+    return timed(max(least, int(SECONDS_A_ROUND / timed(least))))
+
+
+def training_step(group: dist.ProcessGroup) -> Callable[[], None]:
+    """Four layers of 2,048 x 2,048 on a batch of 8: 64 MiB of gradients for little arithmetic."""
+    torch.manual_seed(0)
+    layers = [layer for _ in range(4) for layer in (nn.Linear(2048, 2048), nn.Tanh())]
+    model = DistributedDataParallel(
+        nn.Sequential(*layers), process_group=group, gradient_as_bucket_view=True
+    )
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
+    batch = torch.randn(8, 2048)
+
+    def step() -> None:
+        optimizer.zero_grad()
+        model(batch).square().mean().backward()
+        optimizer.step()
+
+    step()  # After the first step, DDP makes its buckets anew.
+    return step
+
+
+def share_of_a_core_while_waiting(group: dist.ProcessGroup) -> float:
+    """What rank 0's threads use while a future waits for the others."""
+    values = torch.zeros(1024)
+    dist.barrier()
+    if dist.get_rank() != 0:
+        time.sleep(WAIT_SECONDS)
+    used, start = time.process_time(), time.perf_counter()
+    dist.all_reduce(values, group=group, async_op=True).get_future().wait()
+    return (time.process_time() - used) / (time.perf_counter() - start)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--backends", nargs="+", required=True)
+    parser.add_argument("--bytes", type=int, nargs="+", required=True)
+    parser.add_argument("--rounds", type=int, required=True)
+    parser.add_argument("--pinned", action="store_true")
+    options = parser.parse_args()
+
+    if options.pinned:
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, {cores[int(os.environ["RANK"]) % len(cores)]})
+    dist.init_process_group("gloo")
+    groups = {backend: dist.new_group(backend=backend) for backend in options.backends}
+    cases: dict[str, dict[str, Callable[[], float]]] = {}
+    for backend, group in groups.items():
+        assert isinstance(group, dist.ProcessGroup)
+        for size in options.bytes:
+            call = partial(dist.all_reduce, torch.zeros(size // 4), group=group)
+            cases.setdefault(str(size), {})[backend] = partial(seconds_a_call, call, 3)
+        cases.setdefault("ddp", {})[backend] = partial(seconds_a_call, training_step(group), 2)
+        cases.setdefault("waiting", {})[backend] = partial(share_of_a_core_while_waiting, group)
+
+    for number in range(options.rounds):
+        for case, measures in cases.items():
+            for backend in sorted(measures, reverse=number % 2 == 1):
+                row = {"case": case, "backend": backend, "value": measures[backend]()}
+                if dist.get_rank() == 0:
+                    print(json.dumps(row), flush=True)
+    dist.destroy_process_group()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""The torch.distributed backend beside PyTorch's Gloo: all_reduce, and a DDP step."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from contest import Figure, output_of, positive
+from suites.allreduce import parse_sizes, show_size
+from table import print_table, with_spread
+
+DRIVER = Path(__file__).parents[1] / "drivers" / "torch_timing.py"
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-n", dest="ranks", type=positive, default=2, help="ranks (default 2)")
+    parser.add_argument(
+        "--bytes",
+        type=parse_sizes,
+        default="8,1K,16K,256K,1M,16M,128M",
+        help="sizes (default %(default)s)",
+    )
+
+
+def measure(
+    options: argparse.Namespace, setting: str, *arguments: str
+) -> dict[tuple[str, str], Figure]:
+    """Gives the figures by backend and case."""
+    print(f"running with ranks {setting}", file=sys.stderr)
+    output = output_of(
+        *("env", "GLOO_SOCKET_IFNAME=lo", "OMP_NUM_THREADS=1", sys.executable),
+        *("-m", "torch.distributed.run", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"),
+        *("--local-addr=127.0.0.1", f"--nproc-per-node={options.ranks}", str(DRIVER), *arguments),
+        *("--rounds", options.rounds, "--bytes", *options.bytes),
+    )
+    scales = {"ddp": 1e3, "waiting": 100}
+    figures: dict[tuple[str, str], Figure] = {}
+    for row in map(json.loads, output.splitlines()):
+        figure = figures.setdefault((row["backend"], row["case"]), Figure(setting))
+        figure.times.append(row["value"] * scales.get(row["case"], 1e6))
+    return figures
+
+
+def run(options: argparse.Namespace) -> None:
+    print(
+        "PyTorch", output_of(sys.executable, "-c", "import torch; print(torch.__version__)"), end=""
+    )
+    print(
+        f"The median of {options.rounds} rounds, ± half their range. A ratio is Gloo's time over "
+        "rondo's,\nwith Gloo's ranks pinned to a core each or not, whichever was faster."
+    )
+    free = measure(options, "unpinned", "--backends", "gloo", "rondo")
+    pinned = measure(options, "pinned", "--pinned", "--backends", "gloo")
+
+    def row(label: str, case: str) -> list[str]:
+        ours = free["rondo", case]
+        gloo = min(free["gloo", case], pinned["gloo", case], key=lambda figure: figure.median)
+        ratio = gloo.median / ours.median
+        return [label, with_spread(ours), with_spread(gloo), gloo.setting, f"{ratio:.2f}"]
+
+    header = ["rondo", "Gloo", "Gloo's setting", "ratio"]
+    print_table(
+        f"all_reduce of float32 on {options.ranks} ranks, in microseconds:",
+        ["size", *header],
+        [row(show_size(size), str(size)) for size in options.bytes],
+    )
+    print_table("A DDP step, in milliseconds:", ["gradients", *header], [row("64 MiB", "ddp")])
+    print_table(
+        "Of one core, what a rank uses while a future waits for a late peer:",
+        ["rondo", "Gloo"],
+        [[f"{free[backend, 'waiting'].median:.2f}%" for backend in ("rondo", "gloo")]],
+    )

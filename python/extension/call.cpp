@@ -1,0 +1,62 @@
+#include "call.hpp"
+
+#include <algorithm>
+
+namespace rondo::python {
+namespace {
+
+/// How long Ctrl-C, or another thread's `cancel`, may go unnoticed.
+constexpr Duration kSlice = std::chrono::milliseconds(50);
+
+}  // namespace
+
+bool Call::has_ended() {
+  if (ended_) return true;
+  process_.refuse_if_inherited();
+  const std::unique_lock lock(driver_, std::try_to_lock);
+  if (lock && pending_ && pending_->ready()) conclude();
+  return ended_;
+}
+
+bool Call::wait_for(Duration limit) {
+  for (; !ended_; limit -= kSlice) {
+    if (drive(std::clamp(limit, Duration(), kSlice))) break;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (limit <= kSlice) break;
+  }
+  return ended_;
+}
+
+void Call::cancel() {
+  cancelled_ = true;
+  while (!ended_) drive(kSlice);
+}
+
+nb::object Call::result() {
+  if (failure_) std::rethrow_exception(failure_);
+  if (!received) return nb::none();
+  return nb::make_tuple(received->source, received->count);
+}
+
+bool Call::drive(Duration limit) {
+  process_.refuse_if_inherited();
+  const WithoutGil released;
+  std::unique_lock lock(driver_, std::try_to_lock);
+  if ((lock || lock.try_lock_for(limit)) && pending_) {
+    if (cancelled_) pending_->cancel();
+    if (pending_->wait_for(limit)) conclude();
+  }
+  return ended_;
+}
+
+void Call::conclude() noexcept {
+  try {
+    pending_->get();
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
+  pending_.reset();
+  ended_ = true;
+}
+
+}  // namespace rondo::python

@@ -1,0 +1,47 @@
+#pragma once
+#include <rondo/collectives/communicator.hpp>
+#include <rondo/runtime/background_rank.hpp>
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "buffer.hpp"
+#include "process_mark.hpp"
+#include "without_gil.hpp"
+
+namespace rondo::python {
+
+/// One task on a rank, with the arrays that it uses. Any number of Python threads may wait for it.
+/// Every method is called with the GIL, and those that wait release it meanwhile.
+class Call {
+ public:
+  Buffer input;
+  Buffer output;
+  /// Set for a receive, and filled in by its task.
+  std::optional<Received> received;
+
+  void begin(Pending<void> pending) { pending_.emplace(std::move(pending)); }
+
+  bool has_ended();
+  /// Whether it ended within `limit`. Runs Python's signal handlers as it waits, and throws what
+  /// they raise.
+  bool wait_for(Duration limit);
+  /// Cancels the task, and waits for it to end whatever signals arrive.
+  void cancel();
+  /// For a call that has ended: throws its failure, or gives what Python gets for it.
+  nb::object result();
+
+ private:
+  bool drive(Duration limit);
+  void conclude() noexcept;
+
+  ProcessMark process_;
+  std::timed_mutex driver_;  // Guards `pending_`. Nobody asks for the GIL while holding it.
+  std::optional<Pending<void>> pending_;
+  std::exception_ptr failure_;
+  std::atomic<bool> ended_ = false;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace rondo::python

@@ -1,0 +1,269 @@
+#include <rondo/partition/graph/graph.hpp>
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <mutex>
+
+#include "communicator.hpp"
+#include "errors.hpp"
+
+// The graph library, in plain tuples and dictionaries. rondo/_graph.py gives them names and types.
+
+namespace rondo::python {
+namespace {
+
+using Path = std::filesystem::path;
+using graph::Array;
+
+/// The library lets go of a borrowed array on any thread, and the rank's must not take the GIL. So
+/// the arrays wait here for a thread that has it.
+class Returned {
+ public:
+  static std::shared_ptr<const void> lend(nb::object array) {
+    return {array.release().ptr(), [](PyObject* done) {
+              const std::scoped_lock lock(all().mutex);
+              all().arrays.push_back(done);
+            }};
+  }
+
+  Returned() = default;
+  Returned(const Returned&) = delete;
+  /// Drops all that have come back.
+  ~Returned() {
+    std::unique_lock lock(all().mutex);
+    const std::vector<PyObject*> arrays = std::exchange(all().arrays, {});
+    lock.unlock();
+    for (PyObject* array : arrays) Py_DECREF(array);
+  }
+
+ private:
+  struct Shelf {
+    std::mutex mutex;
+    std::vector<PyObject*> arrays;
+  };
+  static Shelf& all() {
+    static Shelf& shelf = *new Shelf;
+    return shelf;
+  }
+};
+
+/// `array` is NumPy's, aligned and in C order.
+Array borrow(nb::handle array) {
+  const nb::object layout = array.attr("__array_interface__");
+  const auto address = nb::cast<std::uintptr_t>(layout["data"][0]);
+  return Array::view(graph::DType::from_numpy(nb::cast<std::string>(layout["typestr"])),
+                     nb::cast<graph::Shape>(layout["shape"]), reinterpret_cast<void*>(address),
+                     Returned::lend(nb::borrow(array)));
+}
+
+std::optional<Array> borrow_if_any(nb::handle array) {
+  if (array.is_none()) return std::nullopt;
+  return borrow(array);
+}
+
+/// An array of the library's, as `numpy.asarray` takes it.
+struct Exported {
+  nb::dict layout() const {
+    static const std::int64_t nothing = 0;  // NumPy takes a null address for no address.
+    const void* data =
+        array.bytes().empty() ? static_cast<const void*>(&nothing) : array.bytes().data();
+    nb::dict layout;
+    layout["version"] = 3;
+    layout["typestr"] = array.type().numpy_name();
+    layout["shape"] = nb::tuple(nb::cast(array.shape()));
+    layout["data"] = nb::make_tuple(reinterpret_cast<std::uintptr_t>(data), mapped);
+    return layout;
+  }
+
+  Array array;
+  bool mapped;
+};
+
+nb::object to_numpy(const std::optional<Array>& array, bool mapped) {
+  if (!array) return nb::none();
+  return nb::module_::import_("numpy").attr("asarray")(Exported{*array, mapped});
+}
+
+nb::tuple to_python(const graph::Part& part, bool mapped) {
+  const auto array = [mapped](const std::optional<Array>& rows) { return to_numpy(rows, mapped); };
+  nb::list nodes;
+  for (const auto& [type, of] : part.node_types) {
+    nodes.append(nb::make_tuple(type, graph::RangeBook(of.book), array(of.names),
+                                array(of.features), array(of.labels)));
+  }
+  nb::list edges;
+  for (const auto& [type, of] : part.edge_types) {
+    nb::object csr = nb::none();
+    if (of.csr) {
+      csr = nb::make_tuple(array(of.csr->indptr), array(of.csr->indices), array(of.csr->edges),
+                           array(of.csr->halo));
+    }
+    edges.append(nb::make_tuple(nb::make_tuple(type.source, type.relation, type.destination),
+                                type.role, graph::RangeBook(of.book), array(of.index),
+                                array(of.features), array(of.ids), csr));
+  }
+  return nb::make_tuple(part.index, nodes, edges);
+}
+
+using Relation = std::tuple<std::string, std::string, std::string>;
+
+graph::EdgeType edge_type(const Relation& names, graph::Role role) {
+  return {std::get<0>(names), std::get<1>(names), std::get<2>(names), role};
+}
+
+std::vector<std::string> to_strings(const std::vector<Path>& paths) {
+  return {paths.begin(), paths.end()};
+}
+
+/// A batch as Python holds it. The library takes it over, so that it alone keeps the arrays.
+struct HeldBatch {
+  graph::Batch batch;
+};
+
+/// `next()` gives a `HeldBatch`, or None at the end.
+graph::BatchStream stream_of(nb::object next) {
+  return [kept = Returned::lend(std::move(next))]() -> std::optional<graph::Batch> {
+    const nb::gil_scoped_acquire gil;
+    const Returned returned;
+    try {
+      const nb::object item = nb::handle(static_cast<const PyObject*>(kept.get()))();
+      if (item.is_none()) return std::nullopt;
+      return std::move(nb::cast<HeldBatch&>(item).batch);
+    } catch (const nb::python_error& error) {
+      throw Error(Code::bad_input, describe(error.value()));
+    }
+  };
+}
+
+void bind_input(nb::module_& module) {
+  using graph::Input;
+  nb::class_<HeldBatch>(module, "Batch");
+  module.def(
+      "edge_batch",
+      [](const Relation& names, graph::Role role, nb::handle sources, nb::handle destinations,
+         nb::handle features, nb::handle ids) {
+        return HeldBatch{graph::EdgeBatch{edge_type(names, role), borrow(sources),
+                                          borrow(destinations), borrow_if_any(features),
+                                          borrow_if_any(ids)}};
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
+  module.def(
+      "node_batch",
+      [](const std::string& type, nb::handle ids, nb::handle features, nb::handle labels) {
+        return HeldBatch{graph::NodeBatch{type, borrow_if_any(ids), borrow_if_any(features),
+                                          borrow_if_any(labels)}};
+      },
+      nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none());
+
+  nb::class_<Input>(module, "Input")
+      .def(nb::init<>())
+      .def("add", [](Input& self, HeldBatch& held) { self.add(std::move(held.batch)); })
+      .def("add_stream",
+           [](Input& self, nb::object next) { self.add_stream(stream_of(std::move(next))); })
+      .def("add_edge_files",
+           [](Input& self, const Relation& names, graph::Role role, const std::vector<Path>& paths,
+              const std::vector<Path>& features) {
+             self.add_files(graph::EdgeFiles{.type = edge_type(names, role),
+                                             .paths = to_strings(paths),
+                                             .feature_paths = to_strings(features)});
+           })
+      .def("add_node_files",
+           [](Input& self, const std::string& type, graph::NodeData holds,
+              const std::vector<Path>& paths) {
+             self.add_files(graph::NodeFiles{type, holds, to_strings(paths)});
+           })
+      .def("set_num_nodes", &Input::set_num_nodes)
+      .def("set_owners", [](Input& self, nb::handle owners, int parts, const std::string& type) {
+        const Array table = borrow(owners);
+        const auto each = table.values<std::int32_t>();
+        self.set_owners(graph::TableBook({each.begin(), each.end()}, parts), type);
+      });
+}
+
+graph::PartitionOptions options_of(graph::End by, graph::Balance balance, bool undirected,
+                                   bool csr) {
+  return {.by = by, .balance = balance, .undirected = undirected, .csr = csr};
+}
+
+void bind_book(nb::module_& module) {
+  using graph::RangeBook;
+  nb::class_<RangeBook>(module, "Book")
+      .def(nb::init<std::vector<std::int64_t>>(), nb::arg("bounds"))
+      .def_prop_ro("bounds", &RangeBook::bounds)
+      .def_prop_ro("total", &RangeBook::total)
+      .def("owner", &RangeBook::owner, nb::arg("id"))
+      .def(
+          "ids",
+          [](const RangeBook& self, int part) {
+            return nb::handle(&PyRange_Type)(self.begin(part), self.end(part));
+          },
+          nb::arg("part"))
+      .def(
+          "__eq__", [](const RangeBook& self, const RangeBook& other) { return self == other; },
+          nb::is_operator())
+      .def("__reduce__",
+           [](const RangeBook& self) {
+             return nb::make_tuple(nb::type<RangeBook>(), nb::make_tuple(self.bounds()));
+           })
+      .def("__repr__",
+           [](const RangeBook& self) { return nb::str("Book({})").format(self.bounds()); });
+}
+
+}  // namespace
+
+void bind_graph(nb::module_& module) {
+  nb::enum_<graph::Role>(module, "Role")
+      .value("message", graph::Role::message)
+      .value("positive", graph::Role::positive)
+      .value("negative", graph::Role::negative);
+  nb::enum_<graph::NodeData>(module, "NodeData")
+      .value("features", graph::NodeData::features)
+      .value("labels", graph::NodeData::labels)
+      .value("owners", graph::NodeData::owners);
+  nb::enum_<graph::End>(module, "End")
+      .value("src", graph::End::source)
+      .value("dst", graph::End::destination);
+  nb::enum_<graph::Balance>(module, "Balance")
+      .value("nodes", graph::Balance::nodes)
+      .value("edges", graph::Balance::edges);
+  nb::class_<Exported>(module, "Exported").def_prop_ro("__array_interface__", &Exported::layout);
+  nb::class_<graph::PartitionOptions>(module, "PartitionOptions");
+  module.def("partition_options", options_of);
+  bind_book(module);
+  bind_input(module);
+
+  module.def("partition", [](const Group& world, graph::Input& input,
+                             const graph::PartitionOptions& options) {
+    const Returned returned;
+    return to_python(world.job->run(graph::partition(world.ranks(), std::move(input), options)),
+                     false);
+  });
+  module.def("partition_into", [](const Group& world, graph::Input& input, const Path& folder,
+                                  graph::PartitionOptions options, int parts, bool force) {
+    const Returned returned;
+    options.parts = parts;
+    options.force = force;
+    world.job->run(graph::partition_into(world.ranks(), std::move(input), folder, options));
+  });
+  module.def("load_part", [](const Path& folder, int index) {
+    std::optional<WithoutGil> released(std::in_place);
+    const graph::Part part = graph::Store(folder).load_part(index);
+    released.reset();
+    return to_python(part, true);
+  });
+  module.def("fetch_rows", [](const Group& world, const graph::RangeBook& book, nb::handle own,
+                              nb::handle ids) {
+    const Returned returned;
+    const Array rows = borrow(own);
+    const Array wanted = borrow(ids);
+    const auto numbers = wanted.values<std::int64_t>();
+    return to_numpy(world.job->run(graph::fetch_rows(world.ranks(), book, rows, numbers)), false);
+  });
+}
+
+}  // namespace rondo::python

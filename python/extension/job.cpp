@@ -1,0 +1,152 @@
+#include "job.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include <cstdio>
+
+#include "errors.hpp"
+
+namespace rondo::python {
+namespace {
+
+/// The rank calls a store from a thread beside its own, which may therefore take the GIL.
+class PythonStore final : public Store {
+ public:
+  explicit PythonStore(nb::handle store) : store_(store) {}
+
+  void set(const std::string& key, const std::string& value) override {
+    with_gil([&] { store_.attr("set")(key, value); });
+  }
+  std::optional<std::string> get(const std::string& key) override {
+    std::optional<std::string> value;
+    with_gil([&] {
+      if (!nb::try_cast(store_.attr("get")(key), value)) {
+        throw Error(Code::invalid_argument, "the store's get() must give a str or None");
+      }
+    });
+    return value;
+  }
+
+ private:
+  template <class Use>
+  static void with_gil(Use use) {
+    const nb::gil_scoped_acquire gil;
+    try {
+      use();
+    } catch (const nb::python_error& error) {
+      throw Error(Code::failed, "the store failed: " + describe(error.value()), {}, "join");
+    }
+  }
+
+  nb::handle store_;  // The job holds the reference, as this may be destroyed on any thread.
+};
+
+void finish_after_python(BackgroundRank rank) {
+  static auto& ranks = *new std::vector<BackgroundRank>;
+  const auto finish_all = [] {
+    for (BackgroundRank& each : std::exchange(ranks, {})) {
+      try {
+        each.finish();
+      } catch (const std::exception& error) {
+        std::fprintf(stderr, "rondo: %s\n", error.what());
+      }
+    }
+  };
+  if (ranks.empty() && Py_AtExit(finish_all) != 0) return;  // Its destructor ends it, then.
+  ranks.push_back(std::move(rank));
+}
+
+}  // namespace
+
+Job::Job(Options options, nb::object store) : store_(std::move(store)) {
+  if (!store_.is_none()) options.store = std::make_shared<PythonStore>(store_);
+  rank_.emplace(options);
+}
+
+Communicator Job::join() {
+  while_open_ = shared_from_this();
+  std::optional<Communicator> world;
+  Call joining;
+  joining.begin(rank_->start(
+      [&world](Rank& rank) { return detail::store(Communicator::world(rank), world); }));
+  try {
+    joining.wait_for(forever);
+    joining.result();
+  } catch (...) {
+    // Only the rank's end stops it from joining.
+    const WithoutGil released;
+    rank_.reset();
+    while_open_.reset();
+    throw;
+  }
+  store_ = nb::none();
+  return *world;
+}
+
+void Job::close(const std::optional<Error>& failure, bool at_exit) {
+  if (process_.is_inherited() || !while_open_) return;
+  const std::shared_ptr<Job> self = std::move(while_open_);
+  const std::list<std::shared_ptr<Call>> calls = std::exchange(calls_, {});
+  std::exception_ptr interruption;
+  try {
+    for (const auto& call : calls) {
+      if (!failure && !call->received) call->wait_for(forever);
+    }
+  } catch (const nb::python_error&) {
+    interruption = std::current_exception();
+  }
+  if (failure) rank_->fail(*failure);
+  for (const auto& call : calls) call->cancel();
+  if (at_exit && !failure && !interruption) {
+    finish_after_python(*std::exchange(rank_, std::nullopt));
+  } else {
+    const WithoutGil released;
+    BackgroundRank rank = *std::exchange(rank_, std::nullopt);
+    if (!failure && !interruption) rank.finish();
+  }
+  if (interruption) std::rethrow_exception(interruption);
+}
+
+void Job::check_usable() const {
+  process_.refuse_if_inherited();
+  if (!while_open_) throw Error(Code::stopped, "this rank has left the job");
+}
+
+void Job::start(const std::shared_ptr<Call>& call, Task<> task) {
+  call->begin(rank_->start(std::move(task)));
+  calls_.push_back(call);
+  forget_ended_calls();
+}
+
+nb::object Job::run(const std::shared_ptr<Call>& call, Task<> task) {
+  call->begin(rank_->defer(std::move(task)));
+  calls_.push_back(call);
+  try {
+    call->wait_for(forever);
+  } catch (...) {
+    call->cancel();
+    throw;
+  }
+  forget_ended_calls();
+  return call->result();
+}
+
+void Job::forget_ended_calls() {
+  // Letting go of an array can run any Python code, so that waits until the list is in order.
+  std::list<std::shared_ptr<Call>> ended;
+  // A receive may stay for ever, so those behind it are looked at too, but not at every call.
+  constexpr std::size_t kFew = 16;
+  const bool all = calls_.size() <= kFew || calls_.size() >= calls_at_next_sweep_;
+  for (auto next = calls_.begin(); next != calls_.end();) {
+    const auto call = next++;
+    if ((*call)->has_ended()) {
+      ended.splice(ended.end(), calls_, call);
+    } else if (!all) {
+      return;
+    }
+  }
+  calls_at_next_sweep_ = 2 * calls_.size();
+}
+
+}  // namespace rondo::python

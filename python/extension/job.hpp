@@ -1,0 +1,53 @@
+#pragma once
+#include <rondo/runtime/concurrency.hpp>
+
+#include <list>
+#include <memory>
+
+#include "call.hpp"
+
+namespace rondo::python {
+
+/// This process's rank in one job. The GIL guards it, and the rank's own thread never sees it.
+///
+/// It keeps each call until that has ended, so Python may drop a `Work` or an array at any time.
+/// A child of `fork` can neither use it nor end it: the rank's thread is not there.
+class Job : public std::enable_shared_from_this<Job> {
+ public:
+  /// `store` is None, or has `set(key, value)` and `get(key)`.
+  Job(Options options, nb::object store);
+
+  /// Waits for the other ranks, and gives the group of them all.
+  Communicator join();
+  /// Waits for the unfinished calls, except receives, and ends the rank. With a `failure` it
+  /// cancels them all, and the other ranks are told why.
+  ///
+  /// With `at_exit` and no failure, the rank lasts until Python has ended. The process may be
+  /// exiting with an error, and launchers blame whichever rank does so first.
+  void close(const std::optional<Error>& failure, bool at_exit = false);
+
+  /// Throws unless the rank can be used.
+  void check_usable() const;
+
+  void start(const std::shared_ptr<Call>& call, Task<> task);
+  /// Waits for `task`. If a signal handler raises, the task is cancelled first.
+  nb::object run(const std::shared_ptr<Call>& call, Task<> task);
+  template <class T>
+  T run(Task<T> task) {
+    std::optional<T> value;
+    run(std::make_shared<Call>(), detail::store(std::move(task), value));
+    return std::move(*value);
+  }
+
+ private:
+  void forget_ended_calls();
+
+  ProcessMark process_;
+  nb::object store_;
+  std::optional<BackgroundRank> rank_;
+  std::shared_ptr<Job> while_open_;  // Itself.
+  std::list<std::shared_ptr<Call>> calls_;
+  std::size_t calls_at_next_sweep_ = 0;
+};
+
+}  // namespace rondo::python

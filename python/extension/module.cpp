@@ -1,0 +1,53 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "communicator.hpp"
+#include "errors.hpp"
+
+namespace rondo::python {
+namespace {
+
+Group join(std::optional<int> rank, std::optional<int> size, const std::string& rendezvous,
+           nb::object store, const std::string& secret, const std::string& interface,
+           std::optional<Transport> transport, std::optional<double> timeout) {
+  Options options{.rank = rank,
+                  .size = size,
+                  .rendezvous = rendezvous,
+                  .secret = secret,
+                  .interface = interface,
+                  .transport = transport};
+  if (timeout) options.timeout = to_limit(*timeout);
+  const auto job = std::make_shared<Job>(std::move(options), std::move(store));
+  return {job, job->join()};
+}
+
+}  // namespace
+}  // namespace rondo::python
+
+NB_MODULE(_core, module) {
+  using namespace rondo;
+  using namespace rondo::python;
+  nb::set_leak_warnings(false);  // A child of `fork` leaves its parent's job alone, on purpose.
+  nb::register_exception_translator([](const std::exception_ptr& failure, void* /*payload*/) {
+    try {
+      std::rethrow_exception(failure);
+    } catch (const Error& error) {
+      raise_in_python(error);
+    }
+  });
+  module.attr("version") = RONDO_VERSION;
+  nb::enum_<Transport>(module, "Transport")
+      .value("auto", Transport::automatic)
+      .value("shm", Transport::shm)
+      .value("tcp", Transport::tcp)
+      .value("fabric", Transport::fabric);
+  bind_communicator(module);
+  bind_graph(module);
+  module.def(
+      "close_at_exit",
+      [](const Group& world, nb::handle failure) { world.job->close(from_python(failure), true); },
+      nb::arg(), nb::arg().none());
+  module.def("join", join, nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg().none(),
+             nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
+}

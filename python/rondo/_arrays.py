@@ -1,0 +1,45 @@
+"""Turning the arrays of any library into NumPy's, as the graph library takes them."""
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+# A NumPy array, a tensor, a pyarrow or pandas column, a list, or anything with DLPack.
+ArrayLike: TypeAlias = Any
+
+
+def to_numpy(values: ArrayLike) -> Array:
+    """Makes no copy where it need not."""
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(values, torch.Tensor):
+        values = values.detach().resolve_conj().resolve_neg()
+        if values.dtype == torch.bfloat16:
+            return np.asarray(values.view(torch.int16)).view("V2")
+    elif hasattr(values, "__dlpack__") and not hasattr(values, "__array__"):
+        return np.from_dlpack(values)
+    return np.asarray(values)
+
+
+def to_rows(values: ArrayLike, argument: str) -> Array:
+    """Gives numbers in C order, aligned, and in this machine's byte order."""
+    array = to_numpy(values)
+    if array.dtype.kind not in "biufcV" or array.dtype.fields or array.ndim == 0:
+        raise TypeError(
+            f"`{argument}` must be an array of numbers, not one of {array.dtype} "
+            f"with shape {array.shape}"
+        )
+    return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
+
+
+def to_ids(values: ArrayLike, argument: str) -> Array:
+    array = to_numpy(values)
+    if array.ndim != 1 or (array.size > 0 and array.dtype.kind not in "iu"):
+        raise TypeError(
+            f"`{argument}` must be a list of integers, not an array of {array.dtype} "
+            f"with shape {array.shape}"
+        )
+    return to_rows(array if array.dtype.kind in "iu" else np.empty(0, np.int64), argument)

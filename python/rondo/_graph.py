@@ -1,0 +1,117 @@
+"""One part of a partitioned graph."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from . import _core
+from ._arrays import Array, ArrayLike, to_ids, to_rows
+from ._core import Book, Communicator
+
+# Source, relation and destination.
+EdgeType: TypeAlias = tuple[str, str, str]
+
+# The one node type and the one edge type of a homogeneous graph.
+PLAIN_NODES = ""
+PLAIN_EDGES: EdgeType = ("", "", "")
+
+
+@dataclass(frozen=True, eq=False)
+class NodePart:
+    """A part's nodes of one type. Each array has a row for each of `ids`."""
+
+    book: Book
+    ids: range
+    names: Array | None  # What the input called each node. It may be None where that is the id.
+    features: Array | None
+    labels: Array | None
+
+
+@dataclass(frozen=True, eq=False)
+class Csr:
+    """A part's edges, grouped by the node that brought them there.
+
+    Those of its i-th node are `indptr[i]:indptr[i + 1]` of `indices`, their other ends, and of
+    `edges`, their columns in `EdgePart.index`. With n nodes of the other end's type in the part, an
+    index j < n is its j-th, and any other is `halo[j - n]`.
+    """
+
+    indptr: Array
+    indices: Array
+    edges: Array
+    halo: Array
+
+
+@dataclass(frozen=True, eq=False)
+class EdgePart:
+    """A part's edges of one type, in input order."""
+
+    book: Book
+    index: Array  # int64, 2 x E, of ids in the whole graph.
+    features: Array | None
+    ids: Array | None  # The caller's own.
+    csr: Csr | None
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Every part of a graph has the same types and arrays, even if they have no rows."""
+
+    index: int
+    node_types: dict[str, NodePart] = field(default_factory=dict)
+    edge_types: dict[EdgeType, EdgePart] = field(default_factory=dict)
+    positive_edge_types: dict[EdgeType, EdgePart] = field(default_factory=dict)
+    negative_edge_types: dict[EdgeType, EdgePart] = field(default_factory=dict)
+
+    def nodes(self, type: str = PLAIN_NODES) -> NodePart:
+        return _find(self.node_types, type, "nodes")
+
+    def edges(self, type: EdgeType = PLAIN_EDGES) -> EdgePart:
+        return _find(self.edge_types, type, "edges")
+
+    def positive_edges(self, type: EdgeType = PLAIN_EDGES) -> EdgePart:
+        return _find(self.positive_edge_types, type, "positive edges")
+
+    def negative_edges(self, type: EdgeType = PLAIN_EDGES) -> EdgePart:
+        return _find(self.negative_edge_types, type, "negative edges")
+
+
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
+
+
+def _find(types: dict[_Key, _Value], type: _Key, what: str) -> _Value:
+    if type not in types:
+        raise KeyError(f"the graph has no {what} of type {type!r}; it has {list(types)}")
+    return types[type]
+
+
+def part_of(index: int, nodes: list[Any], edges: list[Any]) -> Part:
+    """Names what the extension gives."""
+    part = Part(index)
+    for type, book, *arrays in nodes:
+        part.node_types[type] = NodePart(book, book.ids(index), *arrays)
+    by_role = {
+        _core.Role.message: part.edge_types,
+        _core.Role.positive: part.positive_edge_types,
+        _core.Role.negative: part.negative_edge_types,
+    }
+    for type, role, book, edge_index, features, ids, csr in edges:
+        by_role[role][type] = EdgePart(book, edge_index, features, ids, csr and Csr(*csr))
+    return part
+
+
+def load_part(folder: str | os.PathLike[str], index: int) -> Part:
+    """Maps one part of a store, read-only. It needs no job."""
+    return part_of(*_core.load_part(folder, index))
+
+
+def fetch_rows(world: Communicator, book: Book, own: ArrayLike, ids: ArrayLike) -> Array:
+    """Gives the row of each of `ids`, from the rank that `book` says has it in its `own`.
+
+    Every rank calls it, with part K on rank K, and with any ids in any order.
+    """
+    wanted = to_ids(ids, "ids").astype(np.int64, copy=False)
+    return _core.fetch_rows(world, book, to_rows(own, "own"), wanted)

@@ -1,0 +1,65 @@
+"""Joining a job, and leaving it when the process ends."""
+
+import atexit
+import contextlib
+import sys
+from collections.abc import Callable
+from typing import Literal, Protocol
+
+from . import _core
+from ._choice import choose
+from ._core import Communicator
+
+
+class Store(Protocol):
+    """Where the ranks of a job find each other. It is called from another thread."""
+
+    def set(self, key: str, value: str) -> None: ...
+
+    def get(self, key: str) -> str | None:
+        """Gives None if the key has not been set yet."""
+
+
+_worlds: list[Communicator] = []
+
+# Called once every rank of this process has ended, and before Python does.
+after_leaving: list[Callable[[], None]] = []
+
+
+def init(
+    *,
+    rank: int | None = None,
+    size: int | None = None,
+    rendezvous: str = "",
+    store: Store | None = None,
+    secret: str = "",
+    interface: str = "",
+    transport: Literal["auto", "shm", "tcp", "fabric"] | None = None,
+    timeout: float | None = None,
+) -> Communicator:
+    """Joins the job that started this process, and gives the group of all its ranks.
+
+    What is left unset comes from the launcher and the RONDO_ variables. A process that nothing
+    launched is a job of one. It leaves the job as it exits, or at `Communicator.close`.
+    """
+    chosen = None if transport is None else choose("transport", transport, _core.Transport)
+    world = _core.join(rank, size, rendezvous, store, secret, interface, chosen, timeout)
+    _worlds.append(world)
+    processes = sys.modules.get("multiprocessing")
+    if processes and processes.parent_process() and processes.get_start_method() != "spawn":
+        # Such a process ends with `os._exit`, and not as Python does.
+        from multiprocessing.util import Finalize
+
+        Finalize(None, world.close, exitpriority=0)
+    return world
+
+
+@atexit.register
+def _leave() -> None:
+    # Python sets `last_value` as it prints an exception that nothing caught.
+    failure = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
+    with contextlib.ExitStack() as steps:  # Each runs, last first, whatever the others raise.
+        for step in after_leaving:
+            steps.callback(step)
+        for world in _worlds:
+            steps.callback(_core.close_at_exit, world, failure)

@@ -1,0 +1,202 @@
+"""Handing a graph to the partitioner."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
+
+from . import _core
+from ._arrays import Array, ArrayLike, to_ids, to_numpy, to_rows
+from ._choice import choose
+from ._core import Communicator
+from ._graph import PLAIN_EDGES, PLAIN_NODES, EdgeType, Part, part_of
+
+Path: TypeAlias = str | os.PathLike[str]
+
+# An array, a path or a list of paths; for a heterogeneous graph, a dictionary of them by type.
+ByType: TypeAlias = Any
+
+
+@dataclass(frozen=True)
+class EdgeBatch:
+    """Some edges of one type. Every array has a row for each edge."""
+
+    sources: ArrayLike
+    destinations: ArrayLike
+    features: ArrayLike | None = None
+    _: KW_ONLY
+    ids: ArrayLike | None = None
+    type: EdgeType = PLAIN_EDGES
+    role: Literal["message", "positive", "negative"] = "message"
+
+
+@dataclass(frozen=True)
+class NodeBatch:
+    """Rows for some nodes of one type. Without `ids`, all ranks' rows together are in id order."""
+
+    ids: ArrayLike | None = None
+    features: ArrayLike | None = None
+    labels: ArrayLike | None = None
+    _: KW_ONLY
+    type: str = PLAIN_NODES
+
+
+class Graph(TypedDict, total=False):
+    """The keyword arguments of `partition`. Rows are this rank's share; all else is common."""
+
+    node_ids: ByType
+    node_features: ByType
+    node_labels: ByType
+    edge_features: ByType
+    edge_ids: ByType
+    positive_edges: ByType
+    negative_edges: ByType
+    batches: Iterable[EdgeBatch | NodeBatch]
+    num_nodes: int | Mapping[str, int] | None
+    owners: ByType
+    by: Literal["src", "dst"]
+    balance: Literal["nodes", "edges"]
+    undirected: bool
+    csr: bool
+
+
+def partition(world: Communicator, edges: ByType = None, **graph: Unpack[Graph]) -> Part:
+    """Cuts a graph into one part a rank, and gives this rank's. Every rank calls it.
+
+    `edges` is a 2 x E array, a pair of arrays, or files. `batches` is read on another thread, and
+    each is copied before the next is asked for.
+    """
+    return part_of(*_core.partition(world, _input(edges, graph, world.size), _options(graph)))
+
+
+def partition_into(
+    world: Communicator,
+    folder: Path,
+    edges: ByType = None,
+    *,
+    parts: int | None = None,
+    force: bool = False,
+    **graph: Unpack[Graph],
+) -> None:
+    """The same, but writes any number of parts to a folder that all ranks share."""
+    given = _input(edges, graph, parts or world.size)
+    _core.partition_into(world, given, folder, _options(graph), parts or 0, force)
+
+
+def _options(graph: Graph) -> _core.PartitionOptions:
+    return _core.partition_options(
+        choose("by", graph.get("by", "src"), _core.End),
+        choose("balance", graph.get("balance", "nodes"), _core.Balance),
+        graph.get("undirected", False),
+        graph.get("csr", False),
+    )
+
+
+def _input(edges: ByType, graph: Graph, parts: int) -> _core.Input:
+    if unknown := graph.keys() - Graph.__annotations__.keys():
+        raise TypeError(f"partition() got an unexpected keyword argument {min(unknown)!r}")
+    given = _core.Input()
+    _add_edges(given, "message", edges, graph.get("edge_features"), graph.get("edge_ids"))
+    _add_edges(given, "positive", graph.get("positive_edges"))
+    _add_edges(given, "negative", graph.get("negative_edges"))
+    _add_nodes(given, graph)
+    for type, count in _by_type(graph.get("num_nodes"), PLAIN_NODES).items():
+        given.set_num_nodes(count, type)
+    for type, owners in _by_type(graph.get("owners"), PLAIN_NODES).items():
+        if paths := _paths(owners):
+            given.add_node_files(type, _core.NodeData.owners, paths)
+        else:
+            table = to_ids(owners, "owners")
+            if ((narrow := table.astype("int32")) != table).any():
+                raise ValueError("`owners` must hold the numbers of parts")
+            given.set_owners(narrow, parts, type)
+    if "batches" in graph:
+        batches = map(_batch, graph["batches"])
+        given.add_stream(lambda: next(batches, None))
+    return given
+
+
+def _add_edges(
+    given: _core.Input,
+    role: Literal["message", "positive", "negative"],
+    edges: ByType,
+    features: ByType = None,
+    ids: ByType = None,
+) -> None:
+    edges, features, ids = (_by_type(each, PLAIN_EDGES) for each in (edges, features, ids))
+    if stray := (features.keys() | ids.keys()) - edges.keys():
+        raise ValueError(f"there are features or ids for edges of type {min(stray)}, but no edges")
+    for type, ends in edges.items():
+        rows = features.get(type)
+        if paths := _paths(ends):
+            if type in ids or (rows is not None and not _paths(rows)):
+                raise TypeError("edges in files take no `edge_ids`, and only files as features")
+            given.add_edge_files(_relation(type), _core.Role[role], paths, _paths(rows))
+            continue
+        if not isinstance(ends, tuple | list):
+            ends = to_numpy(ends)
+        if len(ends) != 2:
+            raise ValueError(f"edges must be 2 x E, or a pair of arrays, but there are {len(ends)}")
+        batch = EdgeBatch(ends[0], ends[1], rows, ids=ids.get(type), type=type, role=role)
+        given.add(_batch(batch))
+
+
+def _add_nodes(given: _core.Input, graph: Graph) -> None:
+    ids = _by_type(graph.get("node_ids"), PLAIN_NODES)
+    rows = {
+        _core.NodeData.features: _by_type(graph.get("node_features"), PLAIN_NODES),
+        _core.NodeData.labels: _by_type(graph.get("node_labels"), PLAIN_NODES),
+    }
+    for type in sorted(set(ids).union(*rows.values())):
+        arrays = {}
+        for holds, by_type in rows.items():
+            if paths := _paths(by_type.get(type)):
+                given.add_node_files(type, holds, paths)
+            elif type in by_type:
+                arrays[holds.name] = by_type[type]
+        if arrays or type in ids:
+            given.add(_batch(NodeBatch(ids.get(type), **arrays, type=type)))
+
+
+def _batch(batch: EdgeBatch | NodeBatch) -> _core.Batch:
+    if isinstance(batch, EdgeBatch):
+        return _core.edge_batch(
+            _relation(batch.type),
+            choose("role", batch.role, _core.Role),
+            to_ids(batch.sources, "sources"),
+            to_ids(batch.destinations, "destinations"),
+            _rows(batch.features, "edge features"),
+            _rows(batch.ids, "edge ids"),
+        )
+    if isinstance(batch, NodeBatch):
+        return _core.node_batch(
+            batch.type,
+            None if batch.ids is None else to_ids(batch.ids, "node ids"),
+            _rows(batch.features, "node features"),
+            _rows(batch.labels, "node labels"),
+        )
+    raise TypeError(f"a batch must be an EdgeBatch or a NodeBatch, not {type(batch).__name__}")
+
+
+def _rows(values: ArrayLike | None, argument: str) -> Array | None:
+    return None if values is None else to_rows(values, argument)
+
+
+def _relation(type: EdgeType) -> EdgeType:
+    if isinstance(type, tuple) and len(type) == 3 and all(isinstance(name, str) for name in type):
+        return type
+    raise TypeError(f"an edge type is (source, relation, destination), not {type!r}")
+
+
+_Key = TypeVar("_Key")
+
+
+def _by_type(given: ByType, plain: _Key) -> dict[_Key, Any]:
+    pairs = given.items() if isinstance(given, Mapping) else [(plain, given)]
+    return {type: value for type, value in pairs if value is not None}
+
+
+def _paths(given: object) -> list[Path]:
+    """Nothing, if that is not a path or a list of them."""
+    items: list[Any] | tuple[Any, ...] = given if isinstance(given, list | tuple) else [given]
+    return list(items) if all(isinstance(item, str | os.PathLike) for item in items) else []

@@ -1,0 +1,61 @@
+"""The splitter, which is a program of its own, so that ONNX's libraries stay out of Python."""
+
+import json
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from ._error import Code, Error
+from ._programs import program
+
+_WRONG_USAGE = 2
+
+
+def split(
+    model: str | os.PathLike[str],
+    *,
+    memory: int | str | Sequence[int | str] = (),
+    devices: int | None = None,
+    objective: Literal["bytes", "load"] = "bytes",
+    strategy: Literal["best", "glow", "levels"] = "best",
+    dims: Mapping[str, int] | None = None,
+    shapes: Mapping[str, str | Sequence[int]] | None = None,
+    sizes: Mapping[str, int] | None = None,
+    live: bool | None = None,
+    output: str | os.PathLike[str] | None = None,
+) -> dict[str, Any]:
+    """Cuts an ONNX model or a JSON graph into parts that fit devices, and gives the plan.
+
+    That is what plan.json holds. The arguments are the options of `rondo split`, with `sizes` for
+    --bytes. `memory` is every device's, in bytes or as in "200MiB", or a list with each one's.
+    With `output`, that folder gets the plan and the parts.
+    """
+    words = ["split", "--json", f"--objective={objective}", f"--strategy={strategy}"]
+    words += [
+        f"--memory={size}" for size in ([memory] if isinstance(memory, int | str) else memory)
+    ]
+    words += [f"--dim={name}={size}" for name, size in (dims or {}).items()]
+    words += [f"--bytes={name}={size}" for name, size in (sizes or {}).items()]
+    for name, shape in (shapes or {}).items():
+        spelling = shape if isinstance(shape, str) else "x".join(map(str, shape))
+        words.append(f"--shape={name}={spelling}")
+    if devices is not None:
+        words.append(f"--devices={devices}")
+    if live is not None:
+        words.append(f"--live={'on' if live else 'off'}")
+    if output is not None:
+        words.append(f"--output={os.fspath(output)}")
+    done = subprocess.run(
+        [program("rondo-split"), *words, "--", model],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="backslashreplace",
+    )
+    if done.returncode != 0:
+        cause = done.stderr.strip().removeprefix("rondo: ") or f"it ended with {done.returncode}"
+        code = Code.invalid_argument if done.returncode == _WRONG_USAGE else Code.failed
+        raise Error(cause, code, operation="split")
+    plan: dict[str, Any] = json.loads(done.stdout)
+    return plan

@@ -1,0 +1,49 @@
+"""Joining a job through PyTorch's store."""
+
+import ipaddress
+import os
+import socket
+
+import torch.distributed as dist
+
+from .._core import Communicator
+from .._job import init
+
+
+class _TorchStore:
+    def __init__(self, store: dist.Store) -> None:
+        self._store = store
+
+    def set(self, key: str, value: str) -> None:
+        self._store.set(key, value)
+
+    def get(self, key: str) -> str | None:
+        return self._store.get(key).decode() if self._store.check([key]) else None
+
+
+def meet(store: dist.Store, rank: int, size: int, timeout: float) -> Communicator:
+    interface = "" if os.environ.get("RONDO_INTERFACE") else _address_beside(store)
+    return init(
+        rank=rank, size=size, store=_TorchStore(store), interface=interface, timeout=timeout
+    )
+
+
+def _address_beside(store: dist.Store) -> str:
+    """This host's address on the network where the store is, or nothing if that is not known."""
+    if os.environ.get("LOCAL_WORLD_SIZE", "") == os.environ.get("WORLD_SIZE"):
+        return "127.0.0.1"
+    while isinstance(store, dist.PrefixStore):
+        store = store.underlying_store
+    if not isinstance(store, dist.TCPStore):
+        return ""
+    try:
+        family, kind, _, _, place = socket.getaddrinfo(
+            store.host, store.port, 0, socket.SOCK_DGRAM
+        )[0]
+        with socket.socket(family, kind) as probe:
+            probe.connect(place)  # This only picks a route, and sends nothing.
+            address = ipaddress.ip_address(probe.getsockname()[0])
+    except OSError:
+        return ""
+    # A host's own name often leads to loopback there, though other hosts can reach it.
+    return "" if address.is_loopback or address.is_link_local else str(address)

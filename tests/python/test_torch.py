@@ -1,0 +1,142 @@
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from jobs import (
+    PROGRAMS,
+    ROOT,
+    finish,
+    free_port,
+    rondo_run,
+    shared,
+    skip_outside_ci,
+    start,
+    torchrun,
+)
+from programs.torch_cases import CASES, SIZE
+from torch import nn
+
+EXAMPLES = ROOT / "examples/python"
+# With a second device, PyTorch calls rondo through its dispatcher.
+BACKENDS = ["rondo", "cpu:rondo,cuda:gloo"]
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cases")
+    torchrun(SIZE, PROGRAMS / "torch_cases.py", folder, "gloo", *BACKENDS)
+    return [torch.load(folder / f"{rank}.pt") for rank in range(SIZE)]
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("name", CASES)
+def test_each_rank_gets_what_it_does_from_gloo(results, name, backend):
+    # Gradients are added in another order, so they alone may round differently.
+    tolerance = 1e-4 if name.startswith(("ddp", "fsdp")) else 0
+    for result in results:
+        ours, gloos = result[backend, name], result["gloo", name]
+        if isinstance(gloos, str):
+            assert ours == gloos
+        else:
+            torch.testing.assert_close(ours, gloos, rtol=tolerance, atol=tolerance)
+
+
+def test_spawned_ranks_time_out_start_again_and_exit_without_destroying(tmp_path):
+    program = PROGRAMS / "torch_lives.py"
+    out, err = finish(start(sys.executable, program, tmp_path, free_port(), RONDO_INTERFACE="lo"))
+    assert out.splitlines()[-1] == "[2.0]"
+    assert "Traceback" not in err
+
+
+@pytest.fixture
+def two_hosts():
+    """Each also has an address that the other cannot reach, and its default route goes there."""
+    names = [f"rondo-python-{os.getpid()}-{host}" for host in range(2)]
+
+    def ip(words):
+        return subprocess.run(["ip", *words.split()], capture_output=True).returncode == 0
+
+    try:
+        if not all(ip(f"netns add {name}") for name in names):
+            skip_outside_ci("network namespaces cannot be made here")
+        assert ip(f"-n {names[0]} link add wire type veth peer name wire netns {names[1]}")
+        for host, name in enumerate(names):
+            for step in [
+                "link add dead type veth peer name end",
+                f"address add 10.77.0.{host + 1}/24 dev wire",
+                f"address add 10.78.{host}.1/24 dev dead",
+                *(f"link set {link} up" for link in ("lo", "wire", "dead", "end")),
+                "route add default dev dead",
+            ]:
+                assert ip(f"-n {name} {step}")
+        yield names
+    finally:
+        for name in names:
+            ip(f"netns delete {name}")
+
+
+def test_two_hosts_need_no_setting_beyond_pytorchs_own(two_hosts):
+    script = """
+import torch, torch.distributed as dist
+dist.init_process_group("rondo")
+dist.all_reduce(values := torch.ones(1 << 20))
+import rondo.torch
+print(values.unique().tolist(), rondo.torch.communicator().nodes)
+"""
+    place = {"WORLD_SIZE": "2", "MASTER_ADDR": "10.77.0.1", "MASTER_PORT": "29500"}
+    ranks = [
+        start("ip", "netns", "exec", name, sys.executable, "-c", script, RANK=str(rank), **place)
+        for rank, name in enumerate(two_hosts)
+    ]
+    assert [finish(rank)[0] for rank in ranks] == ["[2.0] [[0], [1]]\n"] * 2
+
+
+def test_training_survives_a_killed_rank_with_the_losses_of_one_process():
+    program = EXAMPLES / "survive.py"
+    out, err = rondo_run(3, program, "--kill=0", options=["--keep-going"], code=128 + 9)
+    assert "going on with ranks [1, 2]" in out and "step 200 on 2 ranks" in out, err
+
+    torch.manual_seed(0)
+    model, expected = nn.Sequential(nn.Linear(2, 32), nn.ReLU(), nn.Linear(32, 2)), {}
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    for step in range(200):
+        points = torch.randn(240, 2, generator=torch.Generator().manual_seed(step))
+        loss = nn.functional.cross_entropy(model(points), (points.prod(1) > 0).long())
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        expected[step + 1] = loss.item()
+    for step, loss in re.findall(r"step (\d+) .* loss (.*)", out):
+        assert float(loss) == pytest.approx(expected[int(step)], abs=1e-4)
+
+
+def test_graphsage_across_ranks_is_as_accurate_as_in_one_process():
+    cora = shared("graphs/cora")
+    out, _ = torchrun(3, EXAMPLES / "graphsage.py", cora)
+
+    edges, features, labels = (
+        torch.tensor(np.load(cora / f"{name}.npy")) for name in ("edges", "features", "classes")
+    )
+    mean = torch.zeros(len(labels), len(labels))
+    mean[edges[1].long(), edges[0].long()] = 1
+    mean = (mean / mean.sum(1, keepdim=True)).to_sparse()
+    features = features / features.sum(1, keepdim=True)
+    inputs = torch.cat([features, mean @ features], 1)
+    torch.manual_seed(0)
+    first, second = nn.Linear(inputs.shape[1], 32), nn.Linear(64, 7)
+    optimizer = torch.optim.Adam(
+        [*first.parameters(), *second.parameters()], 0.01, weight_decay=5e-4
+    )
+    for _ in range(101):
+        hidden = first(inputs).relu()
+        scores = second(torch.cat([hidden, mean @ hidden], 1))
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(scores[:140], labels[:140].long()).backward()
+        optimizer.step()
+    accuracy = (scores.argmax(1) == labels)[1708:].float().mean().item()
+    assert accuracy > 0.75
+    assert float(out.split()[-1]) == pytest.approx(accuracy, abs=0.005)
