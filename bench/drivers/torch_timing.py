@@ -14,6 +14,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 SECONDS_A_ROUND = 0.15
 WAIT_SECONDS = 0.5
+WARM_UP_STEPS = 6  # DDP makes its buckets anew, and the allocator settles.
 
 
 def seconds_a_call(call: Callable[[], object], least: int) -> float:
@@ -28,25 +29,28 @@ def seconds_a_call(call: Callable[[], object], least: int) -> float:
         dist.all_reduce(seconds, dist.ReduceOp.MAX)
         return float(seconds)
 
-    return timed(max(least, int(SECONDS_A_ROUND / timed(least))))
+    first = timed(least)
+    calls = int(SECONDS_A_ROUND / first)
+    return timed(calls) if calls > least else first
 
 
-def training_step(group: dist.ProcessGroup) -> Callable[[], None]:
-    """Four layers of 2,048 x 2,048 on a batch of 8: 64 MiB of gradients for little arithmetic."""
+def training_step(group: dist.ProcessGroup, width: int) -> Callable[[], None]:
+    """Four square layers on a batch of 8: many gradients for little arithmetic."""
     torch.manual_seed(0)
-    layers = [layer for _ in range(4) for layer in (nn.Linear(2048, 2048), nn.Tanh())]
+    layers = [layer for _ in range(4) for layer in (nn.Linear(width, width), nn.Tanh())]
     model = DistributedDataParallel(
         nn.Sequential(*layers), process_group=group, gradient_as_bucket_view=True
     )
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-    batch = torch.randn(8, 2048)
+    batch = torch.randn(8, width)
 
     def step() -> None:
         optimizer.zero_grad()
         model(batch).square().mean().backward()
         optimizer.step()
 
-    step()  # After the first step, DDP makes its buckets anew.
+    for _ in range(WARM_UP_STEPS):
+        step()
     return step
 
 
@@ -66,6 +70,7 @@ def main() -> None:
     parser.add_argument("--backends", nargs="+", required=True)
     parser.add_argument("--bytes", type=int, nargs="+", required=True)
     parser.add_argument("--rounds", type=int, required=True)
+    parser.add_argument("--width", type=int, required=True)
     parser.add_argument("--pinned", action="store_true")
     options = parser.parse_args()
 
@@ -80,7 +85,9 @@ def main() -> None:
         for size in options.bytes:
             call = partial(dist.all_reduce, torch.zeros(size // 4), group=group)
             cases.setdefault(str(size), {})[backend] = partial(seconds_a_call, call, 3)
-        cases.setdefault("ddp", {})[backend] = partial(seconds_a_call, training_step(group), 2)
+        cases.setdefault("ddp", {})[backend] = partial(
+            seconds_a_call, training_step(group, options.width), 3
+        )
         cases.setdefault("waiting", {})[backend] = partial(share_of_a_core_while_waiting, group)
 
     for number in range(options.rounds):

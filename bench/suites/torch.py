@@ -20,6 +20,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
         default="8,1K,16K,256K,1M,16M,128M",
         help="sizes (default %(default)s)",
     )
+    parser.add_argument(
+        "--width", type=positive, default=2048, help="of DDP's four layers (default %(default)s)"
+    )
 
 
 def measure(
@@ -31,7 +34,7 @@ def measure(
         *("env", "GLOO_SOCKET_IFNAME=lo", "OMP_NUM_THREADS=1", sys.executable),
         *("-m", "torch.distributed.run", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"),
         *("--local-addr=127.0.0.1", f"--nproc-per-node={options.ranks}", str(DRIVER), *arguments),
-        *("--rounds", options.rounds, "--bytes", *options.bytes),
+        *("--rounds", options.rounds, "--width", options.width, "--bytes", *options.bytes),
     )
     scales = {"ddp": 1e3, "waiting": 100}
     figures: dict[tuple[str, str], Figure] = {}
@@ -64,7 +67,8 @@ def run(options: argparse.Namespace) -> None:
         ["size", *header],
         [row(show_size(size), str(size)) for size in options.bytes],
     )
-    print_table("A DDP step, in milliseconds:", ["gradients", *header], [row("64 MiB", "ddp")])
+    gradients = f"{4 * 4 * options.width * (options.width + 1) / 2**20:.1f} MiB"
+    print_table("A DDP step, in milliseconds:", ["gradients", *header], [row(gradients, "ddp")])
     print_table(
         "Of one core, what a rank uses while a future waits for a late peer:",
         ["rondo", "Gloo"],

@@ -144,6 +144,24 @@ def test_files_with_names_are_read_and_written_as_any_number_of_parts(tmp_path):
     assert [part.edges().index.tolist() for part in parts] == [[[0], [2]], [[1], [0]], [[2], [1]]]
 
 
+@pytest.mark.parametrize("from_files", [False, True])
+def test_a_part_in_memory_is_the_callers_to_change(tmp_path, from_files):
+    given = {"edges": EDGES, "node_features": FEATURES, "edge_features": WEIGHTS}
+    for name, values in given.items():
+        np.save(path := tmp_path / f"{name}.npy", values)
+        given[name] = path if from_files else np.load(path, mmap_mode="r")
+
+    def main(world):
+        part = rondo.partition(world, **given, csr=True)
+        nodes, edges = part.nodes(), part.edges()
+        fetched = rondo.fetch_rows(world, nodes.book, nodes.features, nodes.ids)
+        for values in [nodes.features, edges.index, edges.features, edges.csr.indices, fetched]:
+            values += 1
+        equal(nodes.features, FEATURES + 1)
+
+    on_ranks(1, main)
+
+
 def test_a_streams_batches_are_let_go_as_it_is_read():
     def main(world):
         def batches():

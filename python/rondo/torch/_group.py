@@ -37,6 +37,12 @@ class Group:
 
         return Work([self.within(timeout).start.barrier()], [], [finish], self.finisher)
 
+    def abort(self) -> None:
+        if not self._owns_job:
+            for work in self.finisher.unfinished():
+                work.cancel()
+        self.close(RuntimeError("its process group was aborted"))
+
     def close(self, failure: Exception | None = None) -> None:
         try:
             if self._owns_job:

@@ -254,7 +254,7 @@ class Operations:
         self.group.close()
 
     def abort(self) -> None:
-        self.group.close(RuntimeError("its process group was aborted"))
+        self.group.abort()
 
     # What C++ and earlier releases of PyTorch call some of these.
     recvAnysource = recv_anysource

@@ -64,6 +64,10 @@ class Work(dist.Work):
             return error
         return None
 
+    def cancel(self) -> None:
+        for call in self._calls:
+            call.cancel()
+
     def result(self) -> Tensors:
         self.wait()
         return self._results

@@ -377,6 +377,11 @@ def main():
             except Exception:
                 sys.exit(f"{name} on {backend}, rank {rank}:\n{traceback.format_exc()}")
         dist.destroy_process_group()
+    for _ in range(2):  # The second time, the launcher's store still has the first one's keys.
+        dist.init_process_group("rondo")
+        dist.all_reduce(ones := torch.ones(1))
+        assert ones == SIZE
+        dist.destroy_process_group()
     torch.save(results, Path(sys.argv[1], f"{rank}.pt"))
 
 

@@ -28,7 +28,7 @@ def failure_of(call):
 
 def timeouts(rank):
     brief = timedelta(seconds=0.2)
-    groups = [dist.new_group() for _ in range(5)]
+    groups = [dist.new_group() for _ in range(6)]
     model = DistributedDataParallel(torch.nn.Linear(2, 2), process_group=groups[2])
     for group in groups[:3]:
         group.set_timeout(brief)
@@ -41,6 +41,9 @@ def timeouts(rank):
         assert late in failure_of(lambda: dist.monitored_barrier(groups[3], brief))
         threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
         assert "KeyboardInterrupt" in failure_of(lambda: total(groups[4]))
+        future = dist.all_reduce(torch.ones(1), group=groups[5], async_op=True).get_future()
+        groups[5].abort()
+        assert "cancelled" in failure_of(future.wait)
     assert total() == 2
     hasty = dist.new_group(timeout=timedelta(seconds=1))
     if rank == 0:
@@ -78,6 +81,10 @@ def main(rank, folder, port):
         dist.destroy_process_group()
         held.append((len(os.listdir("/proc/self/fd")), threading.active_count()))
     assert held[-1] <= held[0], held
+
+    dist.init_process_group("rondo", store=dist.HashStore(), rank=0, world_size=1)
+    assert total() == 1
+    dist.destroy_process_group()
 
     start("gloo", f"file://{folder}/gloo")
     assert total(dist.new_group(backend="rondo")) == total() == 2
