@@ -34,19 +34,20 @@ def seconds_a_call(call: Callable[[], object], least: int) -> float:
     return timed(calls) if calls > least else first
 
 
-def training_step(group: dist.ProcessGroup, width: int) -> Callable[[], None]:
-    """Four square layers on a batch of 8: many gradients for little arithmetic."""
+def training_step(group: dist.ProcessGroup, shape: str) -> Callable[[], None]:
+    """Square layers on a batch of 8: many gradients for little arithmetic."""
+    depth, width = map(int, shape.split("x"))
     torch.manual_seed(0)
-    layers = [layer for _ in range(4) for layer in (nn.Linear(width, width), nn.Tanh())]
+    layers = [each for _ in range(depth) for each in (nn.Linear(width, width), nn.LayerNorm(width))]
     model = DistributedDataParallel(
         nn.Sequential(*layers), process_group=group, gradient_as_bucket_view=True
     )
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-    batch = torch.randn(8, width)
+    batch, target = torch.randn(2, 8, width)
 
     def step() -> None:
         optimizer.zero_grad()
-        model(batch).square().mean().backward()
+        nn.functional.mse_loss(model(batch), target).backward()
         optimizer.step()
 
     for _ in range(WARM_UP_STEPS):
@@ -70,7 +71,7 @@ def main() -> None:
     parser.add_argument("--backends", nargs="+", required=True)
     parser.add_argument("--bytes", type=int, nargs="+", required=True)
     parser.add_argument("--rounds", type=int, required=True)
-    parser.add_argument("--width", type=int, required=True)
+    parser.add_argument("--models", nargs="+", required=True)
     parser.add_argument("--pinned", action="store_true")
     options = parser.parse_args()
 
@@ -85,9 +86,9 @@ def main() -> None:
         for size in options.bytes:
             call = partial(dist.all_reduce, torch.zeros(size // 4), group=group)
             cases.setdefault(str(size), {})[backend] = partial(seconds_a_call, call, 3)
-        cases.setdefault("ddp", {})[backend] = partial(
-            seconds_a_call, training_step(group, options.width), 3
-        )
+        for shape in options.models:
+            step = training_step(group, shape)
+            cases.setdefault(shape, {})[backend] = partial(seconds_a_call, step, 4)
         cases.setdefault("waiting", {})[backend] = partial(share_of_a_core_while_waiting, group)
 
     for number in range(options.rounds):

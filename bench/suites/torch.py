@@ -2,14 +2,22 @@
 
 import argparse
 import json
+import re
 import sys
 from pathlib import Path
 
+from collective.report import show_size
 from contest import Figure, output_of, positive
-from suites.allreduce import parse_sizes, show_size
+from suites.collectives import parse_sizes
 from table import print_table, with_spread
 
 DRIVER = Path(__file__).parents[1] / "drivers" / "torch_timing.py"
+
+
+def parse_models(text: str) -> list[str]:
+    if not re.fullmatch(r"[1-9]\d*x[1-9]\d*(,[1-9]\d*x[1-9]\d*)*", text):
+        raise argparse.ArgumentTypeError(f"expected models such as 4x2048,64x512, not '{text}'")
+    return text.split(",")
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +29,10 @@ def declare(parser: argparse.ArgumentParser) -> None:
         help="sizes (default %(default)s)",
     )
     parser.add_argument(
-        "--width", type=positive, default=2048, help="of DDP's four layers (default %(default)s)"
+        "--models",
+        type=parse_models,
+        default="4x2048,64x512",
+        help="DDP's, as layers x their width (default %(default)s)",
     )
 
 
@@ -34,9 +45,9 @@ def measure(
         *("env", "GLOO_SOCKET_IFNAME=lo", "OMP_NUM_THREADS=1", sys.executable),
         *("-m", "torch.distributed.run", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"),
         *("--local-addr=127.0.0.1", f"--nproc-per-node={options.ranks}", str(DRIVER), *arguments),
-        *("--rounds", options.rounds, "--width", options.width, "--bytes", *options.bytes),
+        *("--rounds", options.rounds, "--models", *options.models, "--bytes", *options.bytes),
     )
-    scales = {"ddp": 1e3, "waiting": 100}
+    scales = dict.fromkeys(options.models, 1e3) | {"waiting": 100}
     figures: dict[tuple[str, str], Figure] = {}
     for row in map(json.loads, output.splitlines()):
         figure = figures.setdefault((row["backend"], row["case"]), Figure(setting))
@@ -67,8 +78,11 @@ def run(options: argparse.Namespace) -> None:
         ["size", *header],
         [row(show_size(size), str(size)) for size in options.bytes],
     )
-    gradients = f"{4 * 4 * options.width * (options.width + 1) / 2**20:.1f} MiB"
-    print_table("A DDP step, in milliseconds:", ["gradients", *header], [row(gradients, "ddp")])
+    print_table(
+        "A DDP step, in milliseconds:",
+        ["layers x width", *header],
+        [row(model, model) for model in options.models],
+    )
     print_table(
         "Of one core, what a rank uses while a future waits for a late peer:",
         ["rondo", "Gloo"],
