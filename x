@@ -125,7 +125,7 @@ python_tools() {
 # Only conda-forge has a build for the CPU alone, so without micromamba it is PyPI's, of 6 GB.
 torch_tools() {
   local folder=$root/.cache/torch
-  local packages=(numpy pyarrow pytest "nanobind>=3.1,<4" scikit-build-core)
+  local packages=(numpy pandas pyarrow pytest "nanobind>=3.1,<4" scikit-build-core)
   torch_python=${RONDO_PYTHON:-$folder/bin/python}
   if [[ -n ${RONDO_PYTHON:-} ]]; then
     "$torch_python" -m pip install --quiet --disable-pip-version-check "${packages[@]}"
@@ -218,7 +218,8 @@ verb_bench() {
     configure release -DRONDO_BUILD_BENCH=ON
     build release bench
     if [[ ${1:-} == partition && "$*" != *--only?memory* ]]; then
-      python_tools partition-peers numpy pandas torch || die "could not install PyTorch and pandas"
+      torch_tools
+      harness[0]=$torch_python
     fi
   fi
   exec "${harness[@]}" "$@"

@@ -1,7 +1,7 @@
 """Partitioning R-MAT graphs on two ranks, beside PyTorch in memory and pandas from text.
 
-The peers are probes/*_partition.py of the shared folder. Their packages, which ./x installs and
-which take some gigabytes, and the graphs are kept in .cache/.
+The peers are probes/*_partition.py of the shared folder. They run on this same Python, so it needs
+PyTorch and pandas, as the one that ./x starts has. The graphs are kept in .cache/.
 """
 
 import argparse
@@ -21,7 +21,6 @@ from table import print_table, with_spread
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = ROOT / ".cache" / "bench-partition"
 PROBES = Path(os.environ.get("RONDO_SHARED", ROOT.parent / "shared")) / "probes"
-PEERS_PYTHON = ROOT / ".cache" / "partition-peers" / "bin" / "python"
 RANKS = 2
 MIB = 1 << 20
 COMMAND_LIMIT_BYTES = 512 * MIB
@@ -42,7 +41,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def peers_python() -> Path:
     if not PROBES.is_dir():
         raise BenchError(f"the peers are in {PROBES}, which is not there; set RONDO_SHARED")
-    return PEERS_PYTHON
+    return Path(sys.executable)
 
 
 @dataclass
