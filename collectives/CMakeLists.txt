@@ -10,8 +10,10 @@ set(algorithms
   algorithms/ring_allgather.cpp algorithms/ring_allreduce.cpp algorithms/ring_reduce_scatter.cpp
   algorithms/segments.cpp)
 
+# As one unit, so that a small call's many short functions can be inlined.
+list(APPEND calls ${algorithms})
 rondo_room(collectives detail/kernels.cpp)
-rondo_units(rondo_collectives calls algorithms)
+rondo_units(rondo_collectives calls)
 target_link_libraries(rondo_collectives PUBLIC rondo::topology PRIVATE fmt::fmt hwy::hwy)
 # Guards against speculation make every indirect jump slow, and a small call has a dozen switches.
 target_compile_options(rondo_collectives PRIVATE -fno-jump-tables)

@@ -65,42 +65,39 @@ Communicator::Request Communicator::request(const std::vector<AnySpan>& buffers)
 }
 
 Task<> Communicator::broadcast(AnySpan values, int root) const {
-  return perform(actor_, request(Operation::broadcast, values, values, root));
+  return perform(request(Operation::broadcast, values, values, root));
 }
 
 Task<> Communicator::allgather(ConstAnySpan own, AnySpan all) const {
-  return perform(actor_, request(Operation::allgather, own, all));
+  return perform(request(Operation::allgather, own, all));
 }
 Task<> Communicator::allgather(ConstAnySpan own, AnySpan all, Counts counts) const {
-  return perform(actor_, request(Operation::allgather, own, all, 0, counts));
+  return perform(request(Operation::allgather, own, all, 0, counts));
 }
 
 Task<> Communicator::gather(ConstAnySpan own, AnySpan all, int root) const {
-  return perform(actor_, request(Operation::gather, own, all, root));
+  return perform(request(Operation::gather, own, all, root));
 }
 Task<> Communicator::gather(ConstAnySpan own, AnySpan all, Counts counts, int root) const {
-  return perform(actor_, request(Operation::gather, own, all, root, counts));
+  return perform(request(Operation::gather, own, all, root, counts));
 }
 
 Task<> Communicator::scatter(ConstAnySpan all, AnySpan own, int root) const {
-  return perform(actor_, request(Operation::scatter, all, own, root));
+  return perform(request(Operation::scatter, all, own, root));
 }
 Task<> Communicator::scatter(ConstAnySpan all, AnySpan own, Counts counts, int root) const {
-  return perform(actor_, request(Operation::scatter, all, own, root, counts));
+  return perform(request(Operation::scatter, all, own, root, counts));
 }
 
 Task<> Communicator::alltoall(ConstAnySpan input, AnySpan output) const {
-  return perform(actor_, request(Operation::alltoall, input, output));
+  return perform(request(Operation::alltoall, input, output));
 }
 Task<> Communicator::alltoall(ConstAnySpan input, AnySpan output, Counts input_counts,
                               Counts output_counts) const {
-  return perform(actor_,
-                 request(Operation::alltoall, input, output, 0, input_counts, output_counts));
+  return perform(request(Operation::alltoall, input, output, 0, input_counts, output_counts));
 }
 
-Task<> Communicator::barrier() const {
-  return perform(actor_, request(Operation::barrier, {}, {}));
-}
+Task<> Communicator::barrier() const { return perform(request(Operation::barrier, {}, {})); }
 
 Task<> Communicator::send(ConstAnySpan values, int to, int tag) const {
   return send_in(actor_, values.buffer_, to, tag, timeout_);

@@ -14,8 +14,6 @@
 namespace rondo {
 namespace detail {
 
-class CollectiveActor;
-
 template <class R>
 concept Readable = std::convertible_to<R, ConstAnySpan>;
 template <class R>
@@ -210,7 +208,8 @@ class Communicator {
 
   Request request(Operation operation, const ConstAnySpan& input, const ConstAnySpan& output,
                   int root = 0) const {
-    auto made = std::make_unique<detail::Request>(operation, input.buffer_, output.buffer_, root);
+    auto made =
+        std::make_unique<detail::Request>(actor_, operation, input.buffer_, output.buffer_, root);
     made->algorithm = algorithm_;
     made->timeout = timeout_;
     return made;
@@ -219,28 +218,28 @@ class Communicator {
                   Counts counts, Counts output_counts = {}) const;
   Request request(const std::vector<AnySpan>& buffers) const;
 
-  static Task<> perform(std::shared_ptr<Actor> actor, Request request);
+  static Task<> perform(Request request) noexcept { return Task<>(request.release()); }
 
   template <class R, class How>
-  Task<> reducing(Request&& request, How how) const {
+  static Task<> reducing(Request&& request, How how) {
     if constexpr (std::same_as<How, Reduction>) {
       if constexpr (std::ranges::range<R>) {
         static_assert(detail::data_type_of<std::ranges::range_value_t<R>>() != DataType::bytes,
                       "rondo: this type has no built-in reductions; pass a function of two values");
       }
       request->reducer.built_in = how;
-      return perform(actor_, std::move(request));
+      return perform(std::move(request));
     } else {
       static_assert(std::ranges::range<R>, "rondo: a function can only reduce a typed range");
-      return keeping<std::ranges::range_value_t<R>>(actor_, std::move(request), std::move(how));
+      return keeping<std::ranges::range_value_t<R>>(std::move(request), std::move(how));
     }
   }
 
   /// Keeps `combine` for as long as it is needed.
   template <class T, class Combine>
-  static Task<> keeping(std::shared_ptr<Actor> actor, Request request, Combine combine) {
+  static Task<> keeping(Request request, Combine combine) {
     request->reducer = detail::reducer_of<T>(combine);
-    const Task<> call = perform(std::move(actor), std::move(request));
+    const Task<> call = perform(std::move(request));
     co_await call;
   }
 

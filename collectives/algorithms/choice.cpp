@@ -110,14 +110,9 @@ Task<> open_board_and_run(const Recipe& recipe, Team& ranks, const Work& work) {
   co_await run(recipe, ranks, work);
 }
 
-}  // namespace
-
-const Recipe& choose(const Team& ranks, const Work& work, Algorithm wanted) {
+[[gnu::noinline]] const Recipe& force(const Team& ranks, const Work& work, Algorithm wanted) {
   const std::span<const Recipe> recipes = recipes_for(work.operation);
-  const auto found =
-      wanted == Algorithm::automatic
-          ? std::ranges::find_if(recipes, [&](const Recipe& row) { return row.suits(ranks, work); })
-          : std::ranges::find(recipes, wanted, &Recipe::algorithm);
+  const auto found = std::ranges::find(recipes, wanted, &Recipe::algorithm);
   if (found == recipes.end()) {
     std::string others;
     for (const Recipe& row : recipes) others += fmt::format(", {}", to_string(row.algorithm));
@@ -125,7 +120,6 @@ const Recipe& choose(const Team& ranks, const Work& work, Algorithm wanted) {
                 fmt::format("there is no {} algorithm for {}, which has: {}", to_string(wanted),
                             name_of(work.operation), others.substr(2)));
   }
-  if (wanted == Algorithm::automatic) return *found;
   // A lone rank moves nothing, so it may ask for any.
   if (ranks.size() == 1) return choose(ranks, work, Algorithm::automatic);
   if (wanted == Algorithm::direct && !has_board(ranks, work)) {
@@ -135,6 +129,15 @@ const Recipe& choose(const Team& ranks, const Work& work, Algorithm wanted) {
                             Board::kMostMembers));
   }
   return *found;
+}
+
+}  // namespace
+
+const Recipe& choose(const Team& ranks, const Work& work, Algorithm wanted) {
+  if (wanted != Algorithm::automatic) return force(ranks, work, wanted);
+  const Recipe* row = recipes_for(work.operation).data();
+  while (!row->suits(ranks, work)) ++row;  // The last always does.
+  return *row;
 }
 
 Step run(const Recipe& recipe, Team& ranks, const Work& work) {

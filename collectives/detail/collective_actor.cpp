@@ -4,8 +4,7 @@
 
 #include <fmt/core.h>
 
-namespace rondo {
-namespace detail {
+namespace rondo::detail {
 namespace {
 
 std::vector<int> in_job(const Group& group, std::span<const int> ranks) {
@@ -78,15 +77,65 @@ bool CollectiveActor::retire() noexcept {
   return exchange.revocation() == nullptr && !agreement.was_used();
 }
 
-Task<> CollectiveActor::await_turn(std::uint32_t number, bool& has_turn) {
-  if (busy_) {
-    co_await callers_.wait(
-        [&] { return fmt::format("its turn, as collective {} of \"{}\"", number, group.name); });
-    has_turn = true;
-  } else {
-    busy_ = has_turn = true;
-    co_await Yield();
+Task<> Request::start() {
+  CollectiveActor::Owned self(this);
+  return actor->accept(std::move(self));
+}
+
+Task<> CollectiveActor::accept(Owned request) {
+  const std::uint32_t number = started_++;
+  if (busy_ || engine.loop.spend() || engine.tracer) [[unlikely]] {
+    return perform_in_turn(std::move(request), number);
   }
+  busy_ = true;
+  return perform_now(request, number);
+}
+
+Task<> CollectiveActor::perform_in_turn(Owned request, std::uint32_t number) {
+  const Call call = Call::of(*request);
+  const bool has_turn = !std::exchange(busy_, true);
+  try {
+    if (has_turn) {
+      co_await Yield();
+    } else {
+      co_await callers_.wait(
+          [&] { return fmt::format("its turn, as collective {} of \"{}\"", number, group.name); });
+    }
+  } catch (...) {
+    abandon(number, call, has_turn);
+  }
+  const Span span(engine.tracer.get(), [&] { return to_text(call); });
+  co_await Step(perform_now(request, number));
+}
+
+Task<> CollectiveActor::perform_now(Owned& request, std::uint32_t number) {
+  try {
+    exchange.begin(number, Call::of(*request), timeout(request->timeout));
+    ::new (&work_) Work(Work::check(*request, group.rank, group.size()));  // With no copy.
+    const Recipe& recipe = choose(everyone_, work_, request->algorithm);
+    last_algorithm = recipe.algorithm;
+    Step rest = request->lists && request->operation == Operation::allreduce
+                    ? allreduce_several(recipe, everyone_, work_, request->lists->buffers)
+                    : run(recipe, everyone_, work_);
+    if (!rest.is_done() || !exchange.try_settle()) {
+      return finish(std::move(request), std::move(rest));
+    }
+  } catch (...) {
+    abandon(number, exchange.call(), true);
+  }
+  pass_turn();
+  return {};
+}
+
+/// Holds the request, as the work refers to it.
+Task<> CollectiveActor::finish([[maybe_unused]] Owned request, Step rest) {
+  try {
+    co_await rest;
+    if (!exchange.try_settle()) co_await exchange.settle();
+  } catch (...) {
+    abandon(exchange.number(), exchange.call(), true);
+  }
+  pass_turn();
 }
 
 void CollectiveActor::pass_turn() noexcept {
@@ -102,37 +151,4 @@ void CollectiveActor::abandon(std::uint32_t number, const Call& call, bool has_t
   throw cause.code() == Code::cancelled && this_task_is_cancelled() ? cause : first;
 }
 
-}  // namespace detail
-
-/// Runs the call in its turn. If that fails or is cancelled, so does the group.
-Task<> Communicator::perform(std::shared_ptr<Actor> actor, Request made) {
-  using namespace detail;
-  const detail::Request& request = *made;
-  Actor& self = *actor;
-  const std::uint32_t number = self.started_++;
-  const Call call = Call::of(request);
-  bool has_turn = false;
-  try {
-    if (self.busy_ || self.engine.loop.spend()) {
-      co_await self.await_turn(number, has_turn);
-    } else {
-      self.busy_ = has_turn = true;
-    }
-    const Span span(self.engine.tracer.get(), [&] { return to_text(call); });
-    self.exchange.begin(number, call, self.timeout(request.timeout));
-    const Work work = Work::check(request, self.group.rank, self.group.size());
-    const Recipe& recipe = choose(self.everyone_, work, request.algorithm);
-    self.last_algorithm = recipe.algorithm;
-    if (request.lists && request.operation == Operation::allreduce) {
-      co_await allreduce_several(recipe, self.everyone_, work, request.lists->buffers);
-    } else {
-      co_await run(recipe, self.everyone_, work);
-    }
-    if (!self.exchange.try_settle()) co_await self.exchange.settle();
-  } catch (...) {
-    self.abandon(number, call, has_turn);
-  }
-  self.pass_turn();
-}
-
-}  // namespace rondo
+}  // namespace rondo::detail

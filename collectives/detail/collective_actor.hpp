@@ -3,6 +3,7 @@
 #include <rondo/collectives/detail/agreement.hpp>
 #include <rondo/collectives/detail/board.hpp>
 #include <rondo/collectives/detail/post_office.hpp>
+#include <rondo/collectives/detail/work.hpp>
 
 namespace rondo::detail {
 
@@ -22,8 +23,10 @@ class CollectiveActor {
   /// One of the calls that make a group, with the timeout of `parent`.
   static Task<> perform(const Communicator& handle, const Communicator& parent, Operation operation,
                         ConstAnySpan own = {}, AnySpan all = {}, int root = 0) {
-    const Communicator timed = parent.with(Algorithm::automatic);
-    return Communicator::perform(handle.actor_, timed.request(operation, own, all, root));
+    Communicator::Request request = handle.request(operation, own, all, root);
+    request->algorithm = Algorithm::automatic;
+    request->timeout = parent.timeout_;
+    return Communicator::perform(std::move(request));
   }
 
   Duration timeout(std::optional<Duration> own) const {
@@ -45,9 +48,14 @@ class CollectiveActor {
   std::map<std::uint64_t, std::uint64_t> offspring;
 
  private:
-  friend Communicator;
+  friend Request;
+  using Owned = std::unique_ptr<Request>;
 
-  Task<> await_turn(std::uint32_t number, bool& has_turn);
+  // Each gives an empty task if the call is done. If it fails or is cancelled, so does the group.
+  Task<> accept(Owned request);
+  Task<> perform_in_turn(Owned request, std::uint32_t number);
+  Task<> perform_now(Owned& request, std::uint32_t number);
+  Task<> finish(Owned request, Step rest);
   void pass_turn() noexcept;
   /// For the exception that is being handled.
   [[noreturn]] void abandon(std::uint32_t number, const Call& call, bool has_turn);
@@ -58,6 +66,7 @@ class CollectiveActor {
   Team local_;
   Team leaders_;
   Board board_;
+  Work work_;  // Of the call that has the turn.
   std::uint32_t started_ = 0;
   bool busy_ = false;
   WaitQueue callers_;

@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/collectives/algorithm.hpp>
 #include <rondo/collectives/detail/reducer.hpp>
-#include <rondo/runtime/detail/pool.hpp>
+#include <rondo/runtime/task.hpp>
 #include <rondo/runtime/time.hpp>
 
 #include <memory>
@@ -32,11 +32,15 @@ constexpr bool reduces(Operation operation) {
   return operation >= Operation::allreduce && operation <= Operation::exclusive_scan;
 }
 
-/// A collective call as its caller made it, not yet checked. It stays where it was made, as copying
-/// it twice would add a tenth to a small call's time.
-struct Request : Pooled {
-  Request(Operation operation, const Buffer& input, const Buffer& output, int root) noexcept
-      : operation(operation), root(root), input(input), output(output) {}
+class CollectiveActor;
+
+/// A collective call as its caller made it, not yet checked. It is the task that the caller awaits,
+/// so one that never has to wait needs no coroutine.
+struct Request final : Deferred, Pooled {
+  Request(const std::shared_ptr<CollectiveActor>& actor, Operation operation, const Buffer& input,
+          const Buffer& output, int root) noexcept
+      : actor(actor), operation(operation), root(root), input(input), output(output) {}
+  Task<> start() override;
 
   struct Lists {
     /// Where each member's part starts, and the last one ends.
@@ -45,6 +49,7 @@ struct Request : Pooled {
     std::vector<Buffer> buffers;             ///< For an allreduce of several.
   };
 
+  std::shared_ptr<CollectiveActor> actor;
   Operation operation;
   Algorithm algorithm = Algorithm::automatic;
   int root;

@@ -10,6 +10,7 @@ class [[nodiscard]] Step {
   Step() = default;
   Step(Task<> rest) noexcept : rest_(std::move(rest)) {}
 
+  bool is_done() const noexcept { return !rest_; }
   /// Has `finish` called once this is done: now, if it is.
   template <class Finish>
   Task<> then(Finish finish) && {
