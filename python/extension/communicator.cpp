@@ -17,6 +17,11 @@ using Use = Buffer::Use;
 using Sizes = std::optional<std::vector<std::size_t>>;
 using Self = const Collectives&;
 
+struct Spans {
+  AnySpan input;
+  AnySpan output;
+};
+
 /// The arguments of one call, on their way to becoming it.
 class Draft {
  public:
@@ -29,6 +34,12 @@ class Draft {
   AnySpan writes(nb::handle array, const char* argument) {
     call_->output = Buffer(array, Use::write, argument);
     return call_->output.span();
+  }
+  /// The result goes to `out`, or if that is None over `values`.
+  Spans updates(nb::handle values, nb::handle out) {
+    if (!out.is_none()) return {reads(values, "values"), writes(out, "out")};
+    const AnySpan both = writes(values, "values");
+    return {both, both};
   }
   Call& call() const { return *call_; }
   const Communicator& ranks() const { return self_.ranks(); }
@@ -60,17 +71,15 @@ class Draft {
 
 nb::object allreduce(Self self, nb::handle values, std::string_view op, nb::handle out) {
   Draft draft(self);
-  const AnySpan output = out.is_none() ? draft.writes(values, "values") : draft.writes(out, "out");
-  const ConstAnySpan input = out.is_none() ? output : draft.reads(values, "values");
+  const auto [input, output] = draft.updates(values, out);
   return draft.perform(draft.ranks().allreduce(input, output, draft.reduction(op)));
 }
 
 nb::object reduce(Self self, nb::handle values, int root, std::string_view op, nb::handle out) {
   Draft draft(self);
-  AnySpan output;
-  const bool is_root = draft.ranks().rank() == root;
-  if (is_root) output = out.is_none() ? draft.writes(values, "values") : draft.writes(out, "out");
-  const ConstAnySpan input = is_root && out.is_none() ? output : draft.reads(values, "values");
+  const auto [input, output] = draft.ranks().rank() == root
+                                   ? draft.updates(values, out)
+                                   : Spans{draft.reads(values, "values"), {}};
   return draft.perform(draft.ranks().reduce(input, output, root, draft.reduction(op)));
 }
 
@@ -85,12 +94,12 @@ nb::object reduce_scatter(Self self, nb::handle all, nb::handle own, std::string
   return draft.perform(draft.ranks().reduce_scatter(input, output, Counts(parts), how));
 }
 
-nb::object scan(Self self, nb::handle values, std::string_view op, nb::handle out, bool exclusive) {
+template <bool kExclusive>
+nb::object scan(Self self, nb::handle values, std::string_view op, nb::handle out) {
   Draft draft(self);
-  const AnySpan output = out.is_none() ? draft.writes(values, "values") : draft.writes(out, "out");
-  const ConstAnySpan input = out.is_none() ? output : draft.reads(values, "values");
+  const auto [input, output] = draft.updates(values, out);
   const Reduction how = draft.reduction(op);
-  if (exclusive) return draft.perform(draft.ranks().exclusive_scan(input, output, how));
+  if (kExclusive) return draft.perform(draft.ranks().exclusive_scan(input, output, how));
   return draft.perform(draft.ranks().scan(input, output, how));
 }
 
@@ -181,7 +190,8 @@ void bind_collectives(nb::module_& module) {
       .def("allreduce", allreduce, "values"_a, op, nb::kw_only(), out)
       .def("reduce", reduce, "values"_a, "root"_a, op, nb::kw_only(), out)
       .def("reduce_scatter", reduce_scatter, "all"_a, "own"_a, op, nb::kw_only(), counts)
-      .def("scan", scan, "values"_a, op, nb::kw_only(), out, "exclusive"_a = false)
+      .def("scan", scan<false>, "values"_a, op, nb::kw_only(), out)
+      .def("exclusive_scan", scan<true>, "values"_a, op, nb::kw_only(), out)
       .def("broadcast", broadcast, "values"_a, "root"_a)
       .def("allgather", allgather, "own"_a, "all"_a, nb::kw_only(), counts)
       .def("gather", gather, "own"_a, "all"_a.none(), "root"_a, nb::kw_only(), counts)
@@ -236,7 +246,7 @@ void bind_group(nb::module_& module) {
           nb::kw_only(), majority)
       .def(
           "close", [](Of self, nb::handle failure) { self.job->close(from_python(failure)); },
-          "failure"_a = nb::none())
+          nb::kw_only(), "failure"_a = nb::none())
       .def("__repr__", [](Of self) {
         return fmt::format("<rondo.Communicator: rank {} of {}>", self.rank, self.members.size());
       });

@@ -8,7 +8,9 @@ namespace {
 
 namespace nb = nanobind;
 
-nb::object error_class() { return nb::module_::import_("rondo._error").attr("Error"); }
+using namespace nb::literals;
+
+nb::object class_named(const char* name) { return nb::module_::import_("rondo._error").attr(name); }
 
 // Either side's text may quote a file name that is not UTF-8.
 std::string encoded(nb::handle value) {
@@ -21,14 +23,17 @@ nb::object decoded(const char* text) {
 }  // namespace
 
 void raise_in_python(const Error& error) {
-  const nb::object raised = error_class()(decoded(error.what()), static_cast<int>(error.code()),
-                                          error.ranks(), error.operation());
+  const nb::object code = class_named("Code")(static_cast<int>(error.code()));
+  const nb::object raised =
+      class_named("Error")(decoded(error.what()), "code"_a = code, "ranks"_a = error.ranks(),
+                           "operation"_a = error.operation());
   PyErr_SetObject(raised.type().ptr(), raised.ptr());
 }
 
 std::optional<Error> from_python(nb::handle exception) {
   if (exception.is_none()) return std::nullopt;
-  if (!nb::isinstance(exception, error_class())) return Error(Code::failed, describe(exception));
+  if (!nb::isinstance(exception, class_named("Error")))
+    return Error(Code::failed, describe(exception));
   return Error(static_cast<Code>(nb::cast<int>(exception.attr("code").attr("value"))),
                encoded(exception), nb::cast<std::vector<int>>(exception.attr("ranks")),
                encoded(exception.attr("operation")));

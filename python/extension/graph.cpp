@@ -98,10 +98,12 @@ nb::tuple to_python(const graph::Part& part, bool mapped) {
   }
   nb::list edges;
   for (const auto& [type, of] : part.edge_types) {
-    nb::object csr = nb::none();
+    nb::dict csr;
     if (of.csr) {
-      csr = nb::make_tuple(array(of.csr->indptr), array(of.csr->indices), array(of.csr->edges),
-                           array(of.csr->halo));
+      csr["indptr"] = array(of.csr->indptr);
+      csr["indices"] = array(of.csr->indices);
+      csr["edges"] = array(of.csr->edges);
+      csr["halo"] = array(of.csr->halo);
     }
     edges.append(nb::make_tuple(nb::make_tuple(type.source, type.relation, type.destination),
                                 type.role, graph::RangeBook(of.book), array(of.index),
@@ -162,6 +164,7 @@ void bind_input(nb::module_& module) {
 
   nb::class_<Input>(module, "Input")
       .def(nb::init<>())
+      .def_static("described", [](const Path& path) { return Input::described(path); })
       .def("add", [](Input& self, HeldBatch& held) { self.add(std::move(held.batch)); })
       .def("add_stream",
            [](Input& self, nb::object next) { self.add_stream(stream_of(std::move(next))); })
@@ -185,16 +188,29 @@ void bind_input(nb::module_& module) {
       });
 }
 
-graph::PartitionOptions options_of(graph::End by, graph::Balance balance, bool undirected,
-                                   bool csr) {
-  return {.by = by, .balance = balance, .undirected = undirected, .csr = csr};
+/// The library's options own nothing.
+struct HeldOptions {
+  graph::PartitionOptions view() const {
+    graph::PartitionOptions all = options;
+    all.scratch = scratch.native();
+    return all;
+  }
+
+  graph::PartitionOptions options;
+  Path scratch;
+};
+
+HeldOptions options_of(graph::End by, graph::Balance balance, bool undirected, bool csr,
+                       const Path& scratch) {
+  return {{.by = by, .balance = balance, .undirected = undirected, .csr = csr}, scratch};
 }
 
 void bind_book(nb::module_& module) {
   using graph::RangeBook;
-  nb::class_<RangeBook>(module, "Book")
+  nb::class_<RangeBook>(module, "RangeBook")
       .def(nb::init<std::vector<std::int64_t>>(), nb::arg("bounds"))
       .def_prop_ro("bounds", &RangeBook::bounds)
+      .def_prop_ro("parts", &RangeBook::parts)
       .def_prop_ro("total", &RangeBook::total)
       .def("owner", &RangeBook::owner, nb::arg("id"))
       .def(
@@ -206,12 +222,14 @@ void bind_book(nb::module_& module) {
       .def(
           "__eq__", [](const RangeBook& self, const RangeBook& other) { return self == other; },
           nb::is_operator())
+      .def("__hash__",
+           [](const RangeBook& self) { return nb::hash(nb::tuple(nb::cast(self.bounds()))); })
       .def("__reduce__",
            [](const RangeBook& self) {
              return nb::make_tuple(nb::type<RangeBook>(), nb::make_tuple(self.bounds()));
            })
       .def("__repr__",
-           [](const RangeBook& self) { return nb::str("Book({})").format(self.bounds()); });
+           [](const RangeBook& self) { return nb::str("RangeBook({})").format(self.bounds()); });
 }
 
 }  // namespace
@@ -232,20 +250,20 @@ void bind_graph(nb::module_& module) {
       .value("nodes", graph::Balance::nodes)
       .value("edges", graph::Balance::edges);
   nb::class_<Exported>(module, "Exported").def_prop_ro("__array_interface__", &Exported::layout);
-  nb::class_<graph::PartitionOptions>(module, "PartitionOptions");
+  nb::class_<HeldOptions>(module, "PartitionOptions");
   module.def("partition_options", options_of);
   bind_book(module);
   bind_input(module);
 
-  module.def("partition", [](const Group& world, graph::Input& input,
-                             const graph::PartitionOptions& options) {
+  module.def("partition", [](const Group& world, graph::Input& input, const HeldOptions& held) {
     const Returned returned;
-    return to_python(world.job->run(graph::partition(world.ranks(), std::move(input), options)),
+    return to_python(world.job->run(graph::partition(world.ranks(), std::move(input), held.view())),
                      false);
   });
   module.def("partition_into", [](const Group& world, graph::Input& input, const Path& folder,
-                                  graph::PartitionOptions options, int parts, bool force) {
+                                  const HeldOptions& held, int parts, bool force) {
     const Returned returned;
+    graph::PartitionOptions options = held.view();
     options.parts = parts;
     options.force = force;
     world.job->run(graph::partition_into(world.ranks(), std::move(input), folder, options));

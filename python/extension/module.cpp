@@ -10,14 +10,17 @@ namespace {
 
 Group join(std::optional<int> rank, std::optional<int> size, const std::string& rendezvous,
            nb::object store, const std::string& secret, const std::string& interface,
-           std::optional<Transport> transport, std::optional<double> timeout) {
+           const std::string& node, std::optional<Transport> transport,
+           std::optional<double> timeout, std::optional<double> host_timeout) {
   Options options{.rank = rank,
                   .size = size,
                   .rendezvous = rendezvous,
                   .secret = secret,
                   .interface = interface,
+                  .node = node,
                   .transport = transport};
   if (timeout) options.timeout = to_limit(*timeout);
+  if (host_timeout) options.host_timeout = to_limit(*host_timeout);
   const auto job = std::make_shared<Job>(std::move(options), std::move(store));
   return {job, job->join()};
 }
@@ -26,6 +29,7 @@ Group join(std::optional<int> rank, std::optional<int> size, const std::string& 
 }  // namespace rondo::python
 
 NB_MODULE(_core, module) {
+  using namespace nanobind::literals;
   using namespace rondo;
   using namespace rondo::python;
   nb::set_leak_warnings(false);  // A child of `fork` leaves its parent's job alone, on purpose.
@@ -48,6 +52,7 @@ NB_MODULE(_core, module) {
       "close_at_exit",
       [](const Group& world, nb::handle failure) { world.job->close(from_python(failure), true); },
       nb::arg(), nb::arg().none());
-  module.def("join", join, nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg().none(),
-             nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
+  module.def("join", join, nb::kw_only(), "rank"_a.none(), "size"_a.none(), "rendezvous"_a,
+             "store"_a.none(), "secret"_a, "interface"_a, "node"_a, "transport"_a.none(),
+             "timeout"_a.none(), "host_timeout"_a.none());
 }

@@ -1,13 +1,14 @@
 """Collectives on arrays, graph partitioning, and the splitter for neural networks.
 
-world = rondo.init()
-world.allreduce(values)
+`init` joins a job and gives a `Communicator`. The backend for torch.distributed is in
+`rondo.torch`, which PyTorch finds by itself.
 
-The backend for torch.distributed is in `rondo.torch`, which PyTorch finds by itself.
+An argument that Python can see to be wrong raises `TypeError` or `ValueError`, on that rank alone
+and before anything is sent. Every other failure is an `Error`.
 """
 
 from . import _core
-from ._core import Book, Collectives, Communicator, Work
+from ._core import Collectives, Communicator, RangeBook, Work
 from ._error import Code, Error
 from ._graph import Csr, EdgePart, NodePart, Part, fetch_rows, load_part
 from ._job import Store, init
@@ -17,7 +18,6 @@ from ._split import split
 __version__ = _core.version
 
 __all__ = [
-    "Book",
     "Code",
     "Collectives",
     "Communicator",
@@ -28,6 +28,7 @@ __all__ = [
     "NodeBatch",
     "NodePart",
     "Part",
+    "RangeBook",
     "Store",
     "Work",
     "fetch_rows",
@@ -37,3 +38,7 @@ __all__ = [
     "partition_into",
     "split",
 ]
+
+# Pickles and tracebacks then name each class by where it will stay.
+for _class in (globals()[name] for name in __all__ if name[0].isupper()):
+    _class.__module__ = __name__

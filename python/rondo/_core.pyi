@@ -28,9 +28,14 @@ version: str
 class Work(Generic[_Value_co]):
     """A call that has been started. It goes on, and keeps its arrays, even if it is dropped."""
 
-    def done(self) -> bool: ...
+    def done(self) -> bool:
+        """Whether the call has ended, with a value or with an error."""
+
     def wait(self, timeout: float | None = None) -> _Value_co:
-        """Gives the call's value or raises its error. A timeout or Ctrl-C ends only the wait."""
+        """Gives the call's value or raises its error, however often it is asked.
+
+        Ctrl-C ends only the wait. So does `timeout`, in seconds, with `Code.timeout`.
+        """
 
     def cancel(self) -> None:
         """Returns once the call has ended. A cancelled collective revokes its communicator."""
@@ -38,7 +43,15 @@ class Work(Generic[_Value_co]):
 class Collectives(Generic[_Done_co, _Received_co]):
     """A group's calls. Every member makes the same collective calls, in the same order.
 
-    Ranks are the group's own. `counts` says how many elements each member has, in rank order.
+    Ranks are the group's own. `counts` says how many elements each member has, in rank order; without
+    it, parts are equal. Arrays are used where they lie, and are the call's until it ends. An input
+    and an output have one type, and do not overlap, except that `own` may be its part of `all`.
+
+    An array that cannot be used as it is raises `TypeError` or `ValueError`, and the call is not
+    made. A call raises `Error` if a member is lost (`Code.rank_lost`, `rank_finished`), calls
+    something else (`mismatch`), has wrong sizes or ranks (`invalid_argument`), is late (`timeout`)
+    or gives up (`revoked`). The output may then hold partial results, and all later calls fail on
+    every member, except `agree`, `shrink` and `subgroup`.
     """
 
     def allreduce(self, values: _Buffer, op: _Op = "sum", *, out: _Buffer = None) -> _Done_co:
@@ -54,15 +67,20 @@ class Collectives(Generic[_Done_co, _Received_co]):
     ) -> _Done_co:
         """Reduces `all`, and gives each member its part."""
 
-    def scan(
-        self, values: _Buffer, op: _Op = "sum", *, out: _Buffer = None, exclusive: bool = False
-    ) -> _Done_co:
-        """Gives each member the reduction over the lower ranks and, unless `exclusive`, itself."""
+    def scan(self, values: _Buffer, op: _Op = "sum", *, out: _Buffer = None) -> _Done_co:
+        """Gives each member the reduction over itself and all lower ranks."""
 
-    def broadcast(self, values: _Buffer, root: int) -> _Done_co: ...
-    def allgather(self, own: _Buffer, all: _Buffer, *, counts: _Counts = None) -> _Done_co: ...
+    def exclusive_scan(self, values: _Buffer, op: _Op = "sum", *, out: _Buffer = None) -> _Done_co:
+        """The same over the lower ranks alone. Rank 0's output stays as it is."""
+
+    def broadcast(self, values: _Buffer, root: int) -> _Done_co:
+        """Copies the root's `values` into every other member's."""
+
+    def allgather(self, own: _Buffer, all: _Buffer, *, counts: _Counts = None) -> _Done_co:
+        """Fills every member's `all` with every member's `own`, in rank order."""
+
     def gather(self, own: _Buffer, all: _Buffer, root: int, *, counts: _Counts = None) -> _Done_co:
-        """Only the root's `all` is looked at, so the others may pass None."""
+        """The same for the root alone. The others may pass None for `all`."""
 
     def scatter(self, all: _Buffer, own: _Buffer, root: int, *, counts: _Counts = None) -> _Done_co:
         """The reverse of `gather`."""
@@ -70,21 +88,43 @@ class Collectives(Generic[_Done_co, _Received_co]):
     def alltoall(
         self, values: _Buffer, out: _Buffer, *, counts: _Counts = None, out_counts: _Counts = None
     ) -> _Done_co:
-        """Part j of member i's `values` becomes part i of member j's `out`."""
+        """Part j of member i's `values` becomes part i of member j's `out`.
 
-    def barrier(self) -> _Done_co: ...
-    def send(self, values: _Buffer, to: int, tag: int = 0) -> _Done_co: ...
+        `counts` divides `values` and `out_counts` divides `out`: give both or neither.
+        """
+
+    def barrier(self) -> _Done_co:
+        """Ends once every member has called it."""
+
+    def send(self, values: _Buffer, to: int, tag: int = 0) -> _Done_co:
+        """Ends when `values` may be used again. Only a small message goes before it is asked for.
+
+        Messages with one source and tag arrive in order, beside the order of the collectives.
+        """
+
     def receive(self, out: _Buffer, source: int | None = None, tag: int = 0) -> _Received_co:
-        """Gives the sender and the number of elements. `out` may have room to spare."""
+        """Gives the sender and the number of elements. Without a `source`, any member will do.
+
+        `out` may have room to spare. A message that does not fit, or has another type, is a
+        mismatch.
+        """
 
 @final
 class Communicator(Collectives[None, tuple[int, int]]):
-    """A rank's handle on a group of ranks. Its calls wait, without the GIL."""
+    """A rank's handle on a group of ranks, which `init` gives.
+
+    Its calls wait, without the GIL, and Ctrl-C cancels them. Once the rank has left the job, and in
+    a child of `fork`, they raise `Code.stopped`.
+    """
 
     @property
-    def rank(self) -> int: ...
+    def rank(self) -> int:
+        """This member's number in the group, from 0."""
+
     @property
-    def size(self) -> int: ...
+    def size(self) -> int:
+        """The number of members."""
+
     @property
     def members(self) -> list[int]:
         """The job's rank for each of the group's."""
@@ -107,34 +147,58 @@ class Communicator(Collectives[None, tuple[int, int]]):
     def split(self, colour: int, key: int = 0) -> Communicator:
         """Members with one colour form a group, ordered by key. All must call it."""
 
-    def duplicate(self) -> Communicator: ...
+    def duplicate(self) -> Communicator:
+        """A new group of the same members, with its own order of calls. All must call it."""
+
     def subgroup(self, ranks: Sequence[int]) -> Communicator:
         """These members, in this order. They alone call it."""
 
     def agree(self, value: int, *, needs_majority: bool = True) -> int:
-        """The least of the survivors' values. It works after a failure too."""
+        """The least of the survivors' values. It works after a failure too; they must all call it.
+
+        Raises `Code.rank_lost` if the others have gone on without this rank, or, with
+        `needs_majority`, unless more than half of the members are left.
+        """
 
     def shrink(self, *, needs_majority: bool = True) -> Communicator:
-        """Revokes this communicator, and gives one of the survivors. They must all call it."""
+        """Revokes this communicator, and gives one of the survivors, in their old order.
 
-    def close(self, failure: BaseException | None = None) -> None:
+        They must all call it, and it fails as `agree` does.
+        """
+
+    def close(self, *, failure: BaseException | None = None) -> None:
         """Leaves the job, and so ends all of this rank's groups.
 
         It first waits for the calls that were started, except receives. With a `failure`, it
-        cancels them, and the other ranks' errors quote it.
+        cancels them, and the other ranks' errors quote it. A second call does nothing.
         """
 
 @final
-class Book:
-    """Says which part owns an id. Each owns one run of them, up to its bound."""
+class RangeBook:
+    """Says which part owns an id, where each owns one run of them.
+
+    It holds each part's upper bound: [4, 8, 12] gives ids 0 to 3 to part 0. Bounds that fall, and
+    an id or a part that does not exist, raise `Code.invalid_argument`.
+    """
 
     def __init__(self, bounds: Sequence[int]) -> None: ...
     @property
-    def bounds(self) -> list[int]: ...
+    def bounds(self) -> list[int]:
+        """For many ids at once, the owners are `numpy.searchsorted(bounds, ids, "right")`."""
+
     @property
-    def total(self) -> int: ...
-    def owner(self, id: int) -> int: ...
-    def ids(self, part: int) -> range: ...
+    def parts(self) -> int:
+        """The number of parts, some of which may be empty."""
+
+    @property
+    def total(self) -> int:
+        """The number of ids in all parts."""
+
+    def owner(self, id: int) -> int:
+        """The part that owns `id`."""
+
+    def ids(self, part: int) -> range:
+        """The ids that `part` owns."""
 
 class Transport(enum.Enum):
     auto = 0
@@ -164,6 +228,8 @@ class Batch: ...
 class PartitionOptions: ...
 
 class Input:
+    @staticmethod
+    def described(path: _Path, /) -> Input: ...
     def add(self, batch: Batch, /) -> None: ...
     def add_stream(self, next: Callable[[], Batch | None], /) -> None: ...
     def add_edge_files(
@@ -174,15 +240,17 @@ class Input:
     def set_owners(self, owners: _Rows, parts: int, type: str, /) -> None: ...
 
 def join(
+    *,
     rank: int | None,
     size: int | None,
     rendezvous: str,
     store: Store | None,
     secret: str,
     interface: str,
+    node: str,
     transport: Transport | None,
     timeout: float | None,
-    /,
+    host_timeout: float | None,
 ) -> Communicator: ...
 def close_at_exit(world: Communicator, failure: BaseException | None, /) -> None: ...
 def edge_batch(
@@ -198,7 +266,7 @@ def node_batch(
     type: str, ids: _Rows | None, features: _Rows | None, labels: _Rows | None, /
 ) -> Batch: ...
 def partition_options(
-    by: End, balance: Balance, undirected: bool, csr: bool, /
+    by: End, balance: Balance, undirected: bool, csr: bool, scratch: _Path, /
 ) -> PartitionOptions: ...
 def partition(world: Communicator, input: Input, options: PartitionOptions, /) -> _Part: ...
 def partition_into(
@@ -211,4 +279,4 @@ def partition_into(
     /,
 ) -> None: ...
 def load_part(folder: _Path, index: int, /) -> _Part: ...
-def fetch_rows(world: Communicator, book: Book, own: _Rows, ids: _Rows, /) -> _Rows: ...
+def fetch_rows(world: Communicator, book: RangeBook, own: _Rows, ids: _Rows, /) -> _Rows: ...

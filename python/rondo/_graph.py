@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core
 from ._arrays import Array, ArrayLike, to_ids, to_rows
-from ._core import Book, Communicator
+from ._core import Communicator, RangeBook
 
 # Source, relation and destination.
 EdgeType: TypeAlias = tuple[str, str, str]
@@ -18,18 +18,18 @@ PLAIN_NODES = ""
 PLAIN_EDGES: EdgeType = ("", "", "")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class NodePart:
     """A part's nodes of one type. Each array has a row for each of `ids`."""
 
-    book: Book
+    book: RangeBook
     ids: range
     names: Array | None  # What the input called each node. It may be None where that is the id.
     features: Array | None
     labels: Array | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Csr:
     """A part's edges, grouped by the node that brought them there.
 
@@ -44,20 +44,24 @@ class Csr:
     halo: Array
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class EdgePart:
     """A part's edges of one type, in input order."""
 
-    book: Book
+    book: RangeBook
     index: Array  # int64, 2 x E, of ids in the whole graph.
     features: Array | None
     ids: Array | None  # The caller's own.
     csr: Csr | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Part:
-    """Every part of a graph has the same types and arrays, even if they have no rows."""
+    """One part of a graph. Every part has the same types and arrays, even if they have no rows.
+
+    The methods look up one type, by default that of a homogeneous graph, and raise `KeyError` if
+    the graph does not have it.
+    """
 
     index: int
     node_types: dict[str, NodePart] = field(default_factory=dict)
@@ -66,15 +70,19 @@ class Part:
     negative_edge_types: dict[EdgeType, EdgePart] = field(default_factory=dict)
 
     def nodes(self, type: str = PLAIN_NODES) -> NodePart:
+        """The nodes that this part owns."""
         return _find(self.node_types, type, "nodes")
 
     def edges(self, type: EdgeType = PLAIN_EDGES) -> EdgePart:
+        """The edges that carry messages, whose `by` end this part owns."""
         return _find(self.edge_types, type, "edges")
 
     def positive_edges(self, type: EdgeType = PLAIN_EDGES) -> EdgePart:
+        """Supervision edges, whose source this part owns."""
         return _find(self.positive_edge_types, type, "positive edges")
 
     def negative_edges(self, type: EdgeType = PLAIN_EDGES) -> EdgePart:
+        """The same for negative ones."""
         return _find(self.negative_edge_types, type, "negative edges")
 
 
@@ -90,28 +98,37 @@ def _find(types: dict[_Key, _Value], type: _Key, what: str) -> _Value:
 
 def part_of(index: int, nodes: list[Any], edges: list[Any]) -> Part:
     """Names what the extension gives."""
-    part = Part(index)
-    for type, book, *arrays in nodes:
-        part.node_types[type] = NodePart(book, book.ids(index), *arrays)
+    part = Part(index=index)
+    for type, book, names, features, labels in nodes:
+        part.node_types[type] = NodePart(
+            book=book, ids=book.ids(index), names=names, features=features, labels=labels
+        )
     by_role = {
         _core.Role.message: part.edge_types,
         _core.Role.positive: part.positive_edge_types,
         _core.Role.negative: part.negative_edge_types,
     }
     for type, role, book, edge_index, features, ids, csr in edges:
-        by_role[role][type] = EdgePart(book, edge_index, features, ids, csr and Csr(*csr))
+        by_role[role][type] = EdgePart(
+            book=book, index=edge_index, features=features, ids=ids, csr=Csr(**csr) if csr else None
+        )
     return part
 
 
 def load_part(folder: str | os.PathLike[str], index: int) -> Part:
-    """Maps one part of a store, read-only. It needs no job."""
+    """Maps one part of a store, read-only. It needs no job.
+
+    The arrays stay good even if the folder is replaced. Raises `Error` if there is no such part, or
+    if a file is missing, damaged or of a later version.
+    """
     return part_of(*_core.load_part(folder, index))
 
 
-def fetch_rows(world: Communicator, book: Book, own: ArrayLike, ids: ArrayLike) -> Array:
+def fetch_rows(world: Communicator, book: RangeBook, own: ArrayLike, ids: ArrayLike) -> Array:
     """Gives the row of each of `ids`, from the rank that `book` says has it in its `own`.
 
-    Every rank calls it, with part K on rank K, and with any ids in any order.
+    Every rank calls it, with part K on rank K, and with any ids in any order. An id that no part
+    has, or ranks whose books or arrays differ, raise the same `Error` on every rank.
     """
     wanted = to_ids(ids, "ids").astype(np.int64, copy=False)
     return _core.fetch_rows(world, book, to_rows(own, "own"), wanted)

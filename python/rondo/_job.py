@@ -12,9 +12,14 @@ from ._core import Communicator
 
 
 class Store(Protocol):
-    """Where the ranks of a job find each other. It is called from another thread."""
+    """Where the ranks of a job find each other.
 
-    def set(self, key: str, value: str) -> None: ...
+    It carries the job's secret, so only they should be able to read it. It is called from another
+    thread, and what it raises fails `init`.
+    """
+
+    def set(self, key: str, value: str) -> None:
+        """Replaces any earlier value."""
 
     def get(self, key: str) -> str | None:
         """Gives None if the key has not been set yet."""
@@ -34,16 +39,36 @@ def init(
     store: Store | None = None,
     secret: str = "",
     interface: str = "",
+    node: str = "",
     transport: Literal["auto", "shm", "tcp", "fabric"] | None = None,
     timeout: float | None = None,
+    host_timeout: float | None = None,
 ) -> Communicator:
     """Joins the job that started this process, and gives the group of all its ranks.
 
     What is left unset comes from the launcher and the RONDO_ variables. A process that nothing
     launched is a job of one. It leaves the job as it exits, or at `Communicator.close`.
+
+    `rank` and `size` go together, and then the ranks meet through `store`, or at `rendezvous`, the
+    "host:port" where rank 0 listens. `secret` lets a rank in. `interface` is the network interface
+    or address at which other hosts reach this one. Ranks with different `node` labels act as if on
+    different machines. `timeout` is the seconds that joining or a call may make no progress, and
+    `host_timeout` those that a host may be silent; 0 is for ever.
+
+    Raises `Error` if the settings are wrong, or a rank is lost or late.
     """
-    chosen = None if transport is None else choose("transport", transport, _core.Transport)
-    world = _core.join(rank, size, rendezvous, store, secret, interface, chosen, timeout)
+    world = _core.join(
+        rank=rank,
+        size=size,
+        rendezvous=rendezvous,
+        store=store,
+        secret=secret,
+        interface=interface,
+        node=node,
+        transport=None if transport is None else choose("transport", transport, _core.Transport),
+        timeout=timeout,
+        host_timeout=host_timeout,
+    )
     _worlds.append(world)
     processes = sys.modules.get("multiprocessing")
     if processes and processes.parent_process() and processes.get_start_method() != "spawn":

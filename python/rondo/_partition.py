@@ -17,32 +17,32 @@ Path: TypeAlias = str | os.PathLike[str]
 ByType: TypeAlias = Any
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class EdgeBatch:
-    """Some edges of one type. Every array has a row for each edge."""
+    """Some edges of one type. Every array has a row for each edge, and `ids` are carried along."""
 
     sources: ArrayLike
     destinations: ArrayLike
-    features: ArrayLike | None = None
     _: KW_ONLY
+    features: ArrayLike | None = None
     ids: ArrayLike | None = None
     type: EdgeType = PLAIN_EDGES
     role: Literal["message", "positive", "negative"] = "message"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NodeBatch:
     """Rows for some nodes of one type. Without `ids`, all ranks' rows together are in id order."""
 
+    _: KW_ONLY
     ids: ArrayLike | None = None
     features: ArrayLike | None = None
     labels: ArrayLike | None = None
-    _: KW_ONLY
     type: str = PLAIN_NODES
 
 
 class Graph(TypedDict, total=False):
-    """The keyword arguments of `partition`. Rows are this rank's share; all else is common."""
+    """The keyword arguments of `partition`, which says what they mean."""
 
     node_ids: ByType
     node_features: ByType
@@ -51,20 +51,38 @@ class Graph(TypedDict, total=False):
     edge_ids: ByType
     positive_edges: ByType
     negative_edges: ByType
-    batches: Iterable[EdgeBatch | NodeBatch]
+    batches: Iterable[EdgeBatch | NodeBatch] | None
+    described: Path | None
     num_nodes: int | Mapping[str, int] | None
     owners: ByType
     by: Literal["src", "dst"]
     balance: Literal["nodes", "edges"]
     undirected: bool
     csr: bool
+    scratch: Path | None
 
 
 def partition(world: Communicator, edges: ByType = None, **graph: Unpack[Graph]) -> Part:
     """Cuts a graph into one part a rank, and gives this rank's. Every rank calls it.
 
-    `edges` is a 2 x E array, a pair of arrays, or files. `batches` is read on another thread, and
-    each is copied before the next is asked for.
+    Arrays are this rank's own share. Files and all else are the same on every rank. For a
+    heterogeneous graph, each of these but `batches` and `described` is a dictionary by type.
+
+    edges, positive_edges, negative_edges: a 2 x E array, a pair of arrays, or files.
+    node_features, node_labels, edge_features: rows, or files.
+    node_ids: whose rows those are. Without it, the ranks' rows follow one another in id order.
+    edge_ids: the caller's own, which are carried along.
+    batches: read on another thread. Each is copied before the next is asked for.
+    described: a JSON file that names a graph's files, and says how to read them.
+    num_nodes: makes ids row numbers below it.
+    owners: each node's part, as an array or a file. Nodes are renumbered to suit.
+
+    An edge goes to the owner of its `by` end, "src" by default. Parts get equally many of
+    `balance`, "nodes" by default. `undirected` adds each edge's reverse, `csr` gives a `Csr` too,
+    and `scratch` is the folder for spooled input.
+
+    Bad input, a stream that raises and ranks that disagree raise the same `Error` on every rank,
+    and `world` still works. A lost rank fails the others as in any collective.
     """
     return part_of(*_core.partition(world, _input(edges, graph, world.size), _options(graph)))
 
@@ -78,8 +96,12 @@ def partition_into(
     force: bool = False,
     **graph: Unpack[Graph],
 ) -> None:
-    """The same, but writes any number of parts to a folder that all ranks share."""
-    given = _input(edges, graph, parts or world.size)
+    """As `partition`, but writes the parts to a folder that all ranks share, for `load_part`.
+
+    `parts` is by default as many as `owners` names, or else one a rank. The folder appears once it
+    is whole. One that is not empty raises `Error`, unless it is a store and `force` is set.
+    """
+    given = _input(edges, graph, parts)
     _core.partition_into(world, given, folder, _options(graph), parts or 0, force)
 
 
@@ -89,13 +111,15 @@ def _options(graph: Graph) -> _core.PartitionOptions:
         choose("balance", graph.get("balance", "nodes"), _core.Balance),
         graph.get("undirected", False),
         graph.get("csr", False),
+        graph.get("scratch") or "",
     )
 
 
-def _input(edges: ByType, graph: Graph, parts: int) -> _core.Input:
+def _input(edges: ByType, graph: Graph, parts: int | None) -> _core.Input:
     if unknown := graph.keys() - Graph.__annotations__.keys():
         raise TypeError(f"partition() got an unexpected keyword argument {min(unknown)!r}")
-    given = _core.Input()
+    described = graph.get("described")
+    given = _core.Input() if described is None else _core.Input.described(described)
     _add_edges(given, "message", edges, graph.get("edge_features"), graph.get("edge_ids"))
     _add_edges(given, "positive", graph.get("positive_edges"))
     _add_edges(given, "negative", graph.get("negative_edges"))
@@ -109,9 +133,9 @@ def _input(edges: ByType, graph: Graph, parts: int) -> _core.Input:
             table = to_ids(owners, "owners")
             if ((narrow := table.astype("int32")) != table).any():
                 raise ValueError("`owners` must hold the numbers of parts")
-            given.set_owners(narrow, parts, type)
-    if "batches" in graph:
-        batches = map(_batch, graph["batches"])
+            given.set_owners(narrow, parts or int(narrow.max(initial=0)) + 1, type)
+    if (stream := graph.get("batches")) is not None:
+        batches = map(_batch, stream)
         given.add_stream(lambda: next(batches, None))
     return given
 
@@ -137,7 +161,7 @@ def _add_edges(
             ends = to_numpy(ends)
         if len(ends) != 2:
             raise ValueError(f"edges must be 2 x E, or a pair of arrays, but there are {len(ends)}")
-        batch = EdgeBatch(ends[0], ends[1], rows, ids=ids.get(type), type=type, role=role)
+        batch = EdgeBatch(ends[0], ends[1], features=rows, ids=ids.get(type), type=type, role=role)
         given.add(_batch(batch))
 
 
@@ -155,7 +179,7 @@ def _add_nodes(given: _core.Input, graph: Graph) -> None:
             elif type in by_type:
                 arrays[holds.name] = by_type[type]
         if arrays or type in ids:
-            given.add(_batch(NodeBatch(ids.get(type), **arrays, type=type)))
+            given.add(_batch(NodeBatch(ids=ids.get(type), **arrays, type=type)))
 
 
 def _batch(batch: EdgeBatch | NodeBatch) -> _core.Batch:

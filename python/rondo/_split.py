@@ -21,22 +21,25 @@ def split(
     strategy: Literal["best", "glow", "levels"] = "best",
     dims: Mapping[str, int] | None = None,
     shapes: Mapping[str, str | Sequence[int]] | None = None,
-    sizes: Mapping[str, int] | None = None,
+    bytes: Mapping[str, int] | None = None,
     live: bool | None = None,
     output: str | os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
     """Cuts an ONNX model or a JSON graph into parts that fit devices, and gives the plan.
 
-    That is what plan.json holds. The arguments are the options of `rondo split`, with `sizes` for
-    --bytes. `memory` is every device's, in bytes or as in "200MiB", or a list with each one's.
-    With `output`, that folder gets the plan and the parts.
+    That is what plan.json holds. The arguments are the options of `rondo split`. `memory` is every
+    device's, in bytes or as in "200MiB", or a list with each one's. With `output`, that folder gets
+    the plan and the parts.
+
+    Raises `Error`: with `Code.invalid_argument` for wrong options, and otherwise with `Code.failed`
+    and the splitter's advice, as for a model that cannot be read or does not fit.
     """
     words = ["split", "--json", f"--objective={objective}", f"--strategy={strategy}"]
     words += [
         f"--memory={size}" for size in ([memory] if isinstance(memory, int | str) else memory)
     ]
     words += [f"--dim={name}={size}" for name, size in (dims or {}).items()]
-    words += [f"--bytes={name}={size}" for name, size in (sizes or {}).items()]
+    words += [f"--bytes={name}={size}" for name, size in (bytes or {}).items()]
     for name, shape in (shapes or {}).items():
         spelling = shape if isinstance(shape, str) else "x".join(map(str, shape))
         words.append(f"--shape={name}={spelling}")
@@ -56,6 +59,6 @@ def split(
     if done.returncode != 0:
         cause = done.stderr.strip().removeprefix("rondo: ") or f"it ended with {done.returncode}"
         code = Code.invalid_argument if done.returncode == _WRONG_USAGE else Code.failed
-        raise Error(cause, code, operation="split")
+        raise Error(cause, code=code, operation="split")
     plan: dict[str, Any] = json.loads(done.stdout)
     return plan

@@ -36,7 +36,7 @@ def on_ranks(size, main, **options):
             return value
         except BaseException as error:
             returned.abort()
-            world.close(error)
+            world.close(failure=error)
             raise
         finally:
             world.close()

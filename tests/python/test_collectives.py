@@ -5,11 +5,12 @@ import pickle
 import threading
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
-from jobs import PATIENCE, on_ranks
+from jobs import PATIENCE, DictStore, on_ranks
 
 import rondo
 
@@ -75,7 +76,7 @@ def test_every_call_gives_what_numpy_does(waits, dtype):
         equal(out, every.sum(0)[mine])
         call("scan", out := own.copy())
         equal(out, every[: me + 1].sum(0))
-        call("scan", own, out=(out := room(6)), exclusive=True)
+        call("exclusive_scan", own, out=(out := room(6)))
         equal(out, every[:me].sum(0))
         call("broadcast", out := own if me == 2 else room(6), 2)
         equal(out, every[2])
@@ -117,6 +118,21 @@ def test_new_groups_have_the_members_asked_for():
         (members, sum(members), pair, [[0, 1, 2, 3]], 6)
         for members, pair in [([2, 0], 1), ([3, 1], None), ([2, 0], None), ([3, 1], 0)]
     ]
+
+
+def test_ranks_with_different_labels_act_as_two_machines():
+    store = DictStore()
+
+    def nodes(rank):
+        place = {"rank": rank, "size": 2, "store": store, "interface": "127.0.0.1"}
+        world = rondo.init(**place, node=f"host {rank}", host_timeout=0)
+        world.barrier()
+        found = world.nodes
+        world.close()
+        return found
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(nodes, range(2))) == [[[0], [1]]] * 2
 
 
 def test_anything_with_dlpack_or_a_buffer_is_reduced_where_it_lies():

@@ -1,5 +1,6 @@
 import gc
 import json
+import pickle
 import weakref
 
 import numpy as np
@@ -28,7 +29,7 @@ def check_part(part, end=0):
     first, last = BOUNDS[part.index : part.index + 2]
     mine = (EDGES[end] >= first) & (EDGES[end] < last)
     assert part.nodes().ids == range(first, last)
-    assert part.nodes().book == rondo.Book(BOUNDS[1:])
+    assert part.nodes().book == rondo.RangeBook(BOUNDS[1:])
     equal(part.nodes().features, FEATURES[first:last])
     equal(part.edges().index, EDGES[:, mine])
     equal(part.edges().features, WEIGHTS[mine])
@@ -113,7 +114,7 @@ def test_parquet_shards_stream_into_a_store_that_maps_without_a_job(tmp_path):
         def batches():
             for rows in pq.ParquetFile(tmp_path / f"{world.rank}.parquet").iter_batches(128):
                 yield rondo.EdgeBatch(
-                    rows["src"], rows["dst"], np.column_stack([rows["a"], rows["b"]])
+                    rows["src"], rows["dst"], features=np.column_stack([rows["a"], rows["b"]])
                 )
             yield rondo.NodeBatch(features=share(FEATURES, world.rank))
 
@@ -142,6 +143,28 @@ def test_files_with_names_are_read_and_written_as_any_number_of_parts(tmp_path):
     parts = [rondo.load_part(tmp_path / "p", index) for index in range(3)]
     assert [part.nodes().names.tolist() for part in parts] == [["ann"], ["bo"], ["cy"]]
     assert [part.edges().index.tolist() for part in parts] == [[[0], [2]], [[1], [0]], [[2], [1]]]
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_a_store_has_as_many_parts_as_the_owners_name(tmp_path, from_file):
+    owners = np.arange(NODES) % 5
+    np.save(path := tmp_path / "owners.npy", owners)
+    given = {"owners": path if from_file else owners, "num_nodes": NODES, "batches": None}
+    on_ranks(2, lambda world: rondo.partition_into(world, tmp_path / "p", EDGES, **given))
+    nodes = rondo.load_part(tmp_path / "p", 4).nodes()
+    assert nodes.book.parts == 5
+    equal(nodes.names, np.flatnonzero(owners == 4))
+
+
+def test_a_description_says_how_to_read_text(tmp_path):
+    (tmp_path / "edges.txt").write_text("to;from\n0;1\n2;1\n")
+    edges = {"type": ["a", "to", "a"], "files": "edges.txt", "src": "from", "dst": "to"}
+    (path := tmp_path / "graph.json").write_text(json.dumps({"edges": [edges]}))
+    (part,) = on_ranks(1, lambda world: rondo.partition(world, described=path, scratch=tmp_path))
+    copy = pickle.loads(pickle.dumps(part))
+    assert copy.edges(("a", "to", "a")).index.tolist() == [[1, 1], [0, 2]]
+    assert {copy.nodes("a").book, part.nodes("a").book} == {rondo.RangeBook([3])}
+    assert b"rondo._" not in pickle.dumps(part)
 
 
 @pytest.mark.parametrize("from_files", [False, True])
@@ -206,6 +229,7 @@ def test_a_stream_that_raises_fails_every_rank_and_the_group_still_works():
         ({"edges": EDGES, "by": "source"}, ValueError, "`by` must be one of"),
         ({"edges": EDGES, "node_feature": FEATURES}, TypeError, "'node_feature'"),
         ({"edges": EDGES, "owners": [2**32] * NODES}, ValueError, "numbers of parts"),
+        ({"edges": EDGES, "scratch": "/no/such/folder"}, rondo.Error, "/no/such/folder"),
         ({"batches": [EDGES]}, rondo.Error, "EdgeBatch or a NodeBatch"),
     ],
 )

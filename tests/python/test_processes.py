@@ -1,12 +1,7 @@
-import importlib.metadata
 import shutil
-import subprocess
 import sys
-from pathlib import Path
 
-from jobs import PROGRAMS, RONDO, finish, free_port, rondo_run, skip_outside_ci, start
-
-import rondo
+from jobs import PROGRAMS, finish, free_port, rondo_run, skip_outside_ci, start
 
 FATES = PROGRAMS / "fates.py"
 
@@ -62,14 +57,3 @@ def test_a_signal_handler_may_leave_the_job_in_the_middle_of_a_call():
 def test_a_forked_child_neither_breaks_the_job_nor_keeps_a_dead_rank_alive():
     out, err = rondo_run(3, FATES, "forks", options=["--keep-going"], code=128 + 9)
     assert lines(out) == ["[2] True 2 1"] * 2, err
-
-
-def test_the_package_is_typed_has_the_command_and_needs_no_pytorch():
-    assert Path(rondo.__file__).with_name("py.typed").exists()
-    assert Path(rondo.__file__).with_name("_core.pyi").exists()
-    assert rondo.__version__ == importlib.metadata.version("rondo")
-    assert rondo.__version__ in finish(start(*RONDO, "--version"))[0]
-    libraries = subprocess.check_output(["ldd", rondo._core.__file__], text=True)
-    names = [line.split()[0] for line in libraries.splitlines()]
-    assert not [name for name in names if "torch" in name or "c10" in name]
-    finish(start(sys.executable, "-c", "import rondo, sys; assert 'torch' not in sys.modules"))

@@ -63,7 +63,12 @@ class ProcessGroup(Operations, dist.ProcessGroup):  # type: ignore[misc]
         self.group.barrier(timeout)
 
 
-def create(request: Any, options: object) -> Backend | ProcessGroup:  # noqa: ANN401
+def register() -> None:
+    """The entry point."""
+    dist.Backend.register_backend("rondo", _create, extended_api=True, devices=["cpu"])
+
+
+def _create(request: Any, options: object) -> Backend | ProcessGroup:  # noqa: ANN401
     """Makes the group that `init_process_group` or `new_group` asks for."""
     world = _group_of(dist.group.WORLD) if dist.is_initialized() else None
     seconds = request.timeout.total_seconds()
@@ -89,7 +94,11 @@ def _group_of(process_group: dist.ProcessGroup | None) -> Group | None:
 
 
 def communicator(process_group: dist.ProcessGroup | None = None) -> Communicator:
-    """The communicator of a process group, by default the world's, for `rondo.partition`."""
+    """The communicator of a process group, by default the world's, as for `rondo.partition`.
+
+    Its calls and PyTorch's share one order, and it lasts until the default group is destroyed.
+    Raises `ValueError` if the group does not exist, or has another backend.
+    """
     group = _group_of(dist.group.WORLD if process_group is None else process_group)
     if group is None:
         raise ValueError("that process group does not exist, or its backend is not rondo")

@@ -46,6 +46,6 @@ class Group:
     def close(self, failure: Exception | None = None) -> None:
         try:
             if self._owns_job:
-                self.ranks.close(failure)
+                self.ranks.close(failure=failure)
         finally:
             self.finisher.stop()

@@ -1,0 +1,51 @@
+"""The programs in docs/python.md, as they stand there."""
+
+import os
+import re
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from jobs import ROOT, finish, rondo_run, shared, start, torchrun
+
+PAGE = (ROOT / "docs/python.md").read_text()
+PROGRAMS = re.findall(r"^```python\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)
+
+
+def pytorch(program):
+    assert torchrun(2, program)[0].count("tensor([2., 2., 2.])") == 2
+
+
+def collectives(program):
+    assert rondo_run(2, program)[0] == "[9. 9. 9.]\n" * 2
+
+
+def graphs(program):
+    lines = sorted(rondo_run(2, program)[0].splitlines())
+    assert lines == ["range(0, 3) [5] [50]", "range(3, 6) [2] [20]"]
+
+
+def parquet(program):
+    os.mkdir("shards")
+    for shard in range(4):
+        table = pa.table({"src": [shard, shard + 4], "dst": [0, shard]})
+        pq.write_table(table, f"shards/{shard}.parquet")
+    assert rondo_run(2, program)[0] == "[[6, 7], [2, 3]]\n" * 2
+
+
+def splitting(program):
+    os.symlink(shared("dags/light_squeezenet.onnx"), "model.onnx")
+    out, _ = finish(start(sys.executable, program))
+    written = sorted(name for name in os.listdir("parts") if name.endswith(".onnx"))
+    assert len(written) > 1 and out == f"{written}\n"
+
+
+CHECKS = [pytorch, collectives, graphs, parquet, splitting]
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_the_program_does_what_the_page_says(check, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "program.py").write_text(dict(zip(CHECKS, PROGRAMS, strict=True))[check])
+    check("program.py")
