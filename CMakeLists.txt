@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(rondo VERSION 0.1.0 LANGUAGES CXX)
+project(rondo VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "A C++20 actor runtime with collectives and graph partitioning")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
@@ -9,6 +10,7 @@ option(RONDO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RONDO_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RONDO_BUILD_BENCH "Build the drivers that time Open MPI and Gloo" OFF)
 option(RONDO_BUILD_PYTHON "Build the Python extension, as pip does" OFF)
+option(RONDO_INSTALL "Let cmake --install install rondo" ${PROJECT_IS_TOP_LEVEL})
 option(RONDO_UNITY "Compile related sources as one unit" ON)
 option(RONDO_WERROR "Make warnings errors" OFF)
 set(RONDO_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -16,6 +18,7 @@ set(RONDO_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,un
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/features.cmake)
 include(cmake/old_gcc.cmake)
 include(cmake/room.cmake)
 
@@ -32,7 +35,12 @@ rondo_expose(rondo_all INTERFACE rondo.hpp)
 target_link_libraries(rondo_all INTERFACE rondo::collectives rondo::graph)
 
 add_subdirectory(tools)
-include(cmake/install.cmake)
+if(RONDO_INSTALL)
+  include(cmake/install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/deb.cmake)
+  endif()
+endif()
 
 if(RONDO_BUILD_PYTHON)
   add_subdirectory(python)

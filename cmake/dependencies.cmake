@@ -1,4 +1,11 @@
-# What the installed libraries need is also listed in rondoConfig.cmake.
+# A conda compiler has a C library of its own, with which the system's headers cannot be mixed.
+if(DEFINED ENV{CONDA_PREFIX} AND "$ENV{CONDA_PREFIX}/include" IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES
+   AND NOT "/usr/include" IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+  list(APPEND CMAKE_PREFIX_PATH "$ENV{CONDA_PREFIX}")
+  list(APPEND CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)
+endif()
+
+# What the installed libraries need is also listed in rondoConfig.cmake, rondo.pc.in and deb.cmake.
 find_package(Threads REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)

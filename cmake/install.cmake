@@ -1,19 +1,26 @@
-# bin/rondo, the libraries, their headers, and a package that still works after it is moved.
+# bin/rondo, the libraries, their headers, and packages for CMake and pkg-config that still work
+# after the prefix is moved.
 include(CMakePackageConfigHelpers)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/rondo")
-set(header_folder "${CMAKE_INSTALL_INCLUDEDIR}/rondo")
 
 install(TARGETS rondo rondo-split)
 install(TARGETS rondo_all rondo_runtime rondo_topology rondo_collectives rondo_graph rondo_dag rondo_dag_io
   EXPORT rondo INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(FILES rondo.hpp DESTINATION "${header_folder}")
-install(DIRECTORY runtime topology collectives partition DESTINATION "${header_folder}"
-  FILES_MATCHING PATTERN "*.hpp" PATTERN "launcher*" EXCLUDE PATTERN "coordinator.hpp" EXCLUDE
-  PATTERN "node_lines.hpp" EXCLUDE)
+install(CODE "
+  set(rondo_source [[${PROJECT_SOURCE_DIR}]])
+  set(rondo_header_folder [[${CMAKE_INSTALL_INCLUDEDIR}/rondo]])")
+install(SCRIPT cmake/install_headers.cmake)
+install(FILES LICENSE TYPE DOC RENAME copyright)
 
 install(EXPORT rondo NAMESPACE rondo:: FILE rondoTargets.cmake DESTINATION "${package_folder}")
+# A later release keeps all that an earlier one made public.
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/rondoConfigVersion.cmake"
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/rondoConfig.cmake cmake/old_gcc.cmake
   "${PROJECT_BINARY_DIR}/rondoConfigVersion.cmake" DESTINATION "${package_folder}")
+
+file(RELATIVE_PATH pc_to_headers
+  "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+configure_file(cmake/rondo.pc.in rondo.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/rondo.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")

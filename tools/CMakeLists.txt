@@ -2,8 +2,10 @@ add_library(rondo_main OBJECT main.cpp)
 rondo_expose(rondo_main PUBLIC tools)
 target_link_libraries(rondo_main PUBLIC fmt::fmt PRIVATE CLI11::CLI11)
 # The parser runs once, and optimising it would double the time that it takes to compile.
-set_source_files_properties(main.cpp PROPERTIES
-  COMPILE_DEFINITIONS "RONDO_VERSION=\"${PROJECT_VERSION}\"" COMPILE_OPTIONS -O0)
+target_compile_options(rondo_main PRIVATE -O0)
+target_compile_definitions(rondo_main PRIVATE RONDO_VERSION="${PROJECT_VERSION}"
+  HAS_FABRIC=$<BOOL:${has_fabric}> HAS_PMIX=$<BOOL:${has_pmix}> HAS_HWLOC=$<BOOL:${has_hwloc}>
+  HAS_ONNX=$<BOOL:${has_onnx}>)
 
 # Every other source file here is part of the command. command.hpp shows how to add a subcommand.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)

@@ -1,6 +1,7 @@
 #include <rondo/tools/command.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -163,6 +164,17 @@ void print_overview(std::FILE* stream) {
   fmt::print(stream, "\n'rondo SUBCOMMAND --help' gives its options, with examples.\n");
 }
 
+void print_version() {
+  const auto print_feature = [](const char* name, int is_built, const char* purpose) {
+    fmt::print("  {:<11}{:<5}{}\n", name, is_built != 0 ? "yes" : "no", purpose);
+  };
+  fmt::print("rondo {}\n", RONDO_VERSION);
+  print_feature("libfabric", HAS_FABRIC, "--transport fabric");
+  print_feature("PMIx", HAS_PMIX, "joining a job that mpirun starts");
+  print_feature("hwloc", HAS_HWLOC, "--bind");
+  print_feature("ONNX", HAS_ONNX, "splitting .onnx models");
+}
+
 int dispatch(const std::vector<std::string>& arguments) {
   if (arguments.empty()) {
     print_overview(stderr);
@@ -174,7 +186,7 @@ int dispatch(const std::vector<std::string>& arguments) {
     return 0;
   }
   if (first == "--version") {
-    fmt::print("rondo {}\n", RONDO_VERSION);
+    print_version();
     return 0;
   }
   const auto found = subcommands().find(first);

@@ -8,7 +8,7 @@ rondo_room(graph)
 rondo_units(rondo_graph rows)
 target_link_libraries(rondo_graph
   PUBLIC rondo::collectives
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::xxhash)
+  PRIVATE fmt::fmt "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>" ZLIB::ZLIB PkgConfig::xxhash)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # Counting bits and comparing 64-bit lanes, which processors have had since 2011.
   target_compile_options(rondo_graph PRIVATE -mpopcnt -msse4.2)

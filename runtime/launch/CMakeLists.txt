@@ -1,13 +1,10 @@
 # Only PMIx's headers are used here. The library is loaded if a launcher turns out to need it.
-pkg_check_modules(pmix QUIET pmix)
-if(pmix_FOUND)
+if(has_pmix)
   list(TRANSFORM pmix_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE pmix_includes)
   set_source_files_properties(pmix.cpp TARGET_DIRECTORY rondo_runtime PROPERTIES
     COMPILE_OPTIONS "${pmix_includes}"
     COMPILE_DEFINITIONS "RONDO_PMIX_FOLDER=\"${pmix_LIBDIR}\"")
   target_link_libraries(rondo_runtime PRIVATE ${CMAKE_DL_LIBS})
-else()
-  message(STATUS "rondo: PMIx was not found, so programs cannot join a job of mpirun's")
 endif()
 
 # The launcher is a library of its own, because only the `rondo` command needs it. The rest of this
@@ -21,12 +18,8 @@ target_compile_definitions(rondo_launcher PRIVATE ASIO_NO_DEPRECATED)
 target_link_libraries(rondo_launcher PUBLIC rondo::runtime PRIVATE fmt::fmt)
 
 # Likewise only hwloc's headers. The library is loaded by `--bind`.
-option(RONDO_HWLOC "Support --bind, if hwloc 2 is found" ON)
-pkg_check_modules(hwloc QUIET hwloc>=2)
-if(RONDO_HWLOC AND hwloc_FOUND)
+if(has_hwloc)
   target_include_directories(rondo_launcher SYSTEM PRIVATE ${hwloc_INCLUDE_DIRS})
   target_compile_definitions(rondo_launcher PRIVATE RONDO_HWLOC_LIBRARY="libhwloc.so.15")
   target_link_libraries(rondo_launcher PRIVATE ${CMAKE_DL_LIBS})
-else()
-  message(STATUS "rondo: hwloc is left out, so the launcher cannot bind ranks to cores")
 endif()

@@ -1,5 +1,5 @@
 # Every suite runs on the fabric, so the providers are part of the tests' support.
-if(NOT RONDO_FABRIC OR NOT FABRIC_INCLUDE_DIR)
+if(NOT has_fabric)
   target_sources(test_support PRIVATE no_providers.cpp)
   return()
 endif()

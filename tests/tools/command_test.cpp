@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <sstream>
 
 #include "support/catch.hpp"
@@ -24,8 +26,19 @@ void check_refused(const std::string& line, const std::string& cause) {
 
 }  // namespace
 
-TEST_CASE("--version gives the project's version") {
-  CHECK(rondo_with("--version").out == "rondo " RONDO_VERSION "\n");
+TEST_CASE("--version gives the project's version, and lacks just the features that are refused") {
+  const std::string version = rondo_with("--version").out;
+  CHECK(version.starts_with("rondo " RONDO_VERSION "\n"));
+
+  const auto check_feature = [&](const std::string& name, const Finished& attempt) {
+    const bool refused = attempt.err.find("built without") != std::string::npos;
+    CHECK_THAT(version, contains(fmt::format("\n  {:<11}{}", name, refused ? "no " : "yes ")));
+  };
+  const TemporaryFolder folder;
+  check_feature("libfabric", rondo_with("topology -n 2 --transport fabric"));
+  check_feature("hwloc", rondo_with("run -n 1 --bind true"));
+  check_feature("ONNX", run_process({program("rondo"), "split", "--devices", "2",
+                                     folder.write("model.onnx", "\x08\x07")}));
 }
 
 TEST_CASE("every subcommand that --help lists has help of its own, with an example") {

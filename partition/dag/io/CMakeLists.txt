@@ -5,21 +5,14 @@ set(onnx_files
 
 rondo_room(dag_io)
 rondo_units(rondo_dag_io files)
-target_link_libraries(rondo_dag_io PUBLIC rondo::dag PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(rondo_dag_io PUBLIC rondo::dag
+  PRIVATE fmt::fmt "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")
 # The time goes to the search, and these libraries' templates are slow to optimise.
 target_compile_options(rondo_dag_io PRIVATE $<$<CONFIG:Release>:-O1> $<$<CONFIG:Checked>:-O0>)
 
-option(RONDO_ONNX "Read and write ONNX models, if the ONNX library is found" ON)
-if(RONDO_ONNX)
-  find_package(Protobuf QUIET GLOBAL)
-  if(Protobuf_FOUND)
-    find_package(ONNX CONFIG QUIET GLOBAL)
-  endif()
-endif()
-if(TARGET onnx)
+if(has_onnx)
   rondo_units(rondo_dag_io onnx_files)
   target_link_libraries(rondo_dag_io PRIVATE onnx)
 else()
   target_sources(rondo_dag_io PRIVATE onnx/absent.cpp)
-  message(STATUS "rondo: built without ONNX, so rondo split reads only JSON graphs")
 endif()

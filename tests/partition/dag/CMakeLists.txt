@@ -8,5 +8,5 @@ if(TARGET pipeline)
   add_dependencies(dag_test pipeline)
 endif()
 target_compile_definitions(dag_test PRIVATE
-  HAS_ONNX=$<TARGET_EXISTS:onnx> HAS_PIPELINE=$<TARGET_EXISTS:pipeline>
+  HAS_ONNX=$<BOOL:${has_onnx}> HAS_PIPELINE=$<TARGET_EXISTS:pipeline>
   ONNX_PYTHON="${PROJECT_SOURCE_DIR}/.cache/onnx/bin/python" HERE="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -1,0 +1,23 @@
+# Run by `cmake --install`: installs the public headers, and those that they include.
+block(SCOPE_FOR POLICIES VARIABLES PROPAGATE CMAKE_INSTALL_MANIFEST_FILES)
+  cmake_policy(VERSION 3.25)
+  set(public rondo.hpp runtime/*.hpp topology/*.hpp collectives/*.hpp partition/graph/*.hpp
+    partition/dag/*.hpp partition/dag/io/model.hpp)
+  list(TRANSFORM public PREPEND "${rondo_source}/")
+  file(GLOB waiting RELATIVE "${rondo_source}" ${public})
+  cmake_path(ABSOLUTE_PATH rondo_header_folder BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}/")
+
+  set(installed "")
+  while(waiting)
+    list(POP_FRONT waiting header)
+    if(header IN_LIST installed)
+      continue()
+    endif()
+    list(APPEND installed "${header}")
+    cmake_path(GET header PARENT_PATH folder)
+    file(INSTALL "${rondo_source}/${header}" DESTINATION "${rondo_header_folder}/${folder}")
+    file(STRINGS "${rondo_source}/${header}" included REGEX "^#include <rondo/" ENCODING UTF-8)
+    list(TRANSFORM included REPLACE "^#include <rondo/([^>]*)>.*" "\\1")
+    list(APPEND waiting ${included})
+  endwhile()
+endblock()
