@@ -1,4 +1,4 @@
-rondo_test(package SOURCES package_test.cpp PROGRAMS rondo)
+rondo_test(package SOURCES package_test.cpp PROGRAMS rondo rondo-split)
 
 # Users' programs are built as this tree is, so that sanitizers see the contract's programs too.
 set(flags "${CMAKE_CXX_FLAGS}")
@@ -15,3 +15,7 @@ target_compile_definitions(package_test PRIVATE
   TOOLCHAIN="${CMAKE_CURRENT_BINARY_DIR}/toolchain.cmake" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
 # It is the longest test, so it starts first.
 set_tests_properties(package PROPERTIES COST 100)
+
+# installs.sh builds this program. Here it is only declared, for clang-tidy.
+add_library(installed_job OBJECT EXCLUDE_FROM_ALL user/job.cpp)
+target_link_libraries(installed_job PRIVATE rondo::rondo)

@@ -16,15 +16,22 @@ struct BareMachine {
     fake("apt-get", R"(echo "apt-get $*" >&2)");
     fake("sudo", R"(exec "$@")");
     fake("cmake", "exit 42");
+    // A copy, so that the build folders that it touches are not those of these tests.
+    const std::filesystem::path x = RONDO_X;
+    std::filesystem::create_directories(folder / "checkout/tools");
+    std::filesystem::copy(x, folder / "checkout/x");
+    std::filesystem::copy(x.parent_path() / "tools/x", folder / "checkout/tools/x");
   }
   void fake(const std::string& name, const std::string& script) const {
     std::filesystem::permissions(folder.write(name, "#!/bin/sh\n" + script + "\n"),
                                  std::filesystem::perms::owner_all);
   }
   Finished x(std::vector<std::string> arguments) const {
-    arguments.insert(arguments.begin(), RONDO_X);
+    arguments.insert(arguments.begin(), folder / "checkout/x");
     const std::string path = folder.path().string() + ":" + std::getenv("PATH");
-    return run_process(arguments, {.environment = {{"PATH", path}}, .folder = folder.path()});
+    return run_process(arguments,
+                       {.environment = {{"PATH", path}, {"CONDA_PREFIX", folder / "conda"}},
+                        .folder = folder.path()});
   }
 
   TemporaryFolder folder;
@@ -48,6 +55,25 @@ TEST_CASE("./x stops when a package cannot be installed") {
   const Finished demo = machine.x({"demo"});
   CHECK(demo.code == 1);
   CHECK_THAT(demo.err, contains("x: could not install libfmt-dev\n"));
+  CHECK_THAT(demo.err, contains("environment.yml"));
+}
+
+TEST_CASE("./x leaves apt alone in a conda environment that has rondo's needs, and in no other") {
+  const BareMachine machine;
+  machine.fake("conda/bin/c++", "");
+  CHECK_THAT(machine.x({"demo"}).err, contains("apt-get install"));
+
+  const std::string cache = machine.folder.write("checkout/build/release/CMakeCache.txt", "Debian");
+  machine.folder.write("conda/include/asio.hpp", "");
+  const Finished demo = machine.x({"demo"});
+  CHECK(demo.code == 42);
+  CHECK(demo.err.empty());
+  CHECK_FALSE(std::filesystem::exists(cache));
+  CHECK_THAT(machine.x({"bench"}).err, contains("leave the conda environment"));
+
+  machine.folder.write("checkout/build/release/CMakeCache.txt", "conda");
+  machine.x({"demo"});
+  CHECK(std::filesystem::exists(cache));
 }
 
 TEST_CASE("./x refuses a wrong verb or a missing file before it does any work") {

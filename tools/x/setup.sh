@@ -1,0 +1,165 @@
+# What the verbs of ./x set up: packages, build folders and Python environments. The script that
+# reads this sets root to the checkout.
+# shellcheck shell=bash disable=SC2034,SC2154
+
+build_packages=(g++ cmake ninja-build pkg-config libasio-dev libfmt-dev libhwy-dev libcli11-dev
+  nlohmann-json3-dev libsodium-dev libxxhash-dev zlib1g-dev)
+split_packages=(libonnx-dev libprotobuf-dev)
+test_packages=(catch2 libfabric-dev libuv1-dev iproute2 nftables
+  openmpi-bin libopenmpi-dev libpmix-dev libhwloc-dev "${split_packages[@]}" libonnx-testdata)
+bench_packages=(python3 openmpi-bin libopenmpi-dev mpich libmpich-dev libgloo-dev libcaf-dev
+  iproute2 libfabric-dev libfabric-bin "${split_packages[@]}")
+
+say() { printf 'x: %s\n' "$*" >&2; }
+die() {
+  say "$@"
+  exit 1
+}
+
+# Whether a conda environment like environment.yml's is active. Others, such as a base environment
+# that the shell always activates, change nothing.
+in_conda() {
+  [[ -n ${CONDA_PREFIX:-} && -x $CONDA_PREFIX/bin/c++ && -f $CONDA_PREFIX/include/asio.hpp ]]
+}
+
+suggest_conda() {
+  say "without Debian 12 or root, conda-forge has what it takes (see docs/installing.md):"
+  say "  micromamba create -f environment.yml && micromamba activate rondo"
+}
+
+# For what environment.yml does not provide.
+needs_debian() {
+  ! in_conda || die "$1 takes its tools from Debian 12; leave the conda environment first"
+}
+
+# Installs those of the given Debian packages that are missing.
+need() {
+  if in_conda; then return; fi
+  if ! command -v apt-get >/dev/null; then
+    say "this system has no apt-get, so it must already have its own versions of: $*"
+    suggest_conda
+    return
+  fi
+  local package missing=() sudo=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    suggest_conda
+    command -v sudo >/dev/null ||
+      die "packages are missing and there is no sudo. As root, run: apt-get install ${missing[*]}"
+    sudo=(sudo)
+  fi
+  say "installing ${missing[*]}"
+  "${sudo[@]}" apt-get update -qq >&2 || say "apt-get update failed; trying with the lists as they are"
+  if ! "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -q --no-install-recommends "${missing[@]}" </dev/null >&2; then
+    suggest_conda
+    die "could not install ${missing[*]}"
+  fi
+}
+
+# One job a core, as far as memory allows: a compiler may take 1.5 GiB.
+job_count() {
+  if [[ -n ${CMAKE_BUILD_PARALLEL_LEVEL:-} ]]; then
+    echo "$CMAKE_BUILD_PARALLEL_LEVEL"
+    return
+  fi
+  local kib cores file limit
+  kib=$(sed -n 's/^MemTotal: *\([0-9]*\).*/\1/p' /proc/meminfo)
+  for file in /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes; do
+    limit=$(cat "$file" 2>/dev/null) || continue
+    if [[ $limit =~ ^[0-9]+$ ]] && ((limit / 1024 < kib)); then kib=$((limit / 1024)); fi
+  done
+  cores=$(env -u OMP_NUM_THREADS nproc)
+  limit=$((kib / (1536 * 1024)))
+  echo $((limit < 1 ? 1 : limit < cores ? limit : cores))
+}
+
+# configure BUILD [CMAKE_ARGS]: prepares build/BUILD. The parts that a verb turns on or off change
+# no other part's flags, so verbs share what they have compiled.
+configure() {
+  local folder=$root/build/$1 ccache
+  ccache=$(command -v ccache || true)
+  local settings=(-DRONDO_BUILD_TESTS=OFF -DRONDO_BUILD_BENCH=OFF -DRONDO_BUILD_PYTHON=OFF
+    -DRONDO_WERROR="${RONDO_WERROR:-OFF}" -DCMAKE_CXX_COMPILER_LAUNCHER="$ccache")
+  # CMake keeps the compiler and libraries that it found first, which may be another environment's.
+  local conda=
+  if in_conda; then conda=$CONDA_PREFIX; fi
+  if [[ $(cat "$folder/conda" 2>/dev/null) != "$conda" ]]; then
+    mkdir -p "$folder"
+    rm -f "$folder/CMakeCache.txt"
+    echo "$conda" >"$folder/conda"
+  fi
+  # Only the release build need show that the usual linker will do.
+  if [[ $1 != release && -z $conda ]] && command -v mold >/dev/null; then
+    settings+=(-DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold)
+  fi
+  case $1 in
+    release) settings+=(-DCMAKE_BUILD_TYPE=Release) ;;
+    # g++ takes twice as long over UBSan as clang does, but its coroutines need AddressSanitizer most.
+    clang) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19 -DRONDO_SANITIZE=undefined) ;;
+    lint) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19 -DRONDO_UNITY=OFF) ;;
+    fuzz) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19 -DRONDO_SANITIZE="address,fuzzer-no-link") ;;
+    # Sanitizers make g++ warn of things that are not so, and the other builds cover warnings.
+    sanitize) settings+=(-DCMAKE_BUILD_TYPE=Checked -DRONDO_SANITIZE=address -DRONDO_WERROR=OFF) ;;
+    threads) settings+=(-DCMAKE_BUILD_TYPE=Checked -DRONDO_SANITIZE=thread -DRONDO_WERROR=OFF) ;;
+  esac
+  cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING "${settings[@]}" "${@:2}" >/dev/null
+}
+
+# build BUILD TARGETS
+build() {
+  say "building in build/$1"
+  cmake --build "$root/build/$1" --parallel "$(job_count)" --target "${@:2}" >&2
+}
+
+# python_tools NAME REQUIREMENTS: keeps those packages from PyPI in .cache/NAME.
+python_tools() {
+  local folder=$root/.cache/$1
+  shift
+  [[ $(cat "$folder/installed" 2>/dev/null) != "$root $*" ]] || return 0
+  need python3-venv
+  say "installing $* in $folder"
+  python3 -m venv --clear "$folder"
+  if ! "$folder/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile "$@"; then
+    rm -r "$folder"
+    return 1
+  fi
+  echo "$root $*" >"$folder/installed"
+}
+
+# Sets torch_python to a Python that has PyTorch, and what it takes to build and test the package.
+# Only conda-forge has a build for the CPU alone, so without micromamba it is PyPI's, of 6 GB.
+torch_tools() {
+  local folder=$root/.cache/torch
+  local packages=(numpy pandas pyarrow pytest "nanobind>=3.1,<4" scikit-build-core)
+  torch_python=${RONDO_PYTHON:-$folder/bin/python}
+  if [[ -n ${RONDO_PYTHON:-} ]]; then
+    "$torch_python" -m pip install --quiet --disable-pip-version-check "${packages[@]}"
+  elif ! command -v micromamba >/dev/null; then
+    need python3-dev
+    python_tools torch torch "${packages[@]}" || die "could not install PyTorch"
+  elif [[ $(cat "$folder/installed" 2>/dev/null) != "$root conda ${packages[*]}" ]]; then
+    say "installing PyTorch and ${packages[*]} in $folder"
+    rm -rf "$folder"
+    micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
+      python=3.13 pytorch-cpu=2.14 pip >&2 || die "could not install PyTorch"
+    "$torch_python" -m pip install --quiet --disable-pip-version-check --root-user-action=ignore "${packages[@]}"
+    echo "$root conda ${packages[*]}" >"$folder/installed"
+  fi
+}
+
+# Installs the package into torch_python. pip builds in build/release, so it compiles only what the
+# other verbs have not.
+install_package() {
+  need "${build_packages[@]}" "${split_packages[@]}"
+  torch_tools
+  configure release
+  say "installing the Python package"
+  CMAKE_BUILD_PARALLEL_LEVEL=$(job_count) "$torch_python" -m pip install --quiet \
+    --disable-pip-version-check --root-user-action=ignore --no-build-isolation --no-deps \
+    --force-reinstall --config-settings=build-dir="$root/build/release" "$root" >&2
+}
