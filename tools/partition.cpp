@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
@@ -71,6 +72,7 @@ std::optional<graph::Columns> chosen(const graph::Columns& columns) {
 
 struct Partition {
   JobOptions job;
+  std::vector<std::string> arguments;
   std::vector<std::string> files;
   std::string folder;
   std::string by = "src";
@@ -160,6 +162,7 @@ struct Partition {
         .choices({".", ","});
     command.option("--float32", float32, "Keep features from text as float32, not float64");
     job.declare(command);
+    arguments = command.arguments;
     command.example("rondo partition edges.txt -n 4 -o parts", "Cut a graph into four parts");
     command.example("rondo partition shards/*.csv.gz -n 8 --parts 64 --balance edges -o parts",
                     "Write 64 parts with equally many edges");
@@ -182,6 +185,9 @@ struct Partition {
     const auto refuse_if = [](bool wrong, const char* why) {
       if (wrong) throw UsageError(why);
     };
+    // Otherwise all but the first of `--positive-edges shards/*` would be taken for EDGES.
+    refuse_if(std::ranges::search(arguments, files).empty(),
+              "name all EDGES together; an option takes one file, and a JSON file can list shards");
     refuse_if(header && no_header, "--header and --no-header exclude each other");
     refuse_if(!owners.empty() && balance == "edges", "--owners leaves --balance nothing to choose");
     refuse_if(!feature_columns.empty() && node_features.empty(),
@@ -233,7 +239,7 @@ struct Partition {
   Task<> partition(Rank& rank, const graph::Input& input, bool& failed) const {
     auto world = co_await Communicator::world(rank);
     auto outcome = co_await when_any(until_stopped(rank),
-                                     attempt(graph::partition_into(world, input, folder, options)));
+                                     attempt(graph::partition_into(world, folder, input, options)));
     if (stop_signal != 0) std::raise(stop_signal);
     Result<graph::Summary>& result = std::get<1>(outcome);
 

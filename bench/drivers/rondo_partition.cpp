@@ -43,19 +43,21 @@ void make(const Job& job) {
                                  job.graph.edges));
   const int shares = static_cast<int>(job.graph.edges / 1'000'000 + 1);
   for (std::int64_t share = 0, done = 0; share < shares; ++share) {
-    const graph::Edges edges = graph::rmat(job.graph, static_cast<int>(share), shares);
+    const graph::EdgeBatch edges = graph::rmat(job.graph, static_cast<int>(share), shares);
+    const auto sources = edges.sources.values<NodeId>();
+    const auto destinations = edges.destinations.values<NodeId>();
     std::string lines;
-    for (std::size_t i = 0; i < edges.sources.size(); ++i) {
-      lines.append(std::to_string(edges.sources[i])).push_back('\t');
-      lines.append(std::to_string(edges.destinations[i])).push_back('\n');
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      lines.append(std::to_string(sources[i])).push_back('\t');
+      lines.append(std::to_string(destinations[i])).push_back('\n');
     }
     text << lines;
     for (const int row : {0, 1}) {
-      const Ids& ids = row == 0 ? edges.sources : edges.destinations;
+      const auto ids = row == 0 ? sources : destinations;
       npy.seekp(job.offset_of(row, done));
       npy.write(reinterpret_cast<const char*>(ids.data()), std::ssize(ids) * sizeof(NodeId));
     }
-    done += std::ssize(edges.sources);
+    done += std::ssize(sources);
   }
 }
 

@@ -65,10 +65,15 @@ std::vector<NodeId> highest(const std::vector<double>& score, std::size_t count)
 }
 
 graph::Input input_of(const Job& job, const rondo::Communicator& world) {
-  if (job.file.empty()) return graph::Input::edges(graph::rmat({}, world.rank(), world.size()));
   graph::Input input;
-  // Weights and any other columns play no part here.
-  input.add_files(graph::EdgeFiles{.paths = {job.file}, .feature_columns = graph::Columns()});
+  if (job.file.empty()) {
+    const graph::RmatOptions made_up;
+    input.set_num_nodes(NodeId{1} << made_up.scale);
+    input.add(graph::rmat(made_up, world.rank(), world.size()));
+  } else {
+    // Weights and any other columns play no part here.
+    input.add_files(graph::EdgeFiles{.paths = {job.file}, .feature_columns = graph::Columns()});
+  }
   return input;
 }
 
@@ -91,7 +96,7 @@ rondo::Task<> app(rondo::Rank& rank, const Job& job) {
   const rondo::Duration ranked = rank.now();
 
   const std::vector<NodeId> top = highest(score, job.top);
-  const std::vector<std::string> names = co_await graph::names_of(world, part, top);
+  const std::vector<std::string> names = co_await graph::fetch_names(world, part, top);
   if (!speaks) co_return;
 
   fmt::print("\n{}: {} nodes, {} edges\n", job.file.empty() ? "R-MAT graph" : job.file,

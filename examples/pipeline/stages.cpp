@@ -7,7 +7,11 @@ PipelinePlan read_plan(const std::string& folder) try {
   std::ifstream file(folder + "/plan.json");
   if (!file) throw std::runtime_error("cannot open it");
   const auto json = nlohmann::json::parse(file);
-  if (json.at("format_version") != 1) throw std::runtime_error("its format_version is not 1");
+  if (json.at("format") != "rondo-plan") throw std::runtime_error("it is not a plan of rondo's");
+  if (const int version = json.at("format_version"); version > 1) {
+    throw std::runtime_error("it is of format version " + std::to_string(version) +
+                             ", and this program reads only up to 1");
+  }
 
   const auto& parts = json.at("parts");
   PipelinePlan plan{std::vector<StagePlan>(parts.size()), json.at("communication")};

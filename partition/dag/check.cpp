@@ -11,7 +11,7 @@ namespace {
 
 template <class... Args>
 [[noreturn]] void reject(fmt::format_string<Args...> text, Args&&... args) {
-  throw Error(Fault::invalid_plan,
+  throw Error(Code::invalid_plan,
               "the plan is wrong: " + fmt::format(text, std::forward<Args>(args)...));
 }
 
@@ -72,12 +72,14 @@ void check(const Graph& graph, const Plan& plan) {
       for (const int input : operation.inputs) {
         const Tensor& tensor = graph.tensors.at(input);
         History& history = histories[input];
-        const bool is_given = tensor.kind == Kind::input || tensor.kind == Kind::constant;
+        const bool is_given =
+            tensor.kind == TensorKind::input || tensor.kind == TensorKind::constant;
         if (!is_given && history.maker < 0) {
           reject("{} in part {} reads {} before it is made", operation.name, k, tensor.name);
         }
         if (history.maker != k && history.last_reading_part != k) {
-          (tensor.kind == Kind::constant ? memory[k].constant : memory[k].input) += tensor.bytes;
+          (tensor.kind == TensorKind::constant ? memory[k].constant : memory[k].input) +=
+              tensor.bytes;
           if (!is_given) moved += tensor.bytes;
         }
         history.last_reading_part = k;
@@ -95,7 +97,7 @@ void check(const Graph& graph, const Plan& plan) {
     const History& history = histories[t];
     const Tensor& tensor = graph.tensors[t];
     if (history.maker < 0) continue;
-    if (tensor.kind == Kind::output || history.last_reading_part != history.maker) {
+    if (tensor.kind == TensorKind::output || history.last_reading_part != history.maker) {
       memory[history.maker].output += tensor.bytes;
     } else {
       born[history.made_at] += tensor.bytes;

@@ -5,7 +5,8 @@
 
 namespace rondo::dag {
 
-enum class Fault : std::uint8_t {
+/// What kind of failure an `Error` is. More may be added.
+enum class Code : std::uint8_t {
   invalid_argument,  ///< An option is wrong, or the output folder is taken.
   bad_input,         ///< The graph or its file makes no sense, or cannot be read.
   unknown_size,      ///< A tensor's size cannot be inferred. The message says how to supply it.
@@ -18,11 +19,11 @@ enum class Fault : std::uint8_t {
 /// Every failure of the splitter. It is not a `rondo::Error`, as the splitter needs no runtime.
 class Error : public std::runtime_error {
  public:
-  Error(Fault fault, const std::string& message) : std::runtime_error(message), fault_(fault) {}
-  Fault fault() const noexcept { return fault_; }
+  Error(Code code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  Code code() const noexcept { return code_; }
 
  private:
-  Fault fault_;
+  Code code_;
 };
 
 }  // namespace rondo::dag

@@ -7,19 +7,22 @@ namespace rondo::dag {
 
 using Bytes = std::uint64_t;
 
-enum class Kind : std::uint8_t {
+/// Where a tensor comes from.
+enum class TensorKind : std::uint8_t {
   input,         ///< The caller gives it to each part that reads it.
   constant,      ///< Each part that reads it holds a copy.
   intermediate,  ///< One operation makes it.
   output,        ///< One operation makes it, and the caller gets it. Others may read it too.
 };
 
+/// A value that operations pass on. Only its size matters.
 struct Tensor {
   std::string name;
   Bytes bytes = 0;
-  Kind kind = Kind::intermediate;
+  TensorKind kind = TensorKind::intermediate;
 };
 
+/// A step of the network, which is never divided.
 struct Operation {
   std::string name;
   std::string type;          ///< Such as "Conv". Only for people to read.

@@ -5,17 +5,20 @@
 
 namespace rondo::dag {
 
+/// How hard to search.
 enum class Strategy : std::uint8_t {
   levels,  ///< Glow's first step: parts are filled level by level.
   glow,    ///< Then Glow's moves and merges. This is the baseline.
   best,    ///< The optimum where it can be found, and never more bytes than the baseline.
 };
 
+/// What makes one plan better than another.
 enum class Objective : std::uint8_t {
   bytes,  ///< The fewest bytes moved, then the fewest parts.
   load,   ///< The least work in the busiest part, and then as for `bytes`.
 };
 
+/// The devices, and what to aim for.
 struct SplitOptions {
   /// One size for every device, or one for each of up to 64. Empty is no limit.
   std::vector<Bytes> memory;
@@ -37,6 +40,7 @@ struct Footprint {
   bool operator==(const Footprint&) const = default;
 };
 
+/// The operations that run on one device.
 struct Part {
   std::vector<int> operations;  ///< Indices into `Graph::operations`, in running order.
   int device = 0;               ///< Where sizes differ, an index into `SplitOptions::memory`.
@@ -46,6 +50,7 @@ struct Part {
   bool operator==(const Part&) const = default;
 };
 
+/// A plain value. It refers to its graph only by indices.
 struct Plan {
   SplitOptions options;     ///< What was asked for.
   std::vector<Part> parts;  ///< Each reads only from those before it.

@@ -11,10 +11,10 @@ using namespace detail;
 void check_objective(const SplitOptions& options, const Devices& devices) {
   if (options.objective != Objective::load) return;
   if (devices.count() == Devices::kAnyNumber) {
-    throw Error(Fault::invalid_argument, "an even load needs a number of devices: add --devices N");
+    throw Error(Code::invalid_argument, "an even load needs a number of devices: add --devices N");
   }
   if (options.strategy != Strategy::best) {
-    throw Error(Fault::invalid_argument, "only the strategy 'best' can even the load");
+    throw Error(Code::invalid_argument, "only the strategy 'best' can even the load");
   }
 }
 
@@ -63,7 +63,7 @@ Plan split(const Graph& graph, const SplitOptions& options) {
     chosen = best_assignment(plan, problem, chosen);
   } else if (!score_of(problem, chosen)) {
     best_assignment(plan, problem, std::nullopt);  // Says why, if no strategy would do.
-    throw Error(Fault::does_not_fit,
+    throw Error(Code::does_not_fit,
                 "Glow's method finds no plan for these devices, but --strategy best does");
   }
   fill_parts(plan, problem, *chosen);

@@ -18,10 +18,10 @@ target_compile_options(rondo_graph PRIVATE -ftree-vectorize)
 # The rest runs once a block, a file or a job. Optimising it would only make the build slower.
 set(within_a_rank
   array.cpp input.cpp part.cpp store.cpp columns/format.cpp intake/description.cpp
-  intake/raw_graph.cpp store/file.cpp store/manifest.cpp store/naming.cpp store/npy.cpp
-  store/outputs.cpp store/staging.cpp text/dialect.cpp text/header.cpp text/lookalikes.cpp
-  text/matrix_market.cpp text/other_formats.cpp text/sample.cpp text/share_reader.cpp
-  text/source_files.cpp text/text_file.cpp)
+  intake/raw_graph.cpp store/assembly.cpp store/file.cpp store/manifest.cpp store/naming.cpp
+  store/npy.cpp store/outputs.cpp store/staging.cpp text/dialect.cpp text/header.cpp
+  text/lookalikes.cpp text/matrix_market.cpp text/other_formats.cpp text/sample.cpp
+  text/share_reader.cpp text/source_files.cpp text/text_file.cpp)
 set(across_ranks
   fetch.cpp partition.cpp intake/batches.cpp intake/files.cpp names/numbering.cpp
   names/renumbering.cpp route/balance.cpp route/lookup.cpp route/owner.cpp route/placement.cpp

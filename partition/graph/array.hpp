@@ -27,6 +27,7 @@ struct DType {
   Kind kind = Kind::integer;
   std::uint32_t bytes = sizeof(std::int64_t);
 
+  /// The type of a C++ number.
   template <class T>
     requires std::is_arithmetic_v<T>
   static constexpr DType of() {
@@ -38,6 +39,7 @@ struct DType {
   }
   /// From a spelling such as "<f4" or "|u1". Throws `Code::invalid_argument` for any other type.
   static DType from_numpy(std::string_view name);
+  /// The reverse.
   std::string numpy_name() const;
 
   bool is_integer() const { return kind == Kind::integer || kind == Kind::unsigned_integer; }
@@ -80,6 +82,7 @@ class Array {
   const Shape& shape() const noexcept { return shape_; }
   std::int64_t rows() const noexcept { return shape_.empty() ? 0 : shape_.front(); }
   std::size_t row_bytes() const noexcept { return row_bytes_; }
+  /// These two views last as long as any copy or slice of the array.
   std::span<const std::byte> bytes() const noexcept { return {data_, rows() * row_bytes_}; }
   /// All elements, row after row. Throws `Code::invalid_argument` if they are not of type T.
   template <class T>

@@ -61,6 +61,7 @@ class TableBook {
   explicit TableBook(const RangeBook& ranges);
 
   int parts() const noexcept { return ranges_.parts(); }
+  /// The number of ids in all parts.
   std::int64_t total() const noexcept { return ranges_.total(); }
   const std::vector<std::int32_t>& owners() const noexcept { return owners_; }
   /// Throws `Code::invalid_argument` if no part owns `id`.

@@ -1,3 +1,4 @@
+#include <rondo/partition/graph/columns/rows.hpp>
 #include <rondo/partition/graph/fetch.hpp>
 #include <rondo/partition/graph/names/names.hpp>
 #include <rondo/partition/graph/route/lookup.hpp>
@@ -43,9 +44,7 @@ Task<Array> fetch(Communicator world, std::function<Holding()> find, std::span<c
                           fingerprint(std::as_bytes(std::span(own.book->bounds()))));
   });
   co_await team.expect_same("what to fetch", request);
-
-  const auto ask = [&](Owners& owners) { return look_up(owners, *own.book, ids, result); };
-  co_await serve(team, row_server(own.rows, own.book->begin(team.rank())), ask);
+  co_await look_up(team, *own.book, own.rows, ids, result);
   co_return result;
 }
 
@@ -73,8 +72,8 @@ Task<Array> fetch_features(Communicator world, const Part& part, std::span<const
   return detail::fetch(std::move(world), find, nodes);
 }
 
-Task<std::vector<std::string>> names_of(Communicator world, const Part& part,
-                                        std::span<const NodeId> nodes, std::string_view type) {
+Task<std::vector<std::string>> fetch_names(Communicator world, const Part& part,
+                                           std::span<const NodeId> nodes, std::string_view type) {
   const auto find = [&part, type, rank = world.rank()] {
     const NodePart& own = detail::own_nodes(part, type, rank);
     // Where names are ids, rows of no bytes still get the ids checked.

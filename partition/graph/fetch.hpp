@@ -12,7 +12,7 @@
 
 namespace rondo::graph {
 
-/// The feature row of each of `nodes`, from its owner.
+/// A new array with the feature row of each of `nodes`, from its owner.
 Task<Array> fetch_features(Communicator world, const Part& part, std::span<const NodeId> nodes,
                            std::string_view type = {});
 
@@ -21,8 +21,9 @@ Task<Array> fetch_features(Communicator world, const Part& part, std::span<const
 Task<Array> fetch_rows(Communicator world, const RangeBook& book, const Array& own,
                        std::span<const std::int64_t> ids);
 
-/// What the input called each of `nodes`.
-Task<std::vector<std::string>> names_of(Communicator world, const Part& part,
-                                        std::span<const NodeId> nodes, std::string_view type = {});
+/// What the input called each of `nodes`, in UTF-8.
+Task<std::vector<std::string>> fetch_names(Communicator world, const Part& part,
+                                           std::span<const NodeId> nodes,
+                                           std::string_view type = {});
 
 }  // namespace rondo::graph

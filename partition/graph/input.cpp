@@ -14,21 +14,15 @@ Input& Input::operator=(Input other) noexcept {
   return *this;
 }
 
-Input Input::files(std::vector<std::string> paths, const TextOptions& options) {
+Input Input::file(std::string path, const TextOptions& options) {
   Input input;
-  input.add_files(EdgeFiles{.paths = std::move(paths), .text = options});
+  input.add_files(EdgeFiles{.paths = {std::move(path)}, .text = options});
   return input;
 }
 
-Input Input::file(std::string path, const TextOptions& options) {
-  return files({std::move(path)}, options);
-}
-
-Input Input::edges(Edges share) {
+Input Input::edges(Array sources, Array destinations) {
   Input input;
-  input.set_num_nodes(share.num_nodes);
-  input.add(EdgeBatch{.sources = std::move(share.sources),
-                      .destinations = std::move(share.destinations)});
+  input.add(EdgeBatch{.sources = std::move(sources), .destinations = std::move(destinations)});
   return input;
 }
 

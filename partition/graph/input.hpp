@@ -79,19 +79,6 @@ struct NodeFiles {
   std::optional<Columns> columns;
 };
 
-/// One rank's share of a homogeneous graph with no features.
-struct Edges {
-  // A constructor makes this no aggregate, so g++ 12 cannot free one twice inside a `co_await`.
-  Edges(std::int64_t nodes, std::vector<NodeId> from, std::vector<NodeId> to)
-      : num_nodes(nodes), sources(std::move(from)), destinations(std::move(to)) {}
-
-  /// In the whole graph.
-  std::int64_t num_nodes;
-  /// Edge i runs from `sources[i]` to `destinations[i]`.
-  std::vector<NodeId> sources;
-  std::vector<NodeId> destinations;
-};
-
 namespace detail {
 
 class Partitioner;
@@ -110,7 +97,8 @@ struct Request {
 }  // namespace detail
 
 /// The graph to partition. It owns what it is given, and nothing is read or checked until then.
-/// Move it into the call, so that its memory can be freed as it is used.
+/// Move it into the call, so that its memory can be freed as it is used. Copies share the arrays,
+/// which are then left alone.
 ///
 /// Batches are this rank's own, and a rank may have none. Files, counts and owners are the same on
 /// every rank, and each rank reads its share of the files.
@@ -122,16 +110,18 @@ class Input {
   Input& operator=(Input other) noexcept;
   ~Input();
 
-  /// The edges of a homogeneous graph.
-  static Input files(std::vector<std::string> paths, const TextOptions& options = {});
+  /// A homogeneous graph in one file of edges. `add_files` takes shards, columns and features.
   static Input file(std::string path, const TextOptions& options = {});
-  static Input edges(Edges share);
+  /// This rank's edges of a homogeneous graph. `add` takes features and types too.
+  static Input edges(Array sources, Array destinations);
   /// The graph that a JSON file describes.
   static Input described(std::string path);
 
+  /// Adds some of this rank's rows, which are not copied.
   void add(Batch batch);
   /// Streams are drained in order, and their batches come after the others.
   void add_stream(BatchStream stream);
+  /// Each array of each type may be given once: by batches, or by one call of these.
   void add_files(EdgeFiles files);
   void add_files(NodeFiles files);
 

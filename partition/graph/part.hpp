@@ -21,10 +21,13 @@ struct Timings {
 
 /// What a partitioning came to. The books are the same on every rank.
 struct Summary {
+  /// The end whose owner got each message edge.
   End by = End::source;
+  /// By type. A homogeneous graph has one, "".
   std::map<std::string, RangeBook> nodes;
   /// An edge's id is its place in its part, counted on from the parts before.
   std::map<EdgeType, RangeBook> edges;
+  /// All zero in what a `Store` gives.
   Timings timings;
 
   int parts() const noexcept { return nodes.empty() ? 0 : nodes.begin()->second.parts(); }
@@ -62,9 +65,12 @@ struct EdgePart {
   std::optional<Array> features;
   /// What `EdgeBatch::ids` gave.
   std::optional<Array> ids;
+  /// With `PartitionOptions::csr`, for message edges.
   std::optional<Csr> csr;
+  /// As for nodes.
   std::vector<std::string> feature_names;
 
+  /// The two rows of `index`, which last as long as it does.
   std::span<const NodeId> sources() const { return index[0].values<NodeId>(); }
   std::span<const NodeId> destinations() const { return index[1].values<NodeId>(); }
 };
@@ -77,6 +83,7 @@ struct Part {
   End by = End::source;
   std::map<std::string, NodePart> node_types;
   std::map<EdgeType, EdgePart> edge_types;
+  /// All zero in what a `Store` gives.
   Timings timings;
 
   /// The defaults are the types of a homogeneous graph. Each throws `Code::invalid_argument` if the
@@ -85,7 +92,7 @@ struct Part {
   const EdgePart& edges(const EdgeType& type) const;
   const EdgePart& edges(Role role = Role::message) const;
   /// What the input called a node, in UTF-8. Throws `Code::invalid_argument` if the node is not in
-  /// this part; `names_of` finds any.
+  /// this part; `fetch_names` finds any.
   std::string name(NodeId node, std::string_view type = {}) const;
 };
 

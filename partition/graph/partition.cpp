@@ -7,6 +7,7 @@
 #include <rondo/partition/graph/partition.hpp>
 #include <rondo/partition/graph/route/balance.hpp>
 #include <rondo/partition/graph/route/placement.hpp>
+#include <rondo/partition/graph/store/assembly.hpp>
 #include <rondo/partition/graph/store/naming.hpp>
 #include <rondo/partition/graph/store/publishing.hpp>
 
@@ -325,7 +326,7 @@ Task<Part> partition(Communicator world, Input input, PartitionOptions options) 
   co_return co_await partitioner.into_memory();
 }
 
-Task<Summary> partition_into(Communicator world, Input input, std::string folder,
+Task<Summary> partition_into(Communicator world, std::string folder, Input input,
                              PartitionOptions options) {
   detail::Partitioner partitioner(std::move(world), input, options);
   co_return co_await partitioner.into_folder(folder);

@@ -17,7 +17,7 @@ Task<Part> partition(Communicator world, Input input, PartitionOptions options =
 /// The same, but writes the parts to `folder`, which all ranks must share, and never holds a part
 /// in memory. The folder appears, synced, once it is whole. Anything there already, except an
 /// empty folder or what `force` allows, is refused before the input is read.
-Task<Summary> partition_into(Communicator world, Input input, std::string folder,
+Task<Summary> partition_into(Communicator world, std::string folder, Input input,
                              PartitionOptions options = {});
 
 }  // namespace rondo::graph

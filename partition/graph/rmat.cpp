@@ -41,7 +41,7 @@ NodeId scattered(std::uint64_t id, int scale) {
 
 }  // namespace
 
-Edges rmat(const RmatOptions& options, int share, int shares) {
+EdgeBatch rmat(const RmatOptions& options, int share, int shares) {
   if (options.scale < 1 || options.scale > 40) {
     throw Error(Code::invalid_argument,
                 fmt::format("an R-MAT graph's scale is from 1 to 40, not {}", options.scale));
@@ -49,9 +49,10 @@ Edges rmat(const RmatOptions& options, int share, int shares) {
   const RangeBook book = RangeBook::even(options.edges, shares);
   const std::int64_t begin = book.begin(share);
   const std::int64_t end = book.end(share);
-  Edges edges(std::int64_t{1} << options.scale, {}, {});
-  edges.sources.reserve(end - begin);
-  edges.destinations.reserve(end - begin);
+  std::vector<NodeId> sources;
+  std::vector<NodeId> destinations;
+  sources.reserve(end - begin);
+  destinations.reserve(end - begin);
 
   for (std::int64_t run = begin / kRunEdges; run * kRunEdges < end; ++run) {
     std::seed_seq seeds{options.seed, options.seed >> 32, static_cast<std::uint64_t>(run)};
@@ -59,11 +60,11 @@ Edges rmat(const RmatOptions& options, int share, int shares) {
     for (std::int64_t edge = run * kRunEdges; edge < std::min(end, (run + 1) * kRunEdges); ++edge) {
       const auto [source, destination] = draw_edge(random, options.scale);
       if (edge < begin) continue;
-      edges.sources.push_back(scattered(source, options.scale));
-      edges.destinations.push_back(scattered(destination, options.scale));
+      sources.push_back(scattered(source, options.scale));
+      destinations.push_back(scattered(destination, options.scale));
     }
   }
-  return edges;
+  return {.sources = std::move(sources), .destinations = std::move(destinations)};
 }
 
 }  // namespace rondo::graph

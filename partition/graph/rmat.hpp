@@ -13,7 +13,8 @@ struct RmatOptions {
 
 /// Share number `share` of `shares` of an R-MAT graph (Chakrabarti, Zhan and Faloutsos), with
 /// Graph500's probabilities. Laid end to end, the shares are the same edges however many there
-/// are. Throws `Code::invalid_argument` if an argument is out of range.
-Edges rmat(const RmatOptions& options, int share = 0, int shares = 1);
+/// are. The ids are int64, and some nodes have no edge. Throws `Code::invalid_argument` if an
+/// argument is out of range.
+EdgeBatch rmat(const RmatOptions& options, int share = 0, int shares = 1);
 
 }  // namespace rondo::graph

@@ -1,6 +1,6 @@
 #include <rondo/partition/graph/columns/rows.hpp>
 #include <rondo/partition/graph/store.hpp>
-#include <rondo/partition/graph/store/manifest.hpp>
+#include <rondo/partition/graph/store/assembly.hpp>
 #include <rondo/partition/graph/store/naming.hpp>
 #include <rondo/partition/graph/store/npy.hpp>
 #include <rondo/runtime/error.hpp>

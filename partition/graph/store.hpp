@@ -28,6 +28,7 @@ class Store {
   /// Reads the manifest.
   explicit Store(std::string folder);
 
+  /// The books. The reference lasts as long as any copy of the store.
   const Summary& summary() const noexcept;
   /// Maps a part's arrays, read-only, and checks their sizes and shapes but not their contents.
   /// They last as long as any copy of them, even if the folder is replaced.

@@ -266,7 +266,7 @@ void bind_graph(nb::module_& module) {
     graph::PartitionOptions options = held.view();
     options.parts = parts;
     options.force = force;
-    world.job->run(graph::partition_into(world.ranks(), std::move(input), folder, options));
+    world.job->run(graph::partition_into(world.ranks(), folder, std::move(input), options));
   });
   module.def("load_part", [](const Path& folder, int index) {
     std::optional<WithoutGil> released(std::in_place);

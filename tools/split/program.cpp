@@ -81,7 +81,7 @@ struct Split : SplitArguments {
     try {
       return step();
     } catch (const dag::Error& error) {
-      if (error.fault() == dag::Fault::invalid_argument) throw UsageError(error.what());
+      if (error.code() == dag::Code::invalid_argument) throw UsageError(error.what());
       throw;
     }
   }

@@ -1,4 +1,4 @@
-set(files json_graph.cpp model.cpp ports.cpp report.cpp)
+set(files files.cpp json_graph.cpp model.cpp ports.cpp report.cpp)
 set(onnx_files
   onnx/corrections.cpp onnx/functions.cpp onnx/onnx_model.cpp onnx/operators.cpp
   onnx/part_writer.cpp onnx/proto.cpp onnx/shapes.cpp onnx/values.cpp onnx/weights.cpp)

@@ -12,7 +12,7 @@ namespace {
 /// An object of the file, and what to call it in an error.
 struct Entry {
   [[noreturn]] void refuse(const std::string& why) const {
-    throw Error(Fault::bad_input, fmt::format("{}: {}", title, why));
+    throw Error(Code::bad_input, fmt::format("{}: {}", title, why));
   }
   bool has(const char* key) const { return json.contains(key) && !json[key].is_null(); }
   const nlohmann::json& at(const char* key) const {
@@ -47,12 +47,12 @@ Entry named_entry(const nlohmann::json& json, const char* what, std::size_t inde
                       Entry{json, fmt::format("{} number {}", what, index + 1)}.text("name"))};
 }
 
-Kind kind_of(const Entry& tensor) {
+TensorKind kind_of(const Entry& tensor) {
   const std::string kind = lower_case(tensor.text("kind"));
-  if (kind == "input") return Kind::input;
-  if (kind == "constant") return Kind::constant;
-  if (kind == "intermediate") return Kind::intermediate;
-  if (kind == "output") return Kind::output;
+  if (kind == "input") return TensorKind::input;
+  if (kind == "constant") return TensorKind::constant;
+  if (kind == "intermediate") return TensorKind::intermediate;
+  if (kind == "output") return TensorKind::output;
   tensor.refuse(fmt::format("\"kind\" is input, constant, intermediate or output, not '{}'", kind));
 }
 
@@ -64,11 +64,12 @@ std::unique_ptr<Source> read_json(std::istream& file) {
     json = nlohmann::json::parse(file, nullptr, true, /*ignore_comments=*/true);
   } catch (const nlohmann::json::exception& error) {
     const std::string_view text = error.what();
-    throw Error(Fault::bad_input, std::string(text.substr(text.find(' ') + 1)));
+    throw Error(Code::bad_input, std::string(text.substr(text.find(' ') + 1)));
   }
   const Entry top{json, "the graph"};
   if (top.has("format_version") && top.amount("format_version") != 1) {
-    top.refuse("this rondo reads only format_version 1");
+    top.refuse(fmt::format("it is of format version {}, and this rondo reads only up to 1",
+                           top.amount("format_version")));
   }
 
   auto source = std::make_unique<Source>();

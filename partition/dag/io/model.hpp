@@ -10,6 +10,7 @@ namespace detail {
 class Source;
 }
 
+/// A tensor's extent in each dimension, and the type of its elements.
 struct Shape {
   std::vector<std::int64_t> dims;
   std::string type;  ///< Such as "float32" or "int64". Needed only where it cannot be inferred.
@@ -30,17 +31,18 @@ class Model {
  public:
   /// Reads a JSON graph if the name ends in ".json", and otherwise an ONNX model. Weights in
   /// external files are not loaded, so those files must stay until `write` is done. Throws
-  /// `Fault::bad_input`, `unknown_size`, `invalid_argument` or `unsupported`.
+  /// `Code::bad_input`, `unknown_size`, `invalid_argument` or `unsupported`.
   static Model read(const std::filesystem::path& path, const ReadOptions& options = {});
 
+  /// It lasts as long as any copy of the model.
   const Graph& graph() const noexcept;
 
   /// Makes `folder`, whole or not at all, with plan.json, plan.dot and for ONNX each part-K.onnx.
-  /// Throws `Fault::invalid_plan`, `Fault::system`, or `Fault::invalid_argument` if anything but an
+  /// Throws `Code::invalid_plan`, `Code::system`, or `Code::invalid_argument` if anything but an
   /// empty folder is there.
   void write(const Plan& plan, const std::filesystem::path& folder) const;
 
-  /// The text of plan.json. These three throw `Fault::invalid_plan` for another graph's plan.
+  /// The text of plan.json. These three throw `Code::invalid_plan` for another graph's plan.
   std::string json(const Plan& plan) const;
   /// A Graphviz picture of the parts and what passes between them.
   std::string dot(const Plan& plan) const;

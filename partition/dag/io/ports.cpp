@@ -17,10 +17,10 @@ Ports::Ports(const Graph& graph, const Plan& plan)
     }
   }
   for (int tensor = 0; tensor < std::ssize(graph.tensors); ++tensor) {
-    const Kind kind = graph.tensors[tensor].kind;
-    if (kind == Kind::constant) continue;
+    const TensorKind kind = graph.tensors[tensor].kind;
+    if (kind == TensorKind::constant) continue;
     for (const int part : receivers[tensor]) inputs[part].push_back(tensor);
-    if (maker[tensor] >= 0 && (kind == Kind::output || !receivers[tensor].empty())) {
+    if (maker[tensor] >= 0 && (kind == TensorKind::output || !receivers[tensor].empty())) {
       outputs[maker[tensor]].push_back(tensor);
     }
   }

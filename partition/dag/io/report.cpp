@@ -129,7 +129,7 @@ std::string Model::json(const Plan& plan) const {
       outputs.push_back({{"name", tensor.name},
                          {"bytes", tensor.bytes},
                          {"to", ports.receivers[index]},
-                         {"is_result", tensor.kind == Kind::output}});
+                         {"is_result", tensor.kind == TensorKind::output}});
     }
     Json operations = Json::array();
     for (const int index : part.operations) operations.push_back(graph().operations[index].name);
@@ -147,7 +147,8 @@ std::string Model::json(const Plan& plan) const {
                      {"outputs", std::move(outputs)},
                      {"operations", std::move(operations)}});
   }
-  const Json whole = {{"format_version", kPlanFormatVersion},
+  const Json whole = {{"format", "rondo-plan"},
+                      {"format_version", kPlanFormatVersion},
                       {"strategy", kStrategyNames[static_cast<int>(plan.options.strategy)]},
                       {"objective", plan.options.objective == Objective::load ? "load" : "bytes"},
                       {"count_live", graph().count_live},
@@ -184,7 +185,7 @@ std::string Model::dot(const Plan& plan) const {
     }
     std::vector<int> results = ports.outputs[k];
     std::erase_if(results,
-                  [&](int tensor) { return graph().tensors[tensor].kind != Kind::output; });
+                  [&](int tensor) { return graph().tensors[tensor].kind != TensorKind::output; });
     if (results.empty()) continue;
     text += fmt::format(
         "  outputs{0} [shape=oval, label=outputs];\n  part{0} -> outputs{0} [label=\"{1}\"];\n", k,

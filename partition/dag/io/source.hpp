@@ -1,7 +1,6 @@
 #pragma once
+#include <rondo/partition/dag/io/files.hpp>
 #include <rondo/partition/dag/io/model.hpp>
-
-#include <fstream>
 
 namespace rondo::dag::detail {
 
@@ -19,11 +18,6 @@ class Source {
 std::unique_ptr<Source> read_json(std::istream& file);
 std::unique_ptr<Source> read_onnx(std::istream& file, const std::filesystem::path& path,
                                   const ReadOptions& options);
-
-/// Throws `Fault::bad_input` unless `path` is a file that can be read.
-std::ifstream open_to_read(const std::filesystem::path& path);
-/// Closes `file` and waits until it is on disk. Throws `Fault::system` if any write failed.
-void finish_writing(std::ofstream& file, const std::filesystem::path& path);
 
 std::string lower_case(std::string text);
 

@@ -78,12 +78,12 @@ Assignment tightest_fit_or_throw(const Problem& problem, bool is_proved) {
     const std::string more = fmt::format(
         "--devices {}{}", fewest.score.parts,
         devices.are_alike() ? "" : " with --memory " + size_argument(devices.largest()));
-    throw Error(Fault::does_not_fit, fmt::format("{}; try {}, or {}", verdict, more, memory));
+    throw Error(Code::does_not_fit, fmt::format("{}; try {}, or {}", verdict, more, memory));
   }
   const Outcome finest = count == 0 ? least : search({network, Devices({}, 0), Goal::memory}, {});
   const std::string cause =
       finest.score.cost > devices.largest() ? name_too_big(problem, *finest.best) : verdict;
-  throw Error(Fault::does_not_fit, fmt::format("{}; try {}", cause, memory));
+  throw Error(Code::does_not_fit, fmt::format("{}; try {}", cause, memory));
 }
 
 }  // namespace rondo::dag::detail

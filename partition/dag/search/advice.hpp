@@ -4,7 +4,7 @@
 namespace rondo::dag::detail {
 
 /// For when a search found no plan. Looks for the plans with the fewest parts and with the least
-/// memory, and gives one that fits after all. Otherwise throws `Fault::does_not_fit` with what they
+/// memory, and gives one that fits after all. Otherwise throws `Code::does_not_fit` with what they
 /// need. As a second try takes these same steps, the advice always works. `is_proved` says that no
 /// plan exists.
 Assignment tightest_fit_or_throw(const Problem& problem, bool is_proved);

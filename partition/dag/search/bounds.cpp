@@ -13,7 +13,7 @@ Bytes unavoidable_memory(const Network& network, const Network::Step& step) {
   for (const auto* values : {&step.inputs, &step.outputs}) {
     for (const int index : *values) {
       const Network::Value& value = network.values[index];
-      if (value.kind != Kind::intermediate || network.graph.count_live) memory += value.bytes;
+      if (value.kind != TensorKind::intermediate || network.graph.count_live) memory += value.bytes;
     }
   }
   return memory;

@@ -11,9 +11,9 @@ namespace rondo::dag::detail {
 
 Devices::Devices(const std::vector<Bytes>& memory, int count) : count_(count) {
   const int listed = static_cast<int>(memory.size());
-  if (count < 0) throw Error(Fault::invalid_argument, "the number of devices is negative");
+  if (count < 0) throw Error(Code::invalid_argument, "the number of devices is negative");
   if (listed > 1 && count != 0 && count != listed) {
-    throw Error(Fault::invalid_argument,
+    throw Error(Code::invalid_argument,
                 fmt::format("--devices is {}, but --memory has {} sizes", count, listed));
   }
   if (count == 0) count_ = listed > 1 ? listed : kAnyNumber;
@@ -22,7 +22,7 @@ Devices::Devices(const std::vector<Bytes>& memory, int count) : count_(count) {
     return;
   }
   if (listed > 64) {
-    throw Error(Fault::invalid_argument,
+    throw Error(Code::invalid_argument,
                 fmt::format("at most 64 devices can differ in memory, not {}", listed));
   }
   // They are taken from the back, so of two equal devices the one listed first goes last.

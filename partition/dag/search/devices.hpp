@@ -19,7 +19,7 @@ class Devices {
     std::uint64_t which = 0;  ///< Where sizes differ, bit i is the i-th largest device.
   };
 
-  /// The arguments are `SplitOptions`'s. Throws `Fault::invalid_argument`.
+  /// The arguments are `SplitOptions`'s. Throws `Code::invalid_argument`.
   Devices(const std::vector<Bytes>& memory, int count);
 
   int count() const noexcept { return count_; }

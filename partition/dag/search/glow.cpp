@@ -27,7 +27,7 @@ bool move_to_its_inputs(const Network& network, Placement& placement, int index)
   const int to = placement.part_of(step.before.front());
   const auto is_elsewhere = [&](int earlier) { return placement.part_of(earlier) != to; };
   const auto would_be_duplicated = [&](int input) {
-    return network.values[input].kind == Kind::constant && placement.reads(input, from) > 1 &&
+    return network.values[input].kind == TensorKind::constant && placement.reads(input, from) > 1 &&
            placement.reads(input, to) == 0;
   };
   if (to == from || std::ranges::any_of(step.before, is_elsewhere) ||

@@ -50,18 +50,18 @@ class GrowingPart {
       const Bytes bytes = kSign * input.bytes;
       const int nth_reader = kSign > 0 ? ++reads_[input.value] : reads_[input.value]--;
       if (input.maker >= 0 && has_[input.maker]) {
-        if (nth_reader < input.reader_count || input.kind == Kind::output) continue;
+        if (nth_reader < input.reader_count || input.kind == TensorKind::output) continue;
         sent_ -= bytes;
         hold(input.maker, input.last_reader, bytes);
       } else if (nth_reader == 1) {
-        (input.kind == Kind::constant ? constant_ : input_) += bytes;
+        (input.kind == TensorKind::constant ? constant_ : input_) += bytes;
         if (input.maker >= 0) received_ += bytes;
       }
     }
     Bytes fleeting = step.scratch;
     for (int i = step.first_output; i < step.end; ++i) {
       const Network::Use& output = network_.uses[i];
-      if (output.kind == Kind::output) {
+      if (output.kind == TensorKind::output) {
         results_ += kSign * output.bytes;
       } else if (output.reader_count == 0) {
         fleeting += output.bytes;

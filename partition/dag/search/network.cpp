@@ -15,9 +15,9 @@ std::vector<int> distinct(std::vector<int> items) {
   return items;
 }
 
-[[noreturn]] void malformed(const std::string& why) { throw Error(Fault::bad_input, why); }
+[[noreturn]] void malformed(const std::string& why) { throw Error(Code::bad_input, why); }
 
-bool is_given(Kind kind) { return kind == Kind::input || kind == Kind::constant; }
+bool is_given(TensorKind kind) { return kind == TensorKind::input || kind == TensorKind::constant; }
 
 const Tensor& tensor_of(const Graph& graph, const Operation& operation, int index) {
   if (index < 0 || index >= std::ssize(graph.tensors)) {
@@ -62,7 +62,7 @@ std::vector<std::vector<int>> dependencies(const Graph& graph) {
     }
   }
   for (std::size_t t = 0; t < makers.size(); ++t) {
-    if (graph.tensors[t].kind == Kind::output && makers[t] < 0) {
+    if (graph.tensors[t].kind == TensorKind::output && makers[t] < 0) {
       malformed(fmt::format("nothing makes the output {}", graph.tensors[t].name));
     }
   }
@@ -128,7 +128,8 @@ Network::Network(const Graph& source) : graph(source) {
     steps.push_back(std::move(step));
   }
   for (const Value& value : values) {
-    if (value.kind == Kind::intermediate || (value.maker < 0 && value.readers.empty())) continue;
+    if (value.kind == TensorKind::intermediate || (value.maker < 0 && value.readers.empty()))
+      continue;
     steps[value.maker >= 0 ? value.maker : value.readers.back()].weight += value.bytes;
     weight += value.bytes;
   }

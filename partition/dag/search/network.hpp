@@ -9,7 +9,7 @@ struct Network {
   struct Value {
     Bytes bytes = 0;
     int maker = -1;
-    Kind kind = Kind::intermediate;
+    TensorKind kind = TensorKind::intermediate;
     std::vector<int> readers;
   };
   struct Step {
@@ -33,7 +33,7 @@ struct Network {
     int maker;
     int reader_count;
     int last_reader;
-    Kind kind;
+    TensorKind kind;
   };
   struct Digest {
     std::uint64_t work;
@@ -43,7 +43,7 @@ struct Network {
     int end;
   };
 
-  /// Throws `Fault::bad_input`.
+  /// Throws `Code::bad_input`.
   explicit Network(const Graph& source);
   int size() const noexcept { return static_cast<int>(steps.size()); }
   /// All that `step` makes.
@@ -62,7 +62,7 @@ struct Network {
 using Assignment = std::vector<int>;
 
 /// Orders items so that each follows those `before` it, always taking the lowest that is ready.
-/// Throws `Fault::bad_input` for a cycle, with the name of an item on it.
+/// Throws `Code::bad_input` for a cycle, with the name of an item on it.
 std::vector<int> running_order(const std::vector<std::vector<int>>& before,
                                const std::vector<std::string>& names);
 

@@ -59,7 +59,7 @@ std::pair<int, int> Placement::range_of(int index) const {
 
 bool Placement::stays_inside(int index) const {
   const Network::Value& value = network_.values[index];
-  return value.kind == Kind::intermediate &&
+  return value.kind == TensorKind::intermediate &&
          reads(index, part_of_[value.maker]) == std::ssize(value.readers);
 }
 

@@ -47,12 +47,12 @@ Graph graph_of(const Network& whole, const std::vector<int>& kept) {
     Bytes own = 0;
     for (const int input : step.inputs) {
       const Tensor& tensor = graph.tensors[input];
-      const bool is_given = tensor.kind == Kind::constant || tensor.kind == Kind::input;
+      const bool is_given = tensor.kind == TensorKind::constant || tensor.kind == TensorKind::input;
       if (is_given && whole.values[input].readers.size() == 1) own += tensor.bytes;
     }
     for (const int output : step.outputs) {
       Tensor& tensor = graph.tensors[output];
-      tensor = {{}, std::min(tensor.bytes, own), Kind::constant};
+      tensor = {{}, std::min(tensor.bytes, own), TensorKind::constant};
       own -= tensor.bytes;
     }
   }

@@ -77,11 +77,11 @@ class Section {
 void describe_nodes(const std::string& type, const json& fields,
                     const std::filesystem::path& folder, Request& request) {
   const Section section(fields, fmt::format("node type \"{}\"", type), folder,
-                        "count features labels owners id feature_columns label_columns header "
-                        "separator decimal float32");
-  if (section.has("count")) {
-    if (!fields["count"].is_number_unsigned()) section.refuse("count", "a whole number");
-    request.num_nodes[type] = fields["count"];
+                        "num_nodes features labels owners id feature_columns label_columns "
+                        "header separator decimal float32");
+  if (section.has("num_nodes")) {
+    if (!fields["num_nodes"].is_number_unsigned()) section.refuse("num_nodes", "a whole number");
+    request.num_nodes[type] = fields["num_nodes"];
   }
   const auto add = [&](const char* key, NodeData holds, const char* columns) {
     if (!section.has(key)) return;
@@ -135,9 +135,13 @@ json parse_strictly(const std::string& text) {
 }
 
 void describe_graph(const json& fields, const std::filesystem::path& folder, Request& request) {
+  // A later version may well have keys that this one would refuse.
+  if (fields.contains("format_version") && fields["format_version"] != 1) {
+    throw std::runtime_error(
+        fmt::format("it is of format version {}, and this rondo reads only up to 1",
+                    fields["format_version"].dump()));
+  }
   const Section section(fields, "a graph's description", folder, "format_version nodes edges");
-  if (section.has("format_version") && fields["format_version"] != 1)
-    section.refuse("format_version", "1");
   if (!section.has("edges") || !fields["edges"].is_array()) section.refuse("edges", "a list");
   std::size_t number = 0;
   for (const json& edges : fields["edges"]) describe_edges(++number, edges, folder, request);

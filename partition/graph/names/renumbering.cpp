@@ -1,4 +1,5 @@
 #include <rondo/partition/graph/columns/pages.hpp>
+#include <rondo/partition/graph/columns/rows.hpp>
 #include <rondo/partition/graph/names/renumbering.hpp>
 #include <rondo/partition/graph/route/lookup.hpp>
 
@@ -9,21 +10,24 @@
 namespace rondo::graph::detail {
 namespace {
 
-Task<> translate(Owners& owners, const RangeBook& holders, const std::vector<Keys*>& keys,
-                 const ColumnMaker& make_column) {
+/// Replaces each of `keys` by its row of the table, of which this rank holds `new_ids`.
+Task<> translate(Team& team, const RangeBook& holders, const Array& new_ids,
+                 const std::vector<Keys*>& keys, const ColumnMaker& make_column) {
   constexpr std::int64_t kAtATime = 16 * kBlockRows;
-  Team& team = owners.team();
   Buffer buffer;
   PageRecycler pages;
   const Array fresh = Numbers(kAtATime);
   for (Keys* column : keys) {
     const std::shared_ptr<GrowingColumn> result = make_column({});
     const std::int64_t rows = column->ids->rows();
-    for (std::int64_t first = 0; first < rows && !team.failed(); first += kAtATime) {
+    const Numbers all = co_await team.gather(rows);
+    // A rank that has run out of rows, or has failed, still answers the others.
+    for (std::int64_t first = 0, end = std::ranges::max(all); first < end; first += kAtATime) {
       const std::int64_t count = std::min(kAtATime, rows - first);
       std::span<const NodeId> old;
-      co_await team.work([&] { old = column->ids->ids(first, count, buffer); });
-      co_await look_up(owners, holders, old, fresh);
+      if (count > 0) co_await team.work([&] { old = column->ids->ids(first, count, buffer); });
+      co_await look_up(team, holders, new_ids, old, fresh);
+      if (count <= 0) continue;
       co_await team.work([&] {
         result->append(fresh.slice(0, count));
         column->ids->release(first, count, pages);
@@ -80,8 +84,8 @@ Task<RangeBook> renumber(Team& team, const NodeTable& owners, int parts,
     NodeId* id = &writable<NodeId>(new_ids)[first];
     for (const std::int64_t part : column.ids(first, count, buffer)) *id++ = next[part]++;
   });
-  co_await serve(team, row_server(new_ids, holders.begin(team.rank())),
-                 [&](Owners& peers) { return translate(peers, holders, keys, make_column); });
+  co_await translate(team, holders, new_ids, keys, make_column);
+  co_await team.agree();
   co_return book;
 }
 

@@ -5,7 +5,7 @@
 
 namespace rondo::graph::detail {
 
-/// All that ever travels between ranks: rows on their way to a part, names, or a question.
+/// What an owner actor takes: rows on their way to a part, or names to enrol or to number.
 struct Chunk {
   std::int64_t part = 0;
   /// Where in that part the rows belong.

@@ -1,14 +1,11 @@
 #pragma once
-#include <rondo/partition/graph/columns/rows.hpp>
-#include <rondo/partition/graph/route/owner.hpp>
+#include <rondo/partition/graph/route/team.hpp>
 
 namespace rondo::graph::detail {
 
-/// Answers `look_up` from `rows`, which are those of the ids from `first` on.
-ChunkHandler row_server(Array rows, std::int64_t first);
-
-/// Fills `result` with the row of each of `ids`, from the rank that `holders` names for it.
-Task<> look_up(Owners& owners, const RangeBook& holders, std::span<const std::int64_t> ids,
-               const Array& result);
+/// Fills `result` with the row of each of `ids`, from the rank that `holders` names for it. `own`
+/// has this rank's rows. Every rank calls it, once all have agreed that their arrays are sound.
+Task<> look_up(Team& team, const RangeBook& holders, const Array& own,
+               std::span<const std::int64_t> ids, const Array& result);
 
 }  // namespace rondo::graph::detail

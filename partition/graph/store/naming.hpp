@@ -1,8 +1,8 @@
 #pragma once
 // Every array of a part has a name, such as "paper/node_features", on disk and in memory alike.
-#include <rondo/partition/graph/store/manifest.hpp>
+#include <rondo/partition/graph/edge_type.hpp>
 
-#include <functional>
+#include <string_view>
 
 namespace rondo::graph::detail {
 
@@ -28,11 +28,5 @@ std::string array_name(const EdgeType& type, std::string_view array);
 std::string part_folder(int part);
 /// An array's path within the store.
 std::string file_name(int part, const std::string& array);
-
-/// Puts a part together from the arrays that `find` has. Throws `Code::bad_input`, naming `place`,
-/// if they do not fit the books.
-Part assemble_part(const Manifest& manifest, int index,
-                   const std::function<std::optional<Array>(const std::string&)>& find,
-                   const std::string& place);
 
 }  // namespace rondo::graph::detail

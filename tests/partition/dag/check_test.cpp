@@ -18,7 +18,7 @@ TEST_CASE("the checker accepts a plan worked out by hand, and names each way to 
   const auto spoilt = [&](const std::function<void(Plan&)>& change) {
     Plan plan = sound;
     change(plan);
-    return failure_of(Fault::invalid_plan, [&] { check(graph, plan); });
+    return failure_of(Code::invalid_plan, [&] { check(graph, plan); });
   };
   CHECK_THAT(spoilt([](Plan& p) { p.parts.pop_back(); }), contains("op2 is placed 0 times"));
   CHECK_THAT(spoilt([](Plan& p) { p.parts[1].operations = {1, 2}; }), contains("placed 2 times"));

@@ -121,7 +121,7 @@ TEST_CASE("a JSON graph may be saved in other ways, and a wrong one is refused w
   check_wrong("[\"x\"", "[\"z\"", "operation first: there is no tensor z");
   check_wrong("[\"x\"", "[\"y\"", "a cycle through first");
   check_wrong("\"ops\"", "\"nodes\"", "g.JSON: the graph: \"ops\" is missing");
-  check_wrong("{", "{\"format_version\": 2,", "only format_version 1");
+  check_wrong("{", "{\"format_version\": 2,", "format version 2, and this rondo reads only");
   check_wrong("]}]}", "", "g.JSON: parse error at line 13");
   here.check_refused(1, options, "[1]", "\"tensors\" is missing");
 }
@@ -179,6 +179,29 @@ TEST_CASE("the pipeline example sends the plan's bytes, and holds few batches at
   const Finished wrong = run("3", "shm");
   CHECK(wrong.code == 1);
   CHECK_THAT(wrong.err, contains("but the plan says 7001550"));
+}
+
+TEST_CASE("a plan of version 1 still runs and is still written, and a later one is refused") {
+  if (!HAS_PIPELINE) return skip("the examples are not built");
+  const std::string version_1 = HERE "/version_1";
+  const auto run = [](const std::string& folder) {
+    return run_process({program("rondo"), "run", "-n", "2", program("pipeline"), folder, "3"});
+  };
+  CHECK_THAT(run(version_1).out, contains("3 batches sent 256 bytes each, as planned"));
+
+  const TemporaryFolder folder;
+  const Finished made =
+      run_process({program("make_plan"), version_1 + "/graph.json", folder / "parts", "1"});
+  CHECK_THAT(made.out, contains("Bytes moved: 256."));
+  const std::string then = read_file(version_1 + "/plan.json");
+  const auto now = nlohmann::json::parse(read_file(folder / "parts/plan.json"));
+  for (const auto& change : nlohmann::json::diff(nlohmann::json::parse(then), now)) {
+    INFO(change.dump());
+    CHECK(change["op"] == "add");
+  }
+
+  folder.write("plan.json", replaced(then, "\"format_version\": 1", "\"format_version\": 2"));
+  CHECK_THAT(run(folder.path()).err, contains("format version 2, and this program reads only"));
 }
 
 TEST_CASE("parts pass the ONNX checker, and give the model's outputs in ONNX Runtime") {

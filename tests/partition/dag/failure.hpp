@@ -7,12 +7,12 @@ namespace rondo::test {
 
 /// The message of the error that `action` must throw.
 template <class Action>
-std::string failure_of(dag::Fault fault, Action action) {
+std::string failure_of(dag::Code code, Action action) {
   try {
     action();
   } catch (const dag::Error& error) {
     INFO(error.what());
-    CHECK(error.fault() == fault);
+    CHECK(error.code() == code);
     return error.what();
   }
   return "nothing was thrown";

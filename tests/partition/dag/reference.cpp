@@ -9,7 +9,7 @@ namespace rondo::test {
 namespace {
 
 using dag::Bytes;
-using dag::Kind;
+using dag::TensorKind;
 using Set = unsigned;  // Of operations, or of groups.
 
 class Exhaustion {
@@ -88,7 +88,7 @@ class Exhaustion {
         if ((readers_[t] & group) == 0) continue;
         cost.read += bytes;
         if (makers_[t] != 0) cost.received += bytes;
-      } else if (graph_.tensors[t].kind == Kind::output || (readers_[t] & ~group) != 0) {
+      } else if (graph_.tensors[t].kind == TensorKind::output || (readers_[t] & ~group) != 0) {
         cost.memory += bytes;
       } else {
         const int end = static_cast<int>(std::bit_width(readers_[t] | makers_[t]));
@@ -122,7 +122,7 @@ class Exhaustion {
   std::vector<Set> groups_;
 };
 
-int add_tensor(dag::Graph& graph, Bytes bytes, Kind kind) {
+int add_tensor(dag::Graph& graph, Bytes bytes, TensorKind kind) {
   graph.tensors.push_back({std::to_string(graph.tensors.size()).insert(0, 1, 't'), bytes, kind});
   return static_cast<int>(graph.tensors.size()) - 1;
 }
@@ -143,8 +143,8 @@ std::optional<Rating> exhaustive_optimum(const dag::Graph& graph,
 
 dag::Graph random_graph(std::mt19937& random, int operations) {
   dag::Graph graph{.count_live = random() % 2 == 0};
-  const int input = add_tensor(graph, random() % 20, Kind::input);
-  const int shared = add_tensor(graph, random() % 40, Kind::constant);
+  const int input = add_tensor(graph, random() % 20, TensorKind::input);
+  const int shared = add_tensor(graph, random() % 40, TensorKind::constant);
   const std::size_t reach = 1 + random() % 8;
   std::vector<int> made;
   for (int i = 0; i < operations; ++i) {
@@ -154,15 +154,15 @@ dag::Graph random_graph(std::mt19937& random, int operations) {
     if (random() % 6 == 0) operation.inputs.push_back(input);
     if (random() % 4 == 0) operation.inputs.push_back(shared);
     if (random() % 4 != 0) {
-      operation.inputs.push_back(add_tensor(graph, random() % 100, Kind::constant));
+      operation.inputs.push_back(add_tensor(graph, random() % 100, TensorKind::constant));
     }
     for (auto reads = (random() % 8 + 2) / 3; reads > 0 && !made.empty(); --reads) {
       operation.inputs.push_back(made[made.size() - 1 - random() % std::min(reach, made.size())]);
     }
     for (int outputs = random() % 6 == 0 ? 2 : 1; outputs > 0; --outputs) {
       const Bytes bytes = random() % 8 == 0 ? 0 : random() % 40;
-      made.push_back(
-          add_tensor(graph, bytes, random() % 6 == 0 ? Kind::output : Kind::intermediate));
+      made.push_back(add_tensor(graph, bytes,
+                                random() % 6 == 0 ? TensorKind::output : TensorKind::intermediate));
       operation.outputs.push_back(made.back());
     }
   }
@@ -187,9 +187,9 @@ dag::Graph chain_of(const std::vector<Bytes>& weights, const std::vector<Bytes>&
   for (std::size_t i = 0; i < weights.size(); ++i) {
     dag::Operation& operation = add_operation(graph);
     if (i > 0) operation.inputs = graph.operations[i - 1].outputs;
-    operation.inputs.push_back(add_tensor(graph, weights[i], Kind::constant));
-    operation.outputs = {
-        add_tensor(graph, links[i], i + 1 == weights.size() ? Kind::output : Kind::intermediate)};
+    operation.inputs.push_back(add_tensor(graph, weights[i], TensorKind::constant));
+    operation.outputs = {add_tensor(
+        graph, links[i], i + 1 == weights.size() ? TensorKind::output : TensorKind::intermediate)};
   }
   return graph;
 }

@@ -20,7 +20,7 @@ Rating rating_of(const Plan& plan) {
 }
 
 std::string refusal_of(const Graph& graph, const SplitOptions& options) {
-  return failure_of(Fault::does_not_fit, [&] { split(graph, options); });
+  return failure_of(Code::does_not_fit, [&] { split(graph, options); });
 }
 
 std::optional<Bytes> number_after(const std::string& words, const std::string& text) {
@@ -215,7 +215,7 @@ TEST_CASE("a malformed graph or wrong options are refused with the cause") {
   const auto broken = [&](const std::function<void(Graph&)>& change) {
     Graph graph = sound;
     change(graph);
-    return failure_of(Fault::bad_input, [&] { split(graph, {}); });
+    return failure_of(Code::bad_input, [&] { split(graph, {}); });
   };
   CHECK_THAT(broken([](Graph& g) { g.operations.clear(); }), contains("no operations"));
   CHECK_THAT(broken([](Graph& g) { g.operations[0].inputs = {3}; }), contains("cycle through op0"));
@@ -226,7 +226,7 @@ TEST_CASE("a malformed graph or wrong options are refused with the cause") {
   CHECK_THAT(broken([](Graph& g) { g.tensors[0].bytes = ~Bytes{0}; }), contains("2^62"));
 
   const auto wrong = [&](const SplitOptions& options) {
-    return failure_of(Fault::invalid_argument, [&] { split(sound, options); });
+    return failure_of(Code::invalid_argument, [&] { split(sound, options); });
   };
   CHECK_THAT(wrong({.memory = {9, 8}, .devices = 3}), contains("has 2 sizes"));
   CHECK_THAT(wrong({.devices = -1}), contains("negative"));

@@ -28,7 +28,7 @@ Bytes glow_cost_of(const Graph& graph, const Plan& plan) {
       }
       for (const int output : graph.operations[index].outputs) {
         makers[output] = &part;
-        if (graph.tensors[output].kind == Kind::output) cost += graph.tensors[output].bytes;
+        if (graph.tensors[output].kind == TensorKind::output) cost += graph.tensors[output].bytes;
       }
     }
   }
@@ -113,7 +113,7 @@ TEST_CASE("ONNX models' computed weights are constants of their published sizes"
     Bytes weights = 0;
     Bytes largest = 0;
     for (const Tensor& tensor : graph.tensors) {
-      if (tensor.kind != Kind::constant) continue;
+      if (tensor.kind != TensorKind::constant) continue;
       weights += tensor.bytes;
       largest = std::max(largest, tensor.bytes);
     }

@@ -5,6 +5,7 @@
 #include <map>
 #include <random>
 
+#include "jobs.hpp"
 #include "support/catch.hpp"
 
 using rondo::graph::RangeBook;
@@ -60,30 +61,35 @@ TEST_CASE("a table book becomes ranges by renumbering, and ranges become a table
 TEST_CASE("an R-MAT graph is the same in any number of shares, and differs by seed") {
   using rondo::graph::rmat;
   const rondo::graph::RmatOptions options{.scale = 9, .edges = 40'001};
-  const rondo::graph::Edges whole = rmat(options);
-  REQUIRE(whole.sources.size() == 40'001);
+  using Ids = std::vector<std::int64_t>;
+  const auto ids = rondo::test::values_of<std::int64_t>;
+  const rondo::graph::EdgeBatch whole = rmat(options);
+  REQUIRE(whole.sources.rows() == 40'001);
 
-  rondo::graph::Edges joined(whole.num_nodes, {}, {});
+  Ids sources;
+  Ids destinations;
   for (int share = 0; share < 3; ++share) {
-    const rondo::graph::Edges some = rmat(options, share, 3);
-    std::ranges::copy(some.sources, std::back_inserter(joined.sources));
-    std::ranges::copy(some.destinations, std::back_inserter(joined.destinations));
+    const rondo::graph::EdgeBatch some = rmat(options, share, 3);
+    std::ranges::copy(ids(some.sources), std::back_inserter(sources));
+    std::ranges::copy(ids(some.destinations), std::back_inserter(destinations));
   }
-  CHECK((joined.sources == whole.sources && joined.destinations == whole.destinations));
-  CHECK((rmat({.scale = 9, .edges = 40'001, .seed = 2}).sources != whole.sources));
+  CHECK((sources == ids(whole.sources) && destinations == ids(whole.destinations)));
+  CHECK((ids(rmat({.scale = 9, .edges = 40'001, .seed = 2}).sources) != sources));
   CHECK_THROWS_WITH(rmat({.scale = 0}), contains("scale"));
 }
 
 TEST_CASE("an R-MAT graph has the degrees that its probabilities give") {
   // The busiest node takes the likelier half at each of the 5 levels: 0.76^5 of all edges. An edge
   // is a loop if it keeps to the diagonal: 0.62^5.
-  const rondo::graph::Edges edges = rondo::graph::rmat({.scale = 5, .edges = 100'000});
+  const rondo::graph::EdgeBatch edges = rondo::graph::rmat({.scale = 5, .edges = 100'000});
+  const auto sources = edges.sources.values<std::int64_t>();
+  const auto destinations = edges.destinations.values<std::int64_t>();
   std::map<std::int64_t, int> out_degree;
   int loops = 0;
   int busiest = 0;
-  for (std::size_t i = 0; i < edges.sources.size(); ++i) {
-    busiest = std::max(busiest, ++out_degree[edges.sources[i]]);
-    loops += edges.sources[i] == edges.destinations[i] ? 1 : 0;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    busiest = std::max(busiest, ++out_degree[sources[i]]);
+    loops += sources[i] == destinations[i] ? 1 : 0;
   }
   CHECK(std::abs(busiest - 25'355) < 700);
   CHECK(std::abs(loops - 9'161) < 500);

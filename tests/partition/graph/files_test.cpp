@@ -372,7 +372,8 @@ TEST_CASE("a description names the files of each type, whose names stay text") {
         Input::described(folder.write("data/graph.json", text)),
         {.ranks = 2, .options = {.parts = 1, .force = true}, .folder = folder / "out"});
   };
-  const Outcome outcome = run(R"({"format_version": 1, "nodes": {"lone": {"count": 2}}, "edges": [
+  const Outcome outcome =
+      run(R"({"format_version": 1, "nodes": {"lone": {"num_nodes": 2}}, "edges": [
       {"type": ["../u", "knows", "../u"], "files": "knows", "negative": "knows"},
       {"type": ["../u", "rates", "é"], "files": ["rates.csv"], "src": "user", "dst": 1, "undirected": true},
       {"type": ["é", "is, or was", "tag"], "files": "tags.mtx"}]})");
@@ -395,9 +396,8 @@ TEST_CASE("a description names the files of each type, whose names stay text") {
       {"{\n\"edges\": [,", "graph.json: parse error at line 2"},
       {R"({"edges": [], "links": []})",
        "graph.json: a graph's description has the unknown key \"links\""},
-      {R"({"edges": [], "format_version": 2})", "must be 1"},
       {R"({"edges": [{"type": ["a", "b"], "files": "knows"}]})", "\"type\" of edge type 1 must be"},
-      {R"({"edges": [], "nodes": {"a": {"count": -1}}})", "\"count\" of node type \"a\""},
+      {R"({"edges": [], "nodes": {"a": {"num_nodes": -1}}})", "\"num_nodes\" of node type \"a\""},
       {R"({"edges": []})", "describes no type"},
       {"{\"edges\": [" + knows + R"(, "files": "rates.csv"}]})", "\"files\" is given twice"},
       {"{\"edges\": [" + knows + "}, " + knows + "}]}", "the a,b,a edges are given twice"},

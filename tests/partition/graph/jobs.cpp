@@ -32,7 +32,7 @@ Task<> partition_here(Rank& rank, graph::Input input, const Setting& setting, Ou
       outcome.whole.push_back(part);
     } else {
       const graph::Summary summary =
-          co_await graph::partition_into(world, std::move(input), setting.folder, options);
+          co_await graph::partition_into(world, setting.folder, std::move(input), options);
       const graph::Store store(setting.folder);
       if (summary.nodes != store.summary().nodes || summary.edges != store.summary().edges) {
         throw std::logic_error("the summary is not that of the store");
@@ -54,7 +54,7 @@ Task<> fetch_here(Rank& rank, const graph::Part& part, const std::vector<graph::
                   const std::string& type, Fetched& fetched, std::string& error) {
   auto world = co_await Communicator::world(rank);
   try {
-    const std::vector<std::string> names = co_await graph::names_of(world, part, wanted, type);
+    const std::vector<std::string> names = co_await graph::fetch_names(world, part, wanted, type);
     fetched.names[rank.id()] = names;
     const graph::Array rows = co_await graph::fetch_features(world, part, wanted, type);
     fetched.features[rank.id()] = rows;
@@ -116,7 +116,8 @@ Outcome partition_input(const graph::Input& input, const Setting& setting) {
 }
 
 Outcome partition_files(const std::vector<std::string>& paths, const Setting& setting) {
-  graph::Input input = graph::Input::files(paths, setting.text);
+  graph::Input input;
+  input.add_files(graph::EdgeFiles{.paths = paths, .text = setting.text});
   if (setting.num_nodes) input.set_num_nodes(*setting.num_nodes);
   return partition_input(input, setting);
 }
@@ -148,7 +149,7 @@ std::optional<Error> partition_with_a_death(const std::string& path, const std::
   const auto write_to = [&](std::string target) {
     return [&path, target](Rank& rank) -> Task<> {
       auto world = co_await Communicator::world(rank);
-      co_await graph::partition_into(world, graph::Input::file(path), target, {.chunk_bytes = 16});
+      co_await graph::partition_into(world, target, graph::Input::file(path), {.chunk_bytes = 16});
     };
   };
   const TemporaryFolder rehearsal;
@@ -171,7 +172,7 @@ PlainPart partition_temporaries() {
   PlainPart part;
   simulate({}, [&](Rank& rank) -> Task<> {
     auto world = co_await Communicator::world(rank);
-    part = plain(co_await graph::partition(world, graph::Input::edges({3, sources, destinations})));
+    part = plain(co_await graph::partition(world, graph::Input::edges(sources, destinations)));
   });
   return part;
 }

@@ -1,5 +1,6 @@
 #include <rondo/partition/graph/rmat.hpp>
 
+#include <numeric>
 #include <random>
 
 #include "jobs.hpp"
@@ -7,7 +8,7 @@
 #include "support/temporary_folder.hpp"
 
 using namespace rondo::test;
-using rondo::graph::Edges;
+using rondo::graph::EdgeBatch;
 using rondo::graph::End;
 using rondo::graph::Input;
 
@@ -32,12 +33,19 @@ NamedEdges random_edges(std::mt19937_64& random, std::size_t count, std::uint64_
   return edges;
 }
 
-NamedEdges named(const Edges& edges) {
+NamedEdges named(const EdgeBatch& edges) {
+  const auto destinations = edges.destinations.values<std::int64_t>();
   NamedEdges result;
-  for (std::size_t i = 0; i < edges.sources.size(); ++i) {
-    result.emplace_back(std::to_string(edges.sources[i]), std::to_string(edges.destinations[i]));
+  for (const std::int64_t source : edges.sources.values<std::int64_t>()) {
+    result.emplace_back(std::to_string(source), std::to_string(destinations[result.size()]));
   }
   return result;
+}
+
+Input among(std::int64_t nodes, std::vector<int> sources, std::vector<int> destinations) {
+  Input input = Input::edges(std::move(sources), std::move(destinations));
+  input.set_num_nodes(nodes);
+  return input;
 }
 
 }  // namespace
@@ -101,38 +109,38 @@ TEST_CASE("with a node count, ids are row numbers and nodes without an edge stay
 TEST_CASE("edges in memory are partitioned in rank order, even if some ranks have none") {
   const rondo::graph::RmatOptions graph{.scale = 8, .edges = 40'000};
   const auto share = [&](int rank) {
-    return Input::edges(rank % 2 == 0 ? Edges(256, {}, {}) : rmat(graph, rank / 2, 2));
+    Input input = among(256, {}, {});
+    if (rank % 2 == 1) input.add(rmat(graph, rank / 2, 2));
+    return input;
   };
   CHECK(partition_on_ranks(share, {.ranks = 5}).parts ==
         partition_serially(named(rmat(graph)), 5, false, 256));
 }
 
 TEST_CASE("edges that all have one owner pass through its small mailbox") {
-  Edges star(600, {}, {});
-  for (int node = 0; node < 600; ++node) {
-    star.sources.push_back(0);
-    star.destinations.push_back(node);
-  }
+  std::vector<std::int64_t> leaves(600);
+  std::iota(leaves.begin(), leaves.end(), 0);
+  const EdgeBatch star{.sources = std::vector<std::int64_t>(600), .destinations = leaves};
   NamedEdges all;
   for (int rank = 0; rank < 4; ++rank) std::ranges::copy(named(star), std::back_inserter(all));
 
   const std::string transport = GENERATE("sim", "shm", "tcp");
   const Setting setting{.ranks = 4, .transport = transport, .options = {.chunk_bytes = 16}};
-  CHECK(partition_on_ranks([&](int) { return Input::edges(star); }, setting).parts ==
+  CHECK(partition_input(Input::edges(star.sources, star.destinations), setting).parts ==
         partition_serially(all, 4));
 }
 
 TEST_CASE("one rank's bad edges or odd request fail every rank") {
   const auto error_with = [](const Input& odd) {
-    const auto input = [&](int rank) { return rank == 2 ? odd : Input::edges({4, {0}, {1}}); };
+    const auto input = [&](int rank) { return rank == 2 ? odd : among(4, {0}, {1}); };
     return partition_on_ranks(input, {.ranks = 3}).error;
   };
-  CHECK(error_with(Input::edges({4, {0, 1}, {1, 4}})) ==
+  CHECK(error_with(among(4, {0, 1}, {1, 4})) ==
         "rank 2 has id 4 in row 1 of the destinations of its edges, but there are 4 nodes");
-  CHECK(error_with(Input::edges({4, {0, 1}, {1}})) ==
+  CHECK(error_with(among(4, {0, 1}, {1})) ==
         "rank 2 has a batch of edges with 2 sources but 1 destinations");
-  CHECK_THAT(error_with(Input::edges({5, {}, {}})), contains("rank 0  4 nodes\n  rank 2  5 nodes"));
-  CHECK_THAT(error_with(Input::files({})), contains("no files"));
+  CHECK_THAT(error_with(among(5, {}, {})), contains("rank 0  4 nodes\n  rank 2  5 nodes"));
+  CHECK_THAT(partition_files({}).error, contains("no files"));
   CHECK_THAT(partition_text("0 1\n", {.text = {.separator = '"'}}).error,
              contains("a separator is"));
   CHECK_THAT(partition_text("0 1\n", {.ranks = 2, .options = {.parts = 3}}).error,

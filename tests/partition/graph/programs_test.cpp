@@ -253,6 +253,15 @@ TEST_CASE("rondo partition passes its options on") {
   }
 }
 
+TEST_CASE("further shards after an option are not taken for edges") {
+  const TemporaryFolder folder;
+  const Finished job = run_partition(
+      2, {folder.write("edges", "1 2\n"), "--positive-edges", folder.write("pairs-0", "2 1\n"),
+          folder.write("pairs-1", "1 1\n"), "-o", folder / "parts"});
+  CHECK(job.code == 2);
+  CHECK_THAT(job.err, contains("an option takes one file"));
+}
+
 TEST_CASE("both programs report a bad line once, and fail") {
   const TemporaryFolder folder;
   const std::string file = folder.write("in/edges.csv", "a,b\n1,2\n2,3\n3,4\n4,5\n5\n");
@@ -313,4 +322,13 @@ TEST_CASE("pagerank makes up a graph if it is given none, the same on any number
   CHECK(top_nodes(on_four).size() == 10);
   CHECK(top_nodes(on_four) == top_nodes(run_pagerank(1, {"", "3"})));
   CHECK(run_process({program("pagerank"), "edges", "many"}).code == 2);
+}
+
+TEST_CASE("the halo example fetches the node after each part of a ring") {
+  const Finished job = run_process({program("rondo"), "run", "-n", "3", program("halo_features")});
+  Words lines = lines_of(job.out);
+  std::ranges::sort(lines);
+  CHECK(job.code == 0);
+  CHECK(lines == Words{"part 0 needs node 4: 4 16", "part 1 needs node 8: 8 64",
+                       "part 2 needs node 0: 0 0"});
 }

@@ -87,7 +87,7 @@ std::vector<int> OnnxModel::folded_nodes_for(std::vector<std::string> names) con
   return {nodes.begin(), nodes.end()};
 }
 
-int OnnxModel::tensor_for(const std::string& name, Kind kind) {
+int OnnxModel::tensor_for(const std::string& name, TensorKind kind) {
   std::vector<int>& known = tensors_[name];
   if (known.empty()) {
     known.push_back(static_cast<int>(graph.tensors.size()));
@@ -98,7 +98,8 @@ int OnnxModel::tensor_for(const std::string& name, Kind kind) {
 
 void OnnxModel::add_reading(const std::string& name, Operation& operation) {
   if (!tensors_.contains(name)) {
-    const int own = tensor_for(name, constants.contains(name) ? Kind::constant : Kind::input);
+    const int own =
+        tensor_for(name, constants.contains(name) ? TensorKind::constant : TensorKind::input);
     // A runtime computes such a weight as it loads, and frees what it came from. That counts only
     // where it is the greater, as for a slice of a table.
     std::set<std::string> sources;
@@ -113,7 +114,7 @@ void OnnxModel::add_reading(const std::string& name, Operation& operation) {
     for (const std::string& source : sources) largest = std::max(largest, *sized.at(source).size());
     if (largest > graph.tensors[own].bytes) {
       for (const std::string& source : sources) {
-        const int tensor = tensor_for(source, Kind::constant);
+        const int tensor = tensor_for(source, TensorKind::constant);
         tensors_[name].push_back(tensor);
       }
     }
@@ -149,15 +150,15 @@ void OnnxModel::add_operations(const std::vector<NodeCost>& costs) {
                         .scratch = costs[index].scratch};
     for (const std::string& name : reads) add_reading(name, operation);
     if (!bodies_of(node).empty()) {
-      Tensor inside{"the constants inside " + operation.name, 0, Kind::constant};
+      Tensor inside{"the constants inside " + operation.name, 0, TensorKind::constant};
       for_each_stored(node, [&](const auto& tensor) { inside.bytes += stored_size(tensor); });
       operation.inputs.push_back(static_cast<int>(graph.tensors.size()));
       graph.tensors.push_back(std::move(inside));
     }
     for (const std::string& name : made) {
       if (!sized.at(name).size()) continue;  // Nothing reads it, or inference would have stopped.
-      operation.outputs.push_back(
-          tensor_for(name, results.erase(name) > 0 ? Kind::output : Kind::intermediate));
+      operation.outputs.push_back(tensor_for(
+          name, results.erase(name) > 0 ? TensorKind::output : TensorKind::intermediate));
     }
     graph.operations.push_back(std::move(operation));
     node_of.push_back(index);
@@ -168,7 +169,7 @@ void OnnxModel::add_operations(const std::vector<NodeCost>& costs) {
     Operation operation{.name = output.name()};
     add_reading(output.name(), operation);
     operation.outputs = {static_cast<int>(graph.tensors.size())};
-    graph.tensors.push_back({output.name(), *sized.at(output.name()).size(), Kind::output});
+    graph.tensors.push_back({output.name(), *sized.at(output.name()).size(), TensorKind::output});
     graph.operations.push_back(std::move(operation));
     node_of.push_back(kNoNode);
   }

@@ -27,7 +27,7 @@ class OnnxModel final : public Source {
   std::unordered_map<std::string, int> constants;
 
  private:
-  int tensor_for(const std::string& name, Kind kind);
+  int tensor_for(const std::string& name, TensorKind kind);
   void add_reading(const std::string& name, Operation& operation);
   void add_operations(const std::vector<NodeCost>& costs);
 

@@ -47,7 +47,7 @@ constexpr auto kElementTypes = std::to_array<ElementType>({{"", 0},
 
 }  // namespace
 
-void bad_model(const std::string& why) { throw Error(Fault::bad_input, why); }
+void bad_model(const std::string& why) { throw Error(Code::bad_input, why); }
 
 bool is_one_of(const std::string& word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
@@ -150,7 +150,7 @@ int element_type_named(const std::string& name) {
     if (lower_case(name) == kElementTypes[i].name) return static_cast<int>(i);
     names.emplace_back(kElementTypes[i].name);
   }
-  throw Error(Fault::invalid_argument,
+  throw Error(Code::invalid_argument,
               fmt::format("there is no type '{}'; there is: {}", name, fmt::join(names, ", ")));
 }
 

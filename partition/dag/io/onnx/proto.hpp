@@ -40,7 +40,7 @@ onnx::TypeProto type_of(const onnx::TensorProto& tensor);
 onnx::TypeProto type_of(const onnx::SparseTensorProto& sparse);
 /// A tensor's dimensions, if all are numbers.
 std::optional<Dims> dims_of(const onnx::TypeProto& type);
-/// Throws `Fault::bad_input` for a negative or absurd shape.
+/// Throws `Code::bad_input` for a negative or absurd shape.
 std::uint64_t element_count(const Dims& dims);
 /// Nothing for what has no fixed size: a shape that is open, strings, a sequence.
 std::optional<Bytes> size_of(const onnx::TypeProto& type);

@@ -124,7 +124,7 @@ class Inference {
     const auto check = [&](const auto& given, const char* option) {
       for (const auto& [name, value] : given) {
         if (used_.contains(name)) continue;
-        throw Error(Fault::invalid_argument,
+        throw Error(Code::invalid_argument,
                     fmt::format("{} names '{}', which is no input or result here", option, name));
       }
     };
@@ -162,8 +162,8 @@ class Inference {
             !known.shape().dim(i).has_dim_value() || known.shape().dim(i).dim_value() == dims[i];
       }
       if (!agrees && !is_in_body) {
-        throw Error(Fault::invalid_argument, fmt::format("{} has the shape {}, not {}", name,
-                                                         shape_text(known), fmt::join(dims, "x")));
+        throw Error(Code::invalid_argument, fmt::format("{} has the shape {}, not {}", name,
+                                                        shape_text(known), fmt::join(dims, "x")));
       }
       fact = {
           tensor_type(type_name.empty() ? known.elem_type() : element_type_named(type_name), dims)};
@@ -232,7 +232,7 @@ class Inference {
     const bool is_needed = sized_ == nullptr && frame.last_reader.contains(name) &&
                            (!is_in_body || (!is_input && options_.count_live.value_or(true)));
     if (is_needed && !(fact.size() && (is_in_body || can_be_declared(fact.type)))) {
-      throw Error(Fault::unknown_size,
+      throw Error(Code::unknown_size,
                   fmt::format("the size of '{}' is not known, as {}; give it with {}", name,
                               origin(), how_to_supply(name, fact, is_input)));
     }
@@ -397,7 +397,7 @@ void check_sizes(const onnx::GraphProto& graph, const ReadOptions& options) {
     }
   }
   symbols.erase("");
-  const auto refuse = [](const std::string& why) { throw Error(Fault::invalid_argument, why); };
+  const auto refuse = [](const std::string& why) { throw Error(Code::invalid_argument, why); };
   for (const auto& [name, size] : options.dims) {
     if (size < 0) refuse(fmt::format("the size {} is negative", name));
     if (symbols.contains(name)) continue;

@@ -18,7 +18,7 @@ struct Sizes {
 };
 
 /// Infers every value's type with the user's sizes put in. The nodes must be in running order.
-/// Throws `Fault::unknown_size` for the first value that is read and whose size is not known.
+/// Throws `Code::unknown_size` for the first value that is read and whose size is not known.
 Sizes infer_sizes(const onnx::ModelProto& model, const ExternalWeights& weights,
                   const ReadOptions& options);
 

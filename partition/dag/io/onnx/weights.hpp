@@ -8,7 +8,7 @@ class ExternalWeights {
  public:
   explicit ExternalWeights(const std::filesystem::path& model);
 
-  /// Throws `Fault::bad_input` if `tensor`'s bytes are in another file and are not all there, or
+  /// Throws `Code::bad_input` if `tensor`'s bytes are in another file and are not all there, or
   /// that file is outside the model's folder.
   void verify(const onnx::TensorProto& tensor) const;
   /// The bytes of a small external tensor.
