@@ -141,9 +141,10 @@ Task<Communicator> shrink_group(Communicator parent, AgreementOptions options) {
                              fmt::format("rank {} is shrinking \"{}\"", group.self(), group.name),
                              {group.self()},
                              "shrink"});
+  const Decision decision = co_await actor.agreement.reach(true, 0, options);
+  // Only now, as a shrink that met an `agree` must not count on the members that made it.
   Channel channel = next_channel(actor, 0);
   ++channel.epoch;
-  const Decision decision = co_await actor.agreement.reach(true, 0, options);
   std::vector<int> ranks = first_ranks(parent.size());
   std::erase_if(ranks, [&](int rank) { return std::ranges::binary_search(decision.gone, rank); });
   // "world", "world@1", "world@2", and so on.

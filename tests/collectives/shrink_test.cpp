@@ -222,6 +222,20 @@ TEST_CASE("real ranks go on without rank 0, which held the rendezvous, and get a
   CHECK(finished == 4);
 }
 
+TEST_CASE("after a shrink has met an agree, the next shrink gives all members the same group") {
+  explore(10, {.ranks = 3}, [](Rank& rank) -> Task<> {
+    const Communicator world = co_await Communicator::world(rank);
+    const Task<Error> differing =
+        rank.id() == 1 ? error_of(world.shrink()) : error_of(world.agree(1));
+    const Error error = co_await differing;
+    CHECK(error.code() == Code::mismatch);
+    const Communicator again = co_await world.shrink();
+    std::array total{rank.id()};
+    co_await again.allreduce(total);
+    CHECK(total[0] == 3);
+  });
+}
+
 TEST_CASE("a rank that lives but does not come to shrink is named") {
   simulate({.ranks = 3, .timeout = 10s}, [](Rank& rank) -> Task<> {
     const Communicator world = co_await Communicator::world(rank);
