@@ -70,6 +70,14 @@ void Exchange::begin(std::uint32_t number, const Call& call, Duration timeout) {
 void Exchange::end() noexcept {
   in_call_ = false;
   watchdog_.call_ended();
+  if (!revocation_ || order(number_ + 1, revoked_from_) < 0) [[likely]] {
+    return;
+  }
+  // No call will take these chunks, and a group that has failed is kept until the rank ends.
+  for (const int member : group_.members) {
+    if (!lanes_[member]) continue;
+    for (HeldFrame& inbox : lanes_[member]->inboxes) router_.drop(member, inbox);
+  }
 }
 
 void Exchange::wrote_to(int peer) {
@@ -224,6 +232,7 @@ Error Exchange::revoke(std::uint32_t number, const Error& cause) {
     }
     router_.wake_writers();
     on_revoked();
+    if (!in_call_) end();
   }
   return *revocation_;
 }
@@ -239,6 +248,7 @@ void Exchange::on_frame(int peer, const Frame& frame) {
   Lane& from = lane(peer);
   switch (header.kind) {
     case FrameKind::chunk:
+      if (revocation_ && order(header.detail, revoked_from_) >= 0) return;
       if (from.filled == kInboxes)
         throw Error(Code::protocol, "it sent to an inbox that is in use");
       router_.hold(peer, frame, from.inboxes[(from.first + from.filled++) % kInboxes]);

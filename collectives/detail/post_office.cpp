@@ -55,7 +55,10 @@ struct PostOffice::Receiving : Listed<> {
 
 PostOffice::PostOffice(Engine& engine, const Group& group, Exchange& exchange)
     : engine_(engine), group_(group), exchange_(exchange), room_(room_for_each(group.size())) {
-  exchange.on_revoked = [this] { wake_everyone(); };
+  exchange.on_revoked = [this] {
+    unclaimed_.clear();
+    wake_everyone();
+  };
   engine.router.attach_group(group.channel.id(Channel::Use::letters), *this);
 }
 
@@ -210,6 +213,8 @@ Task<Received> PostOffice::receive(Buffer place, int from, int tag, Duration tim
 }
 
 void PostOffice::arrive(const Envelope& envelope, Bytes body) {
+  // Its own receive may have failed already, and the next must not take it.
+  if (exchange_.revocation() != nullptr) return;
   for (Receiving& receiving : unmatched_) {
     if (receiving.wants(envelope)) return match(receiving, envelope, body);
   }

@@ -4,6 +4,7 @@
 
 #include "collectives/trial.hpp"
 #include "support/catch.hpp"
+#include "support/ranks.hpp"
 #include "support/skip.hpp"
 
 namespace rondo::test {
@@ -95,6 +96,33 @@ Task<> large_call(Communicator group, Method method, std::span<Float16> all) {
     case Operation::alltoall: return group.alltoall(all, all);
     default: return group.barrier();
   }
+}
+
+/// What each of `turns` adds to the heap, on two ranks, once as many have warmed it up.
+std::int64_t bytes_kept(int turns, const std::function<Task<>(Communicator&)>& turn) {
+  std::vector<std::int64_t> heap;
+  simulate({.ranks = 2}, [&](Rank& rank) -> Task<> {
+    Communicator group = co_await Communicator::world(rank);
+    for (int half = 0; half < 2; ++half) {
+      for (int i = 0; i < turns; ++i) co_await turn(group);
+      if (rank.id() == 0) heap.push_back(static_cast<std::int64_t>(heap_bytes()));
+    }
+  });
+  return (heap[1] - heap[0]) / turns;
+}
+
+TEST_CASE("a group that has failed keeps none of the data that was sent in it") {
+  const auto fail_and_shrink = [](Communicator& group) -> Task<> {
+    const std::vector<int> unread(10'000);
+    std::vector<int> values(100'000);
+    co_await group.send(unread, 1 - group.rank());
+    if (group.rank() == 0) co_await this_rank().sleep(10ms);
+    const Communicator ring = group.with(Algorithm::ring);
+    if (group.rank() == 1) co_await error_of(ring.allreduce(values));
+    group = co_await group.shrink();
+    co_await group.barrier();
+  };
+  CHECK(bytes_kept(20, fail_and_shrink) < 16 * 1024);
 }
 
 TEST_CASE("four ranks together need less than 16 MiB of scratch memory for 32 MiB each") {

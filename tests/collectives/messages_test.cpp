@@ -89,6 +89,30 @@ TEST_CASE("a sender cannot pile messages up at a rank that does not receive") {
   });
 }
 
+TEST_CASE("a receive never gets the message of an earlier one that was revoked") {
+  std::set<bool> outcomes;
+  explore(400, {.ranks = 3}, [&](Rank& rank) -> Task<> {
+    const Communicator world = co_await Communicator::world(rank);
+    co_await world.barrier();
+    const auto pass = [&](int number) -> Task<> {
+      std::array value{rank.id() == 1 ? number : -1};
+      if (rank.id() == 1) co_return co_await world.send(value, 0);
+      co_await world.receive(value, 1);
+      CHECK(value[0] == number);
+    };
+    std::vector<Task<Result<>>> passes;
+    for (int number = 0; rank.id() < 2 && number < 8; ++number) {
+      passes.push_back(attempt(pass(number)));
+    }
+    co_await rank.sleep(rank.id() == 0 ? 0us : 1ms + rank.random() % 2000 * 1ns);
+    const std::vector<Result<>> results = co_await when_all(std::move(passes));
+    if (rank.id() == 0) outcomes.insert(static_cast<bool>(results.back()));
+    if (rank.id() < 2) co_await rank.sleep(1s);
+    co_await world.shrink();
+  });
+  CHECK(outcomes.size() == 2);
+}
+
 TEST_CASE("a message that does not fit is a mismatch on both sides") {
   simulate({.ranks = 2}, [](Rank& rank) -> Task<> {
     const Communicator world = co_await Communicator::world(rank);
