@@ -1,4 +1,5 @@
 #include <rondo/runtime/actor/actors.hpp>
+#include <rondo/runtime/actor/calls.hpp>
 #include <rondo/runtime/actor/remote.hpp>
 #include <rondo/runtime/detail/engine.hpp>
 #include <rondo/runtime/detail/log.hpp>
@@ -16,6 +17,32 @@
 //   slot_moved                hops     holder   request
 
 namespace rondo::detail {
+namespace {
+
+void announce_move(Engine& engine, ReplyTo slot, int holder) {
+  if (engine.failure()) return;  // The message may never leave.
+  engine.router.post(slot.rank, {.kind = FrameKind::slot_moved,
+                                 .detail = slot.hops + 1,
+                                 .a = static_cast<std::uint64_t>(holder),
+                                 .b = slot.request});
+}
+
+/// Another rank's slot can be lost on its way to `holder`, which would then never know of it. So
+/// the asker depends on this rank until a question that follows the slot has been answered.
+Task<> escort(Actors& actors, ReplyTo slot, int holder) {
+  constexpr std::uint64_t kNoActor = 1;
+  try {
+    co_await Yield();
+    const Result<> arrived = co_await await_end({holder, 1, kNoActor}, Ending::none);
+    if (!arrived) co_return actors.answer_with_error(slot, arrived.error());
+  } catch (const Error& error) {
+    // A rank that is finishing waits until its messages have left.
+    if (error.code() != Code::cancelled) throw;
+  }
+  announce_move(actors.engine(), slot, holder);
+}
+
+}  // namespace
 
 RemoteActors::RemoteActors(Actors& actors, Engine& engine)
     : actors_(actors),
@@ -168,10 +195,8 @@ void RemoteActors::answer_with_error(ReplyTo asker, const Error& error) {
 void RemoteActors::slot_left(ReplyTo slot, int peer) {
   if (slot.rank == engine_.id) return follow_slot(slot.request, slot.hops + 1, peer);
   if (slot.rank < 0 || slot.rank >= engine_.size) return;
-  engine_.router.post(slot.rank, {.kind = FrameKind::slot_moved,
-                                  .detail = slot.hops + 1,
-                                  .a = static_cast<std::uint64_t>(peer),
-                                  .b = slot.request});
+  if (engine_.ending()) return announce_move(engine_, slot, peer);
+  actors_.run_in_background(escort(actors_, slot, peer), "passing on a Reply");
 }
 
 void RemoteActors::follow_slot(std::uint64_t request, std::uint32_t hops, int holder) {

@@ -153,6 +153,21 @@ TEST_CASE(
           }));
 }
 
+TEST_CASE("an ask fails if its slot is lost between two other ranks") {
+  const bool crashes = GENERATE(false, true);
+  SimOptions options{.ranks = 3, .faults = {Fault::cut(1, 2, 0s)}};
+  if (crashes) options.faults.push_back(Fault::crash(1, 1s));
+  simulate(options, led_by([&](Rank& rank) -> Task<> {
+             const ActorRef<Porter> first =
+                 co_await rank.spawn_on<Porter>(1, ActorOptions{.on_failure = OnFailure::stop});
+             const ActorRef<Porter> last = co_await rank.spawn_on<Porter>(2);
+             const std::vector route{last};
+             const Error error = co_await error_of(first.ask<Relay>(route));
+             CHECK(error.code() == Code::rank_lost);
+             CHECK(error.ranks() == std::vector{crashes ? 1 : 2});
+           }));
+}
+
 TEST_CASE("a type with no wire form works on its own rank, and is named elsewhere") {
   simulate({.ranks = 2}, led_by([](Rank& rank) -> Task<> {
              const std::vector<ActorRef<Porter>> on =
