@@ -20,6 +20,7 @@ Usage: ./x VERB [ARGUMENTS]
   test fresh [COMMANDS]  Run ./x commands in a fresh Debian 12 root; see its --help
   bench [SUITE] [ARGS]   Time rondo beside its peers; see ./x bench --help
   fuzz [SECONDS [SEED]]  Run libFuzzer on the frame and message decoders, for 60 s each
+  soak [HALF] [ARGS]     Run mixed traffic with faults, simulated and real; see its --help
   lint [--fix] [FILES]   Check those files, or all of them; --fix formats them first
 
 Missing Debian packages are installed, through sudo if need be. Without Debian 12 or root, activate
@@ -123,6 +124,13 @@ verb_fuzz() {
   done
 }
 
+verb_soak() {
+  need "${build_packages[@]}" "${test_packages[@]}"
+  configure release -DRONDO_BUILD_TESTS=ON
+  build release soak
+  exec "$root/build/release/bin/soak" "$@"
+}
+
 wrong_usage() {
   say "$@"
   usage >&2
@@ -130,7 +138,7 @@ wrong_usage() {
 }
 
 case ${1:-} in
-  demo | split | test | bench | fuzz | lint) "verb_$1" "${@:2}" ;;
+  demo | split | test | bench | fuzz | soak | lint) "verb_$1" "${@:2}" ;;
   -h | --help | help) usage ;;
   '') wrong_usage "a verb is needed" ;;
   *) wrong_usage "there is no verb '$1'" ;;

@@ -1,0 +1,13 @@
+# What `./x soak` runs. Only that builds it.
+set(soak journal.cpp main.cpp real.cpp simulated.cpp usage.cpp workload.cpp
+  ../collectives/trial.cpp ../support/process.cpp ../support/temporary_folder.cpp)
+add_executable(soak EXCLUDE_FROM_ALL)
+rondo_units(soak soak)
+target_include_directories(soak PRIVATE ..)
+target_compile_definitions(soak PRIVATE RONDO_PROGRAM_FOLDER="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+target_link_libraries(soak PRIVATE rondo::graph rondo_launcher fmt::fmt)
+# Unoptimised, working out the serial answers would take most of a run.
+target_compile_options(soak PRIVATE -Og)
+if(RONDO_FABRIC AND FABRIC_INCLUDE_DIR)
+  target_compile_definitions(soak PRIVATE RONDO_SOAK_FABRIC)
+endif()
