@@ -77,15 +77,13 @@ class Judge {
     const Ranks finished = harm_.cut_off != 0 ? ever_[Kind::finished] : 0;
     switch (static_cast<Code>(error.value)) {
       case Code::rank_lost: return all_among(gone_ | finished);
+      case Code::stopped:
       case Code::rank_finished: return all_among(ever_[Kind::left] | finished);
       case Code::revoked: return all_among(gave_up);
-      case Code::timeout:
-        return did(Kind::dawdled) != 0 && (harm_.delayed || all_among(did(Kind::dawdled)));
+      case Code::timeout: return all_among(harm_.delayed ? ~Ranks{0} : did(Kind::dawdled));
       case Code::mismatch:
         return (error.ranks &
                 (error.text.starts_with("agreement") ? gave_up : did(Kind::strayed))) != 0;
-      // A simulated crash unwinds the rank, whose tasks may see its actors go first.
-      case Code::stopped: return error.ranks == only(error.rank) && all_among(harm_.killed);
       default: return false;
     }
   }

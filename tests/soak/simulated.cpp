@@ -1,3 +1,4 @@
+#include <rondo/runtime/detail/loop.hpp>
 #include <rondo/runtime/simulate.hpp>
 
 #include <fmt/core.h>
@@ -35,6 +36,8 @@ class Simulation {
         .wants_more = [this](std::int64_t rounds, int /*survivors*/) { return rounds < rounds_; },
         .note =
             [this](Entry entry) {
+              // A rank that has crashed still unwinds, and sees what no real one would.
+              if (detail::Loop::current().abandoned()) return;
               times_.push_back(this_rank().now());
               journal.push_back(std::move(entry));
             }};

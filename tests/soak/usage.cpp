@@ -18,9 +18,10 @@ struct Quantity {
   std::int64_t (*measure)();
 };
 
-// The heap shows a small leak that free pages would hide from the resident size for a long time.
+// Resident memory rises for a long time, as rings and a provider's pools are touched page by page.
+// It is the heap that shows a small leak.
 constexpr std::array<Quantity, 4> kQuantities{{
-    {"resident KiB", 4096,
+    {"resident KiB", 8192,
      []() -> std::int64_t {
        const std::string status = test::read_file("/proc/self/status");
        return std::stoll(status.substr(status.find("VmRSS:") + 6));

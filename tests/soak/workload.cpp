@@ -101,7 +101,7 @@ class Player {
   static bool is_expected(const Error& error) {
     return error.code() == Code::rank_lost || error.code() == Code::rank_finished ||
            error.code() == Code::revoked || error.code() == Code::mismatch ||
-           error.code() == Code::timeout;
+           error.code() == Code::timeout || error.code() == Code::stopped;
   }
 
   void note(Entry::Kind kind, Ranks ranks = 0, std::int64_t value = 0, std::string text = {}) {
@@ -283,6 +283,7 @@ class Player {
   Task<> receive(Words expected, int room, int from, bool from_any, int tag) {
     Words place(room);
     const Received got = co_await group_.receive(place, from_any ? any_rank : from, tag);
+    co_await yield();  // If this is cancelled, an earlier one may have left it another message.
     place.resize(got.count);
     expect(got.source == from && place == expected, "a message");
     ++operations_;
