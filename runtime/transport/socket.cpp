@@ -194,6 +194,11 @@ std::size_t Socket::read_some(MutableBytes into) {
   return count;
 }
 
+bool Socket::is_readable() const noexcept {
+  pollfd question{state_->socket.native_handle(), POLLIN, 0};
+  return ::poll(&question, 1, 0) != 0;
+}
+
 std::size_t Socket::write_some(Bytes first, Bytes second) {
   if (!state_->write_error) {
     asio::error_code error;

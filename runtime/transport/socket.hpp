@@ -51,6 +51,8 @@ class Socket {
   // that the reading side, which may still have frames to give, is the one to report it.
   std::size_t read_some(MutableBytes into);
   std::size_t write_some(Bytes first, Bytes second = {});
+  /// Whether a read would give bytes or meet the end. It takes no lock in the kernel.
+  bool is_readable() const noexcept;
   /// Set once a read has met the end of the stream, or an error.
   const std::optional<std::error_code>& ended() const noexcept;
   /// Whether the peer's kernel has all that was written.

@@ -39,13 +39,17 @@ class TcpLink final : public Link {
     // is left to Asio, and costs nothing until that reports it.
     while (!in_.receive(frame)) {
       if (socket_.expects(Socket::Event::readable)) return false;
+      if (std::exchange(drained_, false)) return false;
       const MutableBytes space = in_.space();
-      const std::size_t count = space.empty() ? 0 : socket_.read_some(space);
+      // Reading over and over would fight the arriving packet for the socket's lock.
+      const bool may_read = !space.empty() && (empty_reads_ == 0 || socket_.is_readable());
+      const std::size_t count = may_read ? socket_.read_some(space) : 0;
       if (count == 0) {
         if (++empty_reads_ % kPatience == 0) socket_.expect(Socket::Event::readable);
         return false;
       }
       empty_reads_ = 0;
+      drained_ = count < space.size();
       in_.filled(count);
     }
     return true;
@@ -90,8 +94,9 @@ class TcpLink final : public Link {
   FrameBuffer in_;
   std::vector<std::byte> out_;
   std::size_t sent_ = 0;
-  bool stuck_ = false;  // The socket is full, and `out_` holds the rest of a frame.
-  bool due_ = false;    // `out_` holds more than frames that can wait.
+  bool stuck_ = false;    // The socket is full, and `out_` holds the rest of a frame.
+  bool due_ = false;      // `out_` holds more than frames that can wait.
+  bool drained_ = false;  // The last read emptied the socket, so the next look can be skipped.
   unsigned empty_reads_ = 0;
 };
 
