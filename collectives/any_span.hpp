@@ -1,7 +1,9 @@
 #pragma once
 #include <rondo/collectives/detail/buffer.hpp>
 
+#include <memory>
 #include <ranges>
+#include <span>
 
 namespace rondo {
 namespace detail {
@@ -44,5 +46,11 @@ class AnySpan : public ConstAnySpan {
   template <detail::MutableElements R>
   AnySpan(R&& range) noexcept : ConstAnySpan(range) {}
 };
+
+/// A single value as a buffer: `co_await world.allreduce(rondo::one(loss))`.
+template <class T>
+std::span<T, 1> one(T& value) noexcept {
+  return std::span<T, 1>(std::addressof(value), 1);
+}
 
 }  // namespace rondo

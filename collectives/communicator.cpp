@@ -40,7 +40,7 @@ Communicator Communicator::with_timeout(Duration limit) const {
   return limited;
 }
 
-Communicator Communicator::with(Algorithm algorithm) const {
+Communicator Communicator::with_algorithm(Algorithm algorithm) const {
   Communicator forced = *this;
   forced.algorithm_ = algorithm;
   return forced;

@@ -31,11 +31,13 @@ using Counts = std::span<const std::size_t>;
 /// As the source of `receive`: whichever member's message comes first.
 inline constexpr int any_rank = -1;
 
+/// What `receive` got.
 struct Received {
   int source = 0;
   std::size_t count = 0;  ///< Of elements.
 };
 
+/// For `agree` and `shrink`.
 struct AgreementOptions {
   /// Whether more than half of the members must be left. Without that, the two sides of a cut
   /// network each go on as if they were the job.
@@ -63,10 +65,12 @@ class Communicator {
   /// The group of all ranks of the job. Every call gives the same one.
   static Task<Communicator> world(Rank& rank);
 
+  /// This member's place in the group, from 0 to `size() - 1`.
   int rank() const noexcept;
   int size() const noexcept;
   /// The job's rank for each of the group's.
   const std::vector<int>& members() const noexcept;
+  /// Where the members sit. Like `members`, it is good for as long as this handle.
   const Topology& topology() const noexcept;
 
   // Reductions, element by element.
@@ -75,6 +79,15 @@ class Communicator {
   template <detail::Writable R = AnySpan, detail::Reducing How = Reduction>
   Task<> allreduce(R&& values, How how = sum) const {
     return allreduce(values, values, std::move(how));
+  }
+  template <class R, detail::Reducing How = Reduction>
+    requires(!detail::Writable<R>)
+  Task<> allreduce(R&& /*values*/, How /*how*/ = sum) const {
+    static_assert(
+        sizeof(R) == 0,
+        "rondo: allreduce needs a contiguous range of trivially copyable elements that is "
+        "neither const nor a temporary; for a single value, pass rondo::one(value)");
+    return {};
   }
   /// The same into `output`, which may be `input` itself.
   template <detail::Readable In = ConstAnySpan, detail::Writable Out = AnySpan,
@@ -194,7 +207,7 @@ class Communicator {
 
   /// A handle on the same group whose collectives use that algorithm, or throw
   /// `Code::invalid_argument` if they cannot. Members must agree on it, call by call.
-  [[nodiscard]] Communicator with(Algorithm algorithm) const;
+  [[nodiscard]] Communicator with_algorithm(Algorithm algorithm) const;
   /// The one that this member's latest collective used.
   Algorithm last_algorithm() const noexcept;
 

@@ -33,6 +33,7 @@ struct SharedAllocator {
   bool operator==(const SharedAllocator&) const = default;
 };
 
+/// A buffer in such memory.
 template <class T>
 using SharedVector = std::vector<T, SharedAllocator<T>>;
 

@@ -2,7 +2,7 @@ set(tasks
   concurrency.cpp error.cpp handle.cpp offload.cpp
   detail/engine.cpp detail/log.cpp detail/loop.cpp detail/permits.cpp detail/scope.cpp
   actor/actors.cpp actor/calls.cpp actor/cell.cpp actor/courier.cpp actor/parcel.cpp actor/remote.cpp
-  wire/stream.cpp)
+  actor/warden.cpp wire/stream.cpp)
 set(drivers
   asio.cpp async_run.cpp background_rank.cpp polled_rank.cpp run.cpp
   detail/driver.cpp launch/coordinator.cpp transport/fork_lock.cpp transport/socket.cpp)

@@ -13,7 +13,8 @@
 //     void handle(Message, Reply<T>);    Task<> handle(Message, Reply<T>);
 //
 // It handles one message at a time, and may have hooks `on_start()` and `on_stop()`, plain or
-// coroutines. Messages from one rank arrive in the order in which they were sent.
+// coroutines. Messages from one rank arrive in the order in which they were sent. `self`,
+// `spawn_child`, `background` and `watch` throw `Code::invalid_argument` in its constructor.
 
 namespace rondo {
 
@@ -112,8 +113,7 @@ struct detail::Codec<ActorRef<A>> {
   static constexpr bool flat() { return true; }
 };
 
-/// `self(this)` is an actor's reference to itself. It works in handlers, hooks and their tasks, but
-/// not yet in the constructor.
+/// `self(this)` is an actor's reference to itself. It works in handlers, hooks and their tasks.
 template <class A>
 ActorRef<A> self(const A* actor) {
   return ActorRef<A>(detail::address_of(actor));
@@ -122,9 +122,14 @@ ActorRef<A> self(const A* actor) {
 /// As `Rank::spawn`, for an actor that belongs to the calling one: it is stopped when that stops or
 /// restarts, and escalates to it. Throws `Code::invalid_argument` outside an actor.
 template <class A, class... Args>
-ActorRef<A> spawn_child(Args&&... args) {
+ActorRef<A> spawn_child(const ActorOptions& options, Args&&... args) {
   return ActorRef<A>(
-      detail::spawn_under<A>(detail::Parent::this_actor, std::forward<Args>(args)...));
+      detail::spawn_under<A>(detail::Parent::this_actor, options, std::forward<Args>(args)...));
+}
+template <class A, class... Args>
+  requires detail::kLacksOptions<Args...>
+ActorRef<A> spawn_child(Args&&... args) {
+  return spawn_child<A>(ActorOptions(), std::forward<Args>(args)...);
 }
 
 /// Starts a task that belongs to the calling actor, or else to the rank. It runs beside the owner's
@@ -142,7 +147,7 @@ void background(Body body, std::string name = {}) {
 template <class A>
 struct Stopped {
   ActorRef<A> actor;
-  std::optional<Error> failure;  ///< Empty if it stopped in good order.
+  std::optional<Error> error;  ///< Empty if it stopped in good order.
 };
 
 namespace detail {

@@ -15,14 +15,14 @@ enum class OnFailure : std::uint8_t {
   escalate,  ///< Stop, and fail the parent with the error. Where that is the rank, the rank ends.
 };
 
-/// May come before an actor's own arguments wherever one is spawned.
+/// These may come before an actor's own arguments wherever one is spawned.
 struct ActorOptions {
   /// For `Rank::lookup`. It is copied, and must be free on the actor's rank.
-  std::string_view name;
+  std::string_view name{};
   /// How many messages from any one rank may wait before their senders have to.
   std::uint32_t mailbox = 256;
   OnFailure on_failure = OnFailure::report;
-  /// One more failure than this within `restart_window` escalates.
+  /// One more failure than this within `restart_window` escalates. The pauses are not part of it.
   int max_restarts = 3;
   Duration restart_window = std::chrono::minutes(1);
   /// The pause before a restart. It doubles with each restart in the window, up to `max_backoff`.

@@ -14,11 +14,16 @@ class Rank;
 class App {
  public:
   template <class Body>
-    requires(!std::same_as<Body, App> && std::same_as<std::invoke_result_t<Body&, Rank&>, Task<>>)
-  App(Body body)
-      : body_([kept = std::make_shared<Body>(std::move(body))](Rank& rank) {
-          return (*kept)(rank);
-        }) {}
+    requires(!std::same_as<Body, App> && std::invocable<Body&, Rank&>)
+  App(Body body) {
+    constexpr bool kGivesTask = std::same_as<std::invoke_result_t<Body&, Rank&>, Task<>>;
+    static_assert(kGivesTask, "rondo: a rank's program must return rondo::Task<>; to fail, throw");
+    if constexpr (kGivesTask) {
+      body_ = [kept = std::make_shared<Body>(std::move(body))](Rank& rank) {
+        return (*kept)(rank);
+      };
+    }
+  }
 
   Task<> operator()(Rank& rank) const { return body_(rank); }
 

@@ -42,6 +42,7 @@ class BackgroundRank {
     return pending;
   }
 
+  /// For threads that want futures, or that may outlive this object.
   Handle handle() const;
   /// Waits for all work, ends the rank, and throws its failure if it had one.
   void finish();

@@ -37,6 +37,7 @@ class Channel {
     const bool has_value = co_await filled_.take("a value from a channel");
     co_return has_value ? pop() : std::nullopt;
   }
+  /// The same without waiting, so it also gives nothing if the channel is only empty.
   std::optional<T> try_receive() { return filled_.try_take() ? pop() : std::nullopt; }
 
   /// Refuses further values. Those in the channel can still be received.

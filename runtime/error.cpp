@@ -10,6 +10,25 @@
 
 namespace rondo {
 
+const char* to_string(Code code) noexcept {
+  switch (code) {
+    case Code::failed: return "failed";
+    case Code::invalid_argument: return "invalid_argument";
+    case Code::cancelled: return "cancelled";
+    case Code::timeout: return "timeout";
+    case Code::stopped: return "stopped";
+    case Code::deadlock: return "deadlock";
+    case Code::rank_lost: return "rank_lost";
+    case Code::rank_finished: return "rank_finished";
+    case Code::mismatch: return "mismatch";
+    case Code::protocol: return "protocol";
+    case Code::system: return "system";
+    case Code::bad_input: return "bad_input";
+    case Code::revoked: return "revoked";
+  }
+  return "unknown";
+}
+
 Error::Error(Code code, const std::string& message, std::vector<int> ranks, std::string operation)
     : std::runtime_error(message),
       code_(code),

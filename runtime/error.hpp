@@ -25,6 +25,9 @@ enum class Code : std::uint8_t {
   revoked = 12,          ///< A rank gave up a collective call, which spoils its communicator.
 };
 
+/// Such as "rank_lost".
+const char* to_string(Code code) noexcept;
+
 /// Every failure that rondo reports. It crosses `co_await` as an exception; see also `attempt`.
 class Error : public std::runtime_error {
  public:

@@ -72,7 +72,8 @@ void submit_job(Inbox& inbox, Job job, Done done) {
 }  // namespace detail
 
 /// The way into a rank from other threads. It can be copied and used on any thread, and may outlive
-/// the rank. Do not wait for its futures on the rank's own thread.
+/// the rank. Do not wait for its futures on the rank's own thread. Nothing bounds the work
+/// that waits, so a thread that may outrun the rank should wait for its futures.
 class Handle {
  public:
   /// Call it from one of the rank's tasks. Throws `Code::invalid_argument` in a simulation, which
@@ -100,6 +101,7 @@ class Handle {
     return future;
   }
 
+  /// `submit` for one `ActorRef::tell` or `ask`.
   template <class A, class Message>
   std::future<void> tell(ActorRef<A> actor, Message message) const {
     return submit(

@@ -11,8 +11,7 @@ Task<> run_off_loop(std::function<void()> job);
 
 /// Calls `job` on another thread, so that it may block, and gives its value or its exception. The
 /// rank goes on meanwhile, and `job` must not use it. Cancellation cannot interrupt a job: it is
-/// waited for. In a simulation it runs on the one thread, at a
-/// moment that the seed picks.
+/// waited for. In a simulation it runs on the one thread, at a moment that the seed picks.
 ///
 /// On g++ 12, name a lambda that owns something before passing it: `offload(std::move(job))`.
 template <std::invocable Job>

@@ -9,11 +9,12 @@
 
 namespace rondo {
 
+/// How frames travel between ranks. All ranks of a job must choose alike.
 enum class Transport : std::uint8_t {
   automatic,  ///< Shared memory within a node, and TCP between nodes.
   shm,        ///< Shared memory only. A job on several nodes is refused.
-  tcp,
-  fabric,  ///< libfabric, with the provider that FI_PROVIDER picks.
+  tcp,        ///< Even within a node.
+  fabric,     ///< libfabric, with the provider that FI_PROVIDER picks.
 };
 
 /// A host application's key-value store, through which the ranks of one job find each other. It
@@ -33,22 +34,22 @@ class Store {
 struct Options {
   /// Both or neither. With them, no launcher is looked for, and a job of more than one rank needs
   /// `rendezvous` or `store`.
-  std::optional<int> rank;
-  std::optional<int> size;
+  std::optional<int> rank{};
+  std::optional<int> size{};
   /// "host:port", at which rank 0 will listen (RONDO_RENDEZVOUS).
-  std::string rendezvous;
-  std::shared_ptr<Store> store;
+  std::string rendezvous{};
+  std::shared_ptr<Store> store{};
   /// What every rank must know to be let in (RONDO_SECRET).
-  std::string secret;
+  std::string secret{};
   /// The network interface, or the address, at which other hosts reach this rank (RONDO_INTERFACE).
-  std::string interface;
+  std::string interface{};
   /// Ranks with different labels act as if they were on different nodes (RONDO_NODE).
-  std::string node;
-  std::optional<Transport> transport;  ///< RONDO_TRANSPORT
+  std::string node{};
+  std::optional<Transport> transport{};  ///< RONDO_TRANSPORT
   /// How long a collective, or joining, may make no progress: 30 minutes (RONDO_TIMEOUT).
-  std::optional<Duration> timeout;
+  std::optional<Duration> timeout{};
   /// How long a host may be silent before its ranks count as dead: 30 s (RONDO_HOST_TIMEOUT).
-  std::optional<Duration> host_timeout;
+  std::optional<Duration> host_timeout{};
 };
 
 /// The options for each rank of a job that lives wholly in this process. Run each with its own, on

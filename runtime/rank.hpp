@@ -18,43 +18,69 @@ class Rank {
   Rank(const Rank&) = delete;
   Rank& operator=(const Rank&) = delete;
 
-  /// From 0 to `size() - 1`.
+  /// Its number in the job, from 0 to `size() - 1`. In a group, `Communicator::rank` may differ.
   int id() const noexcept;
+  /// How many ranks the job began with.
   int size() const noexcept;
 
   /// The time since the rank began, which in a simulation is virtual.
   Duration now() const;
+  /// Like every wait, it throws `Code::cancelled` if its task is cancelled.
   Task<> sleep(Duration length);
   /// 64 random bits. In a simulation the seed fixes them. They are not for secrets.
   std::uint64_t random();
 
-  /// Makes an A of `args`, which may start with `ActorOptions`, and runs it as an actor that
-  /// belongs to the rank. When the program ends, such actors are stopped, the youngest first: they
-  /// still handle their queued messages, but whatever a handler waits for is cancelled.
+  /// Keeps this rank's actors serving until every other rank lingers too, has ended or is lost. It
+  /// is a program's last step, has no timeout, and does not fail over another rank.
+  Task<> linger() { return detail::linger(); }
+
+  /// Makes an A of `args`, and runs it as an actor that belongs to the rank. When the program ends,
+  /// such actors are stopped, the youngest first: they still handle their queued messages, but
+  /// whatever a handler waits for is cancelled. Throws what A's constructor throws, and
+  /// `Code::invalid_argument` for wrong options or a name that is taken.
   ///
   /// Arguments are forwarded. With `OnFailure::restart` they are kept as copies, so wrap in
   /// `std::ref` what is meant to be shared.
   template <class A, class... Args>
+  ActorRef<A> spawn(const ActorOptions& options, Args&&... args) {
+    return ActorRef<A>(
+        detail::spawn_under<A>(detail::Parent::rank, options, std::forward<Args>(args)...));
+  }
+  template <class A, class... Args>
+    requires detail::kLacksOptions<Args...>
   ActorRef<A> spawn(Args&&... args) {
-    return ActorRef<A>(detail::spawn_under<A>(detail::Parent::rank, std::forward<Args>(args)...));
+    return spawn<A>(ActorOptions(), std::forward<Args>(args)...);
   }
 
-  /// The same on any rank, which then owns the actor. `args` travel as a message does.
+  /// The same on any rank, which then owns the actor. `args` travel as a message does, and it fails
+  /// as an ask does.
   template <class A, class... Args>
+  Task<ActorRef<A>> spawn_on(int rank, const ActorOptions& options, Args&&... args) {
+    detail::refuse_owning_temporaries<Args...>();
+    return detail::spawn_on<A>(rank, options, std::forward<Args>(args)...);
+  }
+  template <class A, class... Args>
+    requires detail::kLacksOptions<Args...>
   Task<ActorRef<A>> spawn_on(int rank, Args&&... args) {
-    detail::refuse_owning_temporaries<Args...>();
-    return detail::spawn_on<A>(rank, std::forward<Args>(args)...);
+    return spawn_on<A>(rank, ActorOptions(), std::forward<Args>(args)...);
   }
 
-  /// Spawns one A on every rank. One rank calls it, and the others need only be running.
+  /// Spawns one A on every rank. One rank calls it, and the others need only be running. If it
+  /// fails on one rank, the actors on the others stay.
   template <class A, class... Args>
-  Task<ActorGroup<A>> spawn_group(Args&&... args) {
+  Task<ActorGroup<A>> spawn_group(const ActorOptions& options, Args&&... args) {
     detail::refuse_owning_temporaries<Args...>();
-    return group_of<A>([&](int rank) { return spawn_on<A>(rank, std::as_const(args)...); });
+    return group_of<A>(
+        [&](int rank) { return spawn_on<A>(rank, options, std::as_const(args)...); });
+  }
+  template <class A, class... Args>
+    requires detail::kLacksOptions<Args...>
+  Task<ActorGroup<A>> spawn_group(Args&&... args) {
+    return spawn_group<A>(ActorOptions(), std::forward<Args>(args)...);
   }
 
   /// The actor that has this name on `rank`. Waits until there is one, so ranks may start at their
-  /// own pace. Throws `Code::mismatch` if it is not an A.
+  /// own pace. Throws `Code::mismatch` if it is not an A, and that rank's error if it ends first.
   template <class A>
   Task<ActorRef<A>> lookup(int rank, std::string name) {
     co_return ActorRef<A>(co_await detail::lookup(rank, std::move(name), typeid(A)));

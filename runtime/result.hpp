@@ -19,10 +19,21 @@ class [[nodiscard]] Result {
   explicit operator bool() const noexcept { return state_.index() == 0; }
 
   /// The value. Throws the error if there is one.
-  detail::Value<T>& value() {
+  detail::Value<T>& value() & {
+    return const_cast<detail::Value<T>&>(std::as_const(*this).value());
+  }
+  detail::Value<T>&& value() && { return std::move(value()); }
+  const detail::Value<T>& value() const& {
     if (!*this) throw Error(error());
     return std::get<0>(state_);
   }
+  // The same, as for `std::optional`.
+  detail::Value<T>& operator*() & { return value(); }
+  detail::Value<T>&& operator*() && { return std::move(value()); }
+  const detail::Value<T>& operator*() const& { return value(); }
+  detail::Value<T>* operator->() { return std::addressof(value()); }
+  const detail::Value<T>* operator->() const { return std::addressof(value()); }
+
   /// The error. Throws `std::bad_variant_access` if there is none.
   const Error& error() const { return std::get<1>(state_); }
 

@@ -38,6 +38,7 @@ struct Fault {
     return {Kind::slow, rank, other, at, length, factor};
   }
 
+  // What those functions were given, to be read. `other` is `rank` where only one is named.
   Kind kind = Kind::crash;
   int rank = 0;
   int other = 0;
@@ -47,18 +48,20 @@ struct Fault {
   std::uint64_t step = 0;
 };
 
+/// How long a simulated frame takes: the latency, and its size over the bandwidth.
 struct LinkModel {
   Duration latency{};
   double bytes_per_second = 0;
 };
 
+/// The job that is simulated, and what befalls it.
 struct SimOptions {
   int ranks = 1;
   /// Fixes every choice and delay. RONDO_SEED, if it is set, takes its place.
   std::uint64_t seed = 0;
   /// Each rank's node, as for `--nodes`. Empty puts them all on one.
-  std::vector<int> nodes;
-  std::vector<Fault> faults;
+  std::vector<int> nodes{};
+  std::vector<Fault> faults{};
   /// Within a node each link has this bandwidth. Between nodes, all that leaves a node shares it.
   LinkModel within_node{std::chrono::nanoseconds(200), 10e9};
   LinkModel between_nodes{std::chrono::microseconds(10), 1.25e9};
@@ -71,15 +74,16 @@ struct SimOptions {
   std::uint64_t step_limit = 200'000'000;
 };
 
+/// What a simulated job that succeeded has cost.
 struct SimReport {
   std::uint64_t seed = 0;
   Duration time{};  ///< When the last rank ended.
   /// Frames between ranks, rondo's own included, and the bytes of their payloads.
-  std::uint64_t messages = 0;
+  std::uint64_t frames = 0;
   std::uint64_t bytes = 0;
   std::uint64_t bytes_between_nodes = 0;
   std::vector<std::uint64_t> steps;  ///< For each rank.
-  std::vector<int> crashed;
+  std::vector<int> crashed;          ///< The ranks whose crash came before their end.
 };
 
 /// Runs `app` on every rank of a job, all on this thread and in virtual time. The same program and
@@ -91,7 +95,8 @@ SimReport simulate(const SimOptions& options, const App& app);
 
 /// Calls `trial` with each seed from 0 to `seeds - 1`, or with RONDO_SEED alone if that is set. If
 /// one throws, prints that seed to stderr and lets the exception through, so it works in any test
-/// framework. A trial makes fresh state, calls `simulate`, and checks the outcome.
+/// framework. A trial makes fresh state, calls `simulate`, and checks the outcome. If trials plan
+/// crashes and every one comes too late to happen, it prints a warning.
 void explore(std::uint64_t seeds, const std::function<void(std::uint64_t seed)>& trial);
 /// The same for a program that checks itself. Seeds count from `options.seed`.
 void explore(std::uint64_t seeds, const SimOptions& options, const App& app);

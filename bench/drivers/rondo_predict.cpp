@@ -25,7 +25,7 @@ rondo::Duration predict(rondo::Algorithm algorithm, std::size_t bytes, int ranks
   std::vector<float> zeros(bytes / sizeof(float));  // All ranks can share it, as they sum to zero.
   rondo::Duration longest{};
   rondo::simulate(options, [&](rondo::Rank& rank) -> rondo::Task<> {
-    const auto world = (co_await rondo::Communicator::world(rank)).with(algorithm);
+    const auto world = (co_await rondo::Communicator::world(rank)).with_algorithm(algorithm);
     co_await world.allreduce(zeros);  // Opens the links.
     co_await rank.sleep(1s - rank.now());
     co_await world.allreduce(zeros);

@@ -1,4 +1,5 @@
 #include <rondo/collectives/detail/collective_actor.hpp>
+#include <rondo/runtime/detail/log.hpp>
 #include <rondo/runtime/rank.hpp>
 
 #include <fmt/core.h>
@@ -137,6 +138,13 @@ Task<std::optional<Communicator>> leaders_of(Communicator parent) {
 Task<Communicator> shrink_group(Communicator parent, AgreementOptions options) {
   CollectiveActor& actor = CollectiveActor::of(parent);
   const Group& group = actor.group;
+  // A loop that shrinks after every failure would otherwise repeat a wrong call in silence.
+  if (const Error* cause = actor.exchange.revocation();
+      cause != nullptr &&
+      (cause->code() == Code::mismatch || cause->code() == Code::invalid_argument)) {
+    log(Level::warning,
+        [&] { return fmt::format("shrinking will not mend this: {}", cause->what()); });
+  }
   actor.exchange.revoke_now({Code::revoked,
                              fmt::format("rank {} is shrinking \"{}\"", group.self(), group.name),
                              {group.self()},

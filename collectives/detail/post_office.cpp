@@ -117,9 +117,7 @@ void PostOffice::abandon(const std::string& what) {
 
 template <class Ready>
 Task<> PostOffice::wait_to_send(Sending& sending, WaitQueue& queue, Ready ready) {
-  const auto what = [&] {
-    return describe("the taking of a message by", sending.peer, sending.tag);
-  };
+  const auto what = [&] { return describe("a receive on", sending.peer, sending.tag); };
 
   for (Patience patience(sending.timeout, queue); !ready();) {
     throw_if_hopeless(sending.peer);

@@ -19,8 +19,8 @@ Actors::Actors(Engine& engine)
 Actors& Actors::current() { return *Loop::current().engine().actors; }
 
 void Actors::start() {
-  spawn_under<Warden>(Parent::rank);
-  spawn_under<Spawner>(Parent::rank);
+  spawn_under<Warden>(Parent::rank, {});
+  spawn_under<Spawner>(Parent::rank, {});
 }
 
 Task<> Actors::shut_down(bool failed) {
@@ -85,6 +85,11 @@ void Actors::check(Address to) const {
     throw Error(Code::invalid_argument,
                 fmt::format("there is no rank {} in a job of {}", to.rank, engine_.size));
   }
+}
+
+bool Actors::is_handling(const Actor* actor) const {
+  const Fiber* fiber = engine_.loop.fiber();
+  return actor != nullptr && fiber->actor == actor && fiber->in_handler;
 }
 
 /// Each shared library may have its own ActorType for one type.

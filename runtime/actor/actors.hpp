@@ -39,6 +39,8 @@ class Actors {
     return actor;
   }
   void check(Address to) const;
+  /// Whether the running task holds up the mailbox of `actor`, which may be null.
+  bool is_handling(const Actor* actor) const;
   void take_from_afar(std::uint64_t id, ParcelPtr message);
   /// Disposes of a message that its actor will never handle.
   void turn_away(std::uint64_t id, ParcelPtr message);
@@ -58,6 +60,8 @@ class Actors {
   void strike_off(Actor& actor);
   void remember_failure(std::uint64_t id, const Error& failure);
   void owe_credit(int peer, std::uint64_t id) { remote_.owe_credit(peer, id); }
+
+  int constructors_running = 0;
 
  private:
   struct Seeker {

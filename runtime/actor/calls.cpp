@@ -1,6 +1,5 @@
 #include <rondo/runtime/actor/actors.hpp>
 #include <rondo/runtime/actor/calls.hpp>
-#include <rondo/runtime/actor/warden.hpp>
 #include <rondo/runtime/detail/engine.hpp>
 
 #include <fmt/core.h>
@@ -8,12 +7,14 @@
 namespace rondo::detail {
 namespace {
 
-bool is_handling(const Loop& loop, const Actor* actor) {
-  const Fiber* fiber = loop.fiber();
-  return actor != nullptr && fiber->actor == actor && fiber->in_handler;
+void refuse_in_constructor(const char* call) {
+  if (Actors::current().constructors_running == 0) return;
+  throw Error(Code::invalid_argument,
+              fmt::format("{} does not work in an actor's constructor, so use on_start", call));
 }
 
 Actor& this_actor(const char* call) {
+  refuse_in_constructor(call);
   const Fiber* fiber = Loop::current().fiber();
   if (fiber == nullptr || fiber->actor == nullptr) {
     throw Error(Code::invalid_argument,
@@ -34,7 +35,7 @@ Actor& this_actor(const char* call) {
 Task<> put_local(Actors& actors, Address to, ParcelPtr message) {
   const MessageType& type = *message->type;
   if (Actor* actor = actors.recipient(to, type)) {
-    if (is_handling(actors.engine().loop, actor)) {
+    if (actors.is_handling(actor)) {
       throw Error(Code::deadlock, fmt::format("{} tells itself {}, but its mailbox is full",
                                               actor->name(), name_of(*type.message.info)));
     }
@@ -88,19 +89,25 @@ Task<ParcelPtr> ask(ParcelPtr message, const std::string* subject) {
   Engine& engine = Loop::current().engine();
   Actors& actors = *engine.actors;
   const MessageType& type = *message->type;
-  if (to.rank == engine.id && is_handling(engine.loop, actors.find(to.id))) [[unlikely]] {
+  if (to.rank == engine.id && actors.is_handling(actors.find(to.id))) [[unlikely]] {
     throw Error(Code::deadlock,
                 fmt::format("{} asks itself {}, which it cannot handle until this handler ends",
                             actors.find(to.id)->name(), name_of(*type.message.info)));
   }
   PendingAsk pending(actors.asks(), type, to.rank);
   message->reply_to = {engine.id, 0, pending.id};
-  if (!put_at_once(engine, message)) co_await put(actors, std::move(message));
-  while (!pending.settled()) {
-    co_await pending.asker.wait(
-        [&] { return subject != nullptr ? *subject : describe_ask(actors, to, type); });
+  const auto what = [&] { return subject != nullptr ? *subject : describe_ask(actors, to, type); };
+  try {
+    if (!put_at_once(engine, message)) co_await put(actors, std::move(message));
+    while (!pending.settled()) co_await pending.asker.wait(what);
+    if (pending.error) throw Error(*pending.error);
+  } catch (const Error& error) {
+    if (error.code() != Code::rank_finished || error.ranks() != std::vector{to.rank}) throw;
+    throw Error(error.code(),
+                fmt::format("{}, while rank {} waits for {}; to go on serving, it can linger()",
+                            error.what(), engine.id, what()),
+                error.ranks());
   }
-  if (pending.error) throw Error(*pending.error);
   co_return std::move(pending.answer);
 }
 
@@ -132,6 +139,9 @@ void drop_slot(ReplyTo asker) noexcept {
                             {rank}});
 }
 
+Constructing::Constructing() { ++Actors::current().constructors_running; }
+Constructing::~Constructing() { --Actors::current().constructors_running; }
+
 Address spawn(const ActorType& type, void* state, std::function<void*()> remake,
               const ActorOptions& options, Parent parent) {
   std::unique_ptr<void, void (*)(void*)> owned(state, type.destroy);
@@ -143,62 +153,20 @@ Address spawn(const ActorType& type, void* state, std::function<void*()> remake,
 Address address_of(const void* state) {
   const Actor& actor = this_actor("self");
   if (actor.state() != state) {
-    throw Error(Code::invalid_argument,
-                fmt::format("self was given an object that is not the running actor, {}; in a "
-                            "constructor it does not work yet, so use on_start",
-                            actor.name()));
+    throw Error(
+        Code::invalid_argument,
+        fmt::format("self was given an object that is not the running actor, {}", actor.name()));
   }
   return actor.address();
 }
 
 void run_in_background(Task<> task, std::string name) {
+  refuse_in_constructor("background");
   const Fiber* fiber = Loop::current().fiber();
   if (fiber != nullptr && fiber->actor != nullptr) {
     return fiber->actor->run_in_background(std::move(task), std::move(name));
   }
   Actors::current().run_in_background(std::move(task), std::move(name));
-}
-
-void Warden::handle(Find find, Reply<Address> reply) {
-  Actors::current().find_by_name(find.name, std::move(find.type_name),
-                                 Codec<Reply<Address>>::take(reply));
-}
-
-void Warden::handle(AwaitEnd wait, Reply<std::optional<Error>> reply) {
-  Actors::current().watch(wait.actor, std::min(wait.ending, Ending::kill),
-                          Codec<Reply<std::optional<Error>>>::take(reply));
-}
-
-Task<Result<>> await_end(Address actor, Ending ending) {
-  Actors& actors = Actors::current();
-  actors.check(actor);
-  Actor* local = actor.rank == actors.engine().id ? actors.find(actor.id) : nullptr;
-  if (local != nullptr) local->end(ending);
-  if (is_handling(actors.engine().loop, local)) {
-    if (ending != Ending::none) co_return Result<>();
-    throw Error(Code::deadlock, fmt::format("{} waits for its own end", local->name()));
-  }
-  const std::string subject = fmt::format(
-      "{} on rank {} to stop", local != nullptr ? local->name() : "an actor", actor.rank);
-  Task<ParcelPtr> asking = ask(
-      make_message<Warden, Warden::AwaitEnd>(Warden::on(actor.rank), actor.id, ending), &subject);
-  Result<ParcelPtr> end = co_await attempt(std::move(asking));
-  std::optional<Error> failure;
-  if (end) {
-    failure = unbox<std::optional<Error>>(*end.value());
-  } else if (end.error().code() != Code::rank_finished) {
-    failure = end.error();
-  }
-  if (failure) co_return Result<>(std::in_place_type<Error>, *failure);
-  co_return Result<>();
-}
-
-Task<Address> lookup(int rank, std::string name, const std::type_info& type) {
-  const std::string subject = fmt::format("an actor named \"{}\" on rank {}", name, rank);
-  Task<ParcelPtr> asking =
-      ask(make_message<Warden, Warden::Find>(Warden::on(rank), name, name_of(type)), &subject);
-  const ParcelPtr found = co_await asking;
-  co_return unbox<Address>(*found);
 }
 
 }  // namespace rondo::detail

@@ -22,6 +22,15 @@ void answer_with_error(ReplyTo asker, const Error& error);
 /// For a slot that is destroyed unanswered.
 void drop_slot(ReplyTo asker) noexcept;
 
+/// Lives while an actor's constructor runs. That is on its spawner's fiber, so whatever it started
+/// there would belong to the wrong owner.
+struct Constructing {
+  Constructing();
+  Constructing(const Constructing&) = delete;
+  Constructing& operator=(const Constructing&) = delete;
+  ~Constructing();
+};
+
 enum class Parent : std::uint8_t { rank, this_actor };
 /// Takes `state`. `remake` builds another for a restart, and may be empty otherwise.
 Address spawn(const ActorType& type, void* state, std::function<void*()> remake,
@@ -39,5 +48,6 @@ enum class Ending : std::uint8_t {
 /// Asks for `ending`, and gives how the actor ended.
 Task<Result<>> await_end(Address actor, Ending ending);
 Task<Address> lookup(int rank, std::string name, const std::type_info& type);
+Task<> linger();
 
 }  // namespace rondo::detail

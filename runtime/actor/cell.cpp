@@ -1,5 +1,6 @@
 #include <rondo/runtime/actor/actors.hpp>
 #include <rondo/runtime/actor/cell.hpp>
+#include <rondo/runtime/actor/spawner.hpp>
 #include <rondo/runtime/concurrency.hpp>
 #include <rondo/runtime/detail/engine.hpp>
 #include <rondo/runtime/detail/log.hpp>
@@ -79,7 +80,9 @@ Error Actor::blame(const std::string& doing, const std::exception_ptr& failure) 
         Code::stopped, fmt::format("{} on rank {} was stopped {}", name(), rank, doing), {rank}};
   }
   return {cause.code(),
-          fmt::format("{} on rank {} failed {}: {}", name(), rank, doing, cause.what()),
+          id_ == Spawner::on(rank).id
+              ? fmt::format("spawning an actor on rank {} failed: {}", rank, cause.what())
+              : fmt::format("{} on rank {} failed {}: {}", name(), rank, doing, cause.what()),
           cause.ranks().empty() ? std::vector{rank} : cause.ranks(), cause.operation()};
 }
 
@@ -238,8 +241,11 @@ std::optional<Duration> Actor::next_backoff() {
   for (auto n = rare_->restarts.size(); n > 0 && pause < policy.max_backoff; --n) {
     pause = later(pause, pause);
   }
+  pause = std::min(pause, policy.max_backoff);
   rare_->restarts.push_back(now);
-  return std::min(pause, policy.max_backoff);
+  // If pauses counted, long ones would empty the window, and the limit would never be reached.
+  for (Duration& then : rare_->restarts) then = later(then, pause);
+  return pause;
 }
 
 Task<> Actor::recover() {

@@ -19,6 +19,12 @@ template <class M, class A, class Ignored, class R>
 std::type_identity<R> slot_type(Ignored (A::*)(M, Reply<R>) const);
 template <class M, class A, class Ignored, class R>
 std::type_identity<R> slot_type(Ignored (A::*)(const M&, Reply<R>) const);
+template <class M, class Ignored, class R>
+std::type_identity<R> slot_type(Ignored (*)(M, Reply<R>));
+template <class M, class Ignored, class R>
+std::type_identity<R> slot_type(Ignored (*)(M&&, Reply<R>));
+template <class M, class Ignored, class R>
+std::type_identity<R> slot_type(Ignored (*)(const M&, Reply<R>));
 
 template <class A, class M>
 concept ReturnsAnswer = requires(A& actor, M&& message) { actor.handle(std::move(message)); };
@@ -89,8 +95,30 @@ Task<> deliver(void* state, Parcel& parcel) {
   }
 }
 
+struct Hooks {
+  int on_start;
+  int on_stop;
+};
+/// A hook's name is ambiguous here just if A has any member of that name.
+template <class A>
+struct BesideHooks : A, Hooks {};
+
+template <class A>
+constexpr void check_hooks() {
+  if constexpr (!std::is_final_v<A>) {
+    constexpr bool kStartWorks =
+        requires { &BesideHooks<A>::on_start; } || requires(A& actor) { actor.on_start(); };
+    constexpr bool kStopWorks =
+        requires { &BesideHooks<A>::on_stop; } || requires(A& actor) { actor.on_stop(); };
+    static_assert(kStartWorks && kStopWorks,
+                  "rondo: on_start and on_stop must be public and take no arguments; for the rank, "
+                  "call rondo::this_rank()");
+  }
+}
+
 template <class A>
 constexpr ActorType describe_actor() {
+  check_hooks<A>();
   ActorType type{&typeid(A), [](void* state) { delete static_cast<A*>(state); }, nullptr, nullptr};
   if constexpr (requires(A& actor) { actor.on_start(); }) {
     type.on_start = [](void* self) {
@@ -176,7 +204,11 @@ struct MessageIn {
 template <class A, class M, class... Args>
 ParcelPtr make_message(Address to, Args&&... args) {
   constexpr bool kHandled = Handles<A, M>;  // Named, or clang explains the concept at length.
-  static_assert(kHandled, "rondo: this actor has no handle() that takes this message");
+  static_assert(
+      kHandled,
+      "rondo: this actor has no handle() that takes this message. It must be public, and "
+      "take the message by value or const reference, and any Reply by value. An actor that "
+      "calls watch must handle rondo::Stopped<A>");
   if constexpr (kHandled) {
     ParcelPtr parcel = box<M>(pass(std::forward<Args>(args))...);
     parcel->type = &message_type<A, M>;
@@ -206,45 +238,29 @@ constexpr bool can_keep() {
 }
 
 template <class A, class... Args>
-Address spawn_typed(Parent parent, const ActorOptions& options, Args&&... args) {
+void* make_state(Args&&... args) {
+  const Constructing constructing;
+  return new A(construct<A>(std::forward<Args>(args)...));
+}
+
+template <class A, class... Args>
+Address spawn_under(Parent parent, const ActorOptions& options, Args&&... args) {
   if constexpr ((can_keep<std::decay_t<Args>>() && ...) &&
                 (requires(const std::decay_t<Args>&... kept) { A(kept...); } ||
                  requires(const std::decay_t<Args>&... kept) { A{kept...}; })) {
     if (options.on_failure == OnFailure::restart) {
       std::function<void*()> remake = [... kept = std::forward<Args>(args)] {
-        return new A(construct<A>(kept...));
+        return make_state<A>(kept...);
       };
       void* state = remake();
       return spawn(actor_type<A>, state, std::move(remake), options, parent);
     }
   }
-  void* state = new A(construct<A>(std::forward<Args>(args)...));
+  void* state = make_state<A>(std::forward<Args>(args)...);
   return spawn(actor_type<A>, state, {}, options, parent);
 }
 
-template <class... Args>
-inline constexpr bool kStartsWithOptions = false;
-template <class First, class... Rest>
-inline constexpr bool kStartsWithOptions<First, Rest...> =
-    std::is_same_v<std::decay_t<First>, ActorOptions>;
-
-/// Calls `call` with the options that lead `args`, or the default ones, and the rest of `args`.
-template <class Call, class... Args>
-auto with_options(Call call, Args&&... args) {
-  if constexpr (kStartsWithOptions<Args...>) {
-    return call(std::forward<Args>(args)...);
-  } else {
-    return call(ActorOptions(), std::forward<Args>(args)...);
-  }
-}
-
-template <class A, class... Args>
-Address spawn_under(Parent parent, Args&&... args) {
-  return with_options(
-      [parent]<class... Own>(const ActorOptions& options, Own&&... own) {
-        return spawn_typed<A>(parent, options, std::forward<Own>(own)...);
-      },
-      std::forward<Args>(args)...);
-}
+template <class First = void, class...>
+inline constexpr bool kLacksOptions = !std::is_same_v<std::decay_t<First>, ActorOptions>;
 
 }  // namespace rondo::detail

@@ -54,8 +54,13 @@ template <class T, class... Args>
 T construct(Args&&... args) {
   if constexpr (std::is_constructible_v<T, Args...>) {
     return T(std::forward<Args>(args)...);
-  } else {
+  } else if constexpr (requires { T{std::forward<Args>(args)...}; }) {
     return T{std::forward<Args>(args)...};
+  } else {
+    static_assert(sizeof(T) == 0,
+                  "rondo: this type cannot be made of these arguments, or only by narrowing one. "
+                  "ActorOptions come first, and a deadline is timeout(limit, ref.ask<M>(...))");
+    std::terminate();
   }
 }
 

@@ -33,7 +33,7 @@ struct Spawner {
     const ActorOptions options{o.name,           o.mailbox, o.on_failure, o.max_restarts,
                                o.restart_window, o.backoff, o.max_backoff};
     const auto spawn = [&](Args&... args) {
-      return spawn_typed<A>(Parent::rank, options, std::move(args)...);
+      return spawn_under<A>(Parent::rank, options, std::move(args)...);
     };
     return ActorRef<A>(std::apply(spawn, request.args));
   }
@@ -44,14 +44,11 @@ template <class Arg>
 using Sent = std::conditional_t<std::is_same_v<Passed<Arg>, const char*>, std::string, Passed<Arg>>;
 
 template <class A, class... Args>
-Task<ActorRef<A>> spawn_on(int rank, Args&&... args) {
-  const auto request = [rank]<class... Own>(const ActorOptions& o, Own&&... own) {
-    Spawn<A, Sent<Own>...> spawn{{std::string(o.name), o.mailbox, o.on_failure, o.max_restarts,
-                                  o.restart_window, o.backoff, o.max_backoff},
-                                 std::tuple<Sent<Own>...>(pass(std::forward<Own>(own))...)};
-    return ActorRef<Spawner>(Spawner::on(rank)).ask(moved(spawn));
-  };
-  return with_options(request, std::forward<Args>(args)...);
+Task<ActorRef<A>> spawn_on(int rank, const ActorOptions& o, Args&&... args) {
+  Spawn<A, Sent<Args>...> spawn{{std::string(o.name), o.mailbox, o.on_failure, o.max_restarts,
+                                 o.restart_window, o.backoff, o.max_backoff},
+                                std::tuple<Sent<Args>...>(pass(std::forward<Args>(args))...)};
+  return ActorRef<Spawner>(Spawner::on(rank)).ask(moved(spawn));
 }
 
 }  // namespace rondo::detail

@@ -2,6 +2,7 @@
 #include <rondo/runtime/actor.hpp>
 
 #include <string>
+#include <vector>
 
 namespace rondo::detail {
 
@@ -15,10 +16,20 @@ struct Warden {
     std::uint64_t actor;
     Ending ending;
   };
+  /// How far the rank is with `Rank::linger`.
+  enum class Stage : std::uint8_t { working, lingering, released };
+  struct AwaitStage {
+    Stage stage;
+  };
 
   static Address on(int rank);
   void handle(Find find, Reply<Address> reply);
   void handle(AwaitEnd wait, Reply<std::optional<Error>> reply);
+  void handle(AwaitStage wait, Reply<> reply);
+  void handle(Stage reached);
+
+  Stage stage = Stage::working;
+  std::vector<std::pair<Stage, Reply<>>> waiting;
 };
 
 }  // namespace rondo::detail

@@ -122,6 +122,14 @@ class Yield final : public Wait {
 
 Task<> sleep_until(Duration deadline, Timer::Kind kind = Timer::Kind::work);
 Task<> sleep_for(Duration delay, Timer::Kind kind = Timer::Kind::work);
+/// A sleep that a report calls by its reason, which completes "waits for ...".
+template <class Why>
+Task<> pause_for(Duration delay, Why why, Wait::OnCancel on_cancel = Wait::OnCancel::fail) {
+  WaitQueue due;
+  TimerFor timer([&due] { due.wake_all(); });
+  timer.arm_in(delay);
+  co_await due.wait(why, on_cancel);
+}
 
 /// `moment + delay`, or `forever` where that is beyond the clock.
 inline Duration later(Duration moment, Duration delay) noexcept {

@@ -75,10 +75,7 @@ Task<Socket> keep_calling(Duration limit, std::function<Task<Socket>()> call,
     }
     if (waited >= Limits::kWarnAfter && !std::exchange(warned, true))
       log(Level::warning, complaint);
-    WaitQueue due;
-    TimerFor timer([&due] { due.wake_all(); });
-    timer.arm_in(pause);
-    co_await due.wait([&] { return "the job to begin, but " + complaint(); });
+    co_await pause_for(pause, [&] { return "the job to begin, but " + complaint(); });
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 
 namespace rondo {
@@ -36,12 +37,22 @@ void check(const SimOptions& options) {
   }
 }
 
+/// Of this thread's simulations, those that planned a crash and those in which one happened.
+struct CrashCount {
+  std::uint64_t planned = 0;
+  std::uint64_t happened = 0;
+};
+thread_local CrashCount crash_count;
+
+bool is_crash(const Fault& fault) { return fault.kind <= Fault::Kind::crash_at_random_step; }
+
 void try_seeds(std::uint64_t first, std::uint64_t count,
                const std::function<void(std::uint64_t)>& trial) {
   if (const std::optional<std::uint64_t> only = replayed_seed()) {
     first = *only;
     count = 1;
   }
+  const CrashCount before = crash_count;
   for (std::uint64_t seed = first; seed - first < count; ++seed) {
     try {
       trial(seed);
@@ -51,6 +62,12 @@ void try_seeds(std::uint64_t first, std::uint64_t count,
       throw;
     }
   }
+  if (crash_count.planned > before.planned && crash_count.happened == before.happened) {
+    std::fputs(
+        "rondo: warning: in every seed, ranks ended before their crashes were due; try "
+        "Fault::crash_at_random_step\n",
+        stderr);
+  }
 }
 
 }  // namespace
@@ -59,7 +76,10 @@ SimReport simulate(const SimOptions& options, const App& app) {
   check(options);
   SimOptions seeded = options;
   seeded.seed = replayed_seed().value_or(options.seed);
-  return detail::World(seeded).run(app);
+  SimReport report = detail::World(seeded).run(app);
+  crash_count.planned += std::ranges::any_of(options.faults, is_crash) ? 1 : 0;
+  crash_count.happened += report.crashed.empty() ? 0 : 1;
+  return report;
 }
 
 void explore(std::uint64_t seeds, const std::function<void(std::uint64_t)>& trial) {

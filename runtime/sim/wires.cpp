@@ -46,7 +46,7 @@ class Wires::End final : public Link {
                                 {payload.begin(), payload.end()}});
     out_->bytes += out_->travelling.back().size();
     SimReport& report = wires_.report_;
-    ++report.messages;
+    ++report.frames;
     report.bytes += payload.size();
     const std::vector<int>& node_of = wires_.layout_.node_of;
     if (node_of[rank_] != node_of[peer_]) report.bytes_between_nodes += payload.size();

@@ -31,10 +31,7 @@ class World::Member final : public Host, public Network {
   std::shared_ptr<Inbox> inbox() override { return nullptr; }
 
   Task<> offload(std::function<void()> job) override {
-    WaitQueue due;
-    TimerFor timer([&due] { due.wake_all(); });
-    timer.arm_in(world.agenda_.jitter(20us));
-    co_await due.wait("an offloaded job", Wait::OnCancel::stay);
+    co_await pause_for(world.agenda_.jitter(20us), "an offloaded job", Wait::OnCancel::stay);
     job();
   }
 

@@ -29,7 +29,9 @@ void Router::attach_group(std::uint64_t channel, FrameSink& sink) {
 
 void Router::detach_group(std::uint64_t channel) {
   groups_.erase(channel);
-  detached_.insert(channel);
+  constexpr std::size_t kRemembered = 3072;
+  if (detached_.size() == kRemembered) detached_.pop_front();
+  detached_.push_back(channel);
   std::erase_if(early_, [&](const Copy& frame) { return frame.header.channel == channel; });
 }
 
@@ -151,7 +153,7 @@ void Router::dispatch(Peer& peer, const Frame& frame) {
     actors_->on_frame(peer.rank, frame);
   } else if (const auto group = groups_.find(frame.header.channel); group != groups_.end()) {
     group->second->on_frame(peer.rank, frame);
-  } else if (!detached_.contains(frame.header.channel)) {
+  } else if (std::ranges::find(detached_, frame.header.channel) == detached_.end()) {
     early_.push_back({peer.rank, frame.header, {frame.payload.begin(), frame.payload.end()}});
   }
 }
@@ -296,8 +298,6 @@ Task<> Router::close(std::optional<Error> failure) {
   const auto undelivered = [](Peer* peer) {
     return !peer->backlog.empty() || !peer->link->delivered();
   };
-  WaitQueue tick;
-  TimerFor timer([&tick] { tick.wake_all(); });
   for (Duration pause = 20us;; pause = std::min<Duration>(2 * pause, 50ms)) {
     const auto slow = std::ranges::find_if(linked_, undelivered);
     if (slow == linked_.end()) break;
@@ -311,8 +311,7 @@ Task<> Router::close(std::optional<Error> failure) {
     if (waited >= limit) throw Error(Code::timeout, complaint(), {peer});
     if (waited >= Limits::kWarnAfter && !std::exchange(warned, true))
       log(Level::warning, complaint);
-    timer.arm_in(pause);
-    co_await tick.wait([&] { return describe_writer(peer); });
+    co_await pause_for(pause, [&] { return describe_writer(peer); });
   }
 }
 

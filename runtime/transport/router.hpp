@@ -3,11 +3,11 @@
 #include <rondo/runtime/transport/farewell.hpp>
 #include <rondo/runtime/transport/link.hpp>
 
+#include <deque>
 #include <list>
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <vector>
 
 namespace rondo::detail {
@@ -144,7 +144,7 @@ class Router {
   Network* network_ = nullptr;
   FrameSink* actors_ = nullptr;
   std::map<std::uint64_t, FrameSink*> groups_;
-  std::set<std::uint64_t> detached_;
+  std::deque<std::uint64_t> detached_;  // The latest, as only they can have frames on the way.
   std::list<Copy> early_;
   List<FlagWatch> flags_;
   std::vector<std::unique_ptr<Peer>> peers_;

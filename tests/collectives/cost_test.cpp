@@ -117,7 +117,7 @@ TEST_CASE("a group that has failed keeps none of the data that was sent in it") 
     std::vector<int> values(100'000);
     co_await group.send(unread, 1 - group.rank());
     if (group.rank() == 0) co_await this_rank().sleep(10ms);
-    const Communicator ring = group.with(Algorithm::ring);
+    const Communicator ring = group.with_algorithm(Algorithm::ring);
     if (group.rank() == 1) co_await error_of(ring.allreduce(values));
     group = co_await group.shrink();
     co_await group.barrier();
@@ -142,7 +142,8 @@ TEST_CASE("four ranks together need less than 16 MiB of scratch memory for 32 Mi
       const Communicator world = co_await Communicator::world(rank);
       std::string& bytes = buffers[rank.id()];
       const std::span halves(reinterpret_cast<Float16*>(bytes.data()), bytes.size() / 2);
-      co_await when_any(measure(), large_call(world.with(method.algorithm), method, halves));
+      co_await when_any(measure(),
+                        large_call(world.with_algorithm(method.algorithm), method, halves));
     });
     CAPTURE(detail::name_of(method.operation), to_string(method.algorithm));
     CHECK(peak - before < std::size_t{16} << 20U);

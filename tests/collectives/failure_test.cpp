@@ -56,7 +56,8 @@ TEST_CASE("calls that do not match are an error on every rank, which shows who c
        }},
       {"barrier by dissemination",
        [](Rank& rank, Communicator world) {
-         return world.with(rank.id() == 2 ? Algorithm::dissemination : Algorithm::automatic)
+         return world
+             .with_algorithm(rank.id() == 2 ? Algorithm::dissemination : Algorithm::automatic)
              .barrier();
        }},
       {"with 2 for rank 3",  // Only ranks 1 and 3 disagree.
@@ -150,7 +151,8 @@ TEST_CASE("arguments that cannot be right are refused, with the reason") {
       {"overlap", [=](auto& world) { return world.allreduce(all.first(4), all.last(4)); }},
       {"cannot be dealt", [=](auto& world) { return world.alltoall(all.first(3), all.last(3)); }},
       {"add up to 3", [=](auto& world) { return world.allgather(all.first(1), all, kCounts); }},
-      {"which has: direct", [](auto& world) { return world.with(Algorithm::tree).barrier(); }},
+      {"which has: direct",
+       [](auto& world) { return world.with_algorithm(Algorithm::tree).barrier(); }},
       {"names rank 5", [](auto& world) { return world.send(six, 5); }},
   }));
   const Error error = error_of([make = call] {

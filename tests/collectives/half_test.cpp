@@ -60,7 +60,7 @@ TEST_CASE("a float16 average does not overflow, whatever the algorithm") {
     simulate(options, [&](Rank& rank) -> Task<> {
       const Communicator world = co_await world_with_chunks(rank, 256);
       std::vector<Float16> values(333, Float16(60'000));
-      co_await world.with(method.algorithm).allreduce(values, average);
+      co_await world.with_algorithm(method.algorithm).allreduce(values, average);
       CHECK(std::ranges::count(values, 60'000.0F) == 333);
     });
   }
@@ -82,7 +82,7 @@ double worst_error(Algorithm algorithm) {
   }
   simulate(options, [&](Rank& rank) -> Task<> {
     const Communicator world = co_await Communicator::world(rank);
-    co_await world.with(algorithm).allreduce(buffers[rank.id()]);
+    co_await world.with_algorithm(algorithm).allreduce(buffers[rank.id()]);
   });
   double worst = 0;
   for (std::size_t i = 0; i < exact.size(); ++i) {

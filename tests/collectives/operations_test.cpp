@@ -62,7 +62,7 @@ TEST_CASE("they do with whole chunks, and where shared memory and TCP mix") {
     co_await every_method(world, 7, nodes.size() == 2 ? 60'000 : 3000);
     for (const Algorithm algorithm : {Algorithm::automatic, Algorithm::ring}) {
       std::vector<int> values(2'100'001, 1 << rank.id());  // Enough to be copied past the caches.
-      co_await world.with(algorithm).allreduce(values);
+      co_await world.with_algorithm(algorithm).allreduce(values);
       const bool right = values == std::vector(values.size(), (1 << rank.size()) - 1);
       CHECK(right);
     }
@@ -132,7 +132,7 @@ TEST_CASE("floating-point sums have the same bits on every rank and under every 
       std::mt19937 random(rank.id());
       std::vector<float> values(1001);
       for (float& value : values) value = 1e6F / static_cast<float>(random() % 9973 + 1);
-      co_await world.with(method.algorithm).allreduce(values);
+      co_await world.with_algorithm(method.algorithm).allreduce(values);
       if (first.empty()) first = values;
       CHECK((first == values));
     });

@@ -267,7 +267,7 @@ Task<> Trial::run(Communicator group) const {
   const Memory output(type, before, is_shared);
   const std::size_t output_at = is_one ? answer.output_at : 0;
 
-  group = group.with(method.algorithm);
+  group = group.with_algorithm(method.algorithm);
   Task<> made =
       call(group, answer, is_one ? output.span(answer.input_at, answer.input.size()) : input.span(),
            output.span(output_at, output_count));

@@ -70,7 +70,7 @@ Task<> app(Rank& rank, Bytes stream) {
     std::vector<int> values(600);
     std::vector<int> place(100);
     const std::vector<int> large(20'000);
-    const Communicator ring = world.with(Algorithm::ring);
+    const Communicator ring = world.with_algorithm(Algorithm::ring);
     co_await when_all(attempt(other.ask(1)), attempt(ring.allreduce(values)),
                       attempt(world.send(large, 1)), attempt(world.receive(place, any_rank)),
                       attempt(world.agree(0)));

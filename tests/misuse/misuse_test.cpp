@@ -74,6 +74,28 @@ TEST_CASE("a built-in reduction of a struct is one readable error") {
                 "rondo: this type has no built-in reductions; pass a function", "Point");
 }
 
+TEST_CASE("a hook that cannot be called, or arguments in the wrong place, are one readable error") {
+  const auto spawning = [](const std::string& members, const std::string& arguments) {
+    return "#include <rondo/runtime/rank.hpp>\nstruct Odd {" + members +
+           "};\nvoid f(rondo::Rank& rank) { rank.spawn<Odd>(" + arguments + "); }";
+  };
+  check_refusal(spawning("void on_start(rondo::Rank&);", ""), "rondo: on_start and on_stop", "Odd");
+  check_refusal(spawning("int size;", "1, rondo::ActorOptions()"), "ActorOptions come first",
+                "Odd");
+}
+
+TEST_CASE("a program that returns a code, or a lone number as a buffer, is one readable error") {
+  check_refusal(R"(
+    #include <rondo/runtime/run.hpp>
+    rondo::Task<int> app(rondo::Rank&);
+    int main() { return rondo::run(app); })",
+                "rondo: a rank's program must return rondo::Task<>", "Task<int>");
+  check_refusal(R"(
+    #include <rondo/collectives/communicator.hpp>
+    rondo::Task<> f(rondo::Communicator world, double loss) { co_await world.allreduce(loss); })",
+                "pass rondo::one(value)", "double");
+}
+
 TEST_CASE("ranks that define a message differently get an error that names it") {
   const std::string complaint = "rank 1 cannot take Order for Shop from rank 0";
   for (const char* verb : {"tell", "ask"}) CHECK(run_editions("edition_1", verb).out == "served\n");

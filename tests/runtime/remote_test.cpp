@@ -3,6 +3,7 @@
 
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "support/catch.hpp"
 #include "support/ranks.hpp"
@@ -196,6 +197,68 @@ TEST_CASE("a rank that sends nonsense is cut off and named") {
     const Error error = co_await error_of(rank.lookup<Porter>(1 - rank.id(), "never"));
     CHECK(error.ranks() == std::vector{1 - rank.id()});
     if (rank.id() == 0) CHECK_THAT(error.what(), contains("rank 1 was cut off"));
+  });
+}
+
+TEST_CASE("ranks that linger serve until the last has done its work") {
+  on_ranks(GENERATE(from_range(transports())), 3, [](Rank& rank) -> Task<> {
+    rank.spawn<Porter>({.name = "porter"});
+    if (rank.id() == 1) {
+      co_await rank.sleep(20ms);
+      const ActorGroup<Porter> porters = co_await rank.lookup_group<Porter>("porter");
+      const std::vector<int> answers = co_await porters.ask(Where{});
+      CHECK(answers == std::vector{0, 1, 2});
+    }
+    co_await rank.linger();
+  });
+}
+
+TEST_CASE("lingering outlasts every rank that works, whichever others crash or leave") {
+  explore(300, [](std::uint64_t seed) {
+    const int leaver = static_cast<int>(seed % 6);
+    const std::vector faults{Fault::crash(0, seed % 7 * 10s),
+                             Fault::crash_at_random_step(static_cast<int>(seed % 5), 30)};
+    std::set<int> working{0, 1, 2, 3, 4};
+    std::set<int> working_at_first_release;
+    std::set<int> released;
+    const SimReport report =
+        simulate({.ranks = 5, .seed = seed, .faults = faults}, [&](Rank& rank) -> Task<> {
+          co_await rank.sleep(rank.random() % 50 * 1s);
+          working.erase(rank.id());
+          if (rank.id() == leaver) co_return;
+          co_await rank.linger();
+          if (released.empty()) working_at_first_release = working;
+          released.insert(rank.id());
+        });
+    for (int rank = 0; rank < 5; ++rank) {
+      if (std::ranges::count(report.crashed, rank) > 0) continue;
+      REQUIRE_FALSE(working_at_first_release.contains(rank));
+      REQUIRE(released.contains(rank) == (rank != leaver));
+    }
+  });
+}
+
+TEST_CASE("asking a rank that has finished says what was asked") {
+  simulate({.ranks = 2}, [](Rank& rank) -> Task<> {
+    if (rank.id() == 0) co_return;
+    const Error error = co_await error_of(rank.lookup<Porter>(0, "porter"));
+    CHECK(std::string(to_string(error.code())) == "rank_finished");
+    CHECK_THAT(error.what(), contains("rank 1 waits for an actor named \"porter\" on rank 0"));
+  });
+}
+
+TEST_CASE("a static handler can take a Reply, and a Result gives its value as an optional does") {
+  struct Namer {
+    static void handle(int count, Reply<std::string> reply) { reply.send(count, 'a'); }
+  };
+  simulate({}, [](Rank& rank) -> Task<> {
+    const ActorRef<Namer> namer = rank.spawn<Namer>();
+    const Result<std::string> name = co_await attempt(namer.ask(3));
+    CHECK(*name == "aaa");
+    CHECK(name->size() == 3);
+    co_await namer.stop();
+    const Result<std::string> none = co_await attempt(namer.ask(3));
+    CHECK_THROWS_AS(*none, Error);
   });
 }
 

@@ -1,7 +1,10 @@
 #include <rondo/collectives/communicator.hpp>
 #include <rondo/runtime/runtime.hpp>
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <set>
 
@@ -42,7 +45,7 @@ std::vector<std::int64_t> history(std::uint64_t seed) {
     }
     co_await world.barrier();
   });
-  events.push_back(static_cast<std::int64_t>(report.messages));
+  events.push_back(static_cast<std::int64_t>(report.frames));
   return events;
 }
 
@@ -279,6 +282,45 @@ TEST_CASE("explore finds that a ring without its handshake overwrites an inbox")
       found_and_replayed(5, [](Rank& rank) { return pass_round_the_ring(rank, false); });
   CHECK_THAT(error.what(), contains("the sum is wrong"));
   explore(200, {.ranks = 5}, [](Rank& rank) { return pass_round_the_ring(rank, true); });
+}
+
+std::string stderr_of(const std::function<void()>& action) {
+  std::FILE* file = std::tmpfile();
+  const int real = ::dup(STDERR_FILENO);
+  ::dup2(::fileno(file), STDERR_FILENO);
+  action();
+  ::dup2(real, STDERR_FILENO);
+  ::close(real);
+  std::string text(4096, ' ');
+  std::rewind(file);
+  text.resize(std::fread(text.data(), 1, text.size(), file));
+  std::fclose(file);
+  return text;
+}
+
+TEST_CASE("exploring warns of a crash that never happens") {
+  const auto output_with = [](Fault crash) {
+    return stderr_of([&] {
+      explore(3, {.ranks = 2, .faults = {crash}}, [](Rank& rank) { return rank.sleep(1s); });
+    });
+  };
+  CHECK_THAT(output_with(Fault::crash(1, 5s)), contains("ended before their crashes were due"));
+  CHECK(output_with(Fault::crash(1, 5ms)).empty());
+}
+
+TEST_CASE("shrinking after a wrong call warns that it mends nothing") {
+  const std::string output = stderr_of([] {
+    simulate({.ranks = 2}, [](Rank& rank) -> Task<> {
+      const Communicator world = co_await Communicator::world(rank);
+      std::vector<int> values(rank.id() + 1);
+      co_await error_of(world.allreduce(values));
+      const Communicator fresh = co_await world.shrink();
+      int count = rank.id() + 1;
+      co_await fresh.allreduce(one(count));
+      CHECK(count == 3);
+    });
+  });
+  CHECK_THAT(output, contains("shrinking will not mend this: collective 0"));
 }
 
 }  // namespace

@@ -202,7 +202,7 @@ struct Watcher {
   std::map<int, std::string>* news;
   void handle(ActorRef<Plain> actor) { watch(this, actor); }
   void handle(const Stopped<Plain>& stopped) const {
-    (*news)[stopped.actor.rank()] += stopped.failure ? stopped.failure->what() : "in good order";
+    (*news)[stopped.actor.rank()] += stopped.error ? stopped.error->what() : "in good order";
   }
 };
 
@@ -238,6 +238,46 @@ TEST_CASE("restarting needs arguments that can be kept") {
         rank.spawn<Owner>(ActorOptions{.on_failure = OnFailure::restart}, std::make_unique<int>()),
         contains("arguments that can be copied"));
     co_return;
+  });
+}
+
+TEST_CASE("the limit on restarts is reached even when the pauses outlast the window") {
+  struct Doomed {
+    static void on_start() { throw std::runtime_error("stillborn"); }
+  };
+  const Error error = error_of([] {
+    simulate({.step_limit = 10'000}, [](Rank& rank) -> Task<> {
+      rank.spawn<Doomed>({.on_failure = OnFailure::restart,
+                          .max_restarts = 3,
+                          .restart_window = 1s,
+                          .backoff = 2s});
+      co_await rank.sleep(forever);
+    });
+  });
+  CHECK_THAT(error.what(), contains("stillborn (given up after 3 restarts)"));
+}
+
+TEST_CASE("a constructor can start nothing, whoever spawns its actor") {
+  struct Hasty {
+    explicit Hasty(bool spawns) {
+      if (spawns) spawn_child<Node>(nullptr, "child");
+      if (!spawns) background(yield());
+    }
+  };
+  struct Maker {
+    static void handle(bool spawns) { spawn_child<Hasty>(spawns); }
+  };
+  simulate({.ranks = 2}, [](Rank& rank) -> Task<> {
+    for (const bool spawns : {true, false}) {
+      const Error by_rank = error_of([&] { rank.spawn<Hasty>(spawns); });
+      const Error by_actor = co_await error_of(rank.spawn<Maker>().ask(spawns));
+      const Error from_afar = co_await error_of(rank.spawn_on<Hasty>(1 - rank.id(), spawns));
+      for (const Error& error : {by_rank, by_actor, from_afar}) {
+        CHECK_THAT(error.what(), contains("in an actor's constructor, so use on_start"));
+      }
+      CHECK(std::string(from_afar.what()).starts_with("spawning an actor on rank"));
+    }
+    co_await rank.linger();
   });
 }
 

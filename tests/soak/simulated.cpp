@@ -49,7 +49,7 @@ class Simulation {
   bool went_as(const Simulation& other) const {
     const auto trace = [](const Simulation& run) {
       const SimReport& report = run.report_;
-      return std::tie(run.journal, run.times_, report.time, report.messages, report.bytes,
+      return std::tie(run.journal, run.times_, report.time, report.frames, report.bytes,
                       report.steps, report.crashed);
     };
     return trace(*this) == trace(other);

@@ -29,7 +29,7 @@ class Trial {
   Trial(const Communicator& world, const Collective& collective, const Method& method,
         std::size_t bytes)
       : world_(world),
-        timed_(world.with(method.algorithm)),
+        timed_(world.with_algorithm(method.algorithm)),
         collective_(collective),
         method_(method) {
     const std::size_t parts = collective.has_parts() ? world.size() : 1;
