@@ -10,7 +10,7 @@ dependencies:
   - pkg-config
   - asio
   - cli11
-  - fmt
+  - fmt <13
   - libhwy
   - libsodium
   - nlohmann_json
@@ -19,6 +19,7 @@ dependencies:
   # Optional features. Later builds of libfabric come without their headers.
   - libfabric 1.22.0 ha594dbc_*
   - libhwloc
+  - libxml2-devel  # pkg-config does not find hwloc without it.
   - libonnx
   - libprotobuf
   # For the tests.

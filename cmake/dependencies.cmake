@@ -5,10 +5,14 @@ if(DEFINED ENV{CONDA_PREFIX} AND "$ENV{CONDA_PREFIX}/include" IN_LIST CMAKE_CXX_
   list(APPEND CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)
 endif()
 
-# What the installed libraries need is also listed in rondoConfig.cmake, rondo.pc.in and deb.cmake.
+# What the installed libraries need is also in rondoConfig.cmake.in, rondo.pc.in and deb.cmake.
 find_package(Threads REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
+# <fmt/core.h> is quicker to compile than <fmt/format.h>, but fmt 12.2 took fmt::format out of it.
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)

@@ -3,7 +3,7 @@
 //   rondo run -n 3 actors
 #include <rondo/runtime/runtime.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <string>

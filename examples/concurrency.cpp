@@ -1,7 +1,7 @@
 // Task groups, a bounded channel, a ticker, blocking work, a race and a timeout.
 #include <rondo/runtime/runtime.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 

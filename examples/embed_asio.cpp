@@ -2,7 +2,7 @@
 #include <rondo/runtime/asio.hpp>
 #include <rondo/runtime/rank.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <asio/co_spawn.hpp>
 #include <asio/io_context.hpp>
 #include <asio/steady_timer.hpp>

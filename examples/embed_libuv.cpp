@@ -3,7 +3,7 @@
 #include <rondo/runtime/polled_rank.hpp>
 #include <rondo/runtime/runtime.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <uv.h>
 
 #include <optional>

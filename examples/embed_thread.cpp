@@ -2,7 +2,7 @@
 #include <rondo/runtime/background_rank.hpp>
 #include <rondo/runtime/rank.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 #include <vector>

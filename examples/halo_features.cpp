@@ -5,7 +5,7 @@
 #include <rondo/partition/graph/graph.hpp>
 #include <rondo/rondo.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace graph = rondo::graph;
 

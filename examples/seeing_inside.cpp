@@ -6,7 +6,7 @@
 #include <rondo/collectives/communicator.hpp>
 #include <rondo/runtime/runtime.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <string_view>

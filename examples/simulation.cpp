@@ -5,7 +5,7 @@
 //   simulation fixed           tries the same seeds on the mended program
 #include <rondo/runtime/runtime.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <string_view>

@@ -1,7 +1,7 @@
 // A parent restarts a failing child, up to a limit, and a watcher hears how it ended.
 #include <rondo/runtime/runtime.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -5,7 +5,7 @@
 #include <rondo/collectives/communicator.hpp>
 #include <rondo/runtime/runtime.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <random>

@@ -6,6 +6,9 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#if __has_include(<CLI/ExtraValidators.hpp>)  // Where later versions keep AsSizeValue.
+#include <CLI/ExtraValidators.hpp>
+#endif
 #include <algorithm>
 #include <cerrno>
 #include <charconv>

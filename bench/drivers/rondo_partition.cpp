@@ -9,6 +9,7 @@
 #include <rondo/rondo.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <fstream>

@@ -10,7 +10,7 @@ namespace {
 
 template <class... Args>
 [[noreturn, gnu::noinline, gnu::cold]] void refuse(fmt::format_string<Args...> why, Args... args) {
-  throw Error(Code::invalid_argument, fmt::vformat(why, fmt::make_format_args(args...)));
+  throw Error(Code::invalid_argument, fmt::format(why, std::move(args)...));
 }
 
 /// `allowed` is where the output may start although the two overlap.

@@ -6,7 +6,7 @@
 #include <rondo/partition/graph/graph.hpp>
 #include <rondo/rondo.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -8,7 +8,7 @@
 // gets. A real one would give them to an inference engine, inside `rondo::offload`.
 #include <rondo/runtime/runtime.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

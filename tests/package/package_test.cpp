@@ -70,3 +70,30 @@ TEST_CASE("a project can use one room alone, and is told once what an old g++ ge
   succeed({CMAKE, "--build", rondo.build});
   CHECK(succeed({rondo.build + "/user"}).out == "linked\n");
 }
+
+TEST_CASE("the splitter's files are a component, and one that does not exist is named") {
+  const Installed rondo;
+  const auto ask_for = [&](const std::string& component) {
+    rondo.folder.write("user/CMakeLists.txt", R"(
+      cmake_minimum_required(VERSION 3.25)
+      project(user CXX)
+      find_package(rondo REQUIRED)
+      find_package(rondo REQUIRED COMPONENTS runtime )" +
+                                                  component + R"()
+      add_executable(user user.cpp)
+      target_link_libraries(user PRIVATE rondo::dag_io)
+    )");
+  };
+  rondo.folder.write("user/user.cpp", R"(
+    #include <rondo/partition/dag/io/model.hpp>
+    int main(int, char** argv) { rondo::dag::Model::read(argv[1]); }
+  )");
+  ask_for("dag_io");
+  rondo.configure(rondo.folder / "user");
+  succeed({CMAKE, "--build", rondo.build});
+
+  ask_for("dragons");
+  const Finished refused = run_process({CMAKE, rondo.build});
+  CHECK(refused.code == 1);
+  CHECK_THAT(refused.err, contains("rondo has no component dragons"));
+}

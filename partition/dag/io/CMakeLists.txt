@@ -12,7 +12,12 @@ target_compile_options(rondo_dag_io PRIVATE $<$<CONFIG:Release>:-O1> $<$<CONFIG:
 
 if(has_onnx)
   rondo_units(rondo_dag_io onnx_files)
-  target_link_libraries(rondo_dag_io PRIVATE onnx)
+  if(TARGET ONNX::onnx)
+    target_link_libraries(rondo_dag_io PRIVATE ONNX::onnx)
+  else()
+    target_link_libraries(rondo_dag_io PRIVATE onnx)
+  endif()
+  target_link_libraries(rondo_dag_io PRIVATE protobuf::libprotobuf)
 else()
   target_sources(rondo_dag_io PRIVATE onnx/absent.cpp)
 endif()

@@ -4,6 +4,7 @@
 #include <bit>
 #include <map>
 #include <numeric>
+#include <utility>
 
 namespace rondo::dag::detail {
 namespace {
@@ -96,7 +97,9 @@ std::optional<Cuts> all_cuts(const Network& network, std::size_t most) {
   const auto enter = [&](int number, int last_step) {
     const std::vector<int>& ready = *ready_at[number];
     // Each subset of the ready steps makes another cut.
-    if (ready.size() >= std::bit_width(most) || all.cuts.size() > most) return false;
+    if (std::cmp_greater_equal(ready.size(), std::bit_width(most)) || all.cuts.size() > most) {
+      return false;
+    }
     Cuts::Cut cut = frontier.cut();
     cut.first_edge = static_cast<int>(all.edges.size());
     for (const int step : ready) {

@@ -77,7 +77,9 @@ std::int64_t int_attribute(const onnx::NodeProto& node, std::string_view name,
 
 std::vector<std::string> newer_field(const google::protobuf::Message& message, int number) {
   google::protobuf::UnknownFieldSet fields;
-  fields.ParseFromString(message.SerializeAsString());
+  if (!fields.ParseFromString(message.SerializeAsString())) {
+    bad_model("protobuf cannot read back a part of the model");
+  }
   std::vector<std::string> values;
   for (int i = 0; i < fields.field_count(); ++i) {
     const google::protobuf::UnknownField& field = fields.field(i);
