@@ -13,6 +13,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 
 from contest import BenchError, Figure, Measure, compete, output_of, positive
@@ -25,7 +26,14 @@ RANKS = 2
 MIB = 1 << 20
 COMMAND_LIMIT_BYTES = 512 * MIB
 PARTS = ["library", "command", "memory"]
-MEMORY_CASES = ["given", "streamed", "sorted", "one-owner", "features", "lopsided"]
+MEMORY_CASES = {
+    "given": "edges, given away",
+    "streamed": "edges, streamed",
+    "sorted": "edges sorted by source",
+    "one-owner": "edges that all have one owner",
+    "features": "shuffled rows of 64 floats",
+    "lopsided": "all edges from one rank, and all rows from the other",
+}
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -108,7 +116,7 @@ def only(seconds_for: Callable[[int], float]) -> dict[str, Measure]:
     return {"default": lambda cases: {case: seconds_for(case) * 1e3 for case in cases}}
 
 
-def print_contest(title: str, figures: dict[str, dict[int, Figure]]) -> None:
+def print_contest(title: str, peer_package: str, figures: dict[str, dict[int, Figure]]) -> None:
     ours, peer, *others = figures.values()
     names = list(figures)
     smallest = min(ours)
@@ -123,7 +131,8 @@ def print_contest(title: str, figures: dict[str, dict[int, Figure]]) -> None:
         ]
         for millions, own in ours.items()
     ]
-    print_table(title, ["million edges", *names[:2], "ratio", "growth", *names[2:]], rows)
+    peer_name = f"{names[1]} {metadata.version(peer_package)}"
+    print_table(title, ["million edges", names[0], peer_name, "ratio", "growth", *names[2:]], rows)
 
 
 def time_library(graphs: dict[int, Graph], rounds: int) -> None:
@@ -136,7 +145,7 @@ def time_library(graphs: dict[int, Graph], rounds: int) -> None:
         return float(words.split()[0])
 
     contenders = {"rondo": only(lambda m: graphs[m].in_memory("given")[0]), "PyTorch": only(torch)}
-    print_contest("In memory, milliseconds:", compete(contenders, list(graphs), rounds))
+    print_contest("In memory, milliseconds:", "torch", compete(contenders, list(graphs), rounds))
 
 
 def time_command(graphs: dict[int, Graph], rounds: int) -> None:
@@ -167,7 +176,7 @@ def time_command(graphs: dict[int, Graph], rounds: int) -> None:
     for array in (CACHE / "pandas").glob("part-*/*.npy"):
         if not same_elements(array, CACHE / "rondo" / array.relative_to(CACHE / "pandas"), python):
             raise BenchError(f"rondo's {array.name} differs from the script's")
-    print_contest("From text to a folder, milliseconds:", figures)
+    print_contest("From text to a folder, milliseconds:", "pandas", figures)
 
 
 def same_elements(first: Path, second: Path, python: Path) -> bool:
@@ -177,16 +186,16 @@ def same_elements(first: Path, second: Path, python: Path) -> bool:
 
 def measure_memory(graphs: Sequence[Graph]) -> None:
     rows = []
-    for graph in graphs:
-        for case in MEMORY_CASES:
-            seconds, *numbers = graph.in_memory(case)
-            ranks = [(numbers[i], max(numbers[i + 1 : i + 3])) for i in range(0, len(numbers), 3)]
-            peak, held = max(ranks, key=lambda rank: rank[0] / (1.25 * rank[1] + 64 * MIB))
-            sizes = (f"{size / MIB:,.0f}" for size in (held, peak, 1.25 * held + 64 * MIB))
-            rows.append([str(graph.millions), case, f"{seconds * 1e3:,.0f}", *sizes])
+    largest = max(graphs, key=lambda graph: graph.millions)
+    for case, words in MEMORY_CASES.items():
+        seconds, *numbers = largest.in_memory(case)
+        ranks = [(numbers[i], max(numbers[i + 1 : i + 3])) for i in range(0, len(numbers), 3)]
+        peak, held = max(ranks, key=lambda rank: rank[0] / (1.25 * rank[1] + 64 * MIB))
+        sizes = (f"{size / MIB:,.0f}" for size in (held, peak, 1.25 * held + 64 * MIB))
+        rows.append([words, f"{seconds * 1e3:,.0f}", *sizes])
     print_table(
-        "The library's memory in MiB, on the rank that comes nearest to the bound:",
-        ["million edges", "case", "ms", "input or result", "peak", "bound"],
+        f"The library's memory at {largest.millions} million edges, in MiB:",
+        ["input", "ms", "input or result", "peak", "bound"],
         rows,
     )
 

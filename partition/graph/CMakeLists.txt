@@ -4,11 +4,12 @@ set(rows
   columns/rows.cpp columns/spool.cpp intake/npy_edges.cpp names/directory.cpp names/key_writer.cpp
   names/marks.cpp names/name_batches.cpp names/names.cpp route/csr.cpp route/table.cpp
   text/row_reader.cpp text/spelling.cpp text/table_parser.cpp)
-rondo_room(graph)
+rondo_room(graph columns/ids.cpp)
 rondo_units(rondo_graph rows)
 target_link_libraries(rondo_graph
   PUBLIC rondo::collectives
-  PRIVATE fmt::fmt "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>" ZLIB::ZLIB PkgConfig::xxhash)
+  PRIVATE fmt::fmt hwy::hwy "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>"
+    ZLIB::ZLIB PkgConfig::xxhash)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # Counting bits and comparing 64-bit lanes, which processors have had since 2011.
   target_compile_options(rondo_graph PRIVATE -mpopcnt -msse4.2)

@@ -52,8 +52,9 @@ PartStatistics Store::statistics(int part) const {
     const bool by_source = loaded.by == End::source;
     const RangeBook& far = loaded.nodes(by_source ? type.destination : type.source).book;
     sizes.edges += edges.book.size(part);
-    sizes.cut_edges += detail::count_outside(by_source ? edges.destinations() : edges.sources(),
-                                             far.begin(part), far.end(part));
+    const auto ends = by_source ? edges.destinations() : edges.sources();
+    sizes.cut_edges +=
+        std::ssize(ends) - detail::count_inside(ends, far.begin(part), far.end(part));
   }
   return sizes;
 }

@@ -22,6 +22,30 @@ class DerivedColumn final : public Column {
   Reader reader_;
 };
 
+class CheckedColumn final : public Column {
+ public:
+  using Refusal = std::function<void(std::int64_t, std::int64_t)>;
+  CheckedColumn(ColumnPtr ids, std::uint64_t limit, Refusal refuse)
+      : Column({}, ids->rows()), ids_(std::move(ids)), limit_(limit), refuse_(std::move(refuse)) {}
+
+  ByteView read(std::int64_t first, std::int64_t count, Buffer& buffer) override {
+    const auto some = ids_->ids(first, count, buffer);
+    if (highest_of(some) >= limit_) {
+      const std::size_t bad = first_outside(some, limit_);
+      refuse_(first + static_cast<std::int64_t>(bad), some[bad]);
+    }
+    return std::as_bytes(some);
+  }
+  void release(std::int64_t first, std::int64_t count, PageRecycler& pages) override {
+    ids_->release(first, count, pages);
+  }
+
+ private:
+  ColumnPtr ids_;
+  std::uint64_t limit_;
+  Refusal refuse_;
+};
+
 ColumnPtr derived(const RowFormat& format, std::int64_t rows, DerivedColumn::Reader reader) {
   return std::make_shared<DerivedColumn>(format, rows, std::move(reader));
 }
@@ -71,6 +95,10 @@ ColumnPtr slice_of(ColumnPtr whole, std::int64_t first, std::int64_t rows) {
                  [whole, first](std::int64_t row, std::int64_t count, Buffer& buffer) {
                    return whole->read(first + row, count, buffer);
                  });
+}
+
+ColumnPtr checked(ColumnPtr ids, std::uint64_t limit, CheckedColumn::Refusal refuse) {
+  return std::make_shared<CheckedColumn>(std::move(ids), limit, std::move(refuse));
 }
 
 ColumnPtr converted(ColumnPtr from, RowFormat format) {

@@ -58,6 +58,10 @@ ColumnPtr computed(RowFormat format, std::int64_t rows,
 ColumnPtr counting(std::int64_t first, std::int64_t rows);
 /// Releasing its rows leaves those of `whole` as they are.
 ColumnPtr slice_of(ColumnPtr whole, std::int64_t first, std::int64_t rows);
+/// A column of ids that are checked as they are read, which spares a pass over memory. For one that
+/// is not from 0 to `limit - 1`, it calls `refuse(row, id)`, which throws.
+ColumnPtr checked(ColumnPtr ids, std::uint64_t limit,
+                  std::function<void(std::int64_t, std::int64_t)> refuse);
 /// A column of float64 as float32 or with another shape, or one of whole numbers as int64.
 ColumnPtr converted(ColumnPtr from, RowFormat format);
 

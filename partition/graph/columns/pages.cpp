@@ -71,12 +71,17 @@ ByteView PageRecycler::take(ByteView used) {
 }
 
 void PageRecycler::supply(const Array& array, std::uint64_t offset, std::size_t size) {
-  if (stretch_ == 0 || size == 0) return;
+  if (size == 0) return;
+  if (stretch_ == 0) return void(claim(array, offset, size));
   const auto bytes = writable(array);
   const std::uint64_t end = std::min(offset + size, bytes.size() / stretch_ * stretch_);
   for (std::uint64_t at = offset / stretch_ * stretch_; at < end; at += stretch_) {
     void* const place = &bytes[at];
-    if (!begun_.insert(reinterpret_cast<std::uintptr_t>(place)).second || spares_.empty()) continue;
+    if (!begun_.insert(reinterpret_cast<std::uintptr_t>(place)).second) continue;
+    if (spares_.empty()) {
+      claim(array, at, stretch_);
+      continue;
+    }
     if (::mremap(spares_.back(), stretch_, stretch_, MREMAP_MAYMOVE | MREMAP_FIXED, place) !=
         place) {
       // It may have unmapped the place before it failed.

@@ -79,35 +79,15 @@ void widen(DType type, ByteView from, std::int64_t* to) {
   switch (type.bytes) {
     case 1: return (sign ? widen_each<std::int8_t> : widen_each<std::uint8_t>)(from, to);
     case 2: return (sign ? widen_each<std::int16_t> : widen_each<std::uint16_t>)(from, to);
-    case 4: return (sign ? widen_each<std::int32_t> : widen_each<std::uint32_t>)(from, to);
+    case 4: return (sign ? widen_each<std::int32_t> : widen_ids)(from, to);
     default: return widen_each<std::int64_t>(from, to);
   }
-}
-
-std::uint64_t highest_of(std::span<const std::int64_t> ids) {
-  // Two at a time, as each comparison would otherwise wait for the one before.
-  std::uint64_t even = ids.empty() ? 0 : ids.back();
-  std::uint64_t odd = 0;
-  for (std::size_t i = 1; i < ids.size(); i += 2) {
-    even = std::max<std::uint64_t>(even, ids[i - 1]);
-    odd = std::max<std::uint64_t>(odd, ids[i]);
-  }
-  return std::max(even, odd);
 }
 
 std::size_t first_outside(std::span<const std::int64_t> ids, std::uint64_t count) {
   std::size_t place = 0;
   while (place < ids.size() && static_cast<std::uint64_t>(ids[place]) < count) ++place;
   return place;
-}
-
-std::int64_t count_outside(std::span<const std::int64_t> ids, std::int64_t begin,
-                           std::int64_t end) {
-  std::int64_t outside = 0;
-  // Sign bits, as those can be taken from several ids at once on any processor.
-  for (const std::uint64_t id : ids)
-    outside += static_cast<std::int64_t>(((id - begin) | (end - 1 - id)) >> 63);
-  return outside;
 }
 
 }  // namespace rondo::graph::detail

@@ -1,6 +1,7 @@
 #pragma once
 // The loops that touch every row. They work on bytes, so no numeric type needs code of its own.
 #include <rondo/partition/graph/columns/format.hpp>
+#include <rondo/partition/graph/columns/ids.hpp>
 
 #include <cstring>
 
@@ -28,10 +29,7 @@ void sort_rows(std::span<const Array> arrays, std::span<std::int64_t> ids, std::
 /// Integers of any type as int64. Those of uint64 keep their bits.
 void widen(DType type, ByteView from, std::int64_t* to);
 
-/// The highest of `ids`, taken as unsigned so that a negative one is higher than any count.
-std::uint64_t highest_of(std::span<const std::int64_t> ids);
 /// The place of the first id that is not from 0 to `count - 1`, or the number of ids.
 std::size_t first_outside(std::span<const std::int64_t> ids, std::uint64_t count);
-std::int64_t count_outside(std::span<const std::int64_t> ids, std::int64_t begin, std::int64_t end);
 
 }  // namespace rondo::graph::detail

@@ -52,18 +52,21 @@ void SpooledColumn::close() {
 void SpooledColumn::put(ByteView block) {
   if (format() != RowFormat()) return blocks_.push_back({spool_->put(block).offset, false});
   const auto ids = elements<std::int64_t>(block);
-  const auto halves = room_in<std::uint32_t>(narrow_, ids.size());
   std::int64_t lowest = ids.front();
   std::int64_t highest = lowest;
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    lowest = std::min(lowest, ids[i]);
-    highest = std::max(highest, ids[i]);
-    halves[i] = static_cast<std::uint32_t>(ids[i]);
+  for (const std::int64_t id : ids) {
+    lowest = std::min(lowest, id);
+    highest = std::max(highest, id);
   }
   lowest_ = std::min(lowest_, lowest);
   highest_ = std::max(highest_, highest);
   const bool narrow = lowest >= 0 && highest <= UINT32_MAX;
-  blocks_.push_back({spool_->put(narrow ? std::as_bytes(halves) : block).offset, narrow});
+  if (narrow) {
+    const auto halves = room_in(narrow_, block.size() / 2);
+    narrow_ids(ids, halves.data());
+    block = halves;
+  }
+  blocks_.push_back({spool_->put(block).offset, narrow});
 }
 
 ByteView SpooledColumn::read(std::int64_t first, std::int64_t count, Buffer& buffer) {
@@ -77,7 +80,7 @@ ByteView SpooledColumn::read(std::int64_t first, std::int64_t count, Buffer& buf
     if (block.narrow) {
       const auto halves = room_in(narrow_, to.size() / 2);
       spool_->get(block.offset + skipped * width / 2, halves);
-      widen(DType::of<std::uint32_t>(), halves, reinterpret_cast<std::int64_t*>(to.data()));
+      widen_ids(halves, reinterpret_cast<std::int64_t*>(to.data()));
     } else {
       spool_->get(block.offset + skipped * width, to);
     }

@@ -215,6 +215,11 @@ class BatchIntake {
     const std::string* type;
   };
 
+  static Reference reference_to(const Pile& pile, std::size_t field) {
+    const EdgeType& type = pile.heading.type;
+    return {&pile, field, field == 0 ? &type.source : &type.destination};
+  }
+
   Task<> count_nodes() {
     std::vector<Reference> references;
     std::map<std::string, std::int64_t> counts;
@@ -223,7 +228,7 @@ class BatchIntake {
       if (heading.of_nodes)
         counts[heading.type.source] = std::max(counts[heading.type.source], heading.rows);
       for (std::size_t i = 0; i < heading.fields.size() && heading.fields[i].holds_ids(); ++i) {
-        references.push_back({&pile, i, i == 0 ? &heading.type.source : &heading.type.destination});
+        references.push_back(reference_to(pile, i));
       }
     }
     for (const auto& [type, rows] : counts) {
@@ -234,7 +239,10 @@ class BatchIntake {
     Numbers ends;
     for (const Reference& reference : references) {
       ends.push_back(0);
-      co_await check_ids(reference, ends.back());
+      // Where the count is known, edges are checked when they are first read for another purpose.
+      if (reference.pile->heading.of_nodes || !graph_.nodes[*reference.type].naming.count) {
+        co_await find_end(reference, ends.back());
+      }
       counts[*reference.type];
     }
     co_await team_.agree();
@@ -248,29 +256,31 @@ class BatchIntake {
     }
   }
 
-  /// Leaves one more than the highest id in `end`.
-  Task<> check_ids(const Reference& reference, std::int64_t& end) {
+  /// The ids, which throw on being read if they are not those of nodes.
+  ColumnPtr checked_ids(const Reference& reference) const {
     const Heading& heading = reference.pile->heading;
-    Column& column = *reference.pile->columns[reference.field];
     const std::optional<std::int64_t> count = graph_.nodes[*reference.type].naming.count;
-    const std::uint64_t limit = count.value_or(std::int64_t{1} << 58);
+    const std::string where = fmt::format(
+        "the {} of its {}, but {} {}", heading.fields[reference.field].name, heading.subject(),
+        count ? fmt::format("there are {}", *count) : "that is no id for",
+        nodes_in_words(*reference.type));
+    const bool counted_rows = heading.of_nodes && count == heading.rows;
+    const auto refuse = [where, counted_rows, rank = team_.rank()](std::int64_t row, NodeId id) {
+      throw Error(
+          Code::bad_input,
+          fmt::format("rank {} has id {} in row {} of {}{}", rank, id, row, where,
+                      counted_rows && id > 0 ? ", one for each row; is a row missing?" : ""));
+    };
+    return checked(reference.pile->columns[reference.field], count.value_or(std::int64_t{1} << 58),
+                   refuse);
+  }
+
+  /// Leaves one more than the highest id in `end`.
+  Task<> find_end(const Reference& reference, std::int64_t& end) {
+    const ColumnPtr column = checked_ids(reference);
     Buffer buffer;
-    co_await team_.sweep(column.rows(), [&](std::int64_t first, std::int64_t rows) {
-      const auto ids = column.ids(first, rows, buffer);
-      if (const std::uint64_t highest = highest_of(ids); highest < limit) {
-        end = std::max<std::int64_t>(end, highest + 1);
-        return;
-      }
-      const std::size_t bad = first_outside(ids, limit);
-      throw Error(Code::bad_input,
-                  fmt::format("rank {} has id {} in row {} of the {} of its {}, but {} {}{}",
-                              team_.rank(), ids[bad], first + bad,
-                              heading.fields[reference.field].name, heading.subject(),
-                              count ? fmt::format("there are {}", *count) : "that is no id for",
-                              nodes_in_words(*reference.type),
-                              heading.of_nodes && count == heading.rows && ids[bad] > 0
-                                  ? ", one for each row; is a row missing?"
-                                  : ""));
+    co_await team_.sweep(column->rows(), [&](std::int64_t first, std::int64_t rows) {
+      end = std::max<std::int64_t>(end, highest_of(column->ids(first, rows, buffer)) + 1);
     });
   }
 
@@ -281,7 +291,8 @@ class BatchIntake {
       std::vector<Keys> keys;
       for (std::size_t i = 0; i < heading.fields.size(); ++i) {
         if (heading.fields[i].holds_ids()) {
-          keys.push_back({std::move(pile.columns[i])});
+          keys.push_back({checked_ids(reference_to(pile, i))});
+          pile.columns[i] = nullptr;
         } else {
           arrays[heading.fields[i].name] = std::move(pile.columns[i]);
         }

@@ -113,6 +113,10 @@ Task<RangeBook> Placement::add_edges(const EdgeType& type, EdgeSet& edges) {
     formats[array_name(type, name)] = column->format();
   const RangeBook& nodes = books_.at(deciding_end(type, by) == 0 ? type.source : type.destination);
   Table table = table_of(type, std::move(edges), by);
+  const auto narrow = [&](const std::string& end) {
+    return books_.at(end).total() - 1 <= UINT32_MAX;
+  };
+  if (narrow(type.source) && narrow(type.destination)) table.narrow(2);
   Pending& pending = pending_.emplace_back(Pending{{team_, std::move(table), nodes, hosts_}});
   const RangeBook book = co_await pending.shipment.count();
 

@@ -1,3 +1,4 @@
+#include <rondo/partition/graph/columns/ids.hpp>
 #include <rondo/partition/graph/route/shipment.hpp>
 
 #include <algorithm>
@@ -127,13 +128,8 @@ void Shipment::make_chunks(std::int64_t block, std::vector<Chunk>& remote) {
     const std::int64_t row = std::exchange(next_row_[part], next_row_[part] + rows);
     if (hosts_.owner(part) == team_.rank()) {
       keep(part, row);
-      continue;
-    }
-    std::byte* to =
-        remote.emplace_back(Chunk{part, row, Buffer(rows * table_.row_bytes())}).bytes.data();
-    for (std::size_t column = 0; column < table_.widths().size(); ++column) {
-      table_.pack(part, column, to);
-      to += rows * table_.widths()[column];
+    } else {
+      remote.push_back({part, row, table_.encode(part)});
     }
   }
   table_.release(first, count, *pages_);
@@ -151,16 +147,23 @@ void Shipment::keep(int part, std::int64_t row) {
   }
 }
 
-void Shipment::place(const Chunk& chunk) const {
+void Shipment::place(const Chunk& chunk) {
   const std::vector<Slot>& own = slots[chunk.part - hosts_.begin(team_.rank())];
-  const std::size_t rows = chunk.bytes.size() / table_.row_bytes();
+  const std::size_t rows = chunk.bytes.size() / table_.travelling_bytes();
   ByteView rest = chunk.bytes;
   for (std::size_t column = 0; column < own.size(); ++column) {
+    const Output& output = *own[column].output;
     const std::size_t width = table_.widths()[column];
     const std::uint64_t offset = own[column].offset + chunk.row * width;
-    own[column].output->prepare(offset, rows * width, *pages_);
-    own[column].output->write(offset, rest.first(rows * width));
-    rest = rest.subspan(rows * width);
+    const ByteView bytes = rest.first(rows * table_.travelling_width(column));
+    rest = rest.subspan(bytes.size());
+    output.prepare(offset, rows * width, *pages_);
+    if (bytes.size() == rows * width) {
+      output.write(offset, bytes);
+    } else {
+      output.fill(offset, rows * width, widened_,
+                  [&](std::byte* to) { widen_ids(bytes, reinterpret_cast<NodeId*>(to)); });
+    }
   }
 }
 

@@ -40,7 +40,7 @@ class Shipment {
   void make_chunks(std::int64_t block, std::vector<Chunk>& remote);
   /// Writes the loaded rows of a part of this rank, which need no chunk.
   void keep(int part, std::int64_t row);
-  void place(const Chunk& chunk) const;
+  void place(const Chunk& chunk);
 
   Team& team_;
   Table table_;
@@ -60,7 +60,9 @@ class Shipment {
   /// In each part, the place of this rank's first row and of its next.
   Numbers first_row_;
   Numbers next_row_;
+  /// For `keep` and for `place`, which may run side by side.
   Buffer spare_;
+  Buffer widened_;
 };
 
 }  // namespace rondo::graph::detail

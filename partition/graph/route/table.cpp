@@ -17,8 +17,7 @@ void count_by_part(std::span<const NodeId> ids, const RangeBook& book, std::int6
   }
   std::int64_t left = std::ssize(ids);
   for (int part = 0; part + 1 < book.parts(); ++part) {
-    const std::int64_t inside =
-        std::ssize(ids) - count_outside(ids, book.begin(part), book.end(part));
+    const std::int64_t inside = count_inside(ids, book.begin(part), book.end(part));
     counts[part] += inside;
     left -= inside;
   }
@@ -79,30 +78,55 @@ void Table::count(std::int64_t first, std::int64_t count, const RangeBook& book,
 void Table::split(std::int64_t first, std::int64_t count, const RangeBook& book) {
   load(first, count, columns_.size());
   const auto ids = elements<NodeId>(loaded_[key_]);
-  std::int64_t* const order = room_in<std::int64_t>(order_, ids.size() + 1).data();
+  book_ = &book;
   starts_.assign(book.parts() + 1, 0);
   if (book.parts() > kFewParts) {
+    std::int64_t* const order = room_in<std::int64_t>(order_, ids.size()).data();
     count_by_part(ids, book, starts_.data());
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     for (std::int64_t i = std::ssize(ids); i-- > 0;) order[--starts_[book.owner(ids[i])]] = i;
     return;
   }
-  std::int64_t next = 0;
-  for (int part = 0; part < book.parts(); starts_[++part] = next) {
-    const NodeId begin = book.begin(part);
-    const std::uint64_t size = book.size(part);
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      const bool inside = static_cast<std::uint64_t>(ids[i] - begin) < size;
-      order[next] = static_cast<std::int64_t>(i);
-      next += inside ? 1 : 0;
-    }
+  count_by_part(ids, book, &starts_[1]);
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  if (std::ranges::all_of(widths_, [&](std::size_t width) { return selects(width); })) return;
+  const auto places = room_in<std::int64_t>(wide_, ids.size());
+  std::iota(places.begin(), places.end(), 0);
+  const auto order = room_in<std::int64_t>(order_, ids.size());
+  for (int part = 0; part < book.parts(); ++part) {
+    select_inside(ids, book.begin(part), book.end(part), std::as_bytes(places).data(),
+                  std::as_writable_bytes(order.subspan(starts_[part], rows_for(part))));
   }
 }
 
+bool Table::selects(std::size_t width) const {
+  return book_->parts() <= kFewParts && width == sizeof(NodeId);
+}
+
 void Table::pack(int part, std::size_t column, std::byte* to) const {
+  if (selects(widths_[column])) {
+    return select_inside(elements<NodeId>(loaded_[key_]), book_->begin(part), book_->end(part),
+                         loaded_[column].data(), {to, rows_for(part) * widths_[column]});
+  }
   const auto rows = elements<std::int64_t>(order_).subspan(starts_[part], rows_for(part));
   gather_rows(loaded_[column].data(), widths_[column], rows, 0, to);
+}
+
+Buffer Table::encode(int part) {
+  const std::size_t rows = rows_for(part);
+  Buffer bytes(rows * travelling_bytes());
+  std::byte* to = bytes.data();
+  for (std::size_t column = 0; column < widths_.size(); ++column) {
+    if (column < narrow_) {
+      const auto ids = room_in<NodeId>(wide_, rows);
+      pack(part, column, wide_.data());
+      narrow_ids(ids, to);
+    } else {
+      pack(part, column, to);
+    }
+    to += rows * travelling_width(column);
+  }
+  return bytes;
 }
 
 void Table::release(std::int64_t first, std::int64_t count, PageRecycler& pages) {
@@ -114,6 +138,7 @@ void Table::free_buffers() {
   for (Buffer& buffer : doubled_) buffer = Buffer();
   picks_ = Buffer();
   order_ = Buffer();
+  wide_ = Buffer();
 }
 
 std::vector<Numbers> places_by_owner(const RangeBook& book, std::span<const NodeId> ids) {

@@ -16,16 +16,27 @@ class Table {
   const std::vector<std::size_t>& widths() const noexcept { return widths_; }
   std::size_t row_bytes() const noexcept { return row_bytes_; }
 
+  /// Says that the first `columns` hold ids below 2^32, which then travel in four bytes each.
+  void narrow(std::size_t columns) noexcept { narrow_ = columns; }
+  /// As the two above, but in a chunk.
+  std::size_t travelling_width(std::size_t column) const {
+    return column < narrow_ ? sizeof(std::uint32_t) : widths_[column];
+  }
+  std::size_t travelling_bytes() const { return row_bytes_ - narrow_ * sizeof(std::uint32_t); }
+
   /// The ids that decide where these rows go. They last until the next call.
   std::span<const NodeId> keys(std::int64_t first, std::int64_t count);
   /// Adds to `by_part` how many of these rows go to each part.
   void count(std::int64_t first, std::int64_t count, const RangeBook& book, Numbers& by_part);
 
-  /// Loads these rows, and groups them by their parts. Each group keeps its order.
+  /// Loads these rows, and groups them by their parts. Each group keeps its order. `book` must last
+  /// while they are used.
   void split(std::int64_t first, std::int64_t count, const RangeBook& book);
   std::size_t rows_for(int part) const { return starts_[part + 1] - starts_[part]; }
   /// Copies one column of a group.
   void pack(int part, std::size_t column, std::byte* to) const;
+  /// A group as the bytes of a chunk, column after column.
+  Buffer encode(int part);
   /// Says that these rows will not be read again.
   void release(std::int64_t first, std::int64_t count, PageRecycler& pages);
   /// For while other tables have their turn.
@@ -34,17 +45,22 @@ class Table {
  private:
   void load(std::int64_t first, std::int64_t count, std::size_t columns);
   void mirror(std::int64_t count, std::size_t columns);
+  /// Whether a column is picked out by its keys, with no need of `order_`.
+  bool selects(std::size_t width) const;
 
   std::vector<ColumnPtr> columns_;
   std::size_t key_;
   bool mirrored_;
   std::vector<std::size_t> widths_;
   std::size_t row_bytes_ = 0;
+  std::size_t narrow_ = 0;
 
+  const RangeBook* book_ = nullptr;
   std::vector<ByteView> loaded_;
   std::vector<Buffer> buffers_;
   std::vector<Buffer> doubled_;
   Buffer picks_;
+  Buffer wide_;
   /// The loaded rows, group after group, and where each group starts.
   Buffer order_;
   Numbers starts_;

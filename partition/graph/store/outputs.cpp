@@ -19,8 +19,7 @@ Output::Output(std::filesystem::path path, const RowFormat& format, std::int64_t
 }
 
 void Output::write(std::uint64_t offset, ByteView bytes) const {
-  if (path_.empty())
-    return copy_row(claim(memory_, offset, bytes.size()), bytes.data(), bytes.size());
+  if (path_.empty()) return copy_row(writable(memory_).data() + offset, bytes.data(), bytes.size());
   // The disk is set going on each stretch as a write completes it.
   constexpr std::uint64_t kStretch = std::uint64_t{2} << 20;
   File file = File::reopen(path_);
@@ -33,7 +32,7 @@ void Output::write(std::uint64_t offset, ByteView bytes) const {
 
 void Output::fill(std::uint64_t offset, std::size_t size, Buffer& spare,
                   const std::function<void(std::byte*)>& make) const {
-  if (path_.empty()) return make(claim(memory_, offset, size));
+  if (path_.empty()) return make(writable(memory_).data() + offset);
   const auto bytes = room_in(spare, size);
   make(bytes.data());
   write(offset, bytes);

@@ -23,7 +23,7 @@ class Output {
             const std::function<void(std::byte*)>& make) const;
   /// In memory, lets `pages` provide for such a write.
   void prepare(std::uint64_t offset, std::size_t size, PageRecycler& pages) const {
-    pages.supply(memory_, offset, size);
+    if (path_.empty()) pages.supply(memory_, offset, size);
   }
   /// All of it, to read and write.
   Array map() const;

@@ -1,7 +1,7 @@
 rondo_test(graph
   SOURCES jobs.cpp
-  UNIT reference.cpp batches_test.cpp book_test.cpp files_test.cpp format_test.cpp
+  UNIT reference.cpp batches_test.cpp book_test.cpp files_test.cpp format_test.cpp ids_test.cpp
     partition_test.cpp programs_test.cpp store_test.cpp text_test.cpp
-  LIBRARIES rondo::graph nlohmann_json::nlohmann_json ZLIB::ZLIB
+  LIBRARIES rondo::graph hwy::hwy nlohmann_json::nlohmann_json ZLIB::ZLIB
   PROGRAMS rondo halo_features pagerank)
 target_compile_definitions(graph_test PRIVATE HERE="${CMAKE_CURRENT_SOURCE_DIR}")
