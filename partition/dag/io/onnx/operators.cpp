@@ -65,6 +65,25 @@ class NodeContext final : public onnx::InferenceContext {
   std::list<Body> bodies_;
 };
 
+/// For an operator that the library defines as a function of others.
+void infer_through(const onnx::FunctionProto& function,
+                   [[maybe_unused]] const onnx::NodeProto& node, onnx::InferenceContext& context) {
+#ifdef RONDO_RECENT_ONNX  // It no longer exports InferShapeForFunctionNode.
+  std::vector<onnx::TypeProto> inputs(context.getNumInputs());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (const onnx::TypeProto* type = context.getInputType(i)) inputs[i] = *type;
+  }
+  const auto outputs = onnx::shape_inference::InferFunctionOutputTypes(
+      function, inputs, {node.attribute().begin(), node.attribute().end()});
+  for (std::size_t i = 0; i < std::min(outputs.size(), context.getNumOutputs()); ++i) {
+    *context.getOutputType(i) = outputs[i];
+  }
+#else
+  onnx::shape_inference::InferShapeForFunctionNode(function, onnx::OpSchemaRegistry::Instance(),
+                                                   context);
+#endif
+}
+
 std::string library_words(const std::exception& error) {
   const std::string text = error.what();
   const std::size_t start = text.starts_with('[') ? text.find(' ') + 1 : 0;
@@ -96,8 +115,7 @@ std::vector<Fact> infer_outputs(const onnx::NodeProto& original, int opset,
     if (schema->has_type_and_shape_inference_function()) {
       schema->GetTypeAndShapeInferenceFunction()(context);
     } else if (schema->HasFunction()) {
-      onnx::shape_inference::InferShapeForFunctionNode(*schema->GetFunction(),
-                                                       onnx::OpSchemaRegistry::Instance(), context);
+      infer_through(*schema->GetFunction(), node, context);
     }
   } catch (const Error&) {
     throw;
