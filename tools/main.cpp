@@ -53,6 +53,7 @@ std::string expand_units(const Option& option, const std::string& text) {
 
 template <class Number>
 Number parse_number(const Option& option, std::string text) {
+  if (option.names == "-n" && text == "p") throw UsageError("write -n where mpirun has -np");
   if (option.is_size) text = expand_units(option, text);
   Number number{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);

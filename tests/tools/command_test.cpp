@@ -62,6 +62,7 @@ TEST_CASE("wrong usage exits with 2 and names the cause") {
   check_refused("run -n 2 --colour true", "--colour");
   check_refused("run -n 0 true", "-n must be from 1 to");
   check_refused("run -n 2x true", "-n takes a whole number, not '2x'");
+  check_refused("run -np 2 true", "write -n where mpirun has -np");
   check_refused("run -n 2 --grace nan true", "--grace must be from 0 to");
   check_refused("run -n 2 --transport udp true", "one of auto, shm, tcp, fabric, not 'udp'");
   check_refused("run -n 3 --nodes 0,1 true", "-n is 3, but it has 2");
