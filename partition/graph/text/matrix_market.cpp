@@ -47,7 +47,7 @@ std::optional<MatrixHeader> read_matrix_header(const TextFile& file) {
   const std::string banner = head.substr(start, head.find_first_of("\r\n", start) - start);
   std::vector<std::string> words;
   for (const std::string_view word : split_plainly(banner, kBlanks)) words.push_back(folded(word));
-  if (words[0] != "matrixmarket") return std::nullopt;
+  if (!words[0].starts_with("matrixmarket")) return std::nullopt;
 
   MatrixHeader header{.line = 1};
   try {

@@ -35,7 +35,7 @@ struct ShareReport {
 
   std::vector<FileNote> files;
   /// One for each `Oddity::Topic`, whose text is empty if there is nothing to say.
-  std::array<Remark, 4> oddities;
+  std::array<Remark, Oddity::kTopics> oddities;
   /// How many rows it read of each file, from that of `first_file` on.
   int first_file = 0;
   Numbers rows;

@@ -171,6 +171,11 @@ void TableParser::parse_row() {
                                dialect_.keys[key] + 1));
     }
     const std::optional<Integer> number = out_.keys[key].add(name);
+    if (out_.keys.size() == 1 && is_one_of(name, {"Total", "TOTAL", "total", "Grand Total"}) &&
+        is_news(Oddity::Topic::total_row)) {
+      note(Oddity::Topic::total_row,
+           fmt::format("{} is taken for a node; remove the row if it is a sum", excerpt(name)));
+    }
     if (number) ends[key] = number->magnitude;
     if (number && !number->plain && is_news(Oddity::Topic::respelled_id)) {
       note(Oddity::Topic::respelled_id,

@@ -6,7 +6,14 @@ namespace rondo::graph::detail {
 
 /// Something odd but harmless that the user should hear of, once, at its first line.
 struct Oddity {
-  enum class Topic : std::uint8_t { respelled_id, uneven_columns, missing_value, rounded_value };
+  enum class Topic : std::uint8_t {
+    respelled_id,
+    uneven_columns,
+    missing_value,
+    rounded_value,
+    total_row
+  };
+  static constexpr std::size_t kTopics = 5;
   Topic topic = Topic::respelled_id;
   std::int64_t line = 0;
   std::string text;

@@ -191,6 +191,8 @@ TEST_CASE("a Matrix Market file keeps its isolated nodes, and a symmetric one ru
     CHECK_THAT(matrix("real general", rest, {.ranks = 3}).error, contains(message));
   CHECK_THAT(matrix("real general", "4 4 0\n", {.num_nodes = 5}).error,
              contains("has 4 nodes, but the count given is 5"));
+  CHECK_THAT(partition_text("%%MatrixMarket\u00A0matrix coordinate real general\n1 1 0\n").error,
+             contains("edges:1: expected \"matrix coordinate FIELD SYMMETRY\""));
   CHECK_THAT(partition_text("%%MatrixMarket matrix array real general\n1 1\n1\n").error,
              contains("only a sparse matrix"));
 }
@@ -311,6 +313,8 @@ TEST_CASE("a table of nodes is matched by name, and its nodes need no edge") {
   }
   CHECK(joined<double>(with_files({}, "7 b\n", {}, "b 1 0\n7 2 3\n"), node_features) ==
         Reals{2, 3, 1, 0});
+  CHECK_THAT(with_files({}, "a b\n", {}, "id,x\na,1\nb,2\nTotal,3\n").log,
+             contains(":4: \"Total\" is taken for a node"));
   // A word above numbers is no header if its row has values.
   CHECK(joined<double>(with_files({}, "7 8\n", {}, "x 5\n8 1\n7 2\n"), node_features) ==
         Reals{2, 1, 5});
