@@ -98,6 +98,12 @@ Task<> large_call(Communicator group, Method method, std::span<Float16> all) {
   }
 }
 
+bool heap_can_be_measured() {
+  const std::size_t before = heap_bytes();
+  const std::string filler(std::size_t{1} << 20U, '\0');
+  return heap_bytes() > before;
+}
+
 /// What each of `turns` adds to the heap, on two ranks, once as many have warmed it up.
 std::int64_t bytes_kept(int turns, const std::function<Task<>(Communicator&)>& turn) {
   std::vector<std::int64_t> heap;
@@ -111,7 +117,14 @@ std::int64_t bytes_kept(int turns, const std::function<Task<>(Communicator&)>& t
   return (heap[1] - heap[0]) / turns;
 }
 
+TEST_CASE("groups that are made and dropped leave nothing behind") {
+  if (!heap_can_be_measured()) return skip("a sanitizer's heap cannot be measured");
+  const auto make_and_drop = [](Communicator& group) -> Task<> { co_await group.duplicate(); };
+  CHECK(bytes_kept(2000, make_and_drop) < 8);
+}
+
 TEST_CASE("a group that has failed keeps none of the data that was sent in it") {
+  if (!heap_can_be_measured()) return skip("a sanitizer's heap cannot be measured");
   const auto fail_and_shrink = [](Communicator& group) -> Task<> {
     const std::vector<int> unread(10'000);
     std::vector<int> values(100'000);
@@ -126,10 +139,9 @@ TEST_CASE("a group that has failed keeps none of the data that was sent in it") 
 }
 
 TEST_CASE("four ranks together need less than 16 MiB of scratch memory for 32 MiB each") {
-  const std::size_t empty = heap_bytes();
+  if (!heap_can_be_measured()) return skip("a sanitizer's heap cannot be measured");
   std::vector<std::string> buffers(4, std::string(std::size_t{32} << 20U, '\0'));
   const std::size_t before = heap_bytes();
-  if (before == empty) return skip("a sanitizer's heap cannot be measured");
   for (const Method method : all_methods()) {
     if (method.algorithm == Algorithm::automatic) continue;
     SimOptions options{.ranks = 4, .nodes = {0, 1, 0, 0}};
