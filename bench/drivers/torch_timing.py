@@ -29,9 +29,11 @@ def seconds_a_call(call: Callable[[], object], least: int) -> float:
         dist.all_reduce(seconds, dist.ReduceOp.MAX)
         return float(seconds)
 
-    first = timed(least)
-    calls = int(SECONDS_A_ROUND / first)
-    return timed(calls) if calls > least else first
+    # A few calls are mostly waking up, so their mean gives too low a count.
+    calls = least
+    while (mean := timed(calls)) * calls < SECONDS_A_ROUND / 2:
+        calls = int(SECONDS_A_ROUND / mean)
+    return mean
 
 
 def training_step(group: dist.ProcessGroup, shape: str) -> Callable[[], None]:
@@ -73,6 +75,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, required=True)
     parser.add_argument("--models", nargs="+", required=True)
     parser.add_argument("--pinned", action="store_true")
+    parser.add_argument("--alone", action="store_true", help="also train with no peers")
     options = parser.parse_args()
 
     if options.pinned:
@@ -90,6 +93,10 @@ def main() -> None:
             step = training_step(group, shape)
             cases.setdefault(shape, {})[backend] = partial(seconds_a_call, step, 4)
         cases.setdefault("waiting", {})[backend] = partial(share_of_a_core_while_waiting, group)
+    if options.alone:
+        alone, _ = dist.new_subgroups(1)
+        for shape in options.models:
+            cases[shape]["alone"] = partial(seconds_a_call, training_step(alone, shape), 4)
 
     for number in range(options.rounds):
         for case, measures in cases.items():

@@ -63,7 +63,7 @@ def run(options: argparse.Namespace) -> None:
         f"The median of {options.rounds} rounds, ± half their range. A ratio is Gloo's time over "
         "rondo's,\nwith Gloo's ranks pinned to a core each or not, whichever was faster."
     )
-    free = measure(options, "unpinned", "--backends", "gloo", "rondo")
+    free = measure(options, "unpinned", "--alone", "--backends", "gloo", "rondo")
     pinned = measure(options, "pinned", "--pinned", "--backends", "gloo")
 
     def row(label: str, case: str) -> list[str]:
@@ -79,9 +79,9 @@ def run(options: argparse.Namespace) -> None:
         [row(show_size(size), str(size)) for size in options.bytes],
     )
     print_table(
-        "A DDP step, in milliseconds:",
-        ["layers x width", *header],
-        [row(model, model) for model in options.models],
+        "A DDP step, in milliseconds. Alone, each rank is a group of one, and sends nothing:",
+        ["layers x width", *header, "alone"],
+        [[*row(model, model), with_spread(free["alone", model])] for model in options.models],
     )
     print_table(
         "Of one core, what a rank uses while a future waits for a late peer:",

@@ -43,9 +43,10 @@ class Work(Generic[_Value_co]):
 class Collectives(Generic[_Done_co, _Received_co]):
     """A group's calls. Every member makes the same collective calls, in the same order.
 
-    Ranks are the group's own. `counts` says how many elements each member has, in rank order; without
-    it, parts are equal. Arrays are used where they lie, and are the call's until it ends. An input
-    and an output have one type, and do not overlap, except that `own` may be its part of `all`.
+    Ranks are the group's own. `counts` says how many elements each member has, in rank order;
+    without it, parts are equal. Arrays are used where they lie, and are the call's until it ends.
+    An input and an output have one type, and do not overlap, except that `own` may be its part of
+    `all`.
 
     An array that cannot be used as it is raises `TypeError` or `ValueError`, and the call is not
     made. A call raises `Error` if a member is lost (`Code.rank_lost`, `rank_finished`), calls

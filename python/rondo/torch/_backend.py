@@ -1,66 +1,15 @@
 """Making the objects that PyTorch asks a backend for."""
 
-from datetime import timedelta
 from typing import Any
 
 import torch
 import torch.distributed as dist
-from torch._C import _distributed_c10d as c10d
 
 from .._core import Communicator
+from ._classes import Backend, ProcessGroup
 from ._group import Group
 from ._meeting import meet
 from ._operations import Operations
-
-# Only newer releases of PyTorch let Python derive from its Backend.
-_HAS_PYTHON_BACKENDS = not isinstance(c10d.Backend.__init__, type(object.__init__))
-
-
-class Backend(Operations, c10d.Backend):
-    """What PyTorch's dispatcher calls, for a group that has other backends for other devices."""
-
-    # PyTorch 2.14 calls itself without end to read one of these that is left to its base class.
-    supports_coalescing = supports_splitting = supports_shrinking = False
-    supports_reconfigure = supports_window = _supports_time_estimate = False
-
-    def __init__(self, group: Group) -> None:
-        c10d.Backend.__init__(self, group.ranks.rank, group.ranks.size)
-        self.group = group
-
-    def monitored_barrier(self, options: c10d.BarrierOptions, wait_all_ranks: bool) -> None:
-        self.group.barrier(options.timeout)
-
-
-class ProcessGroup(Operations, dist.ProcessGroup):  # type: ignore[misc]
-    """A group of rondo's alone. It is called directly, as the dispatcher would take longer than a
-    small collective does."""
-
-    def __init__(self, group: Group, store: dist.Store) -> None:
-        custom = dist.ProcessGroup.BackendType.CUSTOM
-        if _HAS_PYTHON_BACKENDS:
-            dist.ProcessGroup.__init__(self, store, group.ranks.rank, group.ranks.size)
-            self._backend = Backend(group)
-            self._register_backend(torch.device("cpu"), custom, self._backend)
-            self._set_default_backend(custom)
-        else:
-            dist.ProcessGroup.__init__(self, group.ranks.rank, group.ranks.size)  # type: ignore[call-arg]
-            self._register_backend(torch.device("cpu"), custom, None)
-        self.group = group
-
-    # PyTorch keeps these two in a group's backends, and with an older release there is none.
-    group_name: Any = ""
-    group_desc: Any = ""
-
-    def _set_group_name(self, name: Any) -> None:  # noqa: ANN401
-        super()._set_group_name(name)
-        self.group_name = name
-
-    def _set_group_desc(self, desc: str) -> None:
-        super()._set_group_desc(desc)
-        self.group_desc = desc
-
-    def monitored_barrier(self, timeout: timedelta, wait_all_ranks: bool = False) -> None:
-        self.group.barrier(timeout)
 
 
 def register() -> None:

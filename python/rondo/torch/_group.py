@@ -19,7 +19,6 @@ class Group:
 
     def set_timeout(self, timeout: timedelta) -> None:
         self.ranks = self.ranks.with_timeout(timeout.total_seconds())
-        self.start = self.ranks.start
 
     def within(self, timeout: timedelta) -> Communicator:
         return self.ranks if timeout <= _UNSET else self.ranks.with_timeout(timeout.total_seconds())

@@ -11,7 +11,7 @@ from .._core import Collectives
 from ._group import Group
 from ._sparse import sum_sparse
 from ._staging import counts_of, reading, reading_all, writing, writing_all
-from ._work import Step, Tensors, Work
+from ._work import DONE, Step, Tensors, Work
 
 if TYPE_CHECKING:
     from .._core import _Op
@@ -30,28 +30,22 @@ _REDUCTIONS: "dict[int, _Op]" = {
     dist.ReduceOp.BXOR.value: "bit_xor",
 }
 
-_DONE = Work([], [], [], None)
+SUM = dist.ReduceOp.SUM
 
 
 def _reduction(opts: Options) -> "_Op":
-    op = getattr(opts, "reduceOp", opts)  # A caller of the group itself may pass only that.
+    if opts is None or opts.reduceOp == SUM:  # Reading which it is takes twice as long.
+        return "sum"
     try:
-        return "sum" if op is None else _REDUCTIONS[getattr(op, "op", op).value]
+        return _REDUCTIONS[opts.reduceOp.op.value]
     except KeyError:
-        raise ValueError(f"rondo has no reduction {getattr(op, 'op', op)}") from None
+        raise ValueError(f"rondo has no reduction {opts.reduceOp.op}") from None
 
 
-def _only(tensors: Tensors | Tensor) -> Tensor:
-    if isinstance(tensors, Tensor):
-        return tensors
+def _only(tensors: Tensors) -> Tensor:
     if len(tensors) != 1:
         raise ValueError(f"rondo takes one tensor a rank, not {len(tensors)}")
     return tensors[0]
-
-
-def _root(opts: Options) -> int:
-    root: int = getattr(opts, "rootRank", opts or 0)
-    return root
 
 
 def _uneven(tensors: Sequence[Tensor], size: int) -> list[int] | None:
@@ -66,21 +60,20 @@ class Operations:
 
     def _calls(self, opts: Options) -> Collectives[Any, Any]:
         """A call that need not return at once runs on this thread, which saves two wake-ups."""
-        group = self.group
-        ranks = group.within(opts.timeout) if hasattr(opts, "timeout") else group.ranks
+        ranks = self.group.ranks if opts is None else self.group.within(opts.timeout)
         return ranks.start if getattr(opts, "asyncOp", True) else ranks
 
     def _work(self, calls: list[Any], results: Tensors, steps: list[Step]) -> Work:
         if calls and calls[0] is None:
             for step in steps:
                 step()
-            return _DONE
+            return DONE
         work = Work(calls, results, steps, self.group.finisher)
         if steps:
             self.group.finisher.add(work, work.settle)
         return work
 
-    def allreduce(self, tensors: Tensors, opts: Options = None) -> Work:
+    def allreduce(self, tensors: Tensors, opts: Options) -> Work:
         tensor = _only(tensors)
         if tensor.is_sparse:
             return self.allreduce_sparse([tensor], opts)
@@ -101,21 +94,20 @@ class Operations:
         arrays = [writing(tensor, steps) for tensor in tensors]
         return self._work([calls.allreduce(array, op) for array in arrays], tensors, steps)
 
-    def reduce(self, tensors: Tensors, opts: Options = None) -> Work:
+    def reduce(self, tensors: Tensors, opts: Options) -> Work:
         steps: list[Step] = []
         tensor = _only(tensors)
         call = self._calls(opts).reduce(writing(tensor, steps), opts.rootRank, _reduction(opts))
         return self._work([call], [tensor], steps)
 
-    def broadcast(self, tensors: Tensors, opts: Options = None) -> Work:
+    def broadcast(self, tensors: Tensors, opts: Options) -> Work:
         steps: list[Step] = []
-        tensor, root = _only(tensors), _root(opts)
+        tensor, root = _only(tensors), opts.rootRank
         values = reading(tensor) if root == self.group.ranks.rank else writing(tensor, steps)
         return self._work([self._calls(opts).broadcast(values, root)], [tensor], steps)
 
-    def allgather(self, outputs: list[Tensors], inputs: Tensors, opts: Options = None) -> Work:
-        lists = [outputs] if outputs and isinstance(outputs[0], Tensor) else outputs
-        return self._allgather(lists, [_only(inputs)], opts)
+    def allgather(self, outputs: list[Tensors], inputs: Tensors, opts: Options) -> Work:
+        return self._allgather(outputs, [_only(inputs)], opts)
 
     def allgather_coalesced(
         self, outputs: list[Tensors], inputs: Tensors, opts: Options = None
@@ -142,37 +134,38 @@ class Operations:
         pairs = [(reading(i), writing(o, steps)) for i, o in zip(inputs, outputs, strict=True)]
         return self._work([calls.allgather(own, whole) for own, whole in pairs], outputs, steps)
 
-    def gather(self, outputs: list[Tensors], inputs: Tensors, opts: Options = None) -> Work:
+    def gather(self, outputs: list[Tensors], inputs: Tensors, opts: Options) -> Work:
         steps: list[Step] = []
         own = _only(inputs)
         parts = self._parts_like(own, outputs, opts)
         whole = writing_all(parts, steps) if parts else None
-        call = self._calls(opts).gather(reading(own), whole, _root(opts))
+        call = self._calls(opts).gather(reading(own), whole, opts.rootRank)
         return self._work([call], parts, steps)
 
     def gather_single(self, output: Tensor, input: Tensor, opts: Options = None) -> Work:
         steps: list[Step] = []
-        call = self._calls(opts).gather(reading(input), writing(output, steps), _root(opts))
+        root = 0 if opts is None else opts.rootRank
+        call = self._calls(opts).gather(reading(input), writing(output, steps), root)
         return self._work([call], [output], steps)
 
-    def scatter(self, outputs: Tensors, inputs: list[Tensors], opts: Options = None) -> Work:
+    def scatter(self, outputs: Tensors, inputs: list[Tensors], opts: Options) -> Work:
         steps: list[Step] = []
         own = _only(outputs)
         parts = self._parts_like(own, inputs, opts)
         whole = reading_all(parts) if parts else None
-        call = self._calls(opts).scatter(whole, writing(own, steps), _root(opts))
+        call = self._calls(opts).scatter(whole, writing(own, steps), opts.rootRank)
         return self._work([call], [own], steps)
 
     def _parts_like(self, own: Tensor, lists: list[Tensors], opts: Options) -> Tensors:
         """The root's list in a gather or a scatter, and nothing on any other rank."""
         ranks = self.group.ranks
-        if ranks.rank != _root(opts):
+        if ranks.rank != opts.rootRank:
             return []
         if len(lists) != 1 or counts_of(lists[0]) != [own.numel()] * ranks.size:
             raise ValueError(f"the root needs {ranks.size} tensors of {own.numel()} elements each")
         return lists[0]
 
-    def reduce_scatter(self, outputs: Tensors, inputs: list[Tensors], opts: Options = None) -> Work:
+    def reduce_scatter(self, outputs: Tensors, inputs: list[Tensors], opts: Options) -> Work:
         steps: list[Step] = []
         own, (parts,) = _only(outputs), inputs
         counts = _uneven(parts, self.group.ranks.size)
@@ -209,7 +202,7 @@ class Operations:
         input: Tensor,
         output_rows: list[int],
         input_rows: list[int],
-        opts: Options = None,
+        opts: Options,
     ) -> Work:
         steps: list[Step] = []
         counts, out_counts = self._counts(input, input_rows), self._counts(output, output_rows)
@@ -227,18 +220,18 @@ class Operations:
             raise ValueError(f"split sizes cannot be negative, as in {rows}")
         return [count * tensor.shape[1:].numel() for count in rows or [len(tensor) // size] * size]
 
-    def barrier(self, opts: Options = None) -> Work:
-        opts = opts or dist.BarrierOptions()
+    def barrier(self, opts: Options) -> Work:
         if getattr(opts, "asyncOp", True) or self.group.finisher.unfinished():
             return self.group.start_barrier(opts.timeout)
         return self._work([self._calls(opts).barrier()], [], [])
 
     def send(self, tensors: Tensors, to: int, tag: int) -> Work:
-        return Work([self.group.start.send(reading(_only(tensors)), to, tag)], tensors, [], None)
+        call = self.group.ranks.start.send(reading(_only(tensors)), to, tag)
+        return Work([call], tensors, [], None)
 
     def recv(self, tensors: Tensors, source: int | None, tag: int) -> Work:
         steps: list[Step] = []
-        call = self.group.start.receive(writing(_only(tensors), steps), source, tag)
+        call = self.group.ranks.start.receive(writing(_only(tensors), steps), source, tag)
         return Work([call], tensors, steps, None)
 
     def recv_anysource(self, tensors: Tensors, tag: int) -> Work:

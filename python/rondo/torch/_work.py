@@ -92,6 +92,15 @@ class Work(dist.Work):
         return future
 
 
+class _Done(Work):
+    def wait(self, timeout: timedelta | None = None) -> bool:
+        return True
+
+
+# What a call gives that has waited already.
+DONE = _Done([], [], [], None)
+
+
 class Finisher:
     """A thread that sees work to its end, in order, when no caller is bound to wait for it."""
 

@@ -128,6 +128,27 @@ def reduce_scatter_and_all_to_all(rank):
 
 
 @case
+def the_groups_own_short_forms(rank):
+    group, results = dist.group.WORLD, []
+
+    for call in [
+        lambda own, _: group.allreduce([own]),
+        lambda own, _: group.allreduce(own, op=ReduceOp.MAX),
+        lambda own, _: group.broadcast(own, root=1),
+        lambda own, _: group.reduce(own if rank == 2 else own.clone(), 2, ReduceOp.MIN),
+        lambda own, every: group.allgather(every, own),
+        lambda own, every: group.gather(every if rank == 3 else [], own, 3),
+        lambda own, every: group.scatter(own, every if rank == 1 else [], 1),
+        lambda own, every: group.reduce_scatter(own, every),
+        lambda own, every: group.alltoall_base(own, every[rank], [], []),
+        lambda *_: group.barrier(timedelta(seconds=100)),
+    ]:
+        results.append((numbers(rank, 4), [numbers(rank + peer, 4) for peer in range(SIZE)]))
+        call(*results[-1]).wait()
+    return results
+
+
+@case
 def objects(rank):
     everyone, named = [None] * SIZE, [{"from": rank}, "é" * 1000 * rank]
     dist.all_gather_object(everyone, "x" * rank)
@@ -262,6 +283,21 @@ def ddp(rank):
 @case
 def ddp_with_sparse_gradients(rank):
     return train(DistributedDataParallel(LanguageModel(sparse=True)), rank)
+
+
+@case
+def ddp_with_uneven_inputs_and_a_sharded_optimizer(rank):
+    from torch.distributed.optim import ZeroRedundancyOptimizer
+
+    torch.manual_seed(0)
+    model = DistributedDataParallel(nn.Sequential(nn.Linear(4, 4), nn.Linear(4, 4)))
+    with model.join():
+        for step in range(1 + rank):
+            model(numbers(rank + step, 2, 4)).sum().backward()
+    model.zero_grad()
+    model(numbers(rank, 2, 4)).sum().backward()
+    ZeroRedundancyOptimizer(model.parameters(), torch.optim.SGD, lr=0.1).step()
+    return [weights.detach() for weights in model.parameters()]
 
 
 @case
