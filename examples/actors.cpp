@@ -27,14 +27,7 @@ struct WordCounter {
   std::size_t handle(Distinct /*question*/) const { return counts.size(); }
 };
 
-rondo::Task<> app(rondo::Rank& rank) {
-  const auto own = rank.spawn<WordCounter>(rondo::ActorOptions{.name = "words"});
-  if (rank.id() != 0) {
-    const rondo::Result<> end = co_await own.stopped();  // Serves until rank 0 stops it.
-    if (!end) throw end.error();
-    co_return;
-  }
-
+rondo::Task<> count_words(rondo::Rank& rank) {
   const auto counters = co_await rank.lookup_group<WordCounter>("words");
   const auto home_of = [&](const std::string& word) {
     return counters.members[word.size() % counters.members.size()];
@@ -43,12 +36,17 @@ rondo::Task<> app(rondo::Rank& rank) {
     co_await home_of(word).tell<Count>(word);  // Builds a Count in place.
   }
   const int rounds = co_await home_of("round").ask<HowOften>("round");
-  fmt::print("\"round\" came {} times\n", rounds);
+  const std::vector<std::size_t> shares = co_await counters.ask(Distinct{});  // From each rank.
 
-  const std::vector<std::size_t> shares = co_await counters.ask(Distinct{});
+  fmt::print("\"round\" came {} times\n", rounds);
   for (std::size_t i = 0; i < shares.size(); ++i)
     fmt::print("words on rank {}: {}\n", i, shares[i]);
-  co_await counters.stop();
+}
+
+rondo::Task<> app(rondo::Rank& rank) {
+  rank.spawn<WordCounter>({.name = "words"});
+  if (rank.id() == 0) co_await count_words(rank);
+  co_await rank.linger();  // Serves until no rank needs it.
 }
 
 int main() { return rondo::run(app); }

@@ -14,19 +14,24 @@ struct Doubler {
   static int handle(int number) { return 2 * number; }
 };
 
-rondo::Task<> app(rondo::Rank& rank) {
-  if (rank.id() == 1) {
-    const auto doubler = rank.spawn<Doubler>(rondo::ActorOptions{.name = "doubler"});
-    static_cast<void>(co_await doubler.stopped());
-    co_return;
-  }
-  asio::steady_timer timer(rondo::executor_of(rank), 10ms);
-  co_await timer.async_wait(rondo::use_task);  // A task awaits Asio.
-
-  const auto doubler = co_await rank.lookup<Doubler>(1, "doubler");
-  const int answer = co_await doubler.ask(21);
+asio::awaitable<void> serve(rondo::Handle handle, rondo::ActorRef<Doubler> doubler) {
+  const auto executor = co_await asio::this_coro::executor;
+  const auto job = [doubler](rondo::Rank&) { return doubler.ask(21); };
+  const int answer = co_await rondo::async_submit(executor, handle, job, asio::use_awaitable);
   fmt::print("rank 1 answers {}\n", answer);
-  co_await doubler.stop();
+}
+
+rondo::Task<> app(rondo::Rank& rank) {
+  if (rank.id() == 1) rank.spawn<Doubler>({.name = "doubler"});
+  if (rank.id() == 0) {
+    asio::steady_timer timer(rondo::executor_of(rank), 10ms);
+    co_await timer.async_wait(rondo::use_task);  // A task awaits Asio.
+
+    const auto doubler = co_await rank.lookup<Doubler>(1, "doubler");
+    const rondo::Handle handle(rank);
+    co_await asio::co_spawn(rondo::executor_of(rank), serve(handle, doubler), rondo::use_task);
+  }
+  co_await rank.linger();
 }
 
 asio::awaitable<void> host(rondo::Options options) {

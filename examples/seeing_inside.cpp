@@ -8,7 +8,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <string_view>
 
 using namespace std::chrono_literals;
@@ -26,12 +25,11 @@ struct Oven {
 
 rondo::Task<> bakery(rondo::Rank& rank, bool hang) {
   const auto world = co_await rondo::Communicator::world(rank);
-  const auto oven = rank.spawn<Oven>(rondo::ActorOptions{.name = "oven"});
-  std::array<int, 1> loaves{};
-  loaves[0] = co_await oven.ask(Bake{rank.id() + 1});
+  const auto oven = rank.spawn<Oven>({.name = "oven"});
+  int loaves = co_await oven.ask(Bake{rank.id() + 1});
   if (hang && rank.id() == rank.size() - 1) co_await rank.lookup<Oven>(0, "spare oven");
-  co_await world.allreduce(loaves);
-  if (rank.id() == 0) fmt::print("{} loaves\n", loaves[0]);
+  co_await world.allreduce(rondo::one(loaves));
+  if (rank.id() == 0) fmt::print("{} loaves\n", loaves);
 }
 
 int main(int argc, char** argv) {

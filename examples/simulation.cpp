@@ -28,7 +28,7 @@ struct Register {
 
 rondo::Task<> count_ranks(rondo::Rank& rank, bool fixed) {
   if (rank.id() == 0) {
-    const auto count = rank.spawn<Register>(rondo::ActorOptions{.name = "count"});
+    const auto count = rank.spawn<Register>({.name = "count"});
     co_await rank.sleep(1h);  // Virtual time: it passes at once.
     const int counted = co_await count.ask(Read{});
     if (counted != 2) throw std::runtime_error(fmt::format("counted {} of 2 ranks", counted));

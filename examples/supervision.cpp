@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <stdexcept>
+#include <string>
 
 struct Divide {
   int by;
@@ -23,27 +24,45 @@ struct Office {
   rondo::ActorRef<Divider> divider;
 
   void on_start() {
-    const rondo::ActorOptions twice{.on_failure = rondo::OnFailure::restart, .max_restarts = 2};
-    divider = rondo::spawn_child<Divider>(twice, 100);
+    divider = rondo::spawn_child<Divider>(
+        {.on_failure = rondo::OnFailure::restart, .max_restarts = 2}, 100);
   }
   rondo::ActorRef<Divider> handle(rondo::Unit /*which*/) const { return divider; }
 };
 
+struct Audit {
+  rondo::ActorRef<Divider> divider;
+};
+
+struct Auditor {
+  rondo::Reply<std::string> asker;
+
+  void handle(Audit audit, rondo::Reply<std::string> reply) {
+    asker = std::move(reply);  // To be answered later.
+    rondo::watch(this, audit.divider);
+  }
+  void handle(const rondo::Stopped<Divider>& news) {
+    asker.send(news.error ? news.error->what() : "it stopped in good order");
+  }
+};
+
 rondo::Task<> app(rondo::Rank& rank) {
   // When its child fails once too often, the office stops, and the rank carries on.
-  const auto office = rank.spawn<Office>(rondo::ActorOptions{.on_failure = rondo::OnFailure::stop});
+  const auto office = rank.spawn<Office>({.on_failure = rondo::OnFailure::stop});
   const auto divider = co_await office.ask(rondo::Unit{});
 
   for (const int by : {5, 0, 4, 0, 0}) {
-    rondo::Result<int> answer = co_await rondo::attempt(divider.ask(Divide{by}));
+    const rondo::Result<int> answer = co_await rondo::attempt(divider.ask(Divide{by}));
     if (answer) {
-      fmt::print("divided by {}: {}\n", by, answer.value());
+      fmt::print("divided by {}: {}\n", by, *answer);
     } else {
       fmt::print("failed: {}\n", answer.error().what());
     }
   }
   const rondo::Result<> end = co_await office.stopped();
   fmt::print("the office has stopped: {}\n", end.error().what());
+  const std::string verdict = co_await rank.spawn<Auditor>().ask(Audit{divider});
+  fmt::print("the auditor says: {}\n", verdict);
 }
 
 int main() { return rondo::run(app); }

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <csignal>
+
 #include "support/catch.hpp"
 #include "support/process.hpp"
 #include "support/skip.hpp"
@@ -18,7 +21,43 @@ Lines output_of(const std::string& example, int ranks = 0) {
   return lines_of(run.out);
 }
 
+/// Runs an example on four ranks, of which it kills one.
+Finished after_a_kill(const std::string& example) {
+  const Finished run =
+      run_process({program("rondo"), "run", "-n", "4", "--keep-going", program(example), "kill"});
+  CHECK(run.code == 128 + SIGKILL);
+  CHECK_THAT(run.err, !contains("exited with code"));
+  return run;
+}
+
 }  // namespace
+
+TEST_CASE("the README's program sums over the ranks") {
+  CHECK(output_of("hello") == Lines{"rank 0 of 1 has 1"});
+  Lines lines = output_of("hello", 2);
+  std::ranges::sort(lines);
+  CHECK(lines == Lines{"rank 0 of 2 has 2", "rank 1 of 2 has 2"});
+}
+
+TEST_CASE("the tutorial's program counts primes, also with a rank killed, and in simulation") {
+  const std::string answer = "168 primes below 1000";
+  CHECK(output_of("primes") == Lines{answer});
+  CHECK(output_of("primes", 4) == Lines{answer});
+  CHECK(lines_of(after_a_kill("primes").out) == Lines{answer});
+  const Finished test = run_process({program("primes"), "test"});
+  CHECK_THAT(test.out, contains("200 runs were right") && !contains(" 0 had a crash"));
+}
+
+TEST_CASE("the collectives example reduces, splits and sends, and counts the survivors") {
+  const std::string tour = "average 1.5, highest 3, last even rank 2, left neighbour 3";
+  CHECK(output_of("collectives", 4) == Lines{tour, "4 ranks were counted"});
+  CHECK(lines_of(after_a_kill("collectives").out) == Lines{tour, "3 ranks were counted"});
+}
+
+TEST_CASE("the example in MPI's style finds pi") {
+  CHECK(output_of("from_mpi") == Lines{"pi is about 3.14159"});
+  CHECK(output_of("from_mpi", 3) == Lines{"pi is about 3.14159"});
+}
 
 TEST_CASE("the actors example counts words, alone and on three ranks") {
   CHECK(output_of("actors") == Lines{"\"round\" came 3 times", "words on rank 0: 4"});
@@ -29,7 +68,9 @@ TEST_CASE("the actors example counts words, alone and on three ranks") {
 TEST_CASE("the supervision example restarts twice, and then escalates") {
   const std::string start = "the divider starts with 100";
   Lines lines = output_of("supervision");
-  REQUIRE(!lines.empty());
+  REQUIRE(lines.size() > 2);
+  CHECK_THAT(lines.back(), contains("the auditor says") && contains("division by zero"));
+  lines.pop_back();
   CHECK_THAT(lines.back(), contains("the office has stopped") && contains("division by zero"));
   lines.pop_back();
   for (std::string& line : lines) {
