@@ -20,7 +20,7 @@ const fs::path kCheckout = CHECKOUT;
 
 std::vector<fs::path> files_under(const fs::path& folder, const std::set<fs::path>& extensions) {
   std::vector<fs::path> files;
-  for (const fs::path file : fs::recursive_directory_iterator(folder)) {
+  for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
     if (extensions.contains(file.extension())) files.push_back(file);
   }
   std::ranges::sort(files);

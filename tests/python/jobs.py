@@ -1,6 +1,7 @@
 """Running ranks: on threads of this process, which is quick, or as real jobs."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -16,6 +17,9 @@ ROOT = Path(__file__).parents[2]
 PROGRAMS = Path(__file__).with_name("programs")
 RONDO = [sys.executable, "-m", "rondo"]
 PATIENCE = 150  # Seconds. It is there to end a hang, not to measure.
+
+# A shell ignores SIGINT for what it starts in the background, and our children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class DictStore(dict):
