@@ -66,7 +66,10 @@ def run(options: argparse.Namespace) -> None:
             for name in ("hierarchical", "ring", flat)
         }
         rows = [
-            [str(ranks), *(f"{line[ranks]:,.0f}" if ranks in line else "" for line in times.values())]
+            [
+                str(ranks),
+                *(f"{line[ranks]:,.0f}" if ranks in line else "" for line in times.values()),
+            ]
             for ranks in counts
         ]
         print_table(f"Simulated microseconds for {show_size(size)}:", ["ranks", *times], rows)

@@ -144,7 +144,7 @@ graph::BatchStream stream_of(nb::object next) {
 
 void bind_input(nb::module_& module) {
   using graph::Input;
-  nb::class_<HeldBatch>(module, "Batch");
+  const nb::class_<HeldBatch> batch(module, "Batch");
   module.def(
       "edge_batch",
       [](const Relation& names, graph::Role role, nb::handle sources, nb::handle destinations,
@@ -250,7 +250,7 @@ void bind_graph(nb::module_& module) {
       .value("nodes", graph::Balance::nodes)
       .value("edges", graph::Balance::edges);
   nb::class_<Exported>(module, "Exported").def_prop_ro("__array_interface__", &Exported::layout);
-  nb::class_<HeldOptions>(module, "PartitionOptions");
+  const nb::class_<HeldOptions> options(module, "PartitionOptions");
   module.def("partition_options", options_of);
   bind_book(module);
   bind_input(module);
