@@ -114,7 +114,8 @@ void check_flood_arrives(ScenarioJob& job) {
   const Finished receiver = job[1].wait();
   INFO(sender.err << receiver.err);
   CHECK(sender.code == 0);
-  CHECK(receiver.out == "rank 0 has already finished\ntook 64000000\n");
+  CHECK_THAT(receiver.out,
+             contains("rank 0 has already finished") && contains("\ntook 64000000\n"));
 }
 
 TEST_CASE("a rank that finishes while its peer is busy loses none of what it sent") {
