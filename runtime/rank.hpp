@@ -49,7 +49,8 @@ class Rank {
   template <class A, class... Args>
     requires detail::kLacksOptions<Args...>
   ActorRef<A> spawn(Args&&... args) {
-    return spawn<A>(ActorOptions(), std::forward<Args>(args)...);
+    return ActorRef<A>(
+        detail::spawn_under<A>(detail::Parent::rank, {}, std::forward<Args>(args)...));
   }
 
   /// The same on any rank, which then owns the actor. `args` travel as a message does, and it fails

@@ -89,7 +89,6 @@ class Loop : public Pool {
   Engine& engine() const noexcept { return *engine_; }
   /// The fiber that is running. Null between fibers.
   Fiber* fiber() const noexcept { return fiber_; }
-  const List<Fiber, InRank>& fibers() const noexcept { return fibers_; }
 
   /// Queues `task` to run as `fiber`.
   void start(Fiber& fiber, Task<> task) {
