@@ -12,6 +12,18 @@ struct Whereabouts {
   bool is_lent = false;
 };
 
+/// Counts a member among those that must be rung for. A post that did not see it is seen by it.
+class Sleeper {
+ public:
+  explicit Sleeper(std::atomic<int>& sleepers) : sleepers_(sleepers) { ++sleepers_; }
+  Sleeper(const Sleeper&) = delete;
+  Sleeper& operator=(const Sleeper&) = delete;
+  ~Sleeper() { --sleepers_; }
+
+ private:
+  std::atomic<int>& sleepers_;
+};
+
 /// An empty buffer is anywhere.
 bool locate(const Buffer& buffer, Bytes arena, std::uint64_t& offset) {
   if (buffer.count == 0) return true;
@@ -35,7 +47,7 @@ Task<> Board::open() {
     co_await team_.notified_by(team_.behind(distance));
   }
 
-  const std::size_t bytes = team_.size() * kSlots * kStride;
+  const std::size_t bytes = sizeof(Front) + team_.size() * kSlots * kStride;
   std::shared_ptr<Region> region;
   std::uint64_t id = 0;
   if (team_.rank() == 0) {
@@ -78,13 +90,18 @@ Step Board::await_others() {
     if (!has_reached(flag, posted_) && !engine_.host.spin_until(flag, posted_)) break;
     check(member);
   }
-  // This takes a fence, which is cheap only now that the post has had time to leave.
-  engine_.router.ring(team_.members);
-  if (distance == team_.size()) return {};
+  // A fence is cheap only now that the post has had time to leave.
+  full_fence();
+  const bool all_came = distance == team_.size();
+  if (!all_came || front().sleepers.load(std::memory_order_relaxed) > 0) {
+    engine_.router.ring(team_.members);
+  }
+  if (all_came) return {};
   return sleep_for_others(distance);
 }
 
 Task<> Board::sleep_for_others(int first) {
+  const Sleeper sleeper(front().sleepers);
   for (int distance = first; distance < team_.size(); ++distance) {
     const int member = team_.behind(distance);
     const Flag& flag = head(member, posted_).step;

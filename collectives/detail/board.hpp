@@ -9,7 +9,7 @@ namespace rondo::detail {
 /// post theirs. Slots are used in rotation, so a member may fill its next one before it has awaited
 /// the others, and may use theirs until it has posted twice more.
 ///
-/// A slot's first cache line has its flag, the call's fingerprint, and a small payload.
+/// A slot's head is one cache line, with its flag, the call's fingerprint, and a small payload.
 ///
 /// To write a line that another core has only read is very slow on some processors: six times the
 /// cost of the transfer, between two core groups of a Zen 4. So a slot passes to a member that has
@@ -29,7 +29,7 @@ class Board {
 
   /// How much of a slot each member may have.
   std::size_t block_bytes() const noexcept {
-    return std::min(team_.chunk_bytes, kSlotBytes / team_.size() / kLine * kLine);
+    return std::min(team_.chunk_bytes, kStepBytes / team_.size() / kLine * kLine);
   }
 
   /// Where this member's next post has its `bytes`.
@@ -81,16 +81,25 @@ class Board {
  private:
   static constexpr std::size_t kLine = 64;
   static constexpr std::size_t kSlots = 4;
-  static constexpr std::size_t kHeadBytes = 2 * kLine;  // Lines are fetched in pairs.
-  static constexpr std::size_t kStride = kHeadBytes + kSlotBytes;
+  /// What a member posts at a time, so that its slots stay in its core's cache.
+  static constexpr std::size_t kStepBytes = 128 * std::size_t{1024};
+  static constexpr std::size_t kHeadBytes = 2 * kLine;             // Lines are fetched in pairs.
+  static constexpr std::size_t kStride = kHeadBytes + kSlotBytes;  // Slots differ in cache sets.
 
-  struct Head {
+  struct alignas(kHeadBytes) Head {
     Flag step;
     std::uint32_t number;
     Call call;
     std::array<std::byte, 32> small;
   };
-  static_assert(sizeof(Head) == kLine);
+  static_assert(offsetof(Head, small) + sizeof(Head::small) <= kLine);
+
+  /// The start of the region. What a wait reads lies together, as a rank that shares its core finds
+  /// each page anew after every switch.
+  struct Front {
+    alignas(kHeadBytes) std::atomic<int> sleepers;
+    std::array<std::array<Head, kMostMembers>, kSlots> heads;
+  };
 
   struct Loan {
     std::shared_ptr<Region> arena;
@@ -98,15 +107,17 @@ class Board {
     const std::byte* output = nullptr;
   };
 
+  Front& front() const noexcept { return *reinterpret_cast<Front*>(memory_); }
+  int row(int member, std::uint64_t step) const noexcept {
+    const int row = member - shifts_[step % shifts_.size()];
+    return row < 0 ? row + team_.size() : row;
+  }
   Head& head(int member, std::uint64_t step) const noexcept {
-    int row = member - shifts_[step % shifts_.size()];
-    if (row < 0) row += team_.size();
-    return *reinterpret_cast<Head*>(memory_ + (row * kSlots + step % kSlots) * kStride);
+    return front().heads[step % kSlots][row(member, step)];
   }
   std::byte* payload(int member, std::uint64_t step, std::size_t bytes) const noexcept {
-    Head& start = head(member, step);
-    if (bytes <= start.small.size()) return start.small.data();
-    return reinterpret_cast<std::byte*>(&start) + kHeadBytes;
+    if (bytes <= sizeof(Head::small)) return head(member, step).small.data();
+    return memory_ + sizeof(Front) + (row(member, step) * kSlots + step % kSlots) * kStride;
   }
   void check(int member);
   Task<> sleep_for_others(int first);

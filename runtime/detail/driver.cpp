@@ -130,6 +130,7 @@ bool Driver::spin_until(const Flag& flag, std::uint64_t value) {
   constexpr int kLooksBetweenClocks = 64;
   if (manners_ == Manners::guest || engine_->loop.has_ready()) return false;
   if (membership_->oversubscribed()) {
+    if (std::exchange(has_slept_, false)) membership_->spread_out();
     for (int i = 0; i < kYields && !has_reached(flag, value); ++i) ::sched_yield();
     return has_reached(flag, value);
   }
@@ -154,7 +155,7 @@ void Driver::step() {
   step_posted_ = false;
   const Duration flush_due = engine.tracer ? engine.tracer->flush_when_due() : forever;
   if (!awake) {
-    asleep_ = true;
+    asleep_ = has_slept_ = true;
     if (engine.router.prepare_sleep())
       return wake_at(std::min(engine.loop.next_deadline(), flush_due));
   }

@@ -78,6 +78,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   bool step_posted_ = false;
   bool amid_traffic_ = false;  // A frame has moved since the rank last slept.
   bool asleep_ = false;
+  bool has_slept_ = true;  // Since it last spun on a core that it shares.
   bool cut_short_ = false;
   Workers workers_;
 };

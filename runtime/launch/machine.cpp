@@ -129,6 +129,28 @@ bool is_oversubscribed(const std::vector<Card>& cards, int rank) {
   return ranks > std::min<double>(cores, std::ceil(cpu_quota()));
 }
 
+Seat seat_of(const std::vector<Card>& cards, int rank) {
+  const auto is_neighbour = [&](const Card& card) {
+    return card.kernel == cards[rank].kernel && card.cores == cards[rank].cores;
+  };
+  return {static_cast<int>(std::count_if(cards.begin(), cards.begin() + rank, is_neighbour)),
+          static_cast<int>(std::ranges::count_if(cards, is_neighbour))};
+}
+
+void take_seat(Seat seat) {
+  cpu_set_t usable{};
+  if (::sched_getaffinity(0, sizeof usable, &usable) != 0) return;
+  const int cores = CPU_COUNT(&usable);
+  if (seat.ranks <= cores) return;
+  int core = 0;
+  for (int passed = 0; !CPU_ISSET(core, &usable) || passed++ < seat.place % cores;) ++core;
+  if (core == ::sched_getcpu()) return;
+  cpu_set_t only{};
+  CPU_SET(core, &only);
+  ::sched_setaffinity(0, sizeof only, &only);
+  ::sched_setaffinity(0, sizeof usable, &usable);
+}
+
 void make_room_for_links(int ranks) {
   // A link to another host takes a pulse connection too, and crossing dials as many again.
   const rlim_t wanted = 4 * static_cast<rlim_t>(ranks) + 512;

@@ -124,6 +124,7 @@ Task<> Membership::join() {
     meeting_.reset();
   }
   oversubscribed_ = is_oversubscribed(directory.value().cards, settings_.rank);
+  seat_ = seat_of(directory.value().cards, settings_.rank);
   log(Level::debug, [this] {
     return std::string(oversubscribed_
                            ? "shares its cores with other ranks, so yields them as it waits"

@@ -1,4 +1,5 @@
 #pragma once
+#include <rondo/runtime/launch/machine.hpp>
 #include <rondo/runtime/launch/meeting.hpp>
 #include <rondo/runtime/launch/settings.hpp>
 #include <rondo/runtime/transport/mesh.hpp>
@@ -27,6 +28,7 @@ class Membership {
   /// Must be awaited before destruction, even if `join` failed.
   Task<> leave();
   bool oversubscribed() const noexcept { return oversubscribed_; }
+  void spread_out() const { take_seat(seat_); }
 
  private:
   Task<> hold_meeting();
@@ -47,6 +49,7 @@ class Membership {
   Socket line_;  // To the meeting.
   std::optional<Mesh> mesh_;
   bool oversubscribed_ = false;
+  Seat seat_;
   Crew crew_;
 };
 

@@ -127,7 +127,6 @@ std::shared_ptr<Region> Router::take(int peer, std::uint64_t id, Region::Access 
 }
 
 void Router::ring(std::span<const int> peers) {
-  full_fence();
   for (const int peer : peers) {
     if (linked(peer)) peers_[peer]->link->ring();
   }

@@ -92,7 +92,8 @@ class Router {
   std::shared_ptr<Region> make_region(std::size_t bytes) { return network_->make_region(bytes); }
   void share(int peer, const std::shared_ptr<Region>& region);
   std::shared_ptr<Region> take(int peer, std::uint64_t id, Region::Access access);
-  /// Wakes those of `peers` that sleep, to look at the flags that this rank has raised.
+  /// Wakes those of `peers` that sleep, to look at the flags that this rank has raised. A
+  /// `full_fence` must come between the two.
   void ring(std::span<const int> peers);
   void watch(FlagWatch& watch) noexcept { flags_.push_back(watch); }
 

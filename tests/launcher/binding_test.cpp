@@ -1,4 +1,7 @@
 #include <rondo/runtime/launch/launcher_binding.hpp>
+#include <rondo/runtime/launch/machine.hpp>
+
+#include <sched.h>
 
 #include <cstdlib>
 #include <numeric>
@@ -131,6 +134,34 @@ TEST_CASE("only --bind loads hwloc") {
   const ProcessOptions options{.environment = {{"LD_DEBUG", "files"}}};
   CHECK_THAT(run_process(script_job(1, "true"), options).err, !contains("libhwloc"));
   CHECK_THAT(run_process(script_job(1, "true", {"--bind"}), options).err, contains("libhwloc"));
+}
+
+TEST_CASE("a rank's seat counts only the ranks with its kernel and its cores") {
+  const std::vector<detail::Card> cards{{.kernel = "a", .cores = {3}},
+                                        {.kernel = "b", .cores = {3}},
+                                        {.kernel = "a", .cores = {12}},
+                                        {.kernel = "a", .cores = {3}},
+                                        {.kernel = "a", .cores = {3}}};
+  CHECK(detail::seat_of(cards, 3).place == 1);
+  CHECK(detail::seat_of(cards, 3).ranks == 3);
+  CHECK(detail::seat_of(cards, 2).place == 0);
+  CHECK(detail::seat_of(cards, 2).ranks == 1);
+}
+
+TEST_CASE("ranks that outnumber their cores move to them in turn, and are not bound there") {
+  if (!has_two_cpus()) return;
+  const Cpus cpus = detail::allowed_cpus();
+  const int cores = static_cast<int>(cpus.size());
+  for (int place = 0; place <= cores; ++place) {
+    // The kernel is free to move the thread on at once.
+    bool arrived = false;
+    for (int tries = 0; tries < 100 && !arrived; ++tries) {
+      detail::take_seat({place, cores + 1});
+      arrived = ::sched_getcpu() == cpus[place % cores];
+    }
+    CHECK(arrived);
+    CHECK(detail::allowed_cpus() == cpus);
+  }
 }
 
 }  // namespace
