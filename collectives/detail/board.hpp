@@ -63,6 +63,9 @@ class Board {
 
   /// Spoils bytes of a slot that this member is done with, and no other reads.
   static void claim(std::byte* bytes, std::size_t size) noexcept {
+#if defined(__x86_64__)
+    if (__builtin_cpu_is("intel")) return;  // There it gains nothing, and costs up to a fifth.
+#endif
     // Lines at either end may hold more.
     const std::size_t first = -reinterpret_cast<std::uintptr_t>(bytes) % kLine;
     for (std::size_t at = first; at + kLine <= size; at += kLine) bytes[at] = {};
