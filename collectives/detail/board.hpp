@@ -49,7 +49,8 @@ class Board {
     Head& next = head(team_.rank(), ++posted_);
     next.number = team_.exchange.number();
     next.call = team_.exchange.call();
-    next.step.store(posted_, std::memory_order_release);
+    // A rank that has crashed in a simulation still unwinds, and no other may hear from it.
+    if (!engine_.loop.abandoned()) next.step.store(posted_, std::memory_order_release);
     const int shift = shifts_[posted_ % shifts_.size()] + (returns ? 0 : 1);
     shifts_[(posted_ + kSlots) % shifts_.size()] = shift == team_.size() ? 0 : shift;
   }

@@ -208,6 +208,25 @@ TEST_CASE("the timeout names who has not arrived, and at which call") {
   }
 }
 
+TEST_CASE("a simulated rank that has crashed takes no part in a call as it unwinds") {
+  std::optional<Error> seen;
+  const auto program = [&](Rank& rank) -> Task<> {
+    const Communicator world = co_await Communicator::world(rank);
+    co_await world.barrier();
+    try {
+      if (rank.id() == 1) co_await rank.sleep(1h);
+    } catch (const Error& error) {
+      CHECK(error.code() == Code::cancelled);
+    }
+    const Result<> met = co_await attempt(world.barrier());
+    if (rank.id() == 0 && !met) seen = met.error();
+  };
+  simulate({.ranks = 2, .faults = {Fault::crash(1, 1s)}}, program);
+  REQUIRE(seen);
+  CHECK(seen->code() == Code::rank_lost);
+  CHECK(seen->ranks() == std::vector{1});
+}
+
 TEST_CASE("a handle's own timeout replaces the job's, whether it is shorter or longer") {
   const bool sends = GENERATE(false, true);
   const auto errors_with = [&](Duration limit) {
