@@ -335,7 +335,8 @@ class Player {
     Dice dice(hash(shared.bits(), rank_.id()));
     const auto any_member = [&] { return group_.members()[dice.below(group_.size())]; };
     const ActorOptions options{.on_failure = OnFailure::stop};
-    const auto foreman = co_await rank_.spawn_on<Foreman>(any_member(), options);
+    const int host = any_member();
+    const auto foreman = co_await rank_.spawn_on<Foreman>(host, options);
     const auto tally = co_await foreman.ask(Hire{});
     std::uint64_t expected = 0;
     for (int left = dice.below(6); left > 0; --left, ++operations_) {
@@ -352,7 +353,10 @@ class Player {
       const std::uint64_t fresh = co_await tally.ask(Digest{});
       expect(fresh == 0, "an actor kept its state through a restart");
       co_await tally.tell(Trip{});
-      expect_tripped(co_await foreman.stopped());
+      const Result<> ended = co_await foreman.stopped();
+      // Only its rank's end stops it in good order, and then this throws.
+      if (ended) static_cast<void>(co_await timeout(60s, rank_.lookup<Deputy>(host, "nobody")));
+      expect_tripped(ended);
     } else if (ending == 1) {
       const auto deputy = co_await rank_.lookup<Deputy>(any_member(), "deputy");
       const std::uint64_t answer = co_await foreman.ask(Delegate{deputy, digest});
