@@ -119,7 +119,7 @@ way_minimal() {
   printf '\x08\x07' >model.onnx
   refused "built without libfabric" "$rondo" topology -n 2 --transport fabric
   refused "hwloc, and this rondo was built without it" "$rondo" run -n 1 --bind true
-  refused "built without ONNX" "$rondo" split model.onnx --devices 2
+  refused "built without ONNX" "$rondo" split model.onnx --memory 1MiB
   refused "PMIx, but rondo was built without it" env PMIX_NAMESPACE=job PMIX_RANK=0 "$rondo" topology
 }
 
