@@ -15,7 +15,7 @@ settings=(--quiet --config-settings=build-dir=build/release
 cd "$scratch"
 git clone --quiet "$root" checkout
 for way in folder wheel git; do python3 -m venv "$way"; done
-(cd checkout && ../folder/bin/python -m pip install "${settings[@]}" .)
+(cd checkout && "$scratch/folder/bin/python" -m pip install "${settings[@]}" .)
 folder/bin/python -m pip wheel "${settings[@]}" --no-deps --wheel-dir wheels ./checkout
 wheel/bin/python -m pip install --quiet wheels/rondo-*.whl
 git/bin/python -m pip install "${settings[@]}" "git+file://$scratch/checkout"
