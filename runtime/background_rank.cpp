@@ -47,7 +47,7 @@ class Baton {
   }
 
   bool await(Errand& errand, Duration limit, bool submit) {
-    const Moment deadline = limit > kYear ? Moment::max() : Moment::clock::now() + limit;
+    const Moment deadline = Moment::clock::now() + std::min(limit, kLongestWait);
     const auto has_ended = [&] { return errand.has_ended.load(std::memory_order_acquire); };
     ++callers_;
     if (submit) errand.begin();
@@ -76,7 +76,9 @@ class Baton {
  private:
   using Moment = std::chrono::steady_clock::time_point;
   enum class Holder : std::uint8_t { nobody, own_thread, caller };
-  static constexpr Duration kYear = std::chrono::hours(24 * 365);
+  /// Built for glibc before 2.30, a wait converts its deadline to the wall clock, and must not
+  /// overflow.
+  static constexpr Duration kLongestWait = std::chrono::years(100);
   static constexpr Duration kLinger = std::chrono::milliseconds(2);
 
   struct Passed final : Driver {
