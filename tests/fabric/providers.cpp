@@ -45,6 +45,9 @@ void use_provider(const std::string& name) {
   Libfabric library = real_libfabric();
   library.getinfo = getinfo_of_chosen;
   chosen = name == "demanding" ? "net" : name;
+#if FI_MAJOR_VERSION > 1 || FI_MINOR_VERSION >= 18
+  if (chosen == "net") chosen = "tcp";  // It has taken that name.
+#endif
   detail::libfabric() = name == "demanding" ? make_demanding(library) : library;
 }
 

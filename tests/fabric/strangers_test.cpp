@@ -62,14 +62,14 @@ TEST_CASE("messages of another job, sent to a rank's own fabric address, never r
         }
       }
     };
+    // The other job's way there is open, so only the tag can keep its messages out. This comes
+    // first, as some providers read nothing behind a message that nobody receives.
+    send(other_job, owner.stream.introduction().tag, "told, ");
     // The tag that the same pair of ranks has in the other job, and one of the rank alone.
     send(other_job, other_job.stream.introduction().tag, "wrong ");
     send(other_job, 1, "wrong ");
     send(peer, owner.stream.introduction().tag, "right");
-    CHECK(heard == "right");
-    // The other job's way there is open, so only the tag kept its messages out.
-    send(other_job, owner.stream.introduction().tag, ", and told");
-    CHECK(heard == "right, and told");
+    CHECK(heard == "told, right");
   });
 }
 
