@@ -76,6 +76,8 @@ std::vector<Environment> real_transports() {
   return all;
 }
 
+Environment on_provider_shm() { return {{"RONDO_TRANSPORT", "fabric"}, {"FI_PROVIDER", "shm"}}; }
+
 std::vector<Listener> tcp_listeners_of(pid_t process) {
   const std::string folder = "/proc/" + std::to_string(process);
   std::set<std::string> sockets;

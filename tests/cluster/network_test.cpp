@@ -1,5 +1,6 @@
 #include <fstream>
 
+#include "fabric/providers.hpp"
 #include "hosts.hpp"
 #include "support/catch.hpp"
 
@@ -78,6 +79,15 @@ TEST_CASE("containers with different names and a tiny /dev/shm still share memor
                         {}, "hostname box$RONDO_RANK; mount -t tmpfs -o size=64k none /dev/shm"));
   }
   check_nodes(job, "0 0");
+}
+
+TEST_CASE("the provider shm says so at once when containers do not share /dev/shm") {
+  if (fabric_providers().empty() || !Hosts::available()) return;
+  ScenarioJob job(2, {"sum"}, on_provider_shm());
+  for (const int rank : {0, 1}) job.start(rank, in_container({}, "mount -t tmpfs none /dev/shm"));
+  // The first to give up hangs up on the other.
+  const std::string errors = job[0].wait().err + job[1].wait().err;
+  CHECK_THAT(errors, contains("cannot be reached through the provider shm"));
 }
 
 TEST_CASE("a link that cannot be made names both ranks and the address") {

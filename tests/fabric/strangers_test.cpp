@@ -1,6 +1,7 @@
 // Who can reach a link through the provider's own port, and what a killed rank leaves there.
 #include <rondo/runtime/detail/engine.hpp>
 #include <rondo/runtime/rank.hpp>
+#include <rondo/runtime/transport/fabric/provider.hpp>
 #include <rondo/runtime/transport/fabric/stream.hpp>
 
 #include <bit>
@@ -22,7 +23,7 @@ using detail::FabricStream;
 /// One rank's endpoint, and its stream to rank 1.
 struct Side {
   FabricEndpoint endpoint{*detail::Loop::current().engine().host.shared_reactor(),
-                          {.host = "127.0.0.1", .peers = 1}};
+                          *detail::choose_provider({.host = "127.0.0.1", .peers = 1}), 1};
   FabricStream stream{endpoint, 1};
 
   void poll() {
@@ -95,11 +96,10 @@ TEST_CASE("killed ranks leave no file of the provider shm, and living ones keep 
   REQUIRE(eventually([&] { return job.out() == "ready\nready\n"; }));
   const std::vector<std::string> ids = lines_of(job.err());
   const std::vector<std::string> files = shared_files_of(std::stoi(ids.at(0)));
-  REQUIRE(files.size() == 2);
+  REQUIRE(files.size() == 4);  // Each end of the link has one, with a lock file.
   const auto left = [&] {
-    return std::ranges::count_if(files, [](const std::string& file) {
-      return std::filesystem::exists(file) || std::filesystem::exists(file + ".lock");
-    });
+    return std::ranges::count_if(
+        files, [](const std::string& file) { return std::filesystem::exists(file); });
   };
   CHECK(run_process({program("rondo"), "run", "-n", "1", "true"}).code == 0);
   for (const std::string& file : files) CHECK(std::filesystem::exists(file));

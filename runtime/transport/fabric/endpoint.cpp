@@ -20,8 +20,6 @@ FabricOwned<Object> open_object(const char* what, auto open) {
   return FabricOwned<Object>(object);
 }
 
-bool is_shm(const fi_info& info) { return std::string_view(info.fabric_attr->prov_name) == "shm"; }
-
 std::size_t message_bytes_for(const fi_info& info) {
   // Up to this, ofi_rxm sends a message without waiting for its receiver.
   constexpr std::size_t kEager = 16 * std::size_t{1024};
@@ -42,36 +40,33 @@ std::size_t depth_for(const fi_info& info, std::size_t peers) {
 
 }  // namespace
 
-FabricEndpoint::FabricEndpoint(Reactor& reactor, const FabricNeeds& needs)
-    : info_(choose_provider(needs)),
+FabricEndpoint::FabricEndpoint(Reactor& reactor, const fi_info& offer, int peers)
+    : info_(copy_of_info(&offer)),
       message_bytes_(message_bytes_for(*info_)),
-      depth_(depth_for(*info_, needs.peers)),
-      rank_bits_(static_cast<int>(std::bit_width(static_cast<unsigned>(needs.peers)))) {
+      depth_(depth_for(*info_, peers)),
+      rank_bits_(static_cast<int>(std::bit_width(static_cast<unsigned>(peers)))) {
   fabric_ = open_object<fid_fabric>("open the fabric", [&](auto made) {
     return libfabric().fabric(info_->fabric_attr, made, nullptr);
   });
   domain_ = open_object<fid_domain>("open a domain", [&](auto made) {
     return fi_domain(fabric_.get(), info_.get(), made, nullptr);
   });
-  fi_av_attr table{.type = info_->domain_attr->av_type, .count = needs.peers + std::size_t{1}};
+  fi_av_attr table{.type = info_->domain_attr->av_type, .count = peers + std::size_t{1}};
   peers_ = open_object<fid_av>("make an address vector", [&](auto made) {
     return fi_av_open(domain_.get(), &table, made, nullptr);
   });
-  open_queue(reactor, 2 * depth_ * needs.peers);
+  open_queue(reactor, 2 * depth_ * peers);
   endpoint_ = open_object<fid_ep>("open an endpoint", [&](auto made) {
     return fi_endpoint(domain_.get(), info_.get(), made, nullptr);
   });
   if (is_shm(*info_)) {
     std::string name = "fi_ns://" + file_.emplace().name();
+    gate_.emplace(file_->lock_file());
     check_fabric(fi_setname(&endpoint_->fid, name.data(), name.size() + 1), "name an endpoint");
   }
   check_fabric(fi_ep_bind(handle(), &peers_->fid, 0), "bind an address vector");
   check_fabric(fi_ep_bind(handle(), &queue_->fid, FI_TRANSMIT | FI_RECV), "bind a queue");
   check_fabric(fi_enable(handle()), "enable an endpoint");
-  log(Level::info, [&] {
-    return fmt::format("uses the provider {} on {}, and {} when idle", provider(),
-                       info_->domain_attr->name, wakeup_ ? "sleeps" : "polls");
-  });
 }
 
 FabricEndpoint::~FabricEndpoint() {
@@ -85,7 +80,9 @@ FabricEndpoint::~FabricEndpoint() {
 }
 
 void FabricEndpoint::open_queue(Reactor& reactor, std::size_t entries) {
-  fi_cq_attr wanted{.size = entries, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
+  fi_cq_attr wanted{.size = entries,
+                    .format = FI_CQ_FORMAT_MSG,
+                    .wait_obj = is_shm(*info_) ? FI_WAIT_NONE : FI_WAIT_FD};
   const auto open = [&](fid_cq** made) {
     if (fi_cq_open(domain_.get(), &wanted, made, nullptr) == 0) return 0;
     wanted.wait_obj = FI_WAIT_NONE;
@@ -139,8 +136,16 @@ FabricRegion& FabricEndpoint::make_region(std::size_t bytes) {
   return region;
 }
 
-bool FabricEndpoint::read_queue(int milliseconds) {
+void FabricEndpoint::progress() {
   ++round_;
+  if (!gate_) {
+    read_queue(0);
+  } else if (!drained_ || gate_->visited()) {  // Passing at every poll would keep the sender out.
+    gate_->pass([&] { drained_ = !read_queue(0); });
+  }
+}
+
+bool FabricEndpoint::read_queue(int milliseconds) {
   std::array<fi_cq_msg_entry, 2 * FabricRegion::kDeepest> entries;
   const auto count = milliseconds == 0 ? fi_cq_read(queue_.get(), entries.data(), entries.size())
                                        : fi_cq_sread(queue_.get(), entries.data(), entries.size(),

@@ -1,6 +1,7 @@
 #pragma once
 #include <rondo/runtime/detail/loop.hpp>
 #include <rondo/runtime/transport/fabric/fabric.hpp>
+#include <rondo/runtime/transport/fabric/gate.hpp>
 #include <rondo/runtime/transport/fabric/library.hpp>
 #include <rondo/runtime/transport/fabric/shared_file.hpp>
 #include <rondo/runtime/transport/fabric/wakeup.hpp>
@@ -40,10 +41,10 @@ struct FabricRegion {
 /// The bytes of a provider's address, with zeros after them.
 using FabricAddress = std::array<char, 256>;
 
-/// A rank's reliable datagram endpoint and its completion queue, which all its links share.
+/// A reliable datagram endpoint and its completion queue, for links to that many peers.
 class FabricEndpoint {
  public:
-  FabricEndpoint(Reactor& reactor, const FabricNeeds& needs);
+  FabricEndpoint(Reactor& reactor, const fi_info& offer, int peers);
   FabricEndpoint(const FabricEndpoint&) = delete;
   FabricEndpoint& operator=(const FabricEndpoint&) = delete;
   ~FabricEndpoint();
@@ -64,9 +65,21 @@ class FabricEndpoint {
 
   /// Whether this is the provider shm, whose sends write straight into the peer's memory.
   bool shares_memory() const noexcept { return file_.has_value(); }
+  /// Empty for other providers.
+  std::string file_name() const { return file_ ? file_->name() : std::string(); }
+  bool sleeps_when_idle() const noexcept { return wakeup_.has_value(); }
+
+  /// Runs `call`, which works on this endpoint, unless a peer is at work there.
+  void unless_busy(auto call) {
+    if (!gate_) return call();
+    gate_->pass(call);
+    expect_progress();
+  }
 
   /// Drives the provider, and marks the operations that are done.
-  void progress() { read_queue(0); }
+  void progress();
+  /// The provider may have work that no peer's message announces.
+  void expect_progress() noexcept { drained_ = false; }
   /// Changes with each `progress`.
   std::uint64_t round() const noexcept { return round_; }
 
@@ -92,7 +105,8 @@ class FabricEndpoint {
   Duration quiet_time();
 
   FabricOwned<fi_info> info_;
-  std::optional<FabricFileClaim> file_;  // For the provider shm.
+  std::optional<FabricFileClaim> file_;  // These two are for the provider shm.
+  std::optional<FabricGate> gate_;
   FabricOwned<fid_fabric> fabric_;
   FabricOwned<fid_domain> domain_;
   FabricOwned<fid_av> peers_;
@@ -106,6 +120,7 @@ class FabricEndpoint {
   int rank_bits_;
   std::uint64_t round_ = 0;
   std::optional<Duration> quiet_since_;
+  bool drained_ = false;  // The last look behind the gate found nothing.
   bool prepared_ = false;
 };
 

@@ -1,3 +1,5 @@
+#include <rondo/runtime/detail/log.hpp>
+#include <rondo/runtime/transport/fabric/provider.hpp>
 #include <rondo/runtime/transport/fabric/stream.hpp>
 #include <rondo/runtime/transport/frame_buffer.hpp>
 
@@ -12,8 +14,8 @@ namespace {
 /// nothing, but stays open: a datagram endpoint need not notice that its peer is gone.
 class FabricLink final : public Link {
  public:
-  FabricLink(FabricEndpoint& endpoint, int peer, Socket socket)
-      : endpoint_(endpoint), stream_(endpoint, peer), socket_(std::move(socket)) {
+  FabricLink(std::shared_ptr<FabricEndpoint> endpoint, int peer, Socket socket)
+      : endpoint_(std::move(endpoint)), stream_(*endpoint_, peer), socket_(std::move(socket)) {
     const FabricIntroduction own = stream_.introduction();
     if (socket_.write_some(bytes_of(own)) != sizeof own) {
       throw Error(Code::system, "a new connection has no room for a fabric address");
@@ -41,7 +43,7 @@ class FabricLink final : public Link {
   bool flushed() override {
     if (stream_.completed() >= due_) return true;
     stream_.push();
-    endpoint_.progress();
+    endpoint_->progress();
     stream_.push();
     return stream_.completed() >= due_;
   }
@@ -59,8 +61,8 @@ class FabricLink final : public Link {
     stream_.post_receives();
     stream_.push();
     // One look at the queue serves all links, so it is taken by the first that has seen the last.
-    if (round_ == endpoint_.round()) endpoint_.progress();
-    round_ = endpoint_.round();
+    if (round_ == endpoint_->round()) endpoint_->progress();
+    round_ = endpoint_->round();
     stream_.push();
     if (take_frame(frame)) return true;
     if (broken()) [[unlikely]] {
@@ -77,11 +79,11 @@ class FabricLink final : public Link {
     stream_.push();
     if (stream_.readable() || in_.crowded() || (wants_room && has_room())) return false;
     if (!socket_.ended() && !socket_.expects(Socket::Event::readable)) return false;
-    if (stream_.unsettled() || broken()) endpoint_.wake_soon();
-    return endpoint_.prepare_sleep();
+    if (stream_.unsettled() || broken()) endpoint_->wake_soon();
+    return endpoint_->prepare_sleep();
   }
 
-  void end_sleep() override { endpoint_.end_sleep(); }
+  void end_sleep() override { endpoint_->end_sleep(); }
 
  private:
   static constexpr Duration kLingerTime = std::chrono::milliseconds(30);
@@ -142,10 +144,10 @@ class FabricLink final : public Link {
     verdict_ = socket_.ended()
                    ? "died: its connection ended without a goodbye"
                    : fmt::format("cannot be reached through the provider {}: {}",
-                                 endpoint_.provider(), libfabric().strerror(stream_.error()));
+                                 endpoint_->provider(), libfabric().strerror(stream_.error()));
   }
 
-  FabricEndpoint& endpoint_;
+  std::shared_ptr<FabricEndpoint> endpoint_;
   FabricStream stream_;
   Socket socket_;
   FrameBuffer in_;
@@ -160,16 +162,38 @@ class FabricLink final : public Link {
   std::string verdict_;
 };
 
+/// All links share one endpoint, except on the provider shm. There a peer that dies may leave an
+/// endpoint locked, so each link has its own.
 class LoadedFabric final : public Fabric {
  public:
-  LoadedFabric(Reactor& reactor, const FabricNeeds& needs) : endpoint_(reactor, needs) {}
+  LoadedFabric(Reactor& reactor, const FabricNeeds& needs)
+      : reactor_(reactor), offer_(choose_provider(needs)) {
+    if (is_shm(*offer_)) {
+      remove_orphaned_fabric_files();
+      // Each entry of a queue takes a page of the endpoint's file.
+      offer_->tx_attr->size = offer_->rx_attr->size = 8 * FabricRegion::kDeepest;
+    }
+    next_ = std::make_shared<FabricEndpoint>(reactor, *offer_, is_shm(*offer_) ? 1 : needs.peers);
+    log(Level::info, [&] {
+      return fmt::format("uses the provider {} on {}, and {} when idle", next_->provider(),
+                         offer_->domain_attr->name, next_->sleeps_when_idle() ? "sleeps" : "polls");
+    });
+  }
+
+  ~LoadedFabric() override {
+    if (is_shm(*offer_)) remove_orphaned_fabric_files();
+  }
 
   std::unique_ptr<Link> link_to(int peer, Socket socket) override {
-    return std::make_unique<FabricLink>(endpoint_, peer, std::move(socket));
+    if (!next_) next_ = std::make_shared<FabricEndpoint>(reactor_, *offer_, 1);
+    auto endpoint = is_shm(*offer_) ? std::exchange(next_, nullptr) : next_;
+    return std::make_unique<FabricLink>(std::move(endpoint), peer, std::move(socket));
   }
 
  private:
-  FabricEndpoint endpoint_;
+  Reactor& reactor_;
+  FabricOwned<fi_info> offer_;
+  std::shared_ptr<FabricEndpoint> next_;  // For the next link.
 };
 
 }  // namespace

@@ -14,12 +14,6 @@ namespace {
 
 constexpr std::uint32_t kFabricApi = FI_VERSION(1, 9);
 
-FabricOwned<fi_info> copy_of_info(const fi_info* info) {
-  FabricOwned<fi_info> copy(libfabric().dupinfo(info));
-  if (!copy) throw std::bad_alloc();
-  return copy;
-}
-
 FabricOwned<fi_info> provider_hints(const FabricNeeds& needs) {
   FabricOwned<fi_info> hints = copy_of_info(nullptr);
   hints->caps = FI_TAGGED | (needs.spans_hosts ? FI_LOCAL_COMM | FI_REMOTE_COMM : 0);
@@ -49,6 +43,16 @@ std::string ip_address_of(const fi_info& offer) {
 }
 
 }  // namespace
+
+FabricOwned<fi_info> copy_of_info(const fi_info* info) {
+  FabricOwned<fi_info> copy(libfabric().dupinfo(info));
+  if (!copy) throw std::bad_alloc();
+  return copy;
+}
+
+bool is_shm(const fi_info& offer) {
+  return std::string_view(offer.fabric_attr->prov_name) == "shm";
+}
 
 FabricOwned<fi_info> choose_provider(const FabricNeeds& needs) {
   fi_info* first = nullptr;

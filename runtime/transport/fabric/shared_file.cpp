@@ -1,3 +1,4 @@
+#include <rondo/runtime/transport/fabric/gate.hpp>
 #include <rondo/runtime/transport/fabric/shared_file.hpp>
 #include <rondo/runtime/transport/handshake.hpp>
 
@@ -9,24 +10,38 @@
 #include <span>
 
 namespace rondo::detail {
+namespace {
+
+std::string lock_path_of(const std::string& name) { return "/dev/shm/" + name + ".lock"; }
+
+void remove_with_its_file(const std::string& lock_path) {
+  ::unlink(lock_path.substr(0, lock_path.rfind('.')).c_str());
+  ::unlink(lock_path.c_str());
+}
+
+}  // namespace
 
 FabricFileClaim::FabricFileClaim() {
-  remove_orphaned_fabric_files();
   // Until it is locked, a new file looks orphaned and may be removed.
   for (struct stat file{}; file.st_nlink == 0;) {
     name_ = "rondo-fabric-" + random_token().substr(0, 16);
-    const std::string path = "/dev/shm/" + name_ + ".lock";
+    const std::string path = lock_path_of(name_);
     lock_ = Descriptor(::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
                        "make a file in /dev/shm for the provider shm");
-    if (::flock(lock_.get(), LOCK_EX) != 0 || ::fstat(lock_.get(), &file) != 0) {
-      throw_errno("lock " + path);
+    if (::flock(lock_.get(), LOCK_EX) != 0 ||
+        ::fallocate(lock_.get(), 0, 0, FabricGate::kBytes) != 0 ||
+        ::fstat(lock_.get(), &file) != 0) {
+      throw_errno("prepare " + path);
     }
   }
 }
 
-FabricFileClaim::~FabricFileClaim() {
-  lock_ = Descriptor();
-  remove_orphaned_fabric_files();
+FabricFileClaim::~FabricFileClaim() { remove_with_its_file(lock_path_of(name_)); }
+
+std::optional<Descriptor> open_fabric_lock_file(const std::string& name) {
+  const int file = ::open(lock_path_of(name).c_str(), O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+  if (file < 0 && errno == ENOENT) return std::nullopt;
+  return Descriptor(file, "open a peer's file of the provider shm");
 }
 
 void remove_orphaned_fabric_files() noexcept {
@@ -38,8 +53,7 @@ void remove_orphaned_fabric_files() noexcept {
     struct stat file{};
     if (::fstat(lock, &file) == 0 && file.st_uid == ::geteuid() &&
         ::flock(lock, LOCK_EX | LOCK_NB) == 0) {
-      ::unlink(path.substr(0, path.rfind('.')).c_str());
-      ::unlink(path.c_str());
+      remove_with_its_file(path);
     }
     ::close(lock);
   }

@@ -18,13 +18,15 @@ FabricStream::FabricStream(FabricEndpoint& endpoint, int peer)
 }
 
 FabricIntroduction FabricStream::introduction() const {
-  FabricIntroduction own{own_tag_, endpoint_.message_bytes(), ::getpid(), {}, endpoint_.address()};
+  FabricIntroduction own{own_tag_, endpoint_.message_bytes(), ::getpid(), {},
+                         {},       endpoint_.address()};
+  endpoint_.file_name().copy(own.file.data(), own.file.size() - 1);
   std::string_view(endpoint_.provider()).copy(own.provider.data(), own.provider.size() - 1);
   return own;
 }
 
 void FabricStream::meet(FabricIntroduction peer) {
-  peer.provider.back() = peer.address.back() = '\0';
+  peer.provider.back() = peer.file.back() = peer.address.back() = '\0';
   if (peer.provider != introduction().provider) {
     throw Error(Code::mismatch,
                 fmt::format("it uses the provider {}, but this rank uses {}; give both the same "
@@ -36,6 +38,14 @@ void FabricStream::meet(FabricIntroduction peer) {
     throw Error(Code::invalid_argument, "the provider shm cannot link two ranks of one process");
   }
   if (peer.message_bytes == 0) throw Error(Code::protocol, "it has no room for a message");
+  if (endpoint_.shares_memory()) {
+    const std::optional<Descriptor> file = open_fabric_lock_file(peer.file.data());
+    if (!file) {  // The link's connection shows whether that is because the peer has ended.
+      send_error_ = FI_EHOSTUNREACH;
+      return;
+    }
+    peer_gate_.emplace(*file);
+  }
   peer_ = endpoint_.add_peer(peer.address);
   peer_tag_ = peer.tag;
   largest_send_ = std::min<std::uint64_t>(peer.message_bytes, endpoint_.message_bytes());
@@ -68,10 +78,9 @@ void FabricStream::advance_sends() {
     send.bytes = std::min<std::uint64_t>({written_ - posted_, kRingBytes - place, largest_send_});
     // fi_tinject gives no completion, so it does only where a message arrives within the call.
     const bool injects = endpoint_.shares_memory();
-    const auto result =
-        injects ? fi_tinject(endpoint_.handle(), ring() + place, send.bytes, peer_, peer_tag_)
-                : fi_tsend(endpoint_.handle(), ring() + place, send.bytes, descriptor_, peer_,
-                           peer_tag_, &send);
+    const auto result = injects ? inject(place, send.bytes)
+                                : fi_tsend(endpoint_.handle(), ring() + place, send.bytes,
+                                           descriptor_, peer_, peer_tag_, &send);
     if (result != 0) {
       if (result != -FI_EAGAIN) send_error_ = static_cast<int>(-result);
       return;
@@ -83,6 +92,14 @@ void FabricStream::advance_sends() {
       ++sends_posted_;
     }
   }
+}
+
+long FabricStream::inject(std::size_t place, std::size_t bytes) {
+  long result = -FI_EAGAIN;
+  peer_gate_->pass(
+      [&] { result = fi_tinject(endpoint_.handle(), ring() + place, bytes, peer_, peer_tag_); });
+  if (result != 0) endpoint_.expect_progress();
+  return result;
 }
 
 void FabricStream::refill_receives() {

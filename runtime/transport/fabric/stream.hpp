@@ -9,6 +9,7 @@ struct FabricIntroduction {
   std::uint64_t message_bytes = 0;
   std::int64_t process = 0;
   std::array<char, 64> provider{};
+  std::array<char, 32> file{};
   FabricAddress address{};
 };
 
@@ -38,7 +39,7 @@ class FabricStream {
 
   /// Posts the slots that have been read, as far as the provider will take them.
   void post_receives() {
-    if (slots_posted_ - slots_read_ < depth_) refill_receives();
+    if (slots_posted_ - slots_read_ < depth_) endpoint_.unless_busy([&] { refill_receives(); });
   }
   bool readable() const noexcept {
     return slots_read_ < slots_posted_ && region_.receives[turn_of(slots_read_)].done &&
@@ -65,6 +66,7 @@ class FabricStream {
 
  private:
   void advance_sends();
+  long inject(std::size_t place, std::size_t bytes);
   void refill_receives();
   std::size_t turn_of(std::uint64_t number) const noexcept { return number & (depth_ - 1); }
   std::byte* ring() const noexcept { return region_.memory.get(); }
@@ -82,6 +84,7 @@ class FabricStream {
   std::uint64_t own_tag_;
 
   fi_addr_t peer_ = FI_ADDR_NOTAVAIL;
+  std::optional<FabricGate> peer_gate_;
   std::uint64_t peer_tag_ = 0;
   std::size_t largest_send_ = 0;  // 0 until the peer is met.
   std::uint64_t origin_ = 0;      // A position that lies at the start of the ring.
