@@ -5,7 +5,7 @@ set(tasks
   actor/warden.cpp wire/stream.cpp)
 set(drivers
   asio.cpp async_run.cpp background_rank.cpp polled_rank.cpp run.cpp
-  detail/driver.cpp launch/coordinator.cpp transport/fork_lock.cpp transport/socket.cpp)
+  detail/driver.cpp launch/affinity.cpp launch/coordinator.cpp transport/fork_lock.cpp transport/socket.cpp)
 set(joining
   launch/detection.cpp launch/loss_note.cpp launch/node_lines.cpp launch/pmix.cpp
   launch/environment.cpp launch/machine.cpp launch/meeting.cpp launch/membership.cpp

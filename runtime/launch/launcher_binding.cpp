@@ -3,16 +3,11 @@
 #include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>
-#include <sched.h>
 
 #include <algorithm>
-#include <array>
 
 namespace rondo::detail {
 namespace {
-
-/// One cpu_set_t holds only 1,024.
-using WideCpuSet = std::array<cpu_set_t, 16>;
 
 int count_cores(const std::vector<NumaDomain>& domains) {
   std::size_t cores = 0;
@@ -42,22 +37,6 @@ std::vector<std::size_t> ranks_by_domain(const std::vector<NumaDomain>& domains,
 }
 
 }  // namespace
-
-Cpus allowed_cpus() {
-  WideCpuSet set{};
-  if (sched_getaffinity(0, sizeof set, set.data()) != 0) throw_errno("read the CPU affinity");
-  Cpus cpus;
-  for (int cpu = 0; cpu < std::ssize(set) * CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof set, set.data())) cpus.push_back(cpu);
-  }
-  return cpus;
-}
-
-bool confine_to(const Cpus& cpus) {
-  WideCpuSet set{};
-  for (const int cpu : cpus) CPU_SET_S(cpu, sizeof set, set.data());
-  return sched_setaffinity(0, sizeof set, set.data()) == 0;
-}
 
 std::vector<Cpus> deal_cores(std::vector<NumaDomain> domains, int ranks) {
   if (ranks > count_cores(domains)) std::ranges::for_each(domains, split_into_threads);

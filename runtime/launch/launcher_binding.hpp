@@ -1,19 +1,14 @@
 #pragma once
+#include <rondo/runtime/launch/affinity.hpp>
+
 #include <vector>
 
 // Which CPUs `rondo run --bind` gives each rank.
 
 namespace rondo::detail {
 
-/// Hardware threads, by the kernel's numbers, in rising order.
-using Cpus = std::vector<int>;
 /// The cores of one NUMA domain.
 using NumaDomain = std::vector<Cpus>;
-
-/// Those that this thread may run on.
-Cpus allowed_cpus();
-/// Confines this thread, and all that it starts, to `cpus`. False, with `errno` set, if it cannot.
-bool confine_to(const Cpus& cpus);
 
 /// This machine's cores, cut down to `allowed`. It loads hwloc, and throws if that is missing.
 std::vector<NumaDomain> numa_domains(const Cpus& allowed);

@@ -1,3 +1,4 @@
+#include <rondo/runtime/launch/affinity.hpp>
 #include <rondo/runtime/launch/machine.hpp>
 
 #include <arpa/inet.h>
@@ -14,7 +15,6 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 #include <fstream>
 #include <limits>
 #include <sstream>
@@ -107,11 +107,10 @@ Card describe_machine() {
     throw_errno("read /proc, which tells which ranks share this machine");
   }
   card.network = std::to_string(network.st_ino);
-  cpu_set_t cores{};
-  ::sched_getaffinity(0, sizeof cores, &cores);
-  card.cores.resize(sizeof cores / sizeof(std::uint64_t));
-  std::memcpy(card.cores.data(), &cores, sizeof cores);
-  while (!card.cores.empty() && card.cores.back() == 0) card.cores.pop_back();
+  for (const int cpu : allowed_cpus()) {
+    card.cores.resize(cpu / 64 + 1);
+    card.cores.back() |= std::uint64_t{1} << (cpu % 64);
+  }
   return card;
 }
 
@@ -138,17 +137,10 @@ Seat seat_of(const std::vector<Card>& cards, int rank) {
 }
 
 void take_seat(Seat seat) {
-  cpu_set_t usable{};
-  if (::sched_getaffinity(0, sizeof usable, &usable) != 0) return;
-  const int cores = CPU_COUNT(&usable);
-  if (seat.ranks <= cores) return;
-  int core = 0;
-  for (int passed = 0; !CPU_ISSET(core, &usable) || passed++ < seat.place % cores;) ++core;
-  if (core == ::sched_getcpu()) return;
-  cpu_set_t only{};
-  CPU_SET(core, &only);
-  ::sched_setaffinity(0, sizeof only, &only);
-  ::sched_setaffinity(0, sizeof usable, &usable);
+  const Cpus usable = allowed_cpus();
+  if (seat.ranks <= std::ssize(usable)) return;
+  const int core = usable[seat.place % usable.size()];
+  if (core != ::sched_getcpu() && confine_to({core})) confine_to(usable);
 }
 
 void make_room_for_links(int ranks) {

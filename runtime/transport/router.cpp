@@ -30,8 +30,11 @@ void Router::attach_group(std::uint64_t channel, FrameSink& sink) {
 void Router::detach_group(std::uint64_t channel) {
   groups_.erase(channel);
   constexpr std::size_t kRemembered = 3072;
-  if (detached_.size() == kRemembered) detached_.pop_front();
-  detached_.push_back(channel);
+  if (detached_.insert(channel).second) detached_in_order_.push_back(channel);
+  if (detached_.size() > kRemembered) {
+    detached_.erase(detached_in_order_.front());
+    detached_in_order_.pop_front();
+  }
   std::erase_if(early_, [&](const Copy& frame) { return frame.header.channel == channel; });
 }
 
@@ -152,7 +155,7 @@ void Router::dispatch(Peer& peer, const Frame& frame) {
     actors_->on_frame(peer.rank, frame);
   } else if (const auto group = groups_.find(frame.header.channel); group != groups_.end()) {
     group->second->on_frame(peer.rank, frame);
-  } else if (std::ranges::find(detached_, frame.header.channel) == detached_.end()) {
+  } else if (!detached_.contains(frame.header.channel)) {
     early_.push_back({peer.rank, frame.header, {frame.payload.begin(), frame.payload.end()}});
   }
 }

@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 namespace rondo::detail {
@@ -145,7 +146,8 @@ class Router {
   Network* network_ = nullptr;
   FrameSink* actors_ = nullptr;
   std::map<std::uint64_t, FrameSink*> groups_;
-  std::deque<std::uint64_t> detached_;  // The latest, as only they can have frames on the way.
+  std::set<std::uint64_t> detached_;  // The latest, as only they can have frames on the way.
+  std::deque<std::uint64_t> detached_in_order_;
   std::list<Copy> early_;
   List<FlagWatch> flags_;
   std::vector<std::unique_ptr<Peer>> peers_;

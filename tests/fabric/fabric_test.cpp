@@ -202,9 +202,8 @@ TEST_CASE("an error completion ends the link, and names the peer, the provider a
     spoil_next_completion(direction);
     const Error error = co_await error_of(check_echo(echoes[1], 100'000));
     CHECK(error.ranks() == std::vector{1});
-    CHECK_THAT(error.what(),
-               contains("cannot be reached through the provider net: Input/output error") ||
-                   contains("cannot be reached through the provider tcp: Input/output error"));
+    CHECK_THAT(error.what(), contains("cannot be reached through the provider " +
+                                      provider_in_use() + ": Input/output error"));
   });
   CHECK(job.run_until([&] { return job.led; }));
 }

@@ -51,4 +51,6 @@ void use_provider(const std::string& name) {
   detail::libfabric() = name == "demanding" ? make_demanding(library) : library;
 }
 
+const std::string& provider_in_use() { return chosen; }
+
 }  // namespace rondo::test

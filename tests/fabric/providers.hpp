@@ -10,5 +10,7 @@ std::vector<std::string> fabric_providers();
 /// Has the ranks that start in this process from now on use that provider. FI_PROVIDER cannot, as
 /// libfabric reads it only once.
 void use_provider(const std::string& name);
+/// libfabric's name for the provider last chosen.
+const std::string& provider_in_use();
 
 }  // namespace rondo::test

@@ -8,6 +8,6 @@ target_compile_definitions(soak PRIVATE RONDO_PROGRAM_FOLDER="${CMAKE_RUNTIME_OU
 target_link_libraries(soak PRIVATE rondo::graph rondo_launcher fmt::fmt)
 # Unoptimised, working out the serial answers would take most of a run.
 target_compile_options(soak PRIVATE -Og)
-if(RONDO_FABRIC AND FABRIC_INCLUDE_DIR)
+if(has_fabric)
   target_compile_definitions(soak PRIVATE RONDO_SOAK_FABRIC)
 endif()

@@ -17,8 +17,6 @@ std::vector<int> distinct(std::vector<int> items) {
 
 [[noreturn]] void malformed(const std::string& why) { throw Error(Code::bad_input, why); }
 
-bool is_given(TensorKind kind) { return kind == TensorKind::input || kind == TensorKind::constant; }
-
 const Tensor& tensor_of(const Graph& graph, const Operation& operation, int index) {
   if (index < 0 || index >= std::ssize(graph.tensors)) {
     malformed(fmt::format("{} uses tensor {}, but there are {}", operation.name, index,

@@ -3,6 +3,11 @@
 
 namespace rondo::dag::detail {
 
+/// Whether such a tensor is there from the start, so that no step makes it.
+inline bool is_given(TensorKind kind) {
+  return kind == TensorKind::input || kind == TensorKind::constant;
+}
+
 /// A graph that has been checked and indexed. Its operations are *steps*, numbered in running
 /// order. No list has a repeat, and lists of steps rise. It borrows the graph, for its names.
 struct Network {

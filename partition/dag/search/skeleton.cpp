@@ -47,8 +47,7 @@ Graph graph_of(const Network& whole, const std::vector<int>& kept) {
     Bytes own = 0;
     for (const int input : step.inputs) {
       const Tensor& tensor = graph.tensors[input];
-      const bool is_given = tensor.kind == TensorKind::constant || tensor.kind == TensorKind::input;
-      if (is_given && whole.values[input].readers.size() == 1) own += tensor.bytes;
+      if (is_given(tensor.kind) && whole.values[input].readers.size() == 1) own += tensor.bytes;
     }
     for (const int output : step.outputs) {
       Tensor& tensor = graph.tensors[output];
