@@ -34,15 +34,24 @@ bool is_small(const Team& ranks, const Work& work) {
   return whole_bytes(work) * std::bit_width(ranks.members.size() - 1) <= 64 * kKiB;
 }
 
-/// Between two ranks it sends no more than a ring does, though a ring keeps a long link fuller.
+/// Between two ranks doubling sends no more than a ring does, though a ring keeps a long link
+/// fuller.
+bool is_brief_pair(const Team& ranks, const Work& work) {
+  return ranks.size() == 2 && whole_bytes(work) <= 2048 * kKiB && !needs_widening(work);
+}
+
+/// Beyond one chunk, a pair that halves first takes about as many steps, and reduces half as much.
 bool suits_doubling(const Team& ranks, const Work& work) {
-  return is_small(ranks, work) ||
-         (ranks.size() == 2 && whole_bytes(work) <= 2048 * kKiB && !needs_widening(work));
+  return is_small(ranks, work) || (is_brief_pair(ranks, work) && whole_bytes(work) <= 256 * kKiB);
 }
 
 /// Then each of a ring's many steps carries enough to hide its latency.
 bool is_large(const Team& ranks, const Work& work) {
   return ranks.size() > 1 && whole_bytes(work) / ranks.size() >= 256 * kKiB;
+}
+
+bool suits_ring(const Team& ranks, const Work& work) {
+  return is_large(ranks, work) && !is_brief_pair(ranks, work);
 }
 
 bool has_small_parts(const Team& ranks, const Work& work) {
@@ -67,7 +76,7 @@ std::span<const Recipe> recipes_for(Operation operation) {
       Recipe{A::direct, direct_reduce, has_board},
       Recipe{A::hierarchical, hierarchical_allreduce, has_levels},
       Recipe{A::recursive_doubling, recursive_doubling, suits_doubling},
-      Recipe{A::ring, ring_allreduce, is_large},
+      Recipe{A::ring, ring_allreduce, suits_ring},
       Recipe{A::halving_doubling, halving_doubling, always}};
   static constexpr std::array kReduce{Recipe{A::direct, direct_reduce, has_board},
                                       Recipe{A::ring, ring_reduce_scatter, is_large},

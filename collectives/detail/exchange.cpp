@@ -15,6 +15,23 @@ using Words = std::array<std::uint64_t, 2>;
 /// Negative if `a` comes before `b`.
 std::int32_t order(std::uint32_t a, std::uint32_t b) { return static_cast<std::int32_t>(a - b); }
 
+/// A Landing that the link from `peer` knows of, for as long as it lives.
+class Expected {
+ public:
+  Expected(Router& router, int peer, const Landing& landing)
+      : router_(router), peer_(peer), landing_(landing) {
+    router_.expect(peer_, landing_);
+  }
+  Expected(const Expected&) = delete;
+  Expected& operator=(const Expected&) = delete;
+  ~Expected() { router_.forget(peer_, landing_); }
+
+ private:
+  Router& router_;
+  int peer_;
+  Landing landing_;
+};
+
 }  // namespace
 
 Exchange::Exchange(Engine& engine, const Group& group)
@@ -170,8 +187,15 @@ void Exchange::release(int peer) {
 }
 
 Task<> Exchange::receive_into(int peer, MutableBytes place) {
+  std::optional<Expected> expected;
+  if (lane(peer).filled == 0) {
+    Landing landing{header(FrameKind::chunk), place.data()};
+    landing.header.size = place.size();
+    expected.emplace(router_, peer, landing);
+  }
   const Bytes chunk = co_await receive(peer, place.size());
-  if (!chunk.empty()) std::memcpy(place.data(), chunk.data(), chunk.size());
+  if (!chunk.empty() && chunk.data() != place.data())
+    std::memcpy(place.data(), chunk.data(), chunk.size());
   release(peer);
 }
 

@@ -34,7 +34,7 @@ class Exchange final : private FrameSink, private Watchdog::Owner {
   Task<Bytes> receive(int peer, std::size_t bytes);
   /// Tells `peer` that an inbox is free.
   void release(int peer);
-  /// `receive`, copy and `release`.
+  /// `receive`, copy and `release`. A link may save the copy, so a failure can leave part of it.
   Task<> receive_into(int peer, MutableBytes place);
 
   /// Fails the call on every member, showing what two of them meant by it.

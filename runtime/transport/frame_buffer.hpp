@@ -8,7 +8,7 @@ namespace rondo::detail {
 /// On a byte stream each frame is padded to a multiple of this, which keeps payloads aligned.
 inline constexpr std::size_t kStreamAlignment = 16;
 
-/// Cuts a stream of bytes into frames, which stay where they were read.
+/// Cuts a stream of bytes into frames, which stay where they were read: here, or at a Landing.
 class FrameBuffer {
  public:
   /// Where the next bytes of the stream go. Empty while unreleased frames are in the way.
@@ -18,6 +18,10 @@ class FrameBuffer {
   /// As the calls of Link with these names.
   bool receive(Frame& frame);
   void release(std::uint64_t position) noexcept { holding_ = position != Link::kEverything; }
+  void expect(const Landing& landing) noexcept {
+    if (landing_ == nullptr) landing_ = &landing;
+  }
+  void forget(const Landing& landing) noexcept;
   bool crowded() const { return holding_ && next_ + next_frame_size() > kCapacity; }
 
  private:
@@ -25,6 +29,8 @@ class FrameBuffer {
 
   /// A header's size if not even that has arrived.
   std::size_t next_frame_size() const;
+  /// The rest of the landing's place, if the next frame is for it.
+  MutableBytes landing_space();
 
   // Not zeroed, so that pages are touched only as far as frames reach.
   std::unique_ptr<std::byte[]> bytes_ =                        // NOLINT(modernize-avoid-c-arrays)
@@ -32,6 +38,9 @@ class FrameBuffer {
   std::size_t next_ = 0;
   std::size_t end_ = 0;
   bool holding_ = false;
+  const Landing* landing_ = nullptr;
+  // The next frame's payload is going to the landing. It keeps its room here, and `end_` counts it.
+  bool is_landing_ = false;
 };
 
 }  // namespace rondo::detail

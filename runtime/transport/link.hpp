@@ -59,10 +59,19 @@ struct FrameHeader {
   std::uint64_t channel = 0;
   std::uint64_t a = 0;
   std::uint64_t b = 0;
+
+  bool operator==(const FrameHeader&) const = default;
 };
 static_assert(sizeof(FrameHeader) == 32);
 
-/// A frame that has arrived. Its payload lies in the link's own memory, aligned to 16 bytes.
+/// Where the payload of the next frame with just this header is wanted.
+struct Landing {
+  FrameHeader header;
+  std::byte* place = nullptr;
+};
+
+/// A frame that has arrived. Its payload lies in the link's own memory, aligned to 16 bytes, or at
+/// the place of a Landing.
 struct Frame {
   FrameHeader header;
   Bytes payload;
@@ -83,6 +92,8 @@ enum class Urgency : std::uint8_t {
 class Link {
  public:
   static constexpr std::uint64_t kEverything = ~std::uint64_t{0};
+  /// The position of a frame that lies at a Landing, and so takes none of the link's memory.
+  static constexpr std::uint64_t kLanded = kEverything - 1;
 
   virtual ~Link() = default;
 
@@ -98,6 +109,11 @@ class Link {
   /// Makes progress, and gives the next frame if there is one. Throws `Code::protocol` for
   /// nonsense.
   virtual bool receive(Frame& frame) = 0;
+  /// A link that would otherwise copy the payload may put it straight there. It heeds one at a
+  /// time.
+  virtual void expect(const Landing& /*landing*/) {}
+  /// After this the place is not touched. A frame that is partly there still arrives whole.
+  virtual void forget(const Landing& /*landing*/) noexcept {}
   /// Lets the link reuse the memory of the frames before the one at `position`.
   virtual void release(std::uint64_t position) = 0;
   /// Whether frames that are not yet released keep others from arriving.

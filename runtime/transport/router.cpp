@@ -94,7 +94,7 @@ void Router::hold(int peer, const Frame& frame, HeldFrame& place) {
   if (frame.position == Link::kEverything) {
     place.copy_.assign(frame.payload.begin(), frame.payload.end());
     place.frame.payload = place.copy_;
-  } else {
+  } else if (frame.position != Link::kLanded) {
     peers_[peer]->held.push_back(place);
   }
 }
@@ -166,7 +166,10 @@ bool Router::pull(Peer& peer) {
   const int most = peer.was_idle ? 1 : 64;
   int taken = 0;
   Frame frame;
-  for (; taken < most && peer.link->receive(frame); ++taken) {
+  // A big frame's taker goes first, while it is in the cache, and can then say where the next
+  // lands.
+  constexpr std::size_t kBig = 64 * std::size_t{1024};
+  for (; taken < most && frame.header.size <= kBig && peer.link->receive(frame); ++taken) {
     dispatch(peer, frame);
     if (!peer.link) return true;
     if (peer.held.empty()) peer.link->release(Link::kEverything);

@@ -85,6 +85,14 @@ class Router {
   /// Completes "waits for ..." for a writer.
   std::string describe_writer(int peer) const;
 
+  /// As the calls of Link with these names, if there is one.
+  void expect(int peer, const Landing& landing) {
+    if (linked(peer)) peers_[peer]->link->expect(landing);
+  }
+  void forget(int peer, const Landing& landing) noexcept {
+    if (linked(peer)) peers_[peer]->link->forget(landing);
+  }
+
   void hold(int peer, const Frame& frame, HeldFrame& place);
   void drop(int peer, HeldFrame& place) noexcept;
 

@@ -55,6 +55,8 @@ class TcpLink final : public Link {
     return true;
   }
 
+  void expect(const Landing& landing) override { in_.expect(landing); }
+  void forget(const Landing& landing) noexcept override { in_.forget(landing); }
   void release(std::uint64_t position) override { in_.release(position); }
   bool crowded() const override { return in_.crowded(); }
 

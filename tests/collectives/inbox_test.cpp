@@ -72,6 +72,34 @@ TEST_CASE("an inbox is never overwritten while it is in use") {
   CHECK(progress.widest_gap == Exchange::kInboxes);
 }
 
+/// Until a chunk has only partly come, or else all have.
+Task<> until_amid_a_chunk(const std::string& values) {
+  while (values.back() == ' ' && values.find(' ') % detail::kLargestPayload == 0) co_await yield();
+}
+
+Task<> broadcast_and_give_up(Rank& rank, Communicator group, std::string& values) {
+  if (rank.id() == 0) {
+    co_await attempt(group.broadcast(values, 0));
+    co_return;
+  }
+  co_await when_any(group.broadcast(values, 0), until_amid_a_chunk(values));
+  values.assign(values.size(), '-');
+}
+
+TEST_CASE("a call that is cancelled amid a chunk leaves its buffer alone, and the link whole") {
+  on_ranks("tcp", 2, [](Rank& rank) -> Task<> {
+    constexpr std::size_t kSize = 16 * detail::kLargestPayload;
+    const Communicator world = co_await Communicator::world(rank);
+    const Communicator doomed = co_await world.duplicate();
+    std::string dropped(kSize, rank.id() == 0 ? 'd' : ' ');
+    std::string kept(kSize, rank.id() == 0 ? 'k' : ' ');
+    co_await when_all(broadcast_and_give_up(rank, doomed, dropped), world.broadcast(kept, 0));
+    co_await world.barrier();
+    CHECK(kept.find_first_not_of('k') == std::string::npos);
+    CHECK(dropped.find_first_not_of(rank.id() == 0 ? 'd' : '-') == std::string::npos);
+  });
+}
+
 TEST_CASE("a sender that ignores the handshake is caught, not obeyed") {
   const Error error = error_of([] {
     simulate({.ranks = 2}, [](Rank& rank) -> Task<> {

@@ -174,9 +174,13 @@ TEST_CASE("the algorithm follows the size and the layout") {
       {{0, 1, 2, 3}, 8, recursive_doubling},
       {{0, 1, 2, 3}, 200'000, halving_doubling},
       {{0, 1, 2, 3}, 4 << 20, ring},
+      {{0, 1}, 256 << 10, recursive_doubling},
+      {{0, 1}, 1 << 20, halving_doubling},
+      {{0, 1}, 4 << 20, ring},
   }));
   Algorithm used = automatic;
-  simulate({.ranks = 4, .nodes = nodes}, [&used, size = bytes](Rank& rank) -> Task<> {
+  const int ranks = static_cast<int>(nodes.size());
+  simulate({.ranks = ranks, .nodes = nodes}, [&used, size = bytes](Rank& rank) -> Task<> {
     const Communicator world = co_await Communicator::world(rank);
     std::vector<char> values(size);
     co_await world.allreduce(values);
