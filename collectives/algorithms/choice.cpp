@@ -34,8 +34,7 @@ bool is_small(const Team& ranks, const Work& work) {
   return whole_bytes(work) * std::bit_width(ranks.members.size() - 1) <= 64 * kKiB;
 }
 
-/// Between two ranks doubling sends no more than a ring does, though a ring keeps a long link
-/// fuller.
+/// In a pair, doubling sends no more than a ring does, though a ring keeps a long link fuller.
 bool is_brief_pair(const Team& ranks, const Work& work) {
   return ranks.size() == 2 && whole_bytes(work) <= 2048 * kKiB && !needs_widening(work);
 }

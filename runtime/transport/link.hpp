@@ -109,8 +109,7 @@ class Link {
   /// Makes progress, and gives the next frame if there is one. Throws `Code::protocol` for
   /// nonsense.
   virtual bool receive(Frame& frame) = 0;
-  /// A link that would otherwise copy the payload may put it straight there. It heeds one at a
-  /// time.
+  /// A link may put the payload straight there, to save a copy. It heeds one at a time.
   virtual void expect(const Landing& /*landing*/) {}
   /// After this the place is not touched. A frame that is partly there still arrives whole.
   virtual void forget(const Landing& /*landing*/) noexcept {}

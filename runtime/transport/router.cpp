@@ -166,8 +166,7 @@ bool Router::pull(Peer& peer) {
   const int most = peer.was_idle ? 1 : 64;
   int taken = 0;
   Frame frame;
-  // A big frame's taker goes first, while it is in the cache, and can then say where the next
-  // lands.
+  // A big frame's taker goes first, while it is in the cache, and can say where the next lands.
   constexpr std::size_t kBig = 64 * std::size_t{1024};
   for (; taken < most && frame.header.size <= kBig && peer.link->receive(frame); ++taken) {
     dispatch(peer, frame);

@@ -79,7 +79,8 @@ Task<> until_amid_a_chunk(const std::string& values) {
 
 Task<> broadcast_and_give_up(Rank& rank, Communicator group, std::string& values) {
   if (rank.id() == 0) {
-    co_await attempt(group.broadcast(values, 0));
+    // It fails only if the cancellation comes before its last chunk has left.
+    std::ignore = co_await attempt(group.broadcast(values, 0));
     co_return;
   }
   co_await when_any(group.broadcast(values, 0), until_amid_a_chunk(values));
