@@ -85,8 +85,9 @@ bool Mesh::settled(int peer) const {
   return engine_.router.linked(peer) || engine_.router.lost(peer) != nullptr;
 }
 
-std::unique_ptr<Link> Mesh::link_over_tcp(int peer, Socket socket) {
-  return fabric_ ? fabric_->link_to(peer, std::move(socket)) : make_tcp_link(std::move(socket));
+std::unique_ptr<Link> Mesh::link_over_tcp(int peer, Socket socket, Caller caller) {
+  return fabric_ ? fabric_->link_to(peer, std::move(socket), caller)
+                 : make_tcp_link(std::move(socket));
 }
 
 void Mesh::dial(int peer) {
@@ -115,7 +116,7 @@ Task<> Mesh::reach(int peer) {
       }
     } else {
       socket.keep_alive(forever);
-      engine_.router.link_up(peer, link_over_tcp(peer, std::move(socket)));
+      engine_.router.link_up(peer, link_over_tcp(peer, std::move(socket), Caller::self));
     }
   }
   dialling_[peer] = false;
@@ -177,9 +178,9 @@ Task<> Mesh::admit(Guest& guest) {
         co_return guest.tell(Verdict::not_now);
       }
       guest.tell(Verdict::welcome);
-      engine_.router.link_up(peer, shares_memory(peer)
-                                       ? offer_shm_link(std::move(guest.socket))
-                                       : link_over_tcp(peer, std::move(guest.socket)));
+      engine_.router.link_up(
+          peer, shares_memory(peer) ? offer_shm_link(std::move(guest.socket))
+                                    : link_over_tcp(peer, std::move(guest.socket), Caller::peer));
       break;
     default: guest.tell(Verdict::other_job);
   }

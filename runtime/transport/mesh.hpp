@@ -33,7 +33,7 @@ class Mesh final : public Network {
   bool is_afar(int peer) const { return !cards_[peer].same_host(cards_[engine_.id]); }
   const Endpoint& endpoint_of(int peer) const;
   bool settled(int peer) const;
-  std::unique_ptr<Link> link_over_tcp(int peer, Socket socket);
+  std::unique_ptr<Link> link_over_tcp(int peer, Socket socket, Caller caller);
 
   Task<> reach(int peer);
   /// Empty if the peer was given up on, or should be tried again.

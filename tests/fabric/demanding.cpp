@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -48,6 +49,33 @@ struct Queue {
   void* spoiled = nullptr;
 };
 
+/// Who has sent to whom. An endpoint is known to its peers by the tags that it receives on.
+struct Traffic {
+  std::map<std::uint64_t, const fid_ep*> receiver_of;
+  std::map<const void*, std::uint64_t> tag_of_context;
+  std::map<std::pair<const fid_ep*, const fid_ep*>, std::uint64_t> tried;  // From, to.
+  std::set<std::uint64_t> arrived;
+
+  /// Whether a send would cross the peer's first, which is still on its way.
+  bool crosses(const fid_ep* from, std::uint64_t tag) {
+    const auto to = receiver_of.find(tag);
+    if (to == receiver_of.end() || to->second == from) return false;
+    if (!tried.try_emplace({from, to->second}, tag).second) return false;
+    const auto back = tried.find({to->second, from});
+    return back != tried.end() && !arrived.contains(back->second);
+  }
+
+  void forget(const fid* endpoint) {
+    const auto is_it = [&](const fid_ep* each) {
+      return static_cast<const void*>(each) == endpoint;
+    };
+    std::erase_if(receiver_of, [&](const auto& each) { return is_it(each.second); });
+    std::erase_if(tried, [&](const auto& each) {
+      return is_it(each.first.first) || is_it(each.first.second);
+    });
+  }
+};
+
 detail::Libfabric below;
 Patched<fi_ops_fabric> fabric_calls;
 Patched<fi_ops_domain> domain_calls;
@@ -60,6 +88,7 @@ std::map<const void*, Registration> registrations;  // Each one's descriptor is 
 std::map<const fid_cq*, Queue> queues;
 const fid_cq* last_read = nullptr;  // A rank polls before it runs its tasks.
 unsigned posts = 0;
+Traffic traffic;
 
 void insist(bool holds, const char* rule) {
   if (!holds) detail::fatal(std::string("a rule of the demanding provider is broken: ") + rule);
@@ -87,12 +116,15 @@ bool admit(fid_ep* endpoint, const void* buffer, std::size_t size, void* descrip
 
 ssize_t send_tagged(fid_ep* endpoint, const void* buffer, std::size_t size, void* descriptor,
                     fi_addr_t to, std::uint64_t tag, void* context) {
+  insist(!traffic.crosses(endpoint, tag), "the first messages of two peers do not cross");
   if (!admit(endpoint, buffer, size, descriptor, tag, context)) return -FI_EAGAIN;
   return tagged_calls.real.send(endpoint, buffer, size, nullptr, to, tag, context);
 }
 
 ssize_t receive_tagged(fid_ep* endpoint, void* buffer, std::size_t size, void* descriptor,
                        fi_addr_t from, std::uint64_t tag, std::uint64_t ignore, void* context) {
+  traffic.receiver_of[tag] = endpoint;
+  traffic.tag_of_context[context] = tag;
   if (!admit(endpoint, buffer, size, descriptor, tag, context)) return -FI_EAGAIN;
   return tagged_calls.real.recv(endpoint, buffer, size, nullptr, from, tag, ignore, context);
 }
@@ -111,6 +143,7 @@ ssize_t read_queue(fid_cq* handle, void* into, std::size_t /*count*/) {
   const auto* context = static_cast<const unsigned char*>(entry.op_context);
   insist(std::count(context, context + sizeof(fi_context2), kScribble) == sizeof(fi_context2),
          "a context is the provider's until its completion");
+  if ((entry.flags & FI_RECV) != 0) traffic.arrived.insert(traffic.tag_of_context.at(context));
   if ((entry.flags & queue.to_spoil) != 0) {
     queue.to_spoil = 0;
     queue.spoiled = entry.op_context;
@@ -181,6 +214,7 @@ int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** made, void* contex
   endpoint_calls.replace((*made)->fid.ops).close = [](fid* endpoint) {
     const auto is_bound = [&](const auto& each) { return each.second.endpoint == endpoint; };
     if (std::ranges::any_of(registrations, is_bound)) return -FI_EBUSY;
+    traffic.forget(endpoint);
     return endpoint_calls.real.close(endpoint);
   };
   return 0;
@@ -229,6 +263,7 @@ void spoil_next_completion(std::uint64_t kind) { queues.at(last_read).to_spoil =
 
 detail::Libfabric make_demanding(const detail::Libfabric& real) {
   demands() = {};
+  traffic = {};
   below = real;
   detail::Libfabric layered = real;
   layered.getinfo = list_offers;

@@ -11,6 +11,7 @@
 //   - Messages are short, of an odd size, queues are shallow, and tags have 48 bits.
 //   - Every fifth post is told to try again, and completions come singly, the newest first.
 //   - It has no wait object.
+//   - The first messages of two peers must not cross, as that can break a provider's connection.
 
 namespace rondo::test {
 

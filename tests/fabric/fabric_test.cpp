@@ -196,6 +196,25 @@ TEST_CASE("values arrive whole although posts are refused and completions overta
   CHECK(demands().reordered > 0);
 }
 
+TEST_CASE("ranks that all speak first at once reach each other") {
+  const std::string provider = GENERATE(from_range(fabric_providers()));
+  CAPTURE(provider);
+  int heard = 0;
+  int done = 0;
+  on_ranks("fabric:" + provider, 5, [&](Rank& rank) -> Task<> {
+    rank.spawn<Echo>(ActorOptions{.name = "echo"}, &heard);
+    const auto greet = [&](int peer) -> Task<> {
+      const ActorRef<Echo> echo = co_await rank.lookup<Echo>(peer, "echo");
+      co_await check_echo(echo, 1);
+    };
+    std::vector<Task<>> greetings(rank.size());
+    for (int peer = 0; peer < rank.size(); ++peer) greetings[peer] = greet(peer);
+    co_await when_all(std::move(greetings));
+    for (++done; done < rank.size();) co_await rank.sleep(std::chrono::milliseconds(1));
+  });
+  CHECK(heard == 25);
+}
+
 TEST_CASE("an error completion ends the link, and names the peer, the provider and the reason") {
   const std::uint64_t direction = GENERATE(FI_SEND, FI_RECV);
   PolledJob job("demanding", 2, [&](PolledJob&, Rank&, Echoes echoes) -> Task<> {

@@ -14,12 +14,15 @@ struct FabricNeeds {
   bool spans_hosts = false;
 };
 
+/// Which end of a link made its connection.
+enum class Caller : std::uint8_t { self, peer };
+
 /// A rank's place on the fabric. This is all that the rest of rondo sees of libfabric.
 class Fabric {
  public:
   virtual ~Fabric() = default;
   /// A link to `peer`, over a connection whose handshake is done. It must not outlive the fabric.
-  virtual std::unique_ptr<Link> link_to(int peer, Socket socket) = 0;
+  virtual std::unique_ptr<Link> link_to(int peer, Socket socket, Caller caller) = 0;
 };
 
 /// Loads libfabric if need be. Throws if it is missing, or has no provider that will do.

@@ -12,14 +12,20 @@ namespace {
 
 /// Frames on a FabricStream. The handshake's socket carries each side's introduction and then
 /// nothing, but stays open: a datagram endpoint need not notice that its peer is gone.
+///
+/// Providers connect at the first message, and when two first messages cross, the provider net may
+/// close the connection that it has just begun to use. So the caller starts its stream with one
+/// byte, and the other side sends nothing until that has come.
 class FabricLink final : public Link {
  public:
-  FabricLink(std::shared_ptr<FabricEndpoint> endpoint, int peer, Socket socket)
+  FabricLink(std::shared_ptr<FabricEndpoint> endpoint, int peer, Socket socket, Caller caller)
       : endpoint_(std::move(endpoint)), stream_(*endpoint_, peer), socket_(std::move(socket)) {
     const FabricIntroduction own = stream_.introduction();
     if (socket_.write_some(bytes_of(own)) != sizeof own) {
       throw Error(Code::system, "a new connection has no room for a fabric address");
     }
+    stream_.hold_sends(caller == Caller::peer);
+    if (caller == Caller::self) stream_.write(bytes_of(std::byte{}));
   }
 
   bool try_send(const FrameHeader& header, Bytes payload, Urgency urgency) override {
@@ -91,7 +97,16 @@ class FabricLink final : public Link {
 
   bool broken() const { return socket_.ended() || stream_.error() != 0; }
 
+  bool take_opening() {
+    std::byte opening{};
+    const bool came = stream_.readable() && stream_.read_some(mutable_bytes_of(opening)) != 0;
+    stream_.hold_sends(!came);
+    stream_.push();
+    return came;
+  }
+
   bool take_frame(Frame& frame) {
+    if (stream_.holds_sends() && !take_opening()) return false;
     while (buffered_ == 0 || !in_.receive(frame)) {
       if (!stream_.readable()) return false;
       if (buffered_ == 0 && take_in_place(frame)) return true;
@@ -184,10 +199,10 @@ class LoadedFabric final : public Fabric {
     if (is_shm(*offer_)) remove_orphaned_fabric_files();
   }
 
-  std::unique_ptr<Link> link_to(int peer, Socket socket) override {
+  std::unique_ptr<Link> link_to(int peer, Socket socket, Caller caller) override {
     if (!next_) next_ = std::make_shared<FabricEndpoint>(reactor_, *offer_, 1);
     auto endpoint = is_shm(*offer_) ? std::exchange(next_, nullptr) : next_;
-    return std::make_unique<FabricLink>(std::move(endpoint), peer, std::move(socket));
+    return std::make_unique<FabricLink>(std::move(endpoint), peer, std::move(socket), caller);
   }
 
  private:

@@ -31,8 +31,11 @@ class FabricStream {
   void write(Bytes bytes);
   /// Frees the bytes whose sends are done, and posts what the provider will take.
   void push() {
-    if (completed_ != written_) advance_sends();
+    if (completed_ != written_ && !holds_sends_) advance_sends();
   }
+  /// While this is on, what is written stays in the ring.
+  void hold_sends(bool on) noexcept { holds_sends_ = on; }
+  bool holds_sends() const noexcept { return holds_sends_; }
   /// Both count bytes from the start of the stream.
   std::uint64_t written() const noexcept { return written_; }
   std::uint64_t completed() const noexcept { return completed_; }
@@ -94,6 +97,7 @@ class FabricStream {
   std::uint64_t sends_posted_ = 0;
   std::uint64_t sends_done_ = 0;
   int send_error_ = 0;  // What has arrived can still be read.
+  bool holds_sends_ = false;
 
   std::uint64_t slots_posted_ = 0;
   std::uint64_t slots_read_ = 0;
