@@ -1,6 +1,8 @@
 #include <rondo/collectives/algorithms/algorithms.hpp>
 #include <rondo/collectives/detail/board.hpp>
 
+#include <unistd.h>
+
 namespace rondo::detail {
 namespace {
 
@@ -26,7 +28,7 @@ Task<> reduce_whole(Team& ranks, const Work& work) {
 
 /// Each rank reduces one part, a block at a time. In an allreduce, all then copy its results.
 struct Blocks {
-  Blocks(const Team& team, const Work& work)
+  Blocks(const Team& team, const Work& work, std::size_t block_bytes)
       : ranks(team),
         work(work),
         spreads(work.operation == Operation::allreduce),
@@ -34,7 +36,7 @@ struct Blocks {
         parts(spreads ? Parts::equal(round_up((work.input.count + team.size() - 1) / team.size(),
                                               work.input.fitting(64)))
                       : work.parts),
-        length(work.input.fitting(team.board->block_bytes())),
+        length(work.input.fitting(block_bytes)),
         count((parts.longest() + length - 1) / length) {}
 
   Buffer input(int owner, std::size_t block) const {
@@ -58,10 +60,20 @@ struct Blocks {
   std::size_t count;
 };
 
+/// Whether that much stays in the cache that the cores share, with room for others to use it.
+bool fits_shared_cache(std::size_t bytes) {
+  static const long kCacheBytes = ::sysconf(_SC_LEVEL3_CACHE_SIZE);
+  return static_cast<long>(bytes) <= kCacheBytes / 3 * 2;
+}
+
 /// The owner reads the others' inputs where they lie, and they read its results likewise.
-Task<> reduce_in_place(Team& ranks, const Blocks& blocks) {
+Task<> reduce_in_place(Team& ranks, const Work& work) {
   Board& board = *ranks.board;
-  const Work& work = blocks.work;
+  // A result is read faster from the shared cache than from its owner's own, which a long block
+  // has left by then. A buffer that streams from memory is better served by short ones.
+  const bool streams = work.input.size() > 4 * ranks.bulk_bytes;
+  const Blocks blocks(ranks, work, streams ? board.block_bytes() : ranks.bulk_bytes / 4);
+  const bool stays_cached = fits_shared_cache(work.input.size() * ranks.size());
   for (std::size_t block = 0; block <= blocks.count; ++block) {
     if (block < blocks.count) {
       const std::size_t offset = blocks.input(ranks.rank(), block).data - work.input.data;
@@ -76,7 +88,11 @@ Task<> reduce_in_place(Team& ranks, const Blocks& blocks) {
       const int owner = ranks.ahead(distance);
       const Buffer result = blocks.output(owner, block - 1);
       const std::byte* theirs = board.output_of(owner) + (result.data - work.output.data);
-      copy_past_caches({theirs, result.size()}, result.data);
+      if (stays_cached) {
+        copy_into(result, theirs);
+      } else {
+        copy_past_caches({theirs, result.size()}, result.data);
+      }
     }
   }
   co_await board.take_back();
@@ -102,10 +118,10 @@ void reduce_shares(const Team& ranks, const Blocks& blocks, std::size_t block) {
 /// to its right, whose lines it has just fetched. The others copy it from there.
 Task<> reduce_in_blocks(Team& ranks, const Work& work) {
   Board& board = *ranks.board;
-  const Blocks blocks(ranks, work);
+  const Blocks blocks(ranks, work, board.block_bytes());
   if (work.input.size() >= ranks.bulk_bytes) {
     const bool is_lent = co_await board.lend(work.input, blocks.spreads ? work.output : Buffer());
-    if (is_lent) co_return co_await reduce_in_place(ranks, blocks);
+    if (is_lent) co_return co_await reduce_in_place(ranks, work);
   }
   const std::size_t posts = blocks.count + (blocks.spreads ? 1 : 0);
   for (std::size_t step = 0; step <= posts; ++step) {

@@ -1,6 +1,7 @@
 #include <rondo/runtime/runtime.hpp>
 
 #include <cmath>
+#include <numeric>
 #include <random>
 #include <set>
 
@@ -66,6 +67,19 @@ TEST_CASE("they do with whole chunks, and where shared memory and TCP mix") {
       const bool right = values == std::vector(values.size(), (1 << rank.size()) - 1);
       CHECK(right);
     }
+  }));
+}
+
+TEST_CASE("shared buffers are summed in place, whether they stay in the cache or stream") {
+  const std::size_t count = GENERATE(2'100'001, 9'000'001);
+  CHECK_NOTHROW(on_ranks("shm", 3, [&](Rank& rank) -> Task<> {
+    const Communicator world = co_await Communicator::world(rank);
+    SharedVector<int> values(count);
+    std::iota(values.begin(), values.end(), rank.id());
+    co_await world.allreduce(values);
+    int wrong = 0;
+    for (int i = 0; const int value : values) wrong += value == 3 * ++i ? 0 : 1;
+    CHECK(wrong == 0);
   }));
 }
 
