@@ -11,11 +11,12 @@ endfunction()
 
 # Declares the current folder as the library rondo::NAME, built from the sources that follow.
 function(rondo_room name)
-  add_library(rondo_${name} STATIC ${ARGN})
+  add_library(rondo_${name} ${ARGN})
   add_library(rondo::${name} ALIAS rondo_${name})
-  set_target_properties(rondo_${name} PROPERTIES EXPORT_NAME ${name})
+  set_target_properties(rondo_${name} PROPERTIES EXPORT_NAME ${name}
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    INSTALL_RPATH $ORIGIN)
   target_compile_features(rondo_${name} PUBLIC cxx_std_20)
-  target_compile_definitions(rondo_${name} PRIVATE ASIO_NO_DEPRECATED)
   target_compile_options(rondo_${name} PRIVATE ${room_optimisation})
   file(RELATIVE_PATH path "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
   rondo_expose(rondo_${name} PUBLIC "${path}")

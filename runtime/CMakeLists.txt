@@ -4,8 +4,9 @@ set(tasks
   actor/actors.cpp actor/calls.cpp actor/cell.cpp actor/courier.cpp actor/parcel.cpp actor/remote.cpp
   actor/warden.cpp wire/stream.cpp)
 set(drivers
-  asio.cpp async_run.cpp background_rank.cpp polled_rank.cpp run.cpp
-  detail/driver.cpp launch/affinity.cpp launch/coordinator.cpp transport/fork_lock.cpp transport/socket.cpp)
+  background_rank.cpp polled_rank.cpp run.cpp
+  detail/driver.cpp detail/executor.cpp detail/foreign_operation.cpp detail/hosted.cpp
+  launch/affinity.cpp launch/coordinator.cpp transport/fork_lock.cpp transport/socket.cpp)
 set(joining
   launch/detection.cpp launch/loss_note.cpp launch/node_lines.cpp launch/pmix.cpp
   launch/environment.cpp launch/machine.cpp launch/meeting.cpp launch/membership.cpp
@@ -23,5 +24,9 @@ target_link_libraries(rondo_runtime
   PRIVATE fmt::fmt PkgConfig::sodium "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")
 # Asio 1.22 picks its allocator by the order of includes, so two files can disagree on how to free.
 target_compile_definitions(rondo_runtime PUBLIC ASIO_DISABLE_STD_ALIGNED_ALLOC)
+# The libraries hold a copy of Asio under other names, which cannot be taken for a host's.
+set(private_asio ASIO_NO_DEPRECATED asio=rondo_asio asio_signal_handler=rondo_asio_signal_handler
+  asio_detail_posix_thread_function=rondo_asio_thread_function)
+target_compile_definitions(rondo_runtime PRIVATE ${private_asio})
 add_subdirectory(launch)
 include(transport/fabric/sources.cmake)

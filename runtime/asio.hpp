@@ -1,12 +1,11 @@
 #pragma once
 #include <rondo/runtime/async_run.hpp>
-#include <rondo/runtime/detail/wait.hpp>
+#include <rondo/runtime/detail/foreign_operation.hpp>
 #include <rondo/runtime/handle.hpp>
 
 #include <asio/cancellation_signal.hpp>
 #include <asio/error.hpp>
 
-#include <atomic>
 #include <optional>
 #include <system_error>
 #include <tuple>
@@ -14,10 +13,32 @@
 // A rank's tasks and Asio's operations can each await the other.
 
 namespace rondo {
+namespace detail {
+
+/// From the start of a program that has any use of this, its ranks run on its own Asio.
+template <class Context>
+inline const IoContext::Offer context_offer(&Context::make);
+
+template <class Native = asio::any_io_executor>
+Native shared_asio_executor() {
+  static_cast<void>(&context_offer<AsioContext<Native>>);
+  const auto* executor = dynamic_cast<const AsioExecutor<Native>*>(&shared_executor());
+  if (executor == nullptr) {
+    throw Error(Code::invalid_argument,
+                "this rank runs on another copy of Asio; load the code that shares its executor "
+                "before the rank starts, and build all such code with one version of Asio");
+  }
+  return executor->native;
+}
+
+}  // namespace detail
 
 /// The executor on which the rank runs, for sockets and timers of your own. Throws
 /// `Code::invalid_argument` in a simulation and in a `PolledRank`, where they could not run.
-asio::any_io_executor executor_of(Rank& rank);
+template <class = void>
+asio::any_io_executor executor_of(Rank& /*rank*/) {
+  return detail::shared_asio_executor<>();
+}
 
 struct UseTask {};
 /// The completion token that makes an Asio operation a Task: `co_await timer.async_wait(use_task)`.
@@ -50,44 +71,24 @@ auto async_submit(const asio::any_io_executor& executor, const Handle& handle, J
 
 namespace detail {
 
-class Driver;
-
-/// An operation in flight, which its handler and the task that waits for it share.
-class AsioOperation {
- public:
-  /// The handler's hold on the operation. It keeps the rank from being unwound while Asio may still
-  /// use the task's memory, and tells the task if the handler is destroyed without being called.
-  class Claim {
-   public:
-    explicit Claim(std::shared_ptr<AsioOperation> operation);
-    Claim(Claim&& other) noexcept = default;
-    ~Claim();
-    /// Call it on the rank's executor.
-    void finish();
-
-   private:
-    std::shared_ptr<Driver> driver_;
-    std::shared_ptr<AsioOperation> operation_;
-  };
-
-  /// Throws if the calling task is cancelled, or its rank has no executor to share.
-  AsioOperation();
-  Task<> finished();
-  static void raise(const asio::error_code& error);
-  static void raise(const std::exception_ptr& failure);
-
-  const asio::any_io_executor executor;
+struct AsioOperation final : ForeignOperation {
+  void cancel() override { signal.emit(asio::cancellation_type::terminal); }
   asio::cancellation_signal signal;
-
- private:
-  class Pending;
-  enum class Stage : std::uint8_t { pending, finished, dropped };
-  void reach(Stage stage);
-
-  WaitQueue done_;
-  Stage stage_ = Stage::pending;
-  std::atomic<bool> handler_gone_ = false;  // Then `signal` leads to freed memory.
 };
+
+inline void raise_asio_failure(const asio::error_code& error) {
+  if (error == asio::error::operation_aborted) throw_if_cancelled();
+  if (error) throw std::system_error(error);
+}
+
+inline void raise_asio_failure(const std::exception_ptr& failure) {
+  try {
+    if (failure) std::rethrow_exception(failure);
+  } catch (const std::system_error& error) {
+    if (error.code() == asio::error::operation_aborted) raise_asio_failure(error.code());
+    throw;
+  }
+}
 
 template <class... Args>
 struct AsioHandler {
@@ -121,7 +122,7 @@ inline void asio_values() {}
 template <class First, class... Rest>
 auto asio_values(First first, Rest... rest) {
   if constexpr (std::same_as<First, asio::error_code> || std::same_as<First, std::exception_ptr>) {
-    AsioOperation::raise(first);
+    raise_asio_failure(first);
     return asio_pack(std::move(rest)...);
   } else {
     return asio_pack(std::move(first), std::move(rest)...);
@@ -139,11 +140,14 @@ struct asio::async_result<rondo::UseTask, Ignored(Args...)> {
   template <class Start, class... StartArgs>
   static return_type initiate(Start start, rondo::UseTask /*token*/, StartArgs... arguments) {
     using rondo::detail::AsioOperation;
+    using Native = std::conditional_t<true, asio::any_io_executor, Start>;  // Only where it is used.
+    const Native executor = rondo::detail::shared_asio_executor<Native>();
+    rondo::detail::throw_if_cancelled();
     const auto operation = std::make_shared<AsioOperation>();
     std::optional<std::tuple<std::decay_t<Args>...>> outcome;
     std::move(start)(
         rondo::detail::AsioHandler<std::decay_t<Args>...>{AsioOperation::Claim(operation),
-                                                          operation->executor,
+                                                          executor,
                                                           operation->signal.slot(), &outcome},
         std::move(arguments)...);
     co_await operation->finished();

@@ -1,5 +1,7 @@
 #pragma once
 #include <rondo/runtime/app.hpp>
+#include <rondo/runtime/detail/asio_executor.hpp>
+#include <rondo/runtime/detail/hosted.hpp>
 #include <rondo/runtime/options.hpp>
 
 #include <asio/any_io_executor.hpp>
@@ -11,6 +13,7 @@
 #include <asio/execution/outstanding_work.hpp>
 #include <asio/post.hpp>
 #include <asio/prefer.hpp>
+#include <asio/strand.hpp>
 
 #include <exception>
 #include <functional>
@@ -18,9 +21,6 @@
 
 namespace rondo {
 namespace detail {
-
-void start_hosted(const asio::any_io_executor& executor, App app, const Options& options,
-                  asio::cancellation_slot slot, std::function<void(std::exception_ptr)> done);
 
 /// Makes a copyable function of an Asio completion handler, which completes as Asio's own
 /// operations do: by way of `executor`, on the handler's executor. Both have work until then.
@@ -50,8 +50,15 @@ template <class Token>
 auto async_run(const asio::any_io_executor& executor, App app, const Options& options,
                Token&& token) {
   const auto start = [executor](auto handler, App program, const Options& chosen) {
-    const asio::cancellation_slot slot = asio::get_associated_cancellation_slot(handler);
-    detail::start_hosted(executor, std::move(program), chosen, slot,
+    asio::cancellation_slot slot = asio::get_associated_cancellation_slot(handler);
+    const auto connect = [&slot](std::function<void()> cancel) {
+      if (!slot.is_connected()) return;
+      slot.assign([cancel = std::move(cancel)](asio::cancellation_type type) {
+        if ((type & asio::cancellation_type::terminal) != asio::cancellation_type::none) cancel();
+      });
+    };
+    detail::start_hosted(std::make_unique<detail::AsioExecutor<>>(asio::make_strand(executor)),
+                         std::move(program), chosen, connect,
                          detail::completion(std::move(handler), executor));
   };
   return asio::async_initiate<Token, void(std::exception_ptr)>(start, token, std::move(app),

@@ -1,9 +1,6 @@
 #include <rondo/runtime/background_rank.hpp>
 #include <rondo/runtime/detail/driver.hpp>
 
-#include <asio/io_context.hpp>
-#include <asio/post.hpp>
-
 #include <condition_variable>
 #include <thread>
 
@@ -23,7 +20,7 @@ class Baton {
     driver_->start([this](Rank&) { return serve(); },
                    [this](const std::exception_ptr& outcome) {
                      failure_ = outcome;
-                     io_.stop();
+                     io_->stop();
                    });
     thread_ = std::thread([this] { stand_by(); });
   }
@@ -52,11 +49,11 @@ class Baton {
     ++callers_;
     if (submit) errand.begin();
     std::unique_lock lock(mutex_);
-    if (holder_ == Holder::own_thread) asio::post(io_, [] {});
+    if (holder_ == Holder::own_thread) io_->interrupt();
     const auto may_go_on = [&] { return holder_ == Holder::nobody || has_ended(); };
     if (passed_.wait_until(lock, deadline, may_go_on) && !has_ended()) {
       drive(lock, Holder::caller, [&] {
-        while (!has_ended() && io_.run_one_until(deadline) > 0) {
+        while (!has_ended() && io_->run_one_until(deadline)) {
         }
       });
     }
@@ -83,7 +80,7 @@ class Baton {
 
   struct Passed final : Driver {
     Passed(Baton& owner, Settings settings)
-        : Driver(owner.io_.get_executor(), std::move(settings), Manners::guest), baton(owner) {}
+        : Driver(owner.io_->make_executor(), std::move(settings), Manners::guest), baton(owner) {}
     void posted() override { baton.summon(); }
     using Driver::cut_step_short;
     using Driver::set_manners;
@@ -121,11 +118,11 @@ class Baton {
 
   void stand_by() {
     std::unique_lock lock(mutex_);
-    for (std::uint64_t seen = 0; holder_ != Holder::nobody || !io_.stopped();) {
+    for (std::uint64_t seen = 0; holder_ != Holder::nobody || !io_->stopped();) {
       const bool was_called = std::exchange(seen, calls_) != calls_;
       if (callers_ == 0 && (is_needed_ || !was_called)) {
         drive(lock, Holder::own_thread, [this] {
-          while (callers_ == 0 && io_.run_one() > 0) {
+          while (callers_ == 0 && io_->run_one()) {
           }
         });
       } else if (was_called) {
@@ -147,7 +144,7 @@ class Baton {
   bool is_needed_ = true;         // Whether there is work that no caller will do.
   bool is_dozing_ = false;        // Through a long call, with no timer.
 
-  asio::io_context io_{1};
+  std::unique_ptr<IoContext> io_ = IoContext::make();
   std::shared_ptr<Passed> driver_;
   Order order_ = Order::serve;
   std::exception_ptr failure_;

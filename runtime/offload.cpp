@@ -5,7 +5,7 @@
 namespace rondo::detail {
 
 Task<> run_off_loop(std::function<void()> job) {
-  if (this_task_is_cancelled()) co_await Yield();  // Throws.
+  throw_if_cancelled();
   std::exception_ptr failure;
   const auto guarded = [&] {
     try {

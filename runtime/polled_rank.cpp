@@ -5,7 +5,6 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
-#include <asio/io_context.hpp>
 
 #include <array>
 
@@ -17,8 +16,8 @@ namespace {
 /// with descriptors that stand for the rank's timers and for work that is waiting.
 class Mirror final : public Driver {
  public:
-  Mirror(asio::io_context& io, const Settings& settings)
-      : Driver(io.get_executor(), settings, Manners::guest) {
+  Mirror(IoContext& io, const Settings& settings)
+      : Driver(io.make_executor(), settings, Manners::guest) {
     watch(bell_.get(), EPOLLIN);
     watch(alarm_.get(), EPOLLIN);
   }
@@ -69,14 +68,14 @@ class Mirror final : public Driver {
 }  // namespace detail
 
 struct PolledRank::State {
-  asio::io_context io{1};
+  std::unique_ptr<detail::IoContext> io = detail::IoContext::make_private();
   std::shared_ptr<detail::Mirror> mirror;
   bool running = true;
   std::exception_ptr failure;
 };
 
 PolledRank::PolledRank(App app, const Options& options) : state_(std::make_unique<State>()) {
-  state_->mirror = std::make_shared<detail::Mirror>(state_->io, detail::settle(options));
+  state_->mirror = std::make_shared<detail::Mirror>(*state_->io, detail::settle(options));
   state_->mirror->start(std::move(app), [state = state_.get()](const std::exception_ptr& failure) {
     state->running = false;
     state->failure = failure;
@@ -95,9 +94,9 @@ bool PolledRank::poll() {
   State& state = *state_;
   state.mirror->collect_events();
   state.mirror->stir();
-  state.io.restart();
+  state.io->restart();
   int handlers = 0;
-  while (state.running && handlers < kMostHandlers && state.io.poll_one() > 0) ++handlers;
+  while (state.running && handlers < kMostHandlers && state.io->poll_one()) ++handlers;
   if (state.running && handlers == kMostHandlers) state.mirror->posted();
   if (state.failure) std::rethrow_exception(state.failure);
   return state.running;

@@ -43,6 +43,7 @@ class [[nodiscard]] Result {
 
 namespace detail {
 bool this_task_is_cancelled() noexcept;
+void throw_if_cancelled();
 }  // namespace detail
 
 /// Awaits `task` and gives its failure as a value. Only the caller's own cancellation still throws,

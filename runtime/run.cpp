@@ -2,8 +2,6 @@
 #include <rondo/runtime/run.hpp>
 
 #include <fmt/core.h>
-#include <asio/io_context.hpp>
-#include <asio/signal_set.hpp>
 
 #include <csignal>
 #include <cstdio>
@@ -14,47 +12,34 @@ namespace detail {
 namespace {
 
 /// Prints a rank's waits on SIGQUIT, unless the program has its own use for that signal.
-class QuitReporter {
- public:
-  QuitReporter(asio::io_context& io, Engine& engine) : signals_(io), engine_(engine) {
-    const std::scoped_lock lock(mutex_);
-    struct sigaction present{};
-    ::sigaction(SIGQUIT, nullptr, &present);
-    if (present.sa_handler != SIG_DFL && present.sa_handler != ours_) return;
-    signals_.add(SIGQUIT);
-    ::sigaction(SIGQUIT, nullptr, &present);
-    ours_ = present.sa_handler;
-    wait();
-  }
-
- private:
-  void wait() {
-    signals_.async_wait([this](asio::error_code cancelled, int /*signal*/) {
-      if (cancelled || engine_.done()) return;
-      const Loop::Entered entered(engine_.loop);
-      std::fputs(("rondo: waiting:\n" + engine_.describe_waits()).c_str(), stderr);
-      wait();
-    });
-  }
-
+void report_waits_on_quit(IoContext& io, Engine& engine) {
   // Ranks on other threads of this process share the handler.
-  static inline std::mutex mutex_;
-  static inline void (*ours_)(int) = SIG_DFL;
-  asio::signal_set signals_;
-  Engine& engine_;
-};
+  static std::mutex mutex;
+  static void (*ours)(int) = SIG_DFL;
+  const std::scoped_lock lock(mutex);
+  struct sigaction present{};
+  ::sigaction(SIGQUIT, nullptr, &present);
+  if (present.sa_handler != SIG_DFL && present.sa_handler != ours) return;
+  io.on_signal(SIGQUIT, [&engine] {
+    if (engine.done()) return;
+    const Loop::Entered entered(engine.loop);
+    std::fputs(("rondo: waiting:\n" + engine.describe_waits()).c_str(), stderr);
+  });
+  ::sigaction(SIGQUIT, nullptr, &present);
+  ours = present.sa_handler;
+}
 
 void drive(App app, const Settings& settings) {
-  asio::io_context io(1);
+  const std::unique_ptr<IoContext> io = IoContext::make();
   const auto driver =
-      std::make_shared<Driver>(io.get_executor(), settings, Driver::Manners::own_thread);
-  QuitReporter reporter(io, driver->engine());
+      std::make_shared<Driver>(io->make_executor(), settings, Driver::Manners::own_thread);
+  report_waits_on_quit(*io, driver->engine());
   std::exception_ptr failure;
   driver->start(std::move(app), [&](const std::exception_ptr& outcome) {
     failure = outcome;
-    io.stop();  // The program may have left operations of its own on the executor.
+    io->stop();  // The program may have left operations of its own on the executor.
   });
-  io.run();
+  io->run();
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -6,17 +6,19 @@
 #include <unordered_map>
 
 namespace rondo::detail {
-namespace {
 
-struct Registry {
+struct MessageRegistry {
   std::mutex mutex;  // A library may be loaded while ranks run.
   std::unordered_multimap<std::uint64_t, const MessageType*> by_key;
 };
 
-Registry& registry() {
-  static Registry instance;
+/// Inline and visible, so that libraries which each hold a copy of rondo share it.
+inline MessageRegistry& registry() {
+  static MessageRegistry instance;
   return instance;
 }
+
+namespace {
 
 std::uint32_t schema_hash(const ValueType& message, const ValueType& answer) {
   std::string text;

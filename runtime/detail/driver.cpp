@@ -3,7 +3,6 @@
 
 #include <sched.h>
 #include <sodium/randombytes.h>
-#include <asio/post.hpp>
 
 namespace rondo::detail {
 namespace {
@@ -26,13 +25,18 @@ void relax() {
 #endif
 }
 
+template <class Function>
+Callback callback_of(Function function) {
+  return {std::make_shared<Function>(std::move(function)),
+          [](void* kept) { (*static_cast<Function*>(kept))(); }};
+}
+
 }  // namespace
 
-Driver::Driver(const asio::any_io_executor& executor, Settings settings, Manners manners)
-    : executor_(executor),
+Driver::Driver(std::unique_ptr<Executor> executor, Settings settings, Manners manners)
+    : executor_(std::move(executor)),
       settings_(std::move(settings)),
       manners_(manners),
-      timer_(executor),
       engine_(std::make_unique<Engine>(*this, settings_.rank, settings_.size, settings_.limits)),
       membership_(std::make_unique<Membership>(*engine_, *this, settings_)) {}
 
@@ -59,10 +63,11 @@ void Driver::unwind() noexcept {
 void Driver::start(App app, Done done) {
   done_ = std::move(done);
   engine_->start(std::move(app));
-  inbox_->open([this, weak = weak_from_this()] {
-    asio::post(executor_, [weak] {
-      if (const std::shared_ptr<Driver> self = weak.lock()) self->stir();
-    });
+  const Callback wake = callback_of([weak = weak_from_this()] {
+    if (const std::shared_ptr<Driver> self = weak.lock()) self->stir();
+  });
+  inbox_->open([this, wake] {
+    executor_->post(wake);
     posted();
   });
   stir();
@@ -70,7 +75,7 @@ void Driver::start(App app, Done done) {
 
 void Driver::stir() {
   if (std::exchange(step_posted_, true)) return;
-  asio::post(executor_, [self = shared_from_this()] { self->step(); });
+  executor_->post(Callback::to<&Driver::step>(shared_from_this()));
 }
 
 bool Driver::turn() {
@@ -164,22 +169,23 @@ void Driver::step() {
 
 void Driver::wake_at(Duration deadline) {
   // An earlier alarm does no harm, and moving it costs a system call.
-  if (timer_deadline_ && *timer_deadline_ <= deadline) return;
-  timer_deadline_ = deadline;
-  timer_.expires_at(began_ + std::min<Duration>(deadline, now() + 24h));
-  timer_.async_wait([self = shared_from_this()](asio::error_code cancelled) {
-    if (cancelled) return;
-    self->timer_deadline_.reset();
-    self->stir();
-  });
+  if (alarm_ && *alarm_ <= deadline) return;
+  alarm_ = deadline;
+  executor_->set_alarm(began_ + std::min<Duration>(deadline, now() + 24h),
+                       Callback::to<&Driver::alarm_rang>(shared_from_this()));
+}
+
+void Driver::alarm_rang() {
+  alarm_.reset();
+  stir();
 }
 
 void Driver::finish() {
   inbox_->close(engine_->failure_as_error());
-  timer_.cancel();
-  asio::post(executor_, [done = std::exchange(done_, nullptr), failure = engine_->failure()] {
+  executor_->cancel_alarm();
+  executor_->post(callback_of([done = std::exchange(done_, nullptr), failure = engine_->failure()] {
     done(failure);
-  });
+  }));
 }
 
 Task<> Driver::join() { return membership_->join(); }

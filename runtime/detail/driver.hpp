@@ -4,13 +4,11 @@
 #include <rondo/runtime/launch/settings.hpp>
 #include <rondo/runtime/transport/reactor.hpp>
 
-#include <asio/steady_timer.hpp>
-
 namespace rondo::detail {
 
 class Membership;
 
-/// Drives a real rank from an Asio executor, in short steps with the executor's other work between
+/// Drives a real rank from an executor, in short steps with the executor's other work between
 /// them. When there is nothing to do, it leaves only waits there, so the executor's thread sleeps.
 class Driver : public Host, public Reactor, public std::enable_shared_from_this<Driver> {
  public:
@@ -20,8 +18,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   };
   using Done = std::function<void(std::exception_ptr)>;
 
-  /// `executor` must run one handler at a time.
-  Driver(const asio::any_io_executor& executor, Settings settings, Manners manners);
+  Driver(std::unique_ptr<Executor> executor, Settings settings, Manners manners);
   /// If the executor was given up while the rank still ran, unwinds the rank's tasks.
   ~Driver() override;
 
@@ -32,7 +29,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   Duration now() const override { return std::chrono::steady_clock::now() - began_; }
   std::shared_ptr<Inbox> inbox() override { return inbox_; }
   Reactor* shared_reactor() override { return this; }
-  asio::any_io_executor executor() override { return executor_; }
+  Executor& executor() override { return *executor_; }
   void stir() override;
 
  protected:
@@ -59,14 +56,14 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   /// Takes turns for a short while. False once the rank has been quiet long enough to sleep.
   bool work_and_poll();
   void give_way(Duration moment);
+  void alarm_rang();
   void finish();
 
-  asio::any_io_executor executor_;
+  std::unique_ptr<Executor> executor_;
   Settings settings_;
   Manners manners_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
-  asio::steady_timer timer_;  // Always waited on, which keeps both the driver and `run()` alive.
-  std::optional<Duration> timer_deadline_;
+  std::optional<Duration> alarm_;  // Set while asleep, which keeps the driver and the loop alive.
   std::shared_ptr<Inbox> inbox_ = std::make_shared<Inbox>();
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Membership> membership_;

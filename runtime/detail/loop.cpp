@@ -8,6 +8,8 @@
 
 namespace rondo::detail {
 
+constinit thread_local Pool* current_pool = nullptr;
+
 void throw_spent_task() {
   throw Error(Code::invalid_argument, "this task is empty or has already been awaited");
 }
@@ -44,6 +46,10 @@ bool this_task_is_cancelled() noexcept {
   const Fiber* fiber =
       current_pool != nullptr ? static_cast<Loop*>(current_pool)->fiber() : nullptr;
   return fiber != nullptr && fiber->cancelled();
+}
+
+void throw_if_cancelled() {
+  if (this_task_is_cancelled()) throw Error(Code::cancelled, "the task was cancelled");
 }
 
 void Loop::throw_outside_rank() {

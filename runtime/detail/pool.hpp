@@ -70,7 +70,9 @@ class Pool {
 };
 
 /// The pool of the rank that this thread is driving. It is the base of that rank's Loop.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local Pool* current_pool = nullptr;
+/// It is defined once, in the library, so that a host and its shared libraries all see the same.
+[[gnu::tls_model("initial-exec"), gnu::visibility("default")]]
+extern constinit thread_local Pool* current_pool;
 
 /// Gives a class, or the frames of a promise type, memory from the current rank's pool.
 struct Pooled {

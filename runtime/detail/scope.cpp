@@ -101,9 +101,7 @@ Task<> Scope::join(Cancellation cancellation) {
   while (!empty()) co_await Join(*this, cancellation);
   joiner_ = nullptr;
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-  if (interrupted_ && this_task_is_cancelled()) {
-    throw Error(Code::cancelled, "the task was cancelled");
-  }
+  if (interrupted_) throw_if_cancelled();
 }
 
 Task<> Crew::dismiss() {

@@ -14,7 +14,7 @@ set(launcher
   launcher_output.cpp launcher_spawn.cpp launcher_verdict.cpp)
 add_library(rondo_launcher STATIC)
 rondo_units(rondo_launcher launcher)
-target_compile_definitions(rondo_launcher PRIVATE ASIO_NO_DEPRECATED)
+target_compile_definitions(rondo_launcher PRIVATE ${private_asio})
 target_link_libraries(rondo_launcher PUBLIC rondo::runtime PRIVATE fmt::fmt)
 
 # Likewise only hwloc's headers. The library is loaded by `--bind`.

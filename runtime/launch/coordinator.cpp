@@ -1,12 +1,10 @@
 #include <rondo/runtime/actor.hpp>
+#include <rondo/runtime/detail/asio_executor.hpp>
 #include <rondo/runtime/detail/driver.hpp>
 #include <rondo/runtime/launch/coordinator.hpp>
 #include <rondo/runtime/launch/machine.hpp>
 #include <rondo/runtime/launch/membership.hpp>
 #include <rondo/runtime/launch/node_lines.hpp>
-
-#include <asio/io_context.hpp>
-#include <asio/post.hpp>
 
 namespace rondo::detail {
 
@@ -89,7 +87,7 @@ Coordinator::Coordinator(asio::io_context& io, const Job& job, const std::string
                          Events events)
     : state_(std::make_shared<State>()) {
   const auto driver =
-      std::make_shared<Driver>(io.get_executor(), Settings(), Driver::Manners::guest);
+      std::make_shared<Driver>(std::make_unique<AsioExecutor<>>(io.get_executor()), Settings(), Driver::Manners::guest);
   Settings& nodes = state_->nodes;
   nodes = settings_from_environment();
   nodes.rank = job.node_rank;

@@ -1,5 +1,5 @@
 #pragma once
-#include <asio/any_io_executor.hpp>
+#include <rondo/runtime/detail/executor.hpp>
 
 namespace rondo::detail {
 
@@ -7,9 +7,9 @@ namespace rondo::detail {
 class Reactor {
  public:
   virtual ~Reactor() = default;
-  /// Handlers that run on it never overlap the rank's own work.
-  virtual asio::any_io_executor executor() = 0;
-  /// Such a handler has given the rank something to do.
+  /// Its callbacks never overlap the rank's own work.
+  virtual Executor& executor() = 0;
+  /// Such a callback has given the rank something to do.
   virtual void stir() = 0;
   /// The rank has a new descriptor, which may have to wake it.
   virtual void adopt(int /*descriptor*/) {}

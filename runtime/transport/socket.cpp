@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 #include <linux/sockios.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <asio/generic/stream_protocol.hpp>
 #include <asio/ip/tcp.hpp>
@@ -50,6 +51,22 @@ void set_option(int descriptor, int level, int name, int value) {
   }
 }
 
+std::error_code system_error(int number = errno) { return {number, std::system_category()}; }
+
+bool is_ready(int descriptor, short events) {
+  pollfd question{descriptor, events, 0};
+  return ::poll(&question, 1, 0) != 0;
+}
+
+/// `name` is getsockname or getpeername.
+Endpoint endpoint_by(int (*name)(int, sockaddr*, socklen_t*), int descriptor) {
+  AnyStream::endpoint address;
+  auto size = static_cast<socklen_t>(address.capacity());
+  if (name(descriptor, address.data(), &size) != 0) return {"@"};
+  address.resize(size);
+  return from_asio(address);
+}
+
 [[noreturn]] void throw_closed() { throw Error(Code::rank_lost, "the connection was closed"); }
 
 /// A one-byte message with room for a descriptor.
@@ -80,19 +97,24 @@ struct Socket::State {
     WaitQueue waiters;
   };
 
-  State(Reactor& owner, int address_family)
-      : reactor(&owner), socket(owner.executor()), family(address_family) {}
+  State(Reactor& owner, Descriptor socket, int address_family)
+      : reactor(&owner),
+        descriptor(std::move(socket)),
+        watch(owner.executor().watch(descriptor.get())),
+        family(address_family) {}
 
   Expectation& of(Event event) { return expectations[static_cast<std::size_t>(event)]; }
-  void happened(Event event) {
+  template <Event kEvent>
+  void happened() {
     if (reactor == nullptr) return;
-    of(event).pending = false;
-    of(event).waiters.wake_all();
+    of(kEvent).pending = false;
+    of(kEvent).waiters.wake_all();
     reactor->stir();
   }
 
   Reactor* reactor;  // Null once the socket is closed.
-  AnyStream::socket socket;
+  Descriptor descriptor;
+  std::unique_ptr<Executor::Watch> watch;
   int family;
   std::array<Expectation, 2> expectations;
   std::optional<std::error_code> ended;
@@ -109,22 +131,21 @@ Socket& Socket::operator=(Socket&& other) noexcept {
 }
 
 Socket::Socket(Reactor& reactor, Descriptor descriptor, int family, ForkLock& forks)
-    : state_(std::make_shared<State>(reactor, family)) {
-  if (family != AF_UNIX) set_option(descriptor.get(), IPPROTO_TCP, TCP_NODELAY, 1);
-  state_->socket.assign(AnyStream(family, 0), descriptor.get());
-  const int number = descriptor.release();
-  state_->socket.non_blocking(true);
+{
+  const int number = descriptor.get();
+  if (family != AF_UNIX) set_option(number, IPPROTO_TCP, TCP_NODELAY, 1);
   reactor.adopt(number);
+  state_ = std::make_shared<State>(reactor, std::move(descriptor), family);
   forks.list(number);
 }
 
 Socket::~Socket() {
   if (!state_) return;
   state_->reactor = nullptr;
+  state_->watch.reset();
   ForkLock forks;
-  forks.unlist(state_->socket.native_handle());
-  asio::error_code ignored;
-  state_->socket.close(ignored);
+  forks.unlist(state_->descriptor.get());
+  state_->descriptor = Descriptor();
 }
 
 Socket Socket::listen(Reactor& reactor, const Endpoint& endpoint) {
@@ -150,17 +171,17 @@ Task<Socket> Socket::connect(Reactor& reactor, const Endpoint& endpoint, Duratio
     return Socket(reactor, open_socket(family), family, forks);
   }();
   made.keep_alive(silence);
-  State& state = *made.state_;
-  state.of(Event::writable).pending = true;
-  state.socket.async_connect(address, [shared = made.state_](asio::error_code outcome) {
-    shared->write_error = outcome;
-    shared->happened(Event::writable);
-  });
-  co_await made.wait(Event::writable);
-  error = state.write_error;
+  const int descriptor = made.state_->descriptor.get();
+  int outcome = ::connect(descriptor, address.data(), address.size()) == 0 ? 0 : errno;
+  if (outcome == EINPROGRESS) {
+    while (!is_ready(descriptor, POLLOUT)) co_await made.wait(Event::writable);
+    socklen_t size = sizeof outcome;
+    ::getsockopt(descriptor, SOL_SOCKET, SO_ERROR, &outcome, &size);
+  }
+  error = system_error(outcome);
   // With nobody listening on a port of this host, TCP can pick that very port and meet itself.
   if (!error && !endpoint.is_unix() && to_text(made.local_endpoint()) == to_text(endpoint)) {
-    error = asio::error::connection_refused;
+    error = system_error(ECONNREFUSED);
   }
   if (error) co_return Socket();
   co_return made;
@@ -169,47 +190,45 @@ Task<Socket> Socket::connect(Reactor& reactor, const Endpoint& endpoint, Duratio
 Socket Socket::try_accept() {
   ForkLock forks;
   for (;;) {
-    const int result = ::accept4(state_->socket.native_handle(), nullptr, nullptr, kSocketFlags);
+    const int result = ::accept4(state_->descriptor.get(), nullptr, nullptr, kSocketFlags);
     if (result < 0 && errno == EAGAIN) return {};
     if (result < 0 && (errno == ECONNABORTED || errno == EINTR || errno == EPROTO)) continue;
     return {*state_->reactor, Descriptor(result, "accept a connection"), state_->family, forks};
   }
 }
 
-Endpoint Socket::local_endpoint() const { return from_asio(state_->socket.local_endpoint()); }
+Endpoint Socket::local_endpoint() const {
+  return endpoint_by(::getsockname, state_->descriptor.get());
+}
 
 Endpoint Socket::remote_endpoint() const {
-  asio::error_code error;
-  const AnyStream::endpoint remote = state_->socket.remote_endpoint(error);
-  return error ? Endpoint{"@"} : from_asio(remote);
+  return endpoint_by(::getpeername, state_->descriptor.get());
 }
 
 std::size_t Socket::read_some(MutableBytes into) {
-  if (state_->ended) return 0;
-  asio::error_code error;
-  const std::size_t count = state_->socket.read_some(asio::buffer(into.data(), into.size()), error);
-  if (error && error != asio::error::would_block && error != asio::error::interrupted) {
-    state_->ended = state_->write_error ? state_->write_error : error;
+  if (state_->ended || into.empty()) return 0;
+  const ssize_t count = ::recv(state_->descriptor.get(), into.data(), into.size(), 0);
+  if (count > 0) return count;
+  if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
+    state_->ended = state_->write_error ? state_->write_error : system_error(count == 0 ? EPIPE : errno);
   }
-  return count;
+  return 0;
 }
 
-bool Socket::is_readable() const noexcept {
-  pollfd question{state_->socket.native_handle(), POLLIN, 0};
-  return ::poll(&question, 1, 0) != 0;
-}
+bool Socket::is_readable() const noexcept { return is_ready(state_->descriptor.get(), POLLIN); }
 
 std::size_t Socket::write_some(Bytes first, Bytes second) {
   if (!state_->write_error) {
-    asio::error_code error;
-    const asio::const_buffer one(first.data(), first.size());
-    const std::array both{one, asio::const_buffer(second.data(), second.size())};
-    const std::size_t count = second.empty() ? state_->socket.write_some(one, error)
-                                             : state_->socket.write_some(both, error);
-    if (!error || error == asio::error::would_block || error == asio::error::interrupted) {
-      return count;
-    }
-    state_->write_error = error;
+    std::array pieces{iovec{const_cast<std::byte*>(first.data()), first.size()},
+                      iovec{const_cast<std::byte*>(second.data()), second.size()}};
+    const msghdr both{.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
+    const int descriptor = state_->descriptor.get();
+    const ssize_t count = second.empty()
+                              ? ::send(descriptor, first.data(), first.size(), MSG_NOSIGNAL)
+                              : ::sendmsg(descriptor, &both, MSG_NOSIGNAL);
+    if (count >= 0) return count;
+    if (errno == EAGAIN || errno == EINTR) return 0;
+    state_->write_error = system_error();
   }
   return first.size() + second.size();
 }
@@ -219,11 +238,11 @@ const std::optional<std::error_code>& Socket::ended() const noexcept { return st
 bool Socket::acknowledged() const {
   int unacknowledged = 0;
   return state_->write_error ||
-         ::ioctl(state_->socket.native_handle(), SIOCOUTQ, &unacknowledged) != 0 ||
+         ::ioctl(state_->descriptor.get(), SIOCOUTQ, &unacknowledged) != 0 ||
          unacknowledged == 0;
 }
 
-void Socket::shut_down() noexcept { ::shutdown(state_->socket.native_handle(), SHUT_RDWR); }
+void Socket::shut_down() noexcept { ::shutdown(state_->descriptor.get(), SHUT_RDWR); }
 
 void Socket::keep_alive(Duration limit) {
   if (state_->family == AF_UNIX) return;
@@ -233,7 +252,7 @@ void Socket::keep_alive(Duration limit) {
   const auto interval = std::max<std::int64_t>(1, seconds / 15);
   const auto patience_ms =
       limit == forever ? 0 : std::max<std::int64_t>(2, seconds - interval) * 1000;
-  const int descriptor = state_->socket.native_handle();
+  const int descriptor = state_->descriptor.get();
   set_option(descriptor, IPPROTO_TCP, TCP_KEEPIDLE, static_cast<int>(interval));
   set_option(descriptor, IPPROTO_TCP, TCP_KEEPINTVL, static_cast<int>(interval));
   set_option(descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT, static_cast<int>(patience_ms));
@@ -242,9 +261,9 @@ void Socket::keep_alive(Duration limit) {
 
 void Socket::expect(Event event) {
   if (std::exchange(state_->of(event).pending, true)) return;
-  state_->socket.async_wait(
-      event == Event::readable ? asio::socket_base::wait_read : asio::socket_base::wait_write,
-      [state = state_, event](asio::error_code) { state->happened(event); });
+  state_->watch->wait(event, event == Event::readable
+                                 ? Callback::to<&State::happened<Event::readable>>(state_)
+                                 : Callback::to<&State::happened<Event::writable>>(state_));
 }
 
 bool Socket::expects(Event event) const noexcept { return state_->of(event).pending; }
@@ -296,17 +315,17 @@ void Socket::send_descriptor(const Descriptor& descriptor) {
   control->cmsg_len = CMSG_LEN(sizeof(int));
   const int number = descriptor.get();
   std::memcpy(CMSG_DATA(control), &number, sizeof number);
-  if (::sendmsg(state_->socket.native_handle(), &message.header, MSG_NOSIGNAL) == 1) return;
+  if (::sendmsg(state_->descriptor.get(), &message.header, MSG_NOSIGNAL) == 1) return;
   if (errno == EPIPE || errno == ECONNRESET) throw_closed();
   throw_errno("pass shared memory to another rank");
 }
 
 bool Socket::read_byte(std::vector<Descriptor>& descriptors) {
   DescriptorMessage message;
-  const auto count = ::recvmsg(state_->socket.native_handle(), &message.header, MSG_CMSG_CLOEXEC);
+  const auto count = ::recvmsg(state_->descriptor.get(), &message.header, MSG_CMSG_CLOEXEC);
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return errno == EINTR;
   if (count <= 0) {
-    state_->ended = std::error_code(count == 0 ? EPIPE : errno, std::system_category());
+    state_->ended = system_error(count == 0 ? EPIPE : errno);
     return false;
   }
   const cmsghdr* control = CMSG_FIRSTHDR(&message.header);

@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/runtime/detail/bytes.hpp>
+#include <rondo/runtime/detail/executor.hpp>
 #include <rondo/runtime/task.hpp>
 #include <rondo/runtime/time.hpp>
 #include <rondo/runtime/transport/descriptor.hpp>
@@ -26,7 +27,7 @@ struct Endpoint {
 /// "host:port", with an IPv6 host in brackets.
 std::string to_text(const Endpoint& endpoint);
 
-/// A non-blocking stream socket of Asio's, with waits that are a rank's. No child process gets it.
+/// A non-blocking stream socket, with waits that are a rank's. No child process gets it.
 class Socket {
  public:
   /// Port 0 picks a free one.
@@ -64,7 +65,7 @@ class Socket {
   /// `forever`.
   void keep_alive(Duration limit);
 
-  enum class Event : std::uint8_t { readable, writable };
+  using Event = Executor::Event;
   /// Has the rank woken by the event. `expects` is true until it has happened.
   void expect(Event event);
   bool expects(Event event) const noexcept;
@@ -86,7 +87,7 @@ class Socket {
  private:
   struct State;
   Socket(Reactor& reactor, Descriptor descriptor, int family, ForkLock& forks);
-  std::shared_ptr<State> state_;  // Shared with Asio's handlers, which may outlive the rank.
+  std::shared_ptr<State> state_;  // Shared with the executor's callbacks, which may outlive the rank.
 };
 
 }  // namespace rondo::detail

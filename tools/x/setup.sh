@@ -100,7 +100,8 @@ configure() {
   case $1 in
     release) settings+=(-DCMAKE_BUILD_TYPE=Release) ;;
     # g++ takes twice as long over UBSan as clang does, but its coroutines need AddressSanitizer most.
-    clang) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19 -DRONDO_SANITIZE=undefined) ;;
+    clang) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19 -DRONDO_SANITIZE=undefined
+      -DBUILD_SHARED_LIBS=ON) ;;
     lint) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19 -DRONDO_UNITY=OFF) ;;
     fuzz) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19 -DRONDO_SANITIZE="address,fuzzer-no-link") ;;
     # Sanitizers make g++ warn of things that are not so, and the other builds cover warnings.

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <asio/posix/stream_descriptor.hpp>
 
 namespace rondo::detail {
 
@@ -12,12 +11,17 @@ namespace rondo::detail {
 struct FabricWakeup::State {
   State(Reactor& owner, int original)
       : reactor(&owner),
-        copy(::fcntl(original, F_DUPFD_CLOEXEC, 0), "copy the fabric's wait object"),
-        watch(owner.executor()) {}
+        copy(::fcntl(original, F_DUPFD_CLOEXEC, 0), "copy the fabric's wait object") {}
+
+  void fired() {
+    if (reactor == nullptr) return;
+    watch.reset();
+    reactor->stir();
+  }
 
   Reactor* reactor;  // Null once the descriptor is closed.
   Descriptor copy;
-  asio::posix::stream_descriptor watch;
+  std::unique_ptr<Executor::Watch> watch;
 };
 
 FabricWakeup::FabricWakeup(Reactor& reactor, int descriptor)
@@ -27,7 +31,7 @@ FabricWakeup::FabricWakeup(Reactor& reactor, int descriptor)
 
 FabricWakeup::~FabricWakeup() {
   state_->reactor = nullptr;
-  if (state_->watch.is_open()) state_->watch.release();
+  state_->watch.reset();
   state_->copy = Descriptor();
 }
 
@@ -37,14 +41,9 @@ bool FabricWakeup::readable() const {
 }
 
 void FabricWakeup::expect() {
-  if (state_->watch.is_open()) return;
-  state_->watch.assign(state_->copy.get());
-  state_->watch.async_wait(asio::posix::descriptor_base::wait_read,
-                           [state = state_](asio::error_code) {
-                             if (state->reactor == nullptr) return;
-                             state->watch.release();
-                             state->reactor->stir();
-                           });
+  if (state_->watch) return;
+  state_->watch = state_->reactor->executor().watch(state_->copy.get());
+  state_->watch->wait(Executor::Event::readable, Callback::to<&State::fired>(state_));
 }
 
 }  // namespace rondo::detail
