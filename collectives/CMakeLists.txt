@@ -1,14 +1,14 @@
 set(calls
   communicator.cpp
   detail/agreement.cpp detail/arena.cpp detail/board.cpp detail/call.cpp detail/collective_actor.cpp
-  detail/exchange.cpp detail/groups.cpp detail/post_office.cpp detail/team.cpp detail/watchdog.cpp
-  detail/work.cpp)
+  detail/definition.cpp detail/exchange.cpp detail/groups.cpp detail/integer_average.cpp
+  detail/post_office.cpp detail/team.cpp detail/watchdog.cpp detail/work.cpp)
 set(algorithms
   algorithms/binomial.cpp algorithms/choice.cpp algorithms/direct_copy.cpp
   algorithms/direct_reduce.cpp algorithms/dissemination.cpp algorithms/doubling_scan.cpp
   algorithms/hierarchical.cpp algorithms/hypercube.cpp algorithms/pairwise.cpp
   algorithms/ring_allgather.cpp algorithms/ring_allreduce.cpp algorithms/ring_reduce_scatter.cpp
-  algorithms/segments.cpp)
+  algorithms/segments.cpp algorithms/several_buffers.cpp)
 
 # As one unit, so that a small call's many short functions can be inlined.
 list(APPEND calls ${algorithms})

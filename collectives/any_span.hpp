@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/collectives/detail/buffer.hpp>
+#include <rondo/collectives/detail/definition.hpp>
 
 #include <memory>
 #include <ranges>
@@ -31,7 +32,7 @@ class ConstAnySpan {
   template <detail::Elements R, class T = std::ranges::range_value_t<R>>
   ConstAnySpan(R&& range) noexcept
       : buffer_{reinterpret_cast<std::byte*>(const_cast<T*>(std::ranges::data(range))),
-                std::ranges::size(range), sizeof(T), detail::data_type_of<T>()} {}
+                std::ranges::size(range), sizeof(T), detail::data_type_of<T>(), detail::definition_of<T>()} {}
 
  private:
   friend class Communicator;

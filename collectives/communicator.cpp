@@ -6,32 +6,32 @@
 namespace rondo {
 namespace {
 
-using detail::CollectiveActor;
+using detail::Lease;
 
-Task<> send_in(std::shared_ptr<CollectiveActor> actor, detail::Buffer values, int to, int tag,
+Task<> send_in(std::shared_ptr<Lease> lease, detail::Buffer values, int to, int tag,
                std::optional<Duration> timeout) {
-  co_await actor->post_office.send(values, to, tag, actor->timeout(timeout));
+  co_await lease->actor().post_office.send(values, to, tag, lease->actor().timeout(timeout));
 }
 
-Task<Received> receive_in(std::shared_ptr<CollectiveActor> actor, detail::Buffer place, int from,
+Task<Received> receive_in(std::shared_ptr<Lease> lease, detail::Buffer place, int from,
                           int tag, std::optional<Duration> timeout) {
-  co_return co_await actor->post_office.receive(place, from, tag, actor->timeout(timeout));
+  co_return co_await lease->actor().post_office.receive(place, from, tag, lease->actor().timeout(timeout));
 }
 
-Task<std::int64_t> agree_in(std::shared_ptr<CollectiveActor> actor, std::int64_t value,
+Task<std::int64_t> agree_in(std::shared_ptr<Lease> lease, std::int64_t value,
                             AgreementOptions options) {
-  const detail::Decision decision = co_await actor->agreement.reach(false, value, options);
+  const detail::Decision decision = co_await lease->actor().agreement.reach(false, value, options);
   co_return decision.least;
 }
 
 }  // namespace
 
-int Communicator::rank() const noexcept { return actor_->group.rank; }
-int Communicator::size() const noexcept { return actor_->group.size(); }
-int Communicator::epoch() const noexcept { return actor_->group.channel.epoch; }
-const std::vector<int>& Communicator::members() const noexcept { return actor_->group.members; }
-const Topology& Communicator::topology() const noexcept { return *actor_->group.topology; }
-Algorithm Communicator::last_algorithm() const noexcept { return actor_->last_algorithm; }
+int Communicator::rank() const noexcept { return lease_->group->rank; }
+int Communicator::size() const noexcept { return lease_->group->size(); }
+int Communicator::epoch() const noexcept { return lease_->group->channel.epoch; }
+const std::vector<int>& Communicator::members() const noexcept { return lease_->group->members; }
+const Topology& Communicator::topology() const noexcept { return *lease_->group->topology; }
+Algorithm Communicator::last_algorithm() const noexcept { return lease_->last_algorithm; }
 
 Communicator Communicator::with_timeout(Duration limit) const {
   if (limit <= Duration()) throw Error(Code::invalid_argument, "a timeout must be above zero");
@@ -100,15 +100,15 @@ Task<> Communicator::alltoall(ConstAnySpan input, AnySpan output, Counts input_c
 Task<> Communicator::barrier() const { return perform(request(Operation::barrier, {}, {})); }
 
 Task<> Communicator::send(ConstAnySpan values, int to, int tag) const {
-  return send_in(actor_, values.buffer_, to, tag, timeout_);
+  return send_in(lease_, values.buffer_, to, tag, timeout_);
 }
 
 Task<Received> Communicator::receive(AnySpan place, int from, int tag) const {
-  return receive_in(actor_, place.buffer_, from, tag, timeout_);
+  return receive_in(lease_, place.buffer_, from, tag, timeout_);
 }
 
 Task<std::int64_t> Communicator::agree(std::int64_t value, AgreementOptions options) const {
-  return agree_in(actor_, value, options);
+  return agree_in(lease_, value, options);
 }
 
 }  // namespace rondo

@@ -3,6 +3,7 @@
 #include <rondo/collectives/any_span.hpp>
 #include <rondo/collectives/detail/request.hpp>
 #include <rondo/collectives/shared_allocator.hpp>
+#include <rondo/runtime/moved.hpp>
 #include <rondo/runtime/task.hpp>
 #include <rondo/topology/topology.hpp>
 
@@ -44,7 +45,7 @@ struct AgreementOptions {
   bool needs_majority = true;
 };
 
-/// A rank's handle on a group of ranks. It is cheap to copy, and good until the rank ends. A group
+/// A rank's handle on a group of ranks. It is cheap to copy. Its calls work on that rank alone. A group
 /// is freed once its handles and calls are gone. Ranks in arguments are the group's own, and those
 /// in errors are the job's.
 ///
@@ -77,12 +78,12 @@ class Communicator {
 
   /// Gives every member the reduction over all members.
   template <detail::Writable R = AnySpan, detail::Reducing How = Reduction>
-  Task<> allreduce(R&& values, How how = sum) const {
-    return allreduce(values, values, std::move(how));
+  Task<> allreduce(R&& values, How&& how = Reduction::sum) const {
+    return allreduce(values, values, std::forward<How>(how));
   }
   template <class R, detail::Reducing How = Reduction>
     requires(!detail::Writable<R>)
-  Task<> allreduce(R&& /*values*/, How /*how*/ = sum) const {
+  Task<> allreduce(R&& /*values*/, How&& /*how*/ = Reduction::sum) const {
     static_assert(
         sizeof(R) == 0,
         "rondo: allreduce needs a contiguous range of trivially copyable elements that is "
@@ -92,52 +93,52 @@ class Communicator {
   /// The same into `output`, which may be `input` itself.
   template <detail::Readable In = ConstAnySpan, detail::Writable Out = AnySpan,
             detail::Reducing How = Reduction>
-  Task<> allreduce(In&& input, Out&& output, How how = sum) const {
-    return reducing<In>(request(Operation::allreduce, input, output), std::move(how));
+  Task<> allreduce(In&& input, Out&& output, How&& how = Reduction::sum) const {
+    return reducing<In>(request(Operation::allreduce, input, output), std::forward<How>(how));
   }
   /// The same over several local buffers of one length, such as a `vector<span<float>>`: each of
   /// them counts as an input, and gets the result. Members may have different numbers of them,
   /// except for an average.
   template <std::ranges::range Buffers, detail::Reducing How = Reduction>
     requires detail::Writable<std::ranges::range_reference_t<Buffers>>
-  Task<> allreduce_buffers(Buffers&& buffers, How how = sum) const {
+  Task<> allreduce_buffers(Buffers&& buffers, How&& how = Reduction::sum) const {
     std::vector<AnySpan> all;
     for (auto&& buffer : buffers) all.emplace_back(buffer);
-    return reducing<std::ranges::range_reference_t<Buffers>>(request(all), std::move(how));
+    return reducing<std::ranges::range_reference_t<Buffers>>(request(all), std::forward<How>(how));
   }
 
   /// Gives the reduction to the root alone. The other members' values stay as they are.
   template <detail::Writable R = AnySpan, detail::Reducing How = Reduction>
-  Task<> reduce(R&& values, int root, How how = sum) const {
-    return reduce(values, values, root, std::move(how));
+  Task<> reduce(R&& values, int root, How&& how = Reduction::sum) const {
+    return reduce(values, values, root, std::forward<How>(how));
   }
   /// The same into the root's `output`. The others' is not looked at.
   template <detail::Readable In = ConstAnySpan, detail::Writable Out = AnySpan,
             detail::Reducing How = Reduction>
-  Task<> reduce(In&& input, Out&& output, int root, How how = sum) const {
-    return reducing<In>(request(Operation::reduce, input, output, root), std::move(how));
+  Task<> reduce(In&& input, Out&& output, int root, How&& how = Reduction::sum) const {
+    return reducing<In>(request(Operation::reduce, input, output, root), std::forward<How>(how));
   }
 
   /// Reduces `all`, and gives each member its part: an equal one, or as `counts` says. `own` may be
   /// this member's part of `all`.
   template <detail::Readable In = ConstAnySpan, detail::Reducing How = Reduction>
-  Task<> reduce_scatter(In&& all, AnySpan own, How how = sum) const {
-    return reducing<In>(request(Operation::reduce_scatter, all, own), std::move(how));
+  Task<> reduce_scatter(In&& all, AnySpan own, How&& how = Reduction::sum) const {
+    return reducing<In>(request(Operation::reduce_scatter, all, own), std::forward<How>(how));
   }
   template <detail::Readable In = ConstAnySpan, detail::Reducing How = Reduction>
-  Task<> reduce_scatter(In&& all, AnySpan own, Counts counts, How how = sum) const {
-    return reducing<In>(request(Operation::reduce_scatter, all, own, 0, counts), std::move(how));
+  Task<> reduce_scatter(In&& all, AnySpan own, Counts counts, How&& how = Reduction::sum) const {
+    return reducing<In>(request(Operation::reduce_scatter, all, own, 0, counts), std::forward<How>(how));
   }
 
   /// Gives each member the reduction over itself and all lower ranks. `output` may be `input`.
   template <detail::Readable In = ConstAnySpan, detail::Reducing How = Reduction>
-  Task<> scan(In&& input, AnySpan output, How how = sum) const {
-    return reducing<In>(request(Operation::scan, input, output), std::move(how));
+  Task<> scan(In&& input, AnySpan output, How&& how = Reduction::sum) const {
+    return reducing<In>(request(Operation::scan, input, output), std::forward<How>(how));
   }
   /// The same over the lower ranks alone. Rank 0's output stays as it is.
   template <detail::Readable In = ConstAnySpan, detail::Reducing How = Reduction>
-  Task<> exclusive_scan(In&& input, AnySpan output, How how = sum) const {
-    return reducing<In>(request(Operation::exclusive_scan, input, output), std::move(how));
+  Task<> exclusive_scan(In&& input, AnySpan output, How&& how = Reduction::sum) const {
+    return reducing<In>(request(Operation::exclusive_scan, input, output), std::forward<How>(how));
   }
 
   // Moving elements. `all` has a part for each member, in rank order: equal ones, or as `counts`
@@ -170,7 +171,8 @@ class Communicator {
   /// cancelling the send of any other revokes the communicator.
   Task<> send(ConstAnySpan values, int to, int tag = 0) const;
   /// `place` may have room to spare. A message that does not fit, or has another type, is a
-  /// mismatch. Cancelling a receive does no harm until its message has begun to arrive.
+  /// mismatch. A receive that is cancelled, or times out, leaves its message for the next. One from
+  /// `any_rank` fails once for each member that is lost, and for good when no other is left.
   Task<Received> receive(AnySpan place, int from, int tag = 0) const;
 
   // New groups. Their calls neither wait for nor disturb those of any other group.
@@ -212,17 +214,16 @@ class Communicator {
   Algorithm last_algorithm() const noexcept;
 
  private:
-  using Actor = detail::CollectiveActor;
   using Operation = detail::Operation;
   using Request = std::unique_ptr<detail::Request>;
-  friend Actor;
+  friend detail::CollectiveActor;
 
-  explicit Communicator(std::shared_ptr<Actor> actor) noexcept : actor_(std::move(actor)) {}
+  explicit Communicator(std::shared_ptr<detail::Lease> lease) noexcept : lease_(std::move(lease)) {}
 
   Request request(Operation operation, const ConstAnySpan& input, const ConstAnySpan& output,
                   int root = 0) const {
     auto made =
-        std::make_unique<detail::Request>(actor_, operation, input.buffer_, output.buffer_, root);
+        std::make_unique<detail::Request>(lease_, operation, input.buffer_, output.buffer_, root);
     made->algorithm = algorithm_;
     made->timeout = timeout_;
     return made;
@@ -234,8 +235,8 @@ class Communicator {
   static Task<> perform(Request request) noexcept { return Task<>(request.release()); }
 
   template <class R, class How>
-  static Task<> reducing(Request&& request, How how) {
-    if constexpr (std::same_as<How, Reduction>) {
+  static Task<> reducing(Request&& request, How&& how) {
+    if constexpr (std::same_as<std::decay_t<How>, Reduction>) {
       if constexpr (std::ranges::range<R>) {
         static_assert(detail::data_type_of<std::ranges::range_value_t<R>>() != DataType::bytes,
                       "rondo: this type has no built-in reductions; pass a function of two values");
@@ -244,7 +245,7 @@ class Communicator {
       return perform(std::move(request));
     } else {
       static_assert(std::ranges::range<R>, "rondo: a function can only reduce a typed range");
-      return keeping<std::ranges::range_value_t<R>>(std::move(request), std::move(how));
+      return keeping<std::ranges::range_value_t<R>>(std::move(request), detail::take(std::forward<How>(how)));
     }
   }
 
@@ -256,7 +257,7 @@ class Communicator {
     co_await call;
   }
 
-  std::shared_ptr<Actor> actor_;
+  std::shared_ptr<detail::Lease> lease_;
   Algorithm algorithm_ = Algorithm::automatic;
   std::optional<Duration> timeout_;
 };

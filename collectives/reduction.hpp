@@ -5,7 +5,8 @@ namespace rondo {
 
 /// The built-in reductions. The numbers travel between ranks, so they never change.
 ///
-/// Integer sums and products wrap around, and an integer average is that sum divided towards zero.
+/// Integer sums and products wrap around, but an integer average is the true one, rounded towards
+/// zero.
 /// A NaN among the inputs gives NaN, in `min` and `max` too. The bitwise ones are for integers and
 /// `bool`. For `bool`, `sum` and `max` mean "any", `product` and `min` mean "all", and there is no
 /// average.

@@ -24,9 +24,11 @@ rondo::Task<> app(rondo::Rank& rank) {
   std::vector<graph::NodeId> ids = from;
 
   graph::Input input;  // Whatever this rank has.
-  input.add(graph::EdgeBatch{.sources = std::move(from), .destinations = std::move(to)});
+  graph::EdgeBatch edges{.sources = std::move(from), .destinations = std::move(to)};
+  input.add(rondo::moved(edges));
   graph::Array features(std::move(floats), 2);  // Two to a row.
-  input.add(graph::NodeBatch{.ids = std::move(ids), .features = std::move(features)});
+  graph::NodeBatch nodes{.ids = std::move(ids), .features = std::move(features)};
+  input.add(rondo::moved(nodes));
   const graph::Part part = co_await graph::partition(world, std::move(input), {.csr = true});
 
   const auto halo = part.edges().csr->halo.values<graph::NodeId>();

@@ -1,8 +1,9 @@
 set(tasks
-  concurrency.cpp error.cpp handle.cpp offload.cpp
+  concurrency.cpp error.cpp future.cpp handle.cpp offload.cpp task.cpp
   detail/engine.cpp detail/log.cpp detail/loop.cpp detail/permits.cpp detail/scope.cpp
-  actor/actors.cpp actor/calls.cpp actor/cell.cpp actor/courier.cpp actor/parcel.cpp actor/remote.cpp
-  actor/warden.cpp wire/stream.cpp)
+  detail/unobserved.cpp detail/wait_monitor.cpp
+  actor/actors.cpp actor/calls.cpp actor/cell.cpp actor/courier.cpp actor/drain.cpp actor/parcel.cpp
+  actor/remote.cpp actor/warden.cpp wire/schema.cpp wire/stream.cpp)
 set(drivers
   background_rank.cpp polled_rank.cpp run.cpp
   detail/driver.cpp detail/executor.cpp detail/foreign_operation.cpp detail/hosted.cpp
@@ -10,7 +11,8 @@ set(drivers
 set(joining
   launch/detection.cpp launch/loss_note.cpp launch/node_lines.cpp launch/pmix.cpp
   launch/environment.cpp launch/machine.cpp launch/meeting.cpp launch/membership.cpp
-  launch/settings.cpp transport/handshake.cpp transport/mesh.cpp)
+  launch/local_secret.cpp launch/settings.cpp launch/store_keys.cpp
+  transport/handshake.cpp transport/mesh.cpp)
 set(links
   transport/farewell.cpp transport/frame_buffer.cpp transport/region.cpp transport/router.cpp
   transport/shm_link.cpp transport/tcp_link.cpp)

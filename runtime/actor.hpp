@@ -18,13 +18,6 @@
 
 namespace rondo {
 
-/// Passes a named value to `tell` or `ask` as `std::move` would. It is for g++ 12, on which they
-/// refuse a struct that owns memory if it might be a temporary.
-template <class T>
-detail::Moved<T> moved(T& value) noexcept {
-  return {std::addressof(value)};
-}
-
 /// A message that `try_tell` gave back.
 template <class M>
 struct Refused {
@@ -49,11 +42,11 @@ class ActorRef {
   int rank() const noexcept { return address_.rank; }
   auto operator<=>(const ActorRef&) const = default;
 
-  /// Sends a message, and waits only for room in the mailbox. On another rank, an actor that has
-  /// just stopped may miss it unnoticed, and a `tell` that is cancelled may still arrive.
+  /// Sends a message, and waits only for room in the mailbox. A `tell` to another rank that is
+  /// cancelled may still arrive. If one arrives too late, and this rank never learns that the actor
+  /// has stopped, the rank fails as it ends.
   template <class M = void, class... Args>
   Task<> tell(Args&&... args) const {
-    detail::refuse_owning_temporaries<Args...>();
     using Message = typename detail::MessageIn<M, Args...>::type;
     return Task<>(
         detail::make_message<A, Message>(address_, std::forward<Args>(args)...).release());
@@ -64,7 +57,6 @@ class ActorRef {
   template <class M = void, class... Args>
     requires(!std::is_void_v<M> || sizeof...(Args) == 1)
   auto ask(Args&&... args) const {
-    detail::refuse_owning_temporaries<Args...>();
     using Message = typename detail::MessageIn<M, Args...>::type;
     return detail::ask_for<detail::Answer<A, Message>>(
         detail::make_message<A, Message>(address_, std::forward<Args>(args)...));
@@ -111,6 +103,7 @@ struct detail::Codec<ActorRef<A>> {
   using Parts = Types<Address>;
   static constexpr char kKind = '@';
   static constexpr bool flat() { return true; }
+  static Address address(ActorRef<A> actor) noexcept { return actor.address_; }
 };
 
 /// `self(this)` is an actor's reference to itself. It works in handlers, hooks and their tasks.
@@ -138,9 +131,9 @@ inline void background(Task<> task, std::string name = {}) {
   detail::run_in_background(std::move(task), std::move(name));
 }
 /// The same for a function that gives a task. The function is kept until that ends.
-template <std::invocable Body>
-void background(Body body, std::string name = {}) {
-  detail::run_in_background(detail::call(std::move(body)), std::move(name));
+template <detail::Callable Body>
+void background(Body&& body, std::string name = {}) {
+  detail::run_in_background(detail::call(detail::take(std::forward<Body>(body))), std::move(name));
 }
 
 /// The message that `watch` brings.
@@ -153,7 +146,8 @@ struct Stopped {
 namespace detail {
 template <class Watcher, class A>
 Task<> report_stop(ActorRef<Watcher> watcher, ActorRef<A> actor) {
-  const Result<> end = co_await actor.stopped();
+  const Address address = Codec<ActorRef<A>>::address(actor);
+  const Result<> end = co_await await_end(address, Ending::none, Wait::Kind::quiet);
   std::optional<Error> failure;
   if (!end) failure = end.error();
   // It fails only if the watcher is stopping too.

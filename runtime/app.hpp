@@ -1,4 +1,5 @@
 #pragma once
+#include <rondo/runtime/moved.hpp>
 #include <rondo/runtime/task.hpp>
 
 #include <concepts>
@@ -24,6 +25,8 @@ class App {
       };
     }
   }
+  template <class Body>
+  App(detail::Moved<Body> body) : App(std::move(*body.value)) {}
 
   Task<> operator()(Rank& rank) const { return body_(rank); }
 

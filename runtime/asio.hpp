@@ -49,9 +49,10 @@ inline constexpr UseTask use_task;
 /// As `Handle::submit`, but completes through an Asio token, with `void(std::exception_ptr, T)` or
 /// `void(std::exception_ptr)`. After a failure the T is a default one. It completes by way of
 /// `executor`, which must be running. The token cannot cancel the job.
-template <std::invocable<Rank&> Job, class Token>
-auto async_submit(const asio::any_io_executor& executor, const Handle& handle, Job job,
+template <detail::Callable<Rank&> Arg, class Token>
+auto async_submit(const asio::any_io_executor& executor, const Handle& handle, Arg&& job,
                   Token&& token) {
+  using Job = detail::Passed<Arg>;
   using T = detail::JobResult<Job>;
   using Signature = std::conditional_t<std::is_void_v<T>, void(std::exception_ptr),
                                        void(std::exception_ptr, detail::Value<T>)>;
@@ -66,7 +67,7 @@ auto async_submit(const asio::any_io_executor& executor, const Handle& handle, J
                          }
                        });
   };
-  return asio::async_initiate<Token, Signature>(start, token, std::move(job));
+  return asio::async_initiate<Token, Signature>(start, token, detail::take(std::forward<Arg>(job)));
 }
 
 namespace detail {

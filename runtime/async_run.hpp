@@ -46,8 +46,8 @@ auto completion(Handler handler, const asio::any_io_executor& executor) {
 ///
 /// Terminal cancellation through the token fails the rank with `Code::cancelled`. If the loop is
 /// destroyed first, the rank's tasks are unwound, and the other ranks see it as dead.
-template <class Token>
-auto async_run(const asio::any_io_executor& executor, App app, const Options& options,
+template <std::convertible_to<App> Program, class Chosen = Options, class Token>
+auto async_run(const asio::any_io_executor& executor, Program&& app, Chosen&& options,
                Token&& token) {
   const auto start = [executor](auto handler, App program, const Options& chosen) {
     asio::cancellation_slot slot = asio::get_associated_cancellation_slot(handler);
@@ -61,13 +61,21 @@ auto async_run(const asio::any_io_executor& executor, App app, const Options& op
                          std::move(program), chosen, connect,
                          detail::completion(std::move(handler), executor));
   };
-  return asio::async_initiate<Token, void(std::exception_ptr)>(start, token, std::move(app),
-                                                               options);
+  const auto initiate = [&] {
+    return asio::async_initiate<Token, void(std::exception_ptr)>(
+        start, token, App(std::forward<Program>(app)), Options(detail::pass(options)));
+  };
+  // With a plain function for a token, there is nothing to await.
+  if constexpr (!std::is_void_v<decltype(initiate())>) {
+    detail::refuse_owning_temporaries<Program, Chosen>();
+  }
+  return initiate();
 }
 
-template <class Token>
-auto async_run(const asio::any_io_executor& executor, App app, Token&& token) {
-  return async_run(executor, std::move(app), Options(), std::forward<Token>(token));
+template <std::convertible_to<App> Program, class Token>
+auto async_run(const asio::any_io_executor& executor, Program&& app, Token&& token) {
+  const Options none;
+  return async_run(executor, std::forward<Program>(app), none, std::forward<Token>(token));
 }
 
 }  // namespace rondo

@@ -2,6 +2,7 @@
 #include <rondo/runtime/detail/driver.hpp>
 
 #include <condition_variable>
+#include <cstdio>
 #include <thread>
 
 namespace rondo {
@@ -17,6 +18,7 @@ class Baton {
 
   explicit Baton(const Options& options)
       : driver_(std::make_shared<Passed>(*this, settle(options))) {
+    driver_->engine().is_open_to_host = true;
     driver_->start([this](Rank&) { return serve(); },
                    [this](const std::exception_ptr& outcome) {
                      failure_ = outcome;
@@ -28,13 +30,46 @@ class Baton {
   std::shared_ptr<Inbox> inbox() const { return driver_->inbox(); }
   bool is_driven_here() const { return current_pool == &driver_->engine().loop; }
 
+  void fail(const Error& failure) const {
+    inbox()->failure_is_known = true;
+    inbox()->post([failure] { Loop::current().engine().fail(std::make_exception_ptr(failure)); });
+  }
+
+  /// Throws an error of some work in such a way that `quit` can tell whether it is still in flight.
+  [[noreturn]] void throw_tracked(const Error& error) {
+    struct Tracked : Error {
+      explicit Tracked(std::shared_ptr<const Error> error) : Error(*error), original(std::move(error)) {}
+      std::shared_ptr<const Error> original;
+    };
+    const auto original = std::make_shared<const Error>(error);
+    const std::scoped_lock lock(mutex_);
+    thrown_ = original;
+    throw Tracked(original);
+  }
+
+  void quit() noexcept {
+    if (std::uncaught_exceptions() > exceptions_at_start_) {
+      std::unique_lock lock(mutex_);
+      const std::shared_ptr<const Error> in_flight = thrown_.lock();
+      lock.unlock();
+      // No destructor can see any other exception than that.
+      fail(in_flight ? *in_flight
+                     : Error(Code::failed, "an exception unwound past its BackgroundRank"));
+    }
+    const std::exception_ptr failure = end(Order::quit);
+    if (failure && !inbox()->failure_is_known) {
+      std::fprintf(stderr, "rondo: %s\n", to_error(failure).what());
+    }
+  }
+
   /// Gives the rank's failure.
   std::exception_ptr end(Order last) {
     inbox()->post([this, last] {
       Engine& engine = driver_->engine();
       order_ = last;
       engine.changed.wake_all();
-      if (last == Order::quit && !engine.has_joined()) {
+      if (last == Order::quit && !engine.has_joined() && !engine.failure()) {
+        inbox()->failure_is_known = true;
         engine.fail(
             std::make_exception_ptr(Error(Code::stopped, "the rank ended before it had joined")));
       }
@@ -90,7 +125,7 @@ class Baton {
   Task<> serve() {
     Engine& engine = driver_->engine();
     while (order_ == Order::serve || (order_ == Order::finish && engine.submissions > 0)) {
-      co_await engine.changed.wait(order_ == Order::serve ? "work from another thread" : "");
+      co_await engine.changed.wait(order_ == Order::serve ? "work from another thread" : "", Wait::Kind::quiet);
     }
   }
 
@@ -148,6 +183,8 @@ class Baton {
   std::shared_ptr<Passed> driver_;
   Order order_ = Order::serve;
   std::exception_ptr failure_;
+  std::weak_ptr<const Error> thrown_;
+  const int exceptions_at_start_ = std::uncaught_exceptions();
   std::thread thread_;
 };
 
@@ -160,17 +197,29 @@ void Errand::finish(const std::exception_ptr& outcome) {
 bool Errand::await(Duration limit) {
   if (has_ended.load(std::memory_order_acquire)) return true;
   const bool submit = is_deferred.exchange(false);
-  if (baton->is_driven_here()) {
-    const auto deadlock = std::make_exception_ptr(
-        Error(Code::deadlock, "a task cannot block on its own rank; use co_await"));
-    if (submit) submission->finish(deadlock);
-    std::rethrow_exception(deadlock);
+  try {
+    if (baton->is_driven_here()) baton->inbox()->refuse_to_block_own_rank();
+  } catch (...) {
+    if (submit) submission->finish(std::current_exception());
+    throw;
   }
   return baton->await(*this, limit, submit);
 }
 
 void Errand::begin() { submit(*baton->inbox(), submission); }
-void Errand::cancel() { detail::cancel(*baton->inbox(), submission); }
+void Errand::cancel() {
+  detail::cancel(*baton->inbox(), submission);
+}
+
+void Errand::throw_failure() {
+  if (submission->unobserved) baton->inbox()->unobserved->observe(*submission->unobserved);
+  try {
+    std::rethrow_exception(std::exchange(failure, nullptr));
+  } catch (const Error& error) {
+    if (typeid(error) != typeid(Error)) throw;
+    baton->throw_tracked(error);
+  }
+}
 
 }  // namespace detail
 
@@ -184,21 +233,19 @@ BackgroundRank& BackgroundRank::operator=(BackgroundRank&& other) noexcept {
 }
 
 BackgroundRank::~BackgroundRank() {
-  if (baton_) baton_->end(Baton::Order::quit);
+  if (baton_) baton_->quit();
 }
 
 Handle BackgroundRank::handle() const { return Handle(baton_->inbox()); }
 
-void BackgroundRank::fail(const Error& failure) const {
-  baton_->inbox()->post(
-      [failure] { detail::Loop::current().engine().fail(std::make_exception_ptr(failure)); });
-}
+void BackgroundRank::fail(const Error& failure) const { baton_->fail(failure); }
 
 void BackgroundRank::finish() {
   if (baton_->is_driven_here()) {
     throw Error(Code::deadlock, "a BackgroundRank cannot be finished by one of its own tasks");
   }
   if (const std::exception_ptr failure = baton_->end(Baton::Order::finish)) {
+    baton_->inbox()->failure_is_known = true;
     std::rethrow_exception(failure);
   }
 }

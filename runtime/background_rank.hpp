@@ -17,34 +17,37 @@ class BackgroundRank {
   explicit BackgroundRank(const Options& options = {});
   BackgroundRank(BackgroundRank&& other) noexcept = default;
   BackgroundRank& operator=(BackgroundRank&& other) noexcept;
-  /// Unless `finish` was called: cancels what is unfinished, and waits for the rank to end.
+  /// Unless `finish` was called: cancels what is unfinished, and waits for the rank to end. If an
+  /// exception is unwinding past it, the rank fails. A failure that nobody has been given is printed.
   ~BackgroundRank();
 
   /// Gives the work's value, or throws its failure. A thread that waits drives the rank itself, so
   /// the rank's tasks and actors may run on it meanwhile.
   template <class Work>
   auto wait(Work work) const {
-    return defer(std::move(work)).get();
+    detail::Passed<Work> kept = detail::pass(std::move(work));
+    return defer(moved(kept)).get();
   }
   /// The work begins when it is first waited for. That is as quick as `wait`, for a caller who
   /// waits in slices so as to look for signals between them.
   template <class Work>
-  auto defer(Work work) const {
-    auto pending = prepare(std::move(work));
+  auto defer(Work&& work) const {
+    auto pending = prepare(detail::take(std::forward<Work>(work)));
     pending.state_->is_deferred.store(true, std::memory_order_relaxed);
     return pending;
   }
   /// Returns at once.
   template <class Work>
-  auto start(Work work) const {
-    auto pending = prepare(std::move(work));
+  auto start(Work&& work) const {
+    auto pending = prepare(detail::take(std::forward<Work>(work)));
     pending.state_->begin();
     return pending;
   }
 
   /// For threads that want futures, or that may outlive this object.
   Handle handle() const;
-  /// Waits for all work, ends the rank, and throws its failure if it had one.
+  /// Waits for all work, ends the rank, and throws its failure if it had one, or else that of
+  /// work which nobody has waited for.
   void finish();
   /// Has the rank end as a program does that throws `failure`, and returns at once.
   void fail(const Error& failure) const;

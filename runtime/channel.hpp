@@ -26,7 +26,10 @@ class Channel {
     return send_value(detail::construct<T>(detail::pass(std::forward<Args>(args))...));
   }
   /// Sends without waiting, or gives the value back if the channel is full or closed.
-  [[nodiscard]] std::optional<T> try_send(T value) {
+  template <class Arg = T>
+  [[nodiscard]] std::optional<T> try_send(Arg&& arg) {
+    detail::refuse_owning_temporaries<Arg>();
+    T value = detail::pass(std::forward<Arg>(arg));
     if (closed() || !room_.try_take()) return std::optional<T>(std::move(value));
     push(std::move(value));
     return std::nullopt;
@@ -34,7 +37,7 @@ class Channel {
 
   /// Waits for a value. Gives nothing once the channel is closed and empty.
   Task<std::optional<T>> receive() {
-    const bool has_value = co_await filled_.take("a value from a channel");
+    const bool has_value = co_await filled_.take("a value from a channel", detail::Wait::Kind::input);
     co_return has_value ? pop() : std::nullopt;
   }
   /// The same without waiting, so it also gives nothing if the channel is only empty.

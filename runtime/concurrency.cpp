@@ -49,6 +49,10 @@ Task<> run_any(std::vector<Task<>> tasks) {
   for (Task<>& task : tasks) {
     if (!race.decided) race.scope.spawn(take_part(race, std::move(task)));
   }
+  {
+    const Discarding those_that_never_began;
+    tasks.clear();
+  }
   co_await race.scope.join();
   if (race.failure) std::rethrow_exception(race.failure);
 }
@@ -61,6 +65,7 @@ Task<> run_within(Duration limit, Task<> task) {
     scope.cancel();
   });
   timer.arm_in(limit);
+  scope.has_deadline = timer.armed();
   if (this_task_is_cancelled()) scope.cancel();
   scope.spawn(std::move(task), "timeout");
   co_await scope.join();

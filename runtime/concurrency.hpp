@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/runtime/detail/scope.hpp>
+#include <rondo/runtime/moved.hpp>
 #include <rondo/runtime/result.hpp>
 #include <rondo/runtime/task.hpp>
 #include <rondo/runtime/time.hpp>
@@ -112,7 +113,7 @@ Task<std::vector<T>> when_all(std::vector<Task<T>> tasks) {
 }
 
 /// Gives the value, or the failure, of the first task to end; the variant's `index()` says which.
-/// The others are cancelled, and what they may still have given is dropped.
+/// The others are cancelled. A `receive` among them leaves its message for the next.
 template <class First, class... Rest>
 Task<std::variant<detail::Value<First>, detail::Value<Rest>...>> when_any(Task<First> first,
                                                                           Task<Rest>... rest) {
@@ -157,36 +158,42 @@ class TaskGroup {
   /// Runs `task` up to its first wait, and owns it from then on. Reports call it `name`.
   void spawn(Task<> task, std::string name = {}) { scope_.spawn(std::move(task), std::move(name)); }
   /// The same for a function that gives a task. The group keeps the function until that ends.
-  template <std::invocable Body>
-  void spawn(Body body, std::string name = {}) {
-    spawn(detail::call(std::move(body)), std::move(name));
+  template <detail::Callable Body>
+  void spawn(Body&& body, std::string name = {}) {
+    spawn(detail::call(detail::take(std::forward<Body>(body))), std::move(name));
   }
   /// Cancels every task of the group, the body too. The group then ends without an error.
   void cancel() { scope_.cancel(); }
 
  private:
-  template <std::invocable<TaskGroup&> Body>
-  friend Task<> task_group(Body body);
+  template <detail::Callable<TaskGroup&> Body>
+  friend Task<> task_group(Body&& body);
   TaskGroup() = default;
+
+  template <class Body>
+  static Task<> run(Body body) {
+    TaskGroup group;
+    const auto run_body = [&]() -> Task<> {
+      if constexpr (detail::is_task<std::invoke_result_t<Body&, TaskGroup&>>) {
+        co_await body(group);
+      } else {
+        body(group);
+        co_return;
+      }
+    };
+    if (detail::this_task_is_cancelled()) group.cancel();
+    group.spawn(run_body(), "group");
+    co_await group.scope_.join();
+  }
+
   detail::Scope scope_;
 };
 
 /// Calls `body(group)`, which may be a coroutine, and waits for it and for all that it spawned.
 /// The first failure cancels the rest and is rethrown.
-template <std::invocable<TaskGroup&> Body>
-Task<> task_group(Body body) {
-  TaskGroup group;
-  const auto run_body = [&]() -> Task<> {
-    if constexpr (detail::is_task<std::invoke_result_t<Body&, TaskGroup&>>) {
-      co_await body(group);
-    } else {
-      body(group);
-      co_return;
-    }
-  };
-  if (detail::this_task_is_cancelled()) group.cancel();
-  group.spawn(run_body(), "group");
-  co_await group.scope_.join();
+template <detail::Callable<TaskGroup&> Body>
+Task<> task_group(Body&& body) {
+  return TaskGroup::run(detail::take(std::forward<Body>(body)));
 }
 
 }  // namespace rondo

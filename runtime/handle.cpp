@@ -6,9 +6,10 @@ namespace rondo {
 namespace detail {
 namespace {
 
-std::exception_ptr why_ended(const std::optional<Error>& failure) {
-  // A copy of its own, as it goes to another thread.
+std::exception_ptr why_ended(Inbox& inbox, const std::optional<Error>& failure) {
   if (!failure) return std::make_exception_ptr(Error(Code::stopped, "the rank has ended"));
+  inbox.failure_is_known = true;
+  // A copy of its own, as it goes to another thread.
   return std::make_exception_ptr(
       Error(failure->code(), failure->what(), failure->ranks(), failure->operation()));
 }
@@ -28,7 +29,11 @@ Task<> work_on(Engine& engine, std::shared_ptr<Submission> submission) {
   submission->fiber = nullptr;
   if (failure && !submission->is_cancelled && this_task_is_cancelled() &&
       is_cancellation(failure)) {
-    failure = why_ended(engine.failure_as_error());
+    failure = why_ended(*engine.host.inbox(), engine.failure_as_error());
+  } else if (failure && !submission->is_cancelled && submission->owes_report) {
+    const Error error = to_error(failure);
+    submission->unobserved = UnobservedErrors::Cause::of(error, ++engine.failed_submissions);
+    engine.unobserved->add(*submission->unobserved, UnobservedErrors::of_forgotten_work(error));
   }
   submission->finish(std::exchange(failure, nullptr));
   --engine.submissions;
@@ -40,15 +45,23 @@ Task<> work_on(Engine& engine, std::shared_ptr<Submission> submission) {
 void submit(Inbox& inbox, std::shared_ptr<Submission> submission) {
   const bool taken = inbox.post([submission] {
     Engine& engine = Loop::current().engine();
-    if (engine.ending()) return submission->finish(why_ended(engine.failure_as_error()));
+    if (engine.ending()) {
+      return submission->finish(why_ended(*engine.host.inbox(), engine.failure_as_error()));
+    }
+    engine.loop.host_unwinds_until = {};
     engine.actors->run_in_background(work_on(engine, submission), "a submitted job");
   });
-  if (!taken) submission->finish(why_ended(inbox.failure()));
+  if (!taken) submission->finish(why_ended(inbox, inbox.failure()));
 }
 
 void cancel(Inbox& inbox, std::shared_ptr<Submission> submission) {
-  inbox.post([submission = std::move(submission)] {
+  // An exception that makes its thread give up the work may be about to end the rank too.
+  const bool unwinds = std::uncaught_exceptions() > 0 || std::current_exception();
+  inbox.post([submission = std::move(submission), unwinds] {
+    Loop& loop = Loop::current();
+    if (unwinds) loop.host_unwinds_until = loop.now() + std::chrono::seconds(1);
     submission->is_cancelled = true;
+    if (submission->unobserved) loop.engine().unobserved->observe(*submission->unobserved);
     if (submission->fiber != nullptr) submission->fiber->cancel();
   });
 }
@@ -57,6 +70,7 @@ void cancel(Inbox& inbox, std::shared_ptr<Submission> submission) {
 
 Handle::Handle(Rank& /*rank*/) : inbox_(detail::Loop::current().engine().host.inbox()) {
   if (!inbox_) throw Error(Code::invalid_argument, "other threads cannot come into a simulation");
+  detail::Loop::current().engine().is_open_to_host = true;
 }
 
 }  // namespace rondo

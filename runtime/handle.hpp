@@ -1,9 +1,10 @@
 #pragma once
 #include <rondo/runtime/actor.hpp>
+#include <rondo/runtime/detail/unobserved.hpp>
+#include <rondo/runtime/future.hpp>
 
 #include <exception>
 #include <functional>
-#include <future>
 #include <memory>
 
 namespace rondo {
@@ -25,6 +26,9 @@ class Submission {
   // Only the rank touches these.
   Fiber* fiber = nullptr;  ///< While it runs.
   bool is_cancelled = false;
+  /// Whether a failure counts as unobserved until someone says otherwise.
+  bool owes_report = false;
+  std::optional<UnobservedErrors::Cause> unobserved;  ///< Set before `finish`, if so.
 };
 void submit(Inbox& inbox, std::shared_ptr<Submission> submission);
 void cancel(Inbox& inbox, std::shared_ptr<Submission> submission);
@@ -51,7 +55,10 @@ class SubmittedJob final : public Submission {
     }
   }
   void finish(const std::exception_ptr& failure) override {
-    job_.reset();  // Here, on the rank, and before anyone hears that it has ended.
+    {
+      const Discarding if_it_never_ran;
+      job_.reset();  // Here, on the rank, and before anyone hears that it has ended.
+    }
     done_(failure, value_);
   }
 
@@ -72,7 +79,7 @@ void submit_job(Inbox& inbox, Job job, Done done) {
 }  // namespace detail
 
 /// The way into a rank from other threads. It can be copied and used on any thread, and may outlive
-/// the rank. Do not wait for its futures on the rank's own thread. Nothing bounds the work
+/// the rank. Do not wait for its futures on a thread that drives the rank. Nothing bounds the work
 /// that waits, so a thread that may outrun the rank should wait for its futures.
 class Handle {
  public:
@@ -84,33 +91,40 @@ class Handle {
   /// Has the rank run `job(rank)`, which may be a coroutine, as a task of its own. Jobs begin in
   /// the order in which they are submitted. The future gets the job's value or exception; if the
   /// rank ends first, it gets the rank's failure, or else `Code::stopped`.
-  template <std::invocable<Rank&> Job>
-  std::future<detail::JobResult<Job>> submit(Job job) const {
-    using T = detail::JobResult<Job>;
+  template <detail::Callable<Rank&> Job>
+  Future<detail::JobResult<detail::Passed<Job>>> submit(Job&& job) const {
+    using T = detail::JobResult<detail::Passed<Job>>;
     const auto promise = std::make_shared<std::promise<T>>();
-    std::future<T> future = promise->get_future();
-    detail::submit_job(*inbox_, std::move(job),
-                       [promise](const std::exception_ptr& failure, [[maybe_unused]] auto& value) {
-                         if (failure) return promise->set_exception(failure);
-                         if constexpr (std::is_void_v<T>) {
-                           promise->set_value();
-                         } else {
-                           promise->set_value(std::move(*value));
-                         }
-                       });
+    const auto watch = std::make_shared<detail::FutureWatch>(inbox_);
+    Future<T> future(promise->get_future(), watch);
+    const auto done = [promise, watch](const std::exception_ptr& failure, [[maybe_unused]] auto& value) {
+      if (failure) {
+        watch->failed(failure);
+        promise->set_exception(failure);
+      } else if constexpr (std::is_void_v<T>) {
+        promise->set_value();
+      } else {
+        promise->set_value(std::move(*value));
+      }
+    };
+    detail::submit_job(*inbox_, detail::take(std::forward<Job>(job)), done);
     return future;
   }
 
   /// `submit` for one `ActorRef::tell` or `ask`.
   template <class A, class Message>
-  std::future<void> tell(ActorRef<A> actor, Message message) const {
-    return submit(
-        [actor, kept = std::move(message)](Rank&) mutable { return actor.tell(moved(kept)); });
+  Future<void> tell(ActorRef<A> actor, Message&& message) const {
+    auto job = [actor, kept = detail::take(std::forward<Message>(message))](Rank&) mutable {
+      return actor.tell(moved(kept));
+    };
+    return submit(moved(job));
   }
   template <class A, class Message>
-  auto ask(ActorRef<A> actor, Message message) const {
-    return submit(
-        [actor, kept = std::move(message)](Rank&) mutable { return actor.ask(moved(kept)); });
+  auto ask(ActorRef<A> actor, Message&& message) const {
+    auto job = [actor, kept = detail::take(std::forward<Message>(message))](Rank&) mutable {
+      return actor.ask(moved(kept));
+    };
+    return submit(moved(job));
   }
 
  private:

@@ -18,7 +18,8 @@ enum class Transport : std::uint8_t {
 };
 
 /// A host application's key-value store, through which the ranks of one job find each other. It
-/// also carries the job's secret, so only they should be able to read it. It is called from another
+/// carries an address and public keys, so to read it lets nobody in; whoever can write to it can
+/// join a job that has no `secret`. It is called from another
 /// thread and may block; what it throws ends the rank.
 class Store {
  public:

@@ -16,6 +16,8 @@ struct Errand {
   bool await(Duration limit);
   void begin();
   void cancel();
+  /// For work that has failed.
+  [[noreturn]] void throw_failure();
 
   std::shared_ptr<Baton> baton;
   std::shared_ptr<Submission> submission;
@@ -29,6 +31,8 @@ struct Errand {
 /// Work that a `BackgroundRank` has started. What the work refers to must outlive this. One that
 /// has been moved from, or whose `get` has been called, is empty, and its calls throw
 /// `Code::invalid_argument`. The rank's own tasks cannot wait for it: they get `Code::deadlock`.
+///
+/// If the work fails, and neither `get` nor `cancel` is called, the rank fails as it ends.
 template <class T = void>
 class [[nodiscard]] Pending {
  public:
@@ -55,7 +59,7 @@ class [[nodiscard]] Pending {
   T get() {
     wait_for(forever);
     const std::shared_ptr<State> ended = std::move(state_);
-    if (ended->failure) std::rethrow_exception(std::exchange(ended->failure, nullptr));
+    if (ended->failure) ended->throw_failure();
     if constexpr (!std::is_void_v<T>) return std::move(*ended->value);
   }
 
@@ -74,6 +78,7 @@ class [[nodiscard]] Pending {
           if (value) state->value.emplace(std::move(*value));
           state->finish(failure);
         });
+    state_->submission->owes_report = true;
   }
   State& state() const {
     if (!state_) detail::throw_spent_task();

@@ -35,8 +35,8 @@ class Rank {
   Task<> linger() { return detail::linger(); }
 
   /// Makes an A of `args`, and runs it as an actor that belongs to the rank. When the program ends,
-  /// such actors are stopped, the youngest first: they still handle their queued messages, but
-  /// whatever a handler waits for is cancelled. Throws what A's constructor throws, and
+  /// such actors handle what they have been sent, and are then stopped, the youngest first.
+  /// Throws what A's constructor throws, and
   /// `Code::invalid_argument` for wrong options or a name that is taken.
   ///
   /// Arguments are forwarded. With `OnFailure::restart` they are kept as copies, so wrap in

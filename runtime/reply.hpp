@@ -12,10 +12,13 @@ template <class T = void>
 class Reply {
  public:
   Reply() = default;
-  Reply(Reply&& other) noexcept : slot_(std::exchange(other.slot_, {})) {}
+  Reply(Reply&& other) noexcept : slot_(std::exchange(other.slot_, {})) {
+    if (slot_) detail::count_move(slot_);
+  }
   Reply& operator=(Reply&& other) noexcept {
     Reply old(std::move(other));
     std::swap(slot_, old.slot_);
+    if (slot_) detail::count_move(slot_);
     return *this;
   }
   ~Reply() {
@@ -28,8 +31,9 @@ class Reply {
   /// Answers with a T made of `args`. It never waits.
   template <class... Args>
   void send(Args&&... args) {
+    detail::refuse_owning_temporaries<Args...>();
     if (!slot_) return;
-    detail::ParcelPtr value = detail::box<detail::Value<T>>(std::forward<Args>(args)...);
+    detail::ParcelPtr value = detail::box<detail::Value<T>>(detail::pass(std::forward<Args>(args))...);
     detail::answer(std::exchange(slot_, {}), std::move(value));
   }
   /// Makes the ask throw `error`.

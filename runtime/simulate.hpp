@@ -57,7 +57,7 @@ struct LinkModel {
 /// The job that is simulated, and what befalls it.
 struct SimOptions {
   int ranks = 1;
-  /// Fixes every choice and delay. RONDO_SEED, if it is set, takes its place.
+  /// Fixes every choice and delay.
   std::uint64_t seed = 0;
   /// Each rank's node, as for `--nodes`. Empty puts them all on one.
   std::vector<int> nodes{};
@@ -89,7 +89,7 @@ struct SimReport {
 /// Runs `app` on every rank of a job, all on this thread and in virtual time. The same program and
 /// options give the same run, provided that time, chance and I/O reach it only through its `Rank`.
 ///
-/// Throws the first failure of a rank that did not crash, with the seed in its text. A job that can
+/// Throws the first failure of a rank that did not crash, with the RONDO_SEED that replays it. A job that can
 /// go no further throws `Code::deadlock` at once, saying which task on which rank waits for what.
 SimReport simulate(const SimOptions& options, const App& app);
 

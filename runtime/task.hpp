@@ -5,6 +5,8 @@
 #include <coroutine>
 #include <exception>
 #include <optional>
+#include <source_location>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -14,6 +16,28 @@ template <class T = void>
 class Task;
 
 namespace detail {
+
+template <class T>
+inline constexpr bool is_task = false;
+template <class T>
+inline constexpr bool is_task<Task<T>> = true;
+
+/// Besides a task, a task can await only what derives from this. Nothing else would tell the loop
+/// what it waits for, or heed cancellation.
+struct Awaitable {};
+
+/// Awaits one where it lies. g++ 12 would copy one that `await_transform` gave by reference.
+template <class T>
+struct InPlace {
+  [[gnu::always_inline]] bool await_ready() const { return awaited.await_ready(); }
+  template <class Promise>
+  [[gnu::always_inline]] void await_suspend(std::coroutine_handle<Promise> task) const {
+    awaited.await_suspend(task);
+  }
+  [[gnu::always_inline]] void await_resume() const { awaited.await_resume(); }
+
+  T& awaited;
+};
 
 struct PromiseBase : Pooled {
   struct Finish {
@@ -28,6 +52,20 @@ struct PromiseBase : Pooled {
 
   std::suspend_always initial_suspend() noexcept { return {}; }
   Finish final_suspend() noexcept { return {}; }
+  template <class T>
+  [[gnu::always_inline]] auto await_transform(T&& awaited) const noexcept {
+    using Plain = std::remove_cvref_t<T>;
+    static_assert(is_task<Plain> || std::is_base_of_v<Awaitable, Plain>,
+                  "rondo: a Task cannot await another library's awaitable. The bridges are "
+                  "rondo::use_task for Asio, and rondo::offload for a call that blocks");
+    if constexpr (is_task<Plain>) {
+      return awaited.operator co_await();
+    } else if constexpr (std::is_base_of_v<Awaitable, Plain>) {
+      return InPlace<std::remove_reference_t<T>>{awaited};
+    } else {
+      return std::forward<T>(awaited);
+    }
+  }
   void unhandled_exception() noexcept { failure = std::current_exception(); }
   void rethrow_failure() const {
     if (failure) [[unlikely]] {
@@ -37,11 +75,12 @@ struct PromiseBase : Pooled {
 
   std::coroutine_handle<> continuation;
   std::exception_ptr failure;
+  std::source_location origin;
 };
 
 template <class T>
 struct Promise : PromiseBase {
-  Task<T> get_return_object() noexcept;
+  Task<T> get_return_object(std::source_location made = std::source_location::current()) noexcept;
   template <class From = T>
   void return_value(From&& from) {
     value.emplace(std::forward<From>(from));
@@ -56,7 +95,7 @@ struct Promise : PromiseBase {
 
 template <>
 struct Promise<void> : PromiseBase {
-  Task<> get_return_object() noexcept;
+  Task<> get_return_object(std::source_location made = std::source_location::current()) noexcept;
   void return_void() noexcept {}
   void take() const { rethrow_failure(); }
 };
@@ -72,12 +111,28 @@ class Deferred {
   virtual ~Deferred() = default;
   /// Takes over the object. Gives an empty task if that was all, and otherwise a coroutine.
   virtual Task<> start() = 0;
+  /// For the report that it was never awaited.
+  virtual std::string describe() const = 0;
+};
+
+/// Destroy a task that has failed or never began, and report the latter.
+void discard(std::coroutine_handle<> frame, std::source_location origin) noexcept;
+void discard(Deferred* work) noexcept;
+/// g++ 12 has made both branches of a `?:` in a `co_await`, and will destroy the other one next.
+void excuse_other_branch() noexcept;
+/// While this lives, its thread drops tasks on purpose.
+struct Discarding {
+  Discarding() noexcept;
+  Discarding(const Discarding&) = delete;
+  Discarding& operator=(const Discarding&) = delete;
+  ~Discarding();
 };
 
 }  // namespace detail
 
 /// A coroutine that gives a T. It does nothing until it is awaited, and is awaited once. Its
-/// exception, if any, comes out of the `co_await`. What it refers to must outlive that await.
+/// exception, if any, comes out of the `co_await`. What it refers to must outlive that await. One
+/// that is destroyed without being awaited is reported in the log.
 template <class T>
 class [[nodiscard]] Task {
  public:
@@ -95,8 +150,18 @@ class [[nodiscard]] Task {
     return *this;
   }
   ~Task() {
-    if (frame_ && original_ == this) frame_.destroy();
-    if (deferred_ != nullptr && original_ == this) delete deferred_;
+    if (original_ != this) [[unlikely]] {
+      detail::excuse_other_branch();
+      return;
+    }
+    if (frame_) {
+      if (frame_.done() && !frame_.promise().failure) [[likely]] {
+        frame_.destroy();
+      } else {
+        detail::discard(frame_, frame_.promise().origin);
+      }
+    }
+    if (deferred_ != nullptr) detail::discard(deferred_);
   }
 
   explicit operator bool() const noexcept { return frame_ || deferred_ != nullptr; }
@@ -127,7 +192,11 @@ class [[nodiscard]] Task {
       task.frame_.resume();
       return task.frame_.done();
     }
-    void await_suspend(std::coroutine_handle<> parent) const noexcept {
+    template <class Promise>
+    void await_suspend(std::coroutine_handle<Promise> parent) const noexcept {
+      static_assert(std::is_base_of_v<detail::PromiseBase, Promise>,
+                    "rondo: only a Task can await a Task. The bridges into a rank are "
+                    "rondo::Handle, and rondo::async_submit for Asio");
       task.frame_.promise().continuation = parent;
     }
     T await_resume() const {
@@ -154,17 +223,14 @@ class [[nodiscard]] Task {
 namespace detail {
 
 template <class T>
-Task<T> Promise<T>::get_return_object() noexcept {
+Task<T> Promise<T>::get_return_object(std::source_location made) noexcept {
+  origin = made;
   return Task<T>(std::coroutine_handle<Promise>::from_promise(*this));
 }
-inline Task<> Promise<void>::get_return_object() noexcept {
+inline Task<> Promise<void>::get_return_object(std::source_location made) noexcept {
+  origin = made;
   return Task<>(std::coroutine_handle<Promise>::from_promise(*this));
 }
-
-template <class T>
-inline constexpr bool is_task = false;
-template <class T>
-inline constexpr bool is_task<Task<T>> = true;
 
 template <class T>
 struct AwaitedType {

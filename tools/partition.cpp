@@ -215,8 +215,8 @@ struct Partition {
 
     const auto add_nodes = [&](graph::NodeData holds, const std::string& path,
                                const graph::Columns& columns) {
-      if (!path.empty())
-        input.add_files(graph::NodeFiles{"", holds, {path}, text, id_column, chosen(columns)});
+      const graph::NodeFiles table{"", holds, {path}, text, id_column, chosen(columns)};
+      if (!path.empty()) input.add_files(table);
     };
     add_nodes(graph::NodeData::features, node_features, feature_columns);
     add_nodes(graph::NodeData::labels, node_labels, label_columns);
@@ -227,9 +227,10 @@ struct Partition {
     if (header || no_header) edges.text.header = header;
     edges.text.separator = separator_character();
     if (!edge_features.empty()) edges.feature_paths.push_back(edge_features);
-    input.add_files(std::move(edges));
+    input.add_files(edges);
     const auto add_pairs = [&](graph::Role role, const std::string& path) {
-      if (!path.empty()) input.add_files(graph::EdgeFiles{{.role = role}, {path}});
+      const graph::EdgeFiles pairs{{.role = role}, {path}};
+      if (!path.empty()) input.add_files(pairs);
     };
     add_pairs(graph::Role::positive, positive);
     add_pairs(graph::Role::negative, negative);

@@ -83,7 +83,7 @@ class Share {
       add_features(graph::RangeBook::even(job.nodes(), world.size()), world.rank());
     } else if (job.name == "lopsided") {
       end_ = job.graph.edges;
-      if (world.rank() == 0) input.add(take(end_));
+      if (world.rank() == 0) add_edges(end_);
       if (world.rank() == 1) add_features(graph::RangeBook::even(job.nodes(), 1), 0);
     } else if (job.name == "streamed") {
       input.add_stream([this]() -> std::optional<graph::Batch> {
@@ -91,7 +91,7 @@ class Share {
         return take(std::min(kBatchEdges, end_ - next_));
       });
     } else {
-      input.add(take(end_ - next_));
+      add_edges(end_ - next_);
     }
   }
 
@@ -131,8 +131,13 @@ class Share {
       std::fill_n(&rows[i * kFeatureWidth], kFeatureWidth, static_cast<float>(ids[i]));
     }
     bytes = ids.size() * sizeof(NodeId) + rows.size() * sizeof(float);
-    input.add(graph::NodeBatch{.ids = std::move(ids),
-                               .features = graph::Array(std::move(rows), kFeatureWidth)});
+    graph::NodeBatch batch{.ids = std::move(ids), .features = graph::Array(std::move(rows), kFeatureWidth)};
+    input.add(rondo::moved(batch));
+  }
+
+  void add_edges(std::int64_t count) {
+    graph::EdgeBatch batch = take(count);
+    input.add(rondo::moved(batch));
   }
 
   const Job& job_;

@@ -46,6 +46,9 @@ struct Recipe {
 /// Throws `Code::invalid_argument` if the algorithm that is `wanted` cannot do the work.
 const Recipe& choose(const Team& ranks, const Work& work, Algorithm wanted);
 Step run(const Recipe& recipe, Team& ranks, const Work& work);
+/// For `allreduce_buffers`.
+Task<> allreduce_several(const Recipe& recipe, Team& ranks, const Work& work,
+                         std::span<const Buffer> buffers);
 /// With the best algorithm.
 inline Step run(Team& ranks, const Work& work) {
   return run(choose(ranks, work, Algorithm::automatic), ranks, work);

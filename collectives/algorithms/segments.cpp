@@ -3,16 +3,6 @@
 namespace rondo::detail {
 namespace {
 
-Buffer partial_element(const Work& work) {
-  return needs_widening(work) ? Buffer{nullptr, 0, sizeof(float), DataType::float32} : work.input;
-}
-
-Reducer partial_reducer(const Work& work) {
-  Reducer reducer = work.reducer;
-  if (needs_widening(work)) reducer.kernel = kernel_for(DataType::float32, *reducer.built_in);
-  return reducer;
-}
-
 Buffer elements_at(std::byte* data, std::size_t count, const Buffer& like) {
   return {data, count, like.element_bytes, like.type};
 }
@@ -21,8 +11,24 @@ Buffer elements_at(std::byte* data, std::size_t count, const Buffer& like) {
 
 bool needs_widening(const Work& work) {
   const std::optional<Reduction> how = work.reducer.built_in;
-  return (work.input.type == DataType::float16 || work.input.type == DataType::bfloat16) && how &&
-         how != Reduction::min && how != Reduction::max;
+  if (work.input.type != DataType::float16 && work.input.type != DataType::bfloat16) {
+    return how == Reduction::average && integer_average(work.input.type) != nullptr;
+  }
+  return how && how != Reduction::min && how != Reduction::max;
+}
+
+Buffer partial_element(const Work& work) {
+  if (!needs_widening(work)) return work.input.slice(0, 0);
+  const IntegerAverage* integers = integer_average(work.input.type);
+  return integers != nullptr ? integers->sum : Buffer{nullptr, 0, sizeof(float), DataType::float32};
+}
+
+Reducer partial_reducer(const Work& work) {
+  if (!needs_widening(work)) return work.reducer;
+  if (const IntegerAverage* integers = integer_average(work.input.type)) {
+    return {integers->sum_kernel, nullptr, Reduction::sum};  // A stage must not widen it again.
+  }
+  return {kernel_for(DataType::float32, *work.reducer.built_in), nullptr, work.reducer.built_in};
 }
 
 std::byte* Scratch::data() {

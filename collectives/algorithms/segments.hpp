@@ -4,11 +4,15 @@
 #include <memory>
 
 // The scratch memory of reductions that travel in chunks. Partial results of a half type are kept
-// and sent as float32, so that the result is rounded only once.
+// and sent as float32, so that the result is rounded only once. Those of an integer average are
+// kept in a wider integer, so that they do not wrap around.
 
 namespace rondo::detail {
 
 bool needs_widening(const Work& work);
+/// No elements, of the type that partial results have.
+Buffer partial_element(const Work& work);
+Reducer partial_reducer(const Work& work);
 
 /// Bytes that are allocated when they are first needed, and never cleared.
 class Scratch {

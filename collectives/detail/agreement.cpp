@@ -45,12 +45,13 @@ std::vector<int> Agreement::gone() const {
 void Agreement::need_enough_without(const std::vector<int>& gone) const {
   const auto left = group_.size() - std::ssize(gone);
   if (!options_.needs_majority || 2 * left > group_.size()) return;
+  const Error* cause = engine_.router.lost(group_.members[gone.front()]);
   throw Error(
       Code::rank_lost,
       fmt::format("{} needs a majority, but without {} there {} only {} of {}; to go on all "
-                  "the same, turn off `needs_majority`",
+                  "the same, turn off `needs_majority`{}",
                   describe(), name_ranks(in_job(gone)), left == 1 ? "is" : "are", left,
-                  group_.size()),
+                  group_.size(), cause != nullptr ? fmt::format(" ({})", cause->what()) : ""),
       in_job(gone), operation_);
 }
 
@@ -103,7 +104,9 @@ Task<> Agreement::take_part(Report report) {
     if (is_gone(coordinator)) continue;
     report.own.gone = gone();
     need_enough_without(report.own.gone);
-    co_await (coordinator == group_.rank ? coordinate(report) : follow(coordinator, report));
+    const Task<> round =
+        coordinator == group_.rank ? coordinate(report) : follow(coordinator, report);
+    co_await round;
   }
   if (outcome_.decided != begun_ || std::ranges::binary_search(outcome_.latest.gone, group_.rank)) {
     throw Error(Code::rank_lost,

@@ -12,7 +12,8 @@ struct Buffer {
   std::byte* data = nullptr;
   std::size_t count = 0;
   std::uint32_t element_bytes = 1;
-  DataType type = DataType::bytes;
+  DataType type : 8 = DataType::bytes;
+  std::uint32_t definition : 24 = 0;  ///< See `definition_of`. Only a caller's own buffer has it.
 
   std::size_t size() const noexcept { return count * element_bytes; }
   MutableBytes bytes() const noexcept { return {data, size()}; }

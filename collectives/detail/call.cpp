@@ -36,6 +36,8 @@ const char* to_string(Algorithm algorithm) noexcept {
 
 namespace detail {
 
+std::string Request::describe() const { return to_text(Call::of(*this)); }
+
 std::uint64_t hash_of(Bytes bytes) noexcept {
   return stable_hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
@@ -52,10 +54,10 @@ Call Call::of(const Request& request) noexcept {
             counted.type,
             static_cast<std::uint8_t>(reduction ? static_cast<int>(*reduction) + 1 : 0),
             request.algorithm,
-            uneven,
-            request.root,
             is_users ? counted.size() : counted.count,
-            is_users && reduces(operation) ? counted.element_bytes : 0};
+            request.root,
+            uneven,
+            counted.definition};
   if (!request.lists) return call;
   if (operation == allgather || operation == reduce_scatter) {
     call.root = static_cast<std::int32_t>(hash_of(std::as_bytes(std::span(request.lists->bounds))));
@@ -90,7 +92,7 @@ std::string to_text(const Call& call) {
   } else if (operation != barrier && operation <= alltoall) {
     text += fmt::format(" of {} {}", std::uint64_t{call.count}, to_string(call.type));
   }
-  if (call.element_bytes != 0) text += fmt::format(" in elements of {}", +call.element_bytes);
+  if (call.definition != 0) text += " of " + describe_definition(call.definition);
   if (lists_counts) text += fmt::format(" in parts whose counts hash to {:08x}", hash);
   if (operation == subgroup) text += fmt::format(" in an order that hashes to {:08x}", hash);
   if (operation == allreduce && call.root != 0) text += fmt::format(" in {} buffers", call.root);

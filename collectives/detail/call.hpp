@@ -1,4 +1,5 @@
 #pragma once
+#include <rondo/collectives/detail/definition.hpp>
 #include <rondo/collectives/detail/request.hpp>
 
 #include <cstdint>
@@ -15,16 +16,16 @@ struct Call {
   }
   std::uint64_t bytes() const { return count * size_of(type); }
 
-  Operation operation = Operation::barrier;
-  DataType type = DataType::bytes;
-  std::uint8_t reduction = 0;  ///< One more than the built-in one, or 0.
-  Algorithm algorithm : 7 = Algorithm::automatic;
-  bool uneven : 1 = false;
-  /// Or else a hash of a list that all members have, or the number of buffers in an average.
-  std::int32_t root = 0;
+  Operation operation : 4 = Operation::barrier;
+  DataType type : 4 = DataType::bytes;
+  std::uint8_t reduction : 4 = 0;  ///< One more than the built-in one, or 0.
+  Algorithm algorithm : 4 = Algorithm::automatic;
   /// In bytes for a type of the user's. Zero where only pairs of members know their counts.
   std::uint64_t count : 48 = 0;
-  std::uint64_t element_bytes : 16 = 0;  ///< Of a type of the user's that is reduced.
+  /// Or else a hash of a list that all members have, or the number of buffers in an average.
+  std::int32_t root = 0;
+  std::uint8_t uneven = 0;
+  std::uint32_t definition : kDefinitionBits = 0;  ///< Of a type of the user's.
 };
 static_assert(sizeof(Call) == 16);
 

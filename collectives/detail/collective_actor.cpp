@@ -22,26 +22,12 @@ std::size_t best_chunk_bytes(bool in_memory) {
   return in_memory ? 64 * std::size_t{1024} : kLargestPayload;
 }
 
-/// Reduces the buffers into the first, reduces that among the ranks, and copies it to the others.
-Task<> allreduce_several(const Recipe& recipe, Team& ranks, Work work,
-                         std::span<const Buffer> buffers) {
-  std::vector<const std::byte*> inputs;
-  for (const Buffer& buffer : buffers) inputs.push_back(buffer.data);
-  const int terms =
-      work.reducer.built_in == Reduction::average ? static_cast<int>(inputs.size()) : 1;
-  // Floats are divided here already, or a float16 might overflow. Integers would lose a remainder.
-  const bool divides_now = work.input.type >= DataType::float32;
-  work.reducer({inputs, work.output.data, work.output.count, divides_now ? terms : 1});
-  if (!divides_now) work.divisor *= terms;
-  co_await run(recipe, ranks, work);
-  for (const Buffer& buffer : buffers) copy_into(buffer, work.output.data);
-}
-
 }  // namespace
 
-CollectiveActor::CollectiveActor(Engine& engine, Group described)
+CollectiveActor::CollectiveActor(Engine& engine, std::shared_ptr<const Group> described)
     : engine(engine),
-      group(std::move(described)),
+ shared_group(std::move(described)),
+ group(*shared_group),
       exchange(engine, group),
       post_office(engine, group, exchange),
       agreement(engine, group),
@@ -79,27 +65,27 @@ bool CollectiveActor::retire() noexcept {
 
 Task<> Request::start() {
   CollectiveActor::Owned self(this);
-  return actor->accept(std::move(self));
+  return lease->actor().accept(std::move(self));
 }
 
 Task<> CollectiveActor::accept(Owned request) {
   const std::uint32_t number = started_++;
-  if (busy_ || engine.loop.spend() || engine.tracer) [[unlikely]] {
-    return perform_in_turn(std::move(request), number);
+  const bool yields = !busy_ && engine.loop.spend();
+  if (busy_ || yields || engine.tracer) [[unlikely]] {
+    return perform_in_turn(std::move(request), number, yields);
   }
   busy_ = true;
   return perform_now(request, number);
 }
 
-Task<> CollectiveActor::perform_in_turn(Owned request, std::uint32_t number) {
+Task<> CollectiveActor::perform_in_turn(Owned request, std::uint32_t number, bool yields) {
   const Call call = Call::of(*request);
   const bool has_turn = !std::exchange(busy_, true);
   try {
-    if (has_turn) {
-      co_await Yield();
-    } else {
+    if (yields) co_await Yield();
+    if (!has_turn) {
       co_await callers_.wait(
-          [&] { return fmt::format("its turn, as collective {} of \"{}\"", number, group.name); });
+          [&] { return fmt::format("its turn, as collective {} of \"{}\"", number, group.name); }, Wait::Kind::quiet);
     }
   } catch (...) {
     abandon(number, call, has_turn);
@@ -113,7 +99,7 @@ Task<> CollectiveActor::perform_now(Owned& request, std::uint32_t number) {
     exchange.begin(number, Call::of(*request), timeout(request->timeout));
     ::new (&work_) Work(Work::check(*request, group.rank, group.size()));  // With no copy.
     const Recipe& recipe = choose(everyone_, work_, request->algorithm);
-    last_algorithm = recipe.algorithm;
+    request->lease->last_algorithm = recipe.algorithm;
     Step rest = request->lists && request->operation == Operation::allreduce
                     ? allreduce_several(recipe, everyone_, work_, request->lists->buffers)
                     : run(recipe, everyone_, work_);
@@ -146,7 +132,11 @@ void CollectiveActor::pass_turn() noexcept {
 
 void CollectiveActor::abandon(std::uint32_t number, const Call& call, bool has_turn) {
   const Error cause = to_error(std::current_exception());
-  const Error first = exchange.revoke(number, exchange.failure_of(number, call, cause));
+  const Error failure = exchange.failure_of(number, call, cause);
+  // Anything else is a fact about the call or about another member, whatever becomes of this rank.
+  const bool is_own = cause.code() == Code::cancelled || cause.code() == Code::failed ||
+                      cause.code() == Code::system || exchange.holds_back_revocation();
+  const Error first = is_own ? exchange.give_up(number, failure) : exchange.revoke(number, failure);
   if (has_turn) pass_turn();
   throw cause.code() == Code::cancelled && this_task_is_cancelled() ? cause : first;
 }

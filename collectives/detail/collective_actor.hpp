@@ -13,12 +13,12 @@ namespace rondo::detail {
 /// idle there is no hop and no allocation.
 class CollectiveActor {
  public:
-  CollectiveActor(Engine& engine, Group described);
+  CollectiveActor(Engine& engine, std::shared_ptr<const Group> described);
 
   // What a Communicator keeps to itself.
-  static CollectiveActor& of(const Communicator& handle) { return *handle.actor_; }
-  static Communicator handle_on(std::shared_ptr<CollectiveActor> actor) {
-    return Communicator(std::move(actor));
+  static CollectiveActor& of(const Communicator& handle) { return handle.lease_->actor(); }
+  static Communicator handle_on(std::shared_ptr<Lease> lease) {
+    return Communicator(std::move(lease));
   }
   /// One of the calls that make a group, with the timeout of `parent`.
   static Task<> perform(const Communicator& handle, const Communicator& parent, Operation operation,
@@ -39,11 +39,11 @@ class CollectiveActor {
   bool retire() noexcept;
 
   Engine& engine;
-  const Group group;
+  const std::shared_ptr<const Group> shared_group;
+  const Group& group;
   Exchange exchange;
   PostOffice post_office;
   Agreement agreement;
-  Algorithm last_algorithm = Algorithm::automatic;
   /// How many groups have been made of this one in each way, by a hash of the way.
   std::map<std::uint64_t, std::uint64_t> offspring;
 
@@ -53,7 +53,7 @@ class CollectiveActor {
 
   // Each gives an empty task if the call is done. If it fails or is cancelled, so does the group.
   Task<> accept(Owned request);
-  Task<> perform_in_turn(Owned request, std::uint32_t number);
+  Task<> perform_in_turn(Owned request, std::uint32_t number, bool yields);
   Task<> perform_now(Owned& request, std::uint32_t number);
   Task<> finish(Owned request, Step rest);
   void pass_turn() noexcept;

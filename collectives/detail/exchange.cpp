@@ -35,7 +35,7 @@ class Expected {
 }  // namespace
 
 Exchange::Exchange(Engine& engine, const Group& group)
-    : router_(engine.router), group_(group), lanes_(engine.size), watchdog_(engine, group, *this) {
+    : engine_(engine), router_(engine.router), group_(group), lanes_(engine.size), watchdog_(engine, group, *this) {
   // First, as a revocation that came early knows the first cause better than a death does.
   router_.attach_group(group.channel.id(), *this);
   for (const int member : router_.lost_in_order()) on_lost(member, *router_.lost(member));
@@ -122,6 +122,12 @@ void Exchange::before_waiting(int peer) {
   watchdog_.waiting(number_);
 }
 
+/// Quiet, as the watchdog's warning says more.
+auto Exchange::wait_on(int peer) {
+  const auto what = [this, peer] { return fmt::format("rank {} in {}", peer, describe_call()); };
+  return lane(peer).changed.wait(what, Wait::Kind::quiet);
+}
+
 bool Exchange::try_send(int peer, Bytes chunk) {
   if (revoked()) throw Error(*revocation_);
   Lane& out = lane(peer);
@@ -147,17 +153,16 @@ Task<> Exchange::wait_and_send(int peer, Bytes chunk) {
                          out.credits == 0 ? fmt::format("a free inbox on rank {}", peer)
                                           : router_.describe_writer(peer),
                          describe_call());
-    });
+    }, Wait::Kind::quiet);
   } while (!try_send(peer, chunk));
 }
 
 Task<> Exchange::wait_for(int peer, const Flag& flag, std::uint64_t value) {
-  WaitQueue& changed = lane(peer).changed;
-  FlagWatch watch(flag, value, changed);
+  FlagWatch watch(flag, value, lane(peer).changed);
   router_.watch(watch);
   do {
     if (!has_reached(flag, value)) before_waiting(peer);
-    co_await changed.wait([&] { return fmt::format("rank {} in {}", peer, describe_call()); });
+    co_await wait_on(peer);
   } while (!has_reached(flag, value));
 }
 
@@ -165,7 +170,7 @@ Task<Bytes> Exchange::receive(int peer, std::size_t bytes) {
   Lane& in = lane(peer);
   while (in.filled == 0 || revoked()) {
     before_waiting(peer);
-    co_await in.changed.wait([&] { return fmt::format("rank {} in {}", peer, describe_call()); });
+    co_await wait_on(peer);
   }
   const Frame& frame = in.inboxes[in.first].frame;
   if (frame.header.detail != number_ || frame.payload.size() != bytes) {
@@ -202,14 +207,13 @@ Task<> Exchange::receive_into(int peer, MutableBytes place) {
 Task<> Exchange::settle() {
   for (const int peer = left_; !heard_left_;) {
     before_waiting(peer);
-    co_await lane(peer).changed.wait(
-        [&] { return fmt::format("rank {} in {}", peer, describe_call()); });
+    co_await wait_on(peer);
   }
   for (; !unflushed_.empty(); unflushed_.pop_back()) {
     for (const int peer = unflushed_.back(); !router_.flushed(peer);) {
       before_waiting(peer);
       co_await router_.writers(peer).wait(
-          [&] { return fmt::format("{} in {}", router_.describe_writer(peer), describe_call()); });
+          [&] { return fmt::format("{} in {}", router_.describe_writer(peer), describe_call()); }, Wait::Kind::quiet);
     }
   }
   if (revoked()) throw Error(*revocation_);
@@ -243,27 +247,58 @@ void Exchange::mismatch(int peer, const std::string& theirs, const std::string& 
   throw revoke(number_, mismatch_of(number_, peer, theirs, own));
 }
 
+bool Exchange::revoke_here(std::uint32_t number, const Error& cause) {
+  if (revocation_ && order(number, revoked_from_) >= 0) return false;
+  revocation_ = cause;
+  revoked_from_ = number;
+  for (const int member : group_.members) {
+    if (lanes_[member]) lanes_[member]->changed.wake_all();
+  }
+  router_.wake_writers();
+  on_revoked();
+  if (!in_call_) end();
+  return true;
+}
+
 Error Exchange::revoke(std::uint32_t number, const Error& cause) {
-  if (!revocation_ || order(number, revoked_from_) < 0) {
-    revocation_ = cause;
-    revoked_from_ = number;
-    // Whoever waits for this member has a link to it, or will open one, and passes the word on.
-    for (const int member : group_.members) {
-      if (const auto notice = router_.linked(member) ? notice_for(member) : std::nullopt) {
-        router_.post(member, notice->header(), notice->payload);
-      }
-      if (lanes_[member]) lanes_[member]->changed.wake_all();
-    }
-    router_.wake_writers();
-    on_revoked();
-    if (!in_call_) end();
+  engine_.note_loss(cause);
+  if (revoke_here(number, cause) || delay_.armed()) announce(cause);
+  return *revocation_;
+}
+
+Error Exchange::give_up(std::uint32_t number, const Error& cause) {
+  if (!revoke_here(number, cause)) return *revocation_;
+  if (cause.code() == Code::revoked) engine_.unobserved->observe(cause);  // It was meant.
+  if (announced_ || engine_.failure()) {
+    announce(held_back_cause());
+  } else if (!delay_.armed()) {
+    delay_.start();
   }
   return *revocation_;
 }
 
+Error Exchange::held_back_cause() const {
+  if (!engine_.failure()) return *revocation_;
+  const Error loss = ending_of(engine_.id, engine_.failure_as_error());
+  return {loss.code(), loss.what(), loss.ranks(), revocation_->operation()};
+}
+
+/// Whoever waits for this member has a link to it, or will open one, and passes the word on.
+void Exchange::announce(const Error& cause) {
+  delay_.disarm();
+  announced_ = cause;
+  for (const int member : group_.members) {
+    if (const auto notice = router_.linked(member) ? notice_for(member) : std::nullopt) {
+      router_.post(member, notice->header(), notice->payload);
+    }
+  }
+}
+
 std::optional<Notice> Exchange::notice_for(int peer) const {
-  if (!revocation_ || !group_.has(peer)) return std::nullopt;
-  return Notice{FrameKind::revoke, revoked_from_, group_.channel.id(), encode_error(*revocation_)};
+  const bool is_due = announced_ || (revocation_ && router_.is_closing());
+  if (!is_due || !group_.has(peer)) return std::nullopt;
+  return Notice{FrameKind::revoke, revoked_from_, group_.channel.id(),
+                encode_error(announced_ ? *announced_ : held_back_cause())};
 }
 
 void Exchange::on_frame(int peer, const Frame& frame) {

@@ -1,6 +1,7 @@
 #pragma once
 #include <rondo/collectives/detail/call.hpp>
 #include <rondo/collectives/detail/group.hpp>
+#include <rondo/collectives/detail/revocation_delay.hpp>
 #include <rondo/collectives/detail/step.hpp>
 #include <rondo/collectives/detail/watchdog.hpp>
 
@@ -76,8 +77,12 @@ class Exchange final : private FrameSink, private Watchdog::Owner {
   /// Makes the call with this number, and all later ones, fail on every member. Gives the first
   /// cause.
   Error revoke(std::uint32_t number, const Error& cause);
-  /// The same from the call that is running, or else the next.
+  /// The same for a cause on this rank, which the others hear after a RevocationDelay.
+  Error give_up(std::uint32_t number, const Error& cause);
+  bool holds_back_revocation() const noexcept { return delay_.armed(); }
+  /// The same two from the call that is running, or else the next.
   void revoke_now(const Error& cause) { revoke(in_call_ ? number_ : number_ + 1, cause); }
+  void give_up_now(const Error& cause) { give_up(in_call_ ? number_ : number_ + 1, cause); }
   /// The first cause, once any call has been revoked.
   const Error* revocation() const noexcept { return revocation_ ? &*revocation_ : nullptr; }
   /// `cause` as the other members should hear it: with the call, and the ranks at fault.
@@ -107,8 +112,13 @@ class Exchange final : private FrameSink, private Watchdog::Owner {
   void wrote_to(int peer);
   void tell_right();
   bool revoked() const noexcept;
+  /// False if that changes nothing.
+  bool revoke_here(std::uint32_t number, const Error& cause);
+  Error held_back_cause() const;
+  void announce(const Error& cause);
   /// To be called before each wait for `peer`. Throws if there is no point in it.
   void before_waiting(int peer);
+  auto wait_on(int peer);
   void compare(int peer, std::uint32_t number, const Call& call);
   Error mismatch_of(std::uint32_t number, int peer, const std::string& theirs,
                     const std::string& own) const;
@@ -124,6 +134,7 @@ class Exchange final : private FrameSink, private Watchdog::Owner {
     revoke(number_, {error.code(), error.what(), error.ranks(), name_of(call_.operation)});
   }
 
+  Engine& engine_;
   Router& router_;
   const Group& group_;
   std::vector<std::unique_ptr<Lane>> lanes_;  // By the job's ranks, made on first use.
@@ -142,7 +153,9 @@ class Exchange final : private FrameSink, private Watchdog::Owner {
 
   std::optional<Error> death_;  // Of the first member that died.
   std::optional<Error> revocation_;
+  std::optional<Error> announced_;  // What the other members are told of it.
   std::uint32_t revoked_from_ = 0;
+  RevocationDelay delay_{engine_, [this] { announce(held_back_cause()); }};
   Watchdog watchdog_;
 };
 

@@ -18,6 +18,13 @@ namespace {
 class Groups {
  public:
   explicit Groups(Engine& engine) : engine_(engine) {}
+  Groups(const Groups&) = delete;
+  Groups& operator=(const Groups&) = delete;
+  ~Groups() {
+    for (const Entry& entry : entries_) {
+      if (const std::shared_ptr<Lease> lease = entry.lease.lock()) lease->live_actor = nullptr;
+    }
+  }
 
   Communicator add(Channel channel, std::string name, std::vector<int> members,
                    std::shared_ptr<const Topology> topology) {
@@ -30,8 +37,8 @@ class Groups {
       if (!group.topology->consecutive)
         group.ring.insert(group.ring.end(), node.begin(), node.end());
     }
-    auto actor = std::make_unique<CollectiveActor>(engine_, std::move(group));
-    std::shared_ptr<CollectiveActor> lease(actor.get(), [](CollectiveActor*) {});
+    auto actor = std::make_unique<CollectiveActor>(engine_, std::make_shared<const Group>(std::move(group)));
+    auto lease = std::make_shared<Lease>(Lease{actor->shared_group, &engine_.loop, actor.get()});
     entries_.push_back({std::move(actor), lease});
     return CollectiveActor::handle_on(std::move(lease));
   }
@@ -41,7 +48,7 @@ class Groups {
  private:
   struct Entry {
     std::unique_ptr<CollectiveActor> actor;
-    std::weak_ptr<CollectiveActor> lease;
+    std::weak_ptr<Lease> lease;
   };
   Engine& engine_;
   std::list<Entry> entries_;
@@ -149,6 +156,7 @@ Task<Communicator> shrink_group(Communicator parent, AgreementOptions options) {
                              fmt::format("rank {} is shrinking \"{}\"", group.self(), group.name),
                              {group.self()},
                              "shrink"});
+  actor.engine.unobserved->observe(*actor.exchange.revocation());
   const Decision decision = co_await actor.agreement.reach(true, 0, options);
   // Only now, as a shrink that met an `agree` must not count on the members that made it.
   Channel channel = next_channel(actor, 0);
@@ -164,6 +172,14 @@ Task<Communicator> shrink_group(Communicator parent, AgreementOptions options) {
 }
 
 }  // namespace
+
+void Lease::throw_foreign() const {
+  throw Error(Code::invalid_argument,
+              fmt::format("this communicator, \"{}\" of rank {}, belongs to a rank that has ended, or "
+                          "to another than the one that uses it",
+                          group->name, group->self()));
+}
+
 }  // namespace detail
 
 Task<Communicator> Communicator::world(Rank& rank) {

@@ -179,17 +179,6 @@ void fold_elements(const Fold& fold, void* /*user*/) {
   }
 }
 
-template <class T>
-void average_integers(const Fold& fold, void* /*user*/) {
-  using Wide = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
-  fold_elements<Reduction::sum, std::make_unsigned_t<T>>(fold, nullptr);
-  for (std::size_t at = 0; fold.divisor != 1 && at < fold.count * sizeof(T); at += sizeof(T)) {
-    const auto mean = static_cast<T>(read<T>(fold.output + at) / static_cast<Wide>(fold.divisor));
-    write(mean, fold.output + at);
-    if (fold.copy != nullptr) write(mean, fold.copy + at);
-  }
-}
-
 template <Reduction kHow, std::size_t kElementBytes>
 void fold_bits(const Fold& fold, void* /*user*/) {
   Fold bytes = fold;
@@ -205,7 +194,7 @@ Kernel integer_kernel(Reduction reduction) {
     case Reduction::product: return fold_elements<Reduction::product, std::make_unsigned_t<T>>;
     case Reduction::min: return fold_elements<Reduction::min, T>;
     case Reduction::max: return fold_elements<Reduction::max, T>;
-    case Reduction::average: return average_integers<T>;
+    case Reduction::average: return integer_average(data_type_of<T>())->kernel;
     case Reduction::bit_and: return fold_bits<Reduction::bit_and, sizeof(T)>;
     case Reduction::bit_or: return fold_bits<Reduction::bit_or, sizeof(T)>;
     case Reduction::bit_xor: return fold_bits<Reduction::bit_xor, sizeof(T)>;
@@ -323,12 +312,18 @@ Kernel kernel_for(DataType type, Reduction reduction) {
   return HWY_DYNAMIC_DISPATCH(pick_kernel)(type, reduction);
 }
 
-void widen(const Buffer& halves, std::byte* floats) {
-  HWY_DYNAMIC_DISPATCH(widen_any)(halves, floats);
+void widen(const Buffer& elements, std::byte* partials) {
+  if (const IntegerAverage* integers = integer_average(elements.type)) {
+    return integers->widen(elements.data, partials, elements.count);
+  }
+  HWY_DYNAMIC_DISPATCH(widen_any)(elements, partials);
 }
 
-void narrow(const std::byte* floats, const Buffer& halves) {
-  HWY_DYNAMIC_DISPATCH(narrow_any)(floats, halves);
+void narrow(const std::byte* partials, const Buffer& elements) {
+  if (const IntegerAverage* integers = integer_average(elements.type)) {
+    return integers->narrow(partials, elements.data, elements.count);
+  }
+  HWY_DYNAMIC_DISPATCH(narrow_any)(partials, elements);
 }
 
 }  // namespace rondo::detail

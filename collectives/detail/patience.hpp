@@ -1,11 +1,10 @@
 #pragma once
 #include <rondo/runtime/detail/engine.hpp>
-#include <rondo/runtime/detail/log.hpp>
 
 namespace rondo::detail {
 
-/// Keeps a wait for known ranks from being silent or endless. It wakes the queue when the warning
-/// is due and when the timeout is, and the waiter then calls `check`.
+/// Keeps a wait for known ranks from being endless. It wakes the queue when the timeout is due, and
+/// the waiter then calls `check`.
 class Patience final : private Timer {
  public:
   /// With `grace`, a rank that knows more of the cause times out first.
@@ -15,33 +14,30 @@ class Patience final : private Timer {
   /// The wait has come a step further.
   void renew() noexcept {
     disarm();
-    waited_ = {};
+    is_over_ = false;
   }
 
   /// To be called before each wait. `what()` completes "waits for ...", and `who()` gives the ranks
   /// that are late.
   template <class What, class Who>
   void check(What what, Who who, const char* operation) {
-    if (armed() || waited_ == forever) return;
-    if (waited_ >= timeout_) {
+    if (is_over_) {
       throw Error(Code::timeout, "timed out after " + to_text(timeout_) + ", waiting for " + what(),
                   who(), operation);
     }
-    if (waited_ > Duration()) {
-      log(Level::warning, [&] { return "has waited " + to_text(waited_) + " for " + what(); });
-    }
-    const Duration next = waited_ > Duration() ? timeout_ : std::min(timeout_, Limits::kWarnAfter);
-    if (next != forever) arm_in(later(next - waited_, next == timeout_ ? grace_ : Duration()));
-    waited_ = next;
+    if (!armed()) arm_in(later(timeout_, grace_));
   }
 
  private:
-  void fire() override { queue_.wake_all(); }
+  void fire() override {
+    is_over_ = true;
+    queue_.wake_all();
+  }
 
   WaitQueue& queue_;
   Duration timeout_;
   Duration grace_;
-  Duration waited_{};  // When the timer next fires.
+  bool is_over_ = false;
 };
 
 }  // namespace rondo::detail

@@ -1,12 +1,15 @@
 #include <rondo/collectives/detail/patience.hpp>
 #include <rondo/collectives/detail/post_office.hpp>
+#include <rondo/runtime/result.hpp>
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 // In a letter or an offer, `detail` is the tag, `a` has the type in its top byte and the size below
-// it, and `b` is the offer's number, as it is in a pull and a piece. In a credit, `a` is the room.
+// it, and `b` has the type's definition at its top and the offer's number below it. In a pull and a
+// piece, `b` is that number. In a credit, `a` is the room.
 
 namespace rondo::detail {
 namespace {
@@ -14,14 +17,24 @@ namespace {
 /// What a letter takes up beside its body.
 constexpr std::size_t kEnvelopeBytes = 128;
 constexpr unsigned kTypeShift = 56;
+constexpr unsigned kDefinitionShift = 64 - kDefinitionBits;
+
+constexpr std::uint64_t below(unsigned shift, std::uint64_t word) {
+  return word & ((std::uint64_t{1} << shift) - 1);
+}
 
 std::size_t room_for_each(int senders) {
   constexpr std::size_t kKiB = 1024;
   return std::clamp(8 * kKiB * kKiB / senders, 2 * kKiB, 256 * kKiB);
 }
 
-std::string describe_elements(std::uint64_t bytes, DataType type) {
-  return fmt::format("{} {}", bytes / size_of(type), to_string(type));
+std::string describe_elements(std::uint64_t bytes, DataType type, std::uint32_t definition) {
+  return fmt::format("{} {}{}", bytes / size_of(type), to_string(type),
+                     definition != 0 ? " of " + describe_definition(definition) : "");
+}
+
+bool overlap(const Buffer& a, const Buffer& b) {
+  return std::less()(a.data, b.data + b.size()) && std::less()(b.data, a.data + a.size());
 }
 
 }  // namespace
@@ -41,22 +54,24 @@ struct PostOffice::Receiving : Listed<> {
   Receiving(const Buffer& place, int peer, int tag) : place(place), peer(peer), tag(tag) {}
 
   bool wants(const Envelope& candidate) const {
-    return candidate.tag == tag && (peer == any_rank || peer == candidate.source);
+    return candidate.tag == tag && (peer == any_rank || peer == candidate.source) &&
+           !fiber.cancelled();
   }
-  bool is_whole() const { return envelope && filled == envelope->bytes; }
+  /// The rank that it waits for.
+  int source() const { return message ? (*message)->envelope.source : peer; }
 
   Buffer place;
   int peer;
   int tag;
-  std::optional<Envelope> envelope;
-  std::size_t filled = 0;
+  const Fiber& fiber = *Loop::current().fiber();
+  std::optional<Messages::iterator> message;
   WaitQueue changed;
 };
 
 PostOffice::PostOffice(Engine& engine, const Group& group, Exchange& exchange)
     : engine_(engine), group_(group), exchange_(exchange), room_(room_for_each(group.size())) {
   exchange.on_revoked = [this] {
-    unclaimed_.clear();
+    discard_unclaimed();
     wake_everyone();
   };
   engine.router.attach_group(group.channel.id(Channel::Use::letters), *this);
@@ -89,24 +104,38 @@ std::string PostOffice::describe(const char* what, int peer, int tag) const {
 
 void PostOffice::throw_if_hopeless(int peer) const {
   if (const Error* cause = exchange_.revocation()) throw Error(*cause);
+  if (const Error* gone = engine_.router.lost(peer)) throw Error(*gone);
+}
+
+void PostOffice::throw_if_hopeless(const Receiving& receiving) {
+  if (const Error* cause = exchange_.revocation()) throw Error(*cause);
   const Router& router = engine_.router;
-  if (peer != any_rank) {
-    if (const Error* gone = router.lost(peer)) throw Error(*gone);
+  const auto fail_over = [&](int member) {
+    const Error& gone = *router.lost(member);
+    const Error error(gone.code(), gone.what(), gone.ranks(), "receive");
+    known_losses_.insert(member);
+    // Nothing is lost with a receive whose message was never sent, so it need not be waited for.
+    if (error.code() == Code::rank_finished) engine_.unobserved->observe(error);
+    throw error;
+  };
+  if (const int source = receiving.source(); source != any_rank) {
+    if (router.lost(source) != nullptr) fail_over(source);
     return;
   }
   // The one that died may be the one that was to send.
   int others = group_.size() - 1;
   for (const int member : router.lost_in_order()) {
-    const Error& gone = *router.lost(member);
-    if (group_.has(member) && (--others == 0 || gone.code() != Code::rank_finished))
-      throw Error(gone);
+    if (!group_.has(member)) continue;
+    const bool is_news =
+        router.lost(member)->code() != Code::rank_finished && !known_losses_.contains(member);
+    if (--others == 0 || is_news) fail_over(member);
   }
 }
 
 void PostOffice::abandon(const std::string& what) {
   const Error cause = to_error(std::current_exception());
   if (cause.code() == Code::cancelled) {
-    exchange_.revoke_now({Code::revoked,
+    exchange_.give_up_now({Code::revoked,
                           fmt::format("{} was cancelled on rank {}", what, engine_.id),
                           {engine_.id},
                           "send"});
@@ -128,28 +157,12 @@ Task<> PostOffice::wait_to_send(Sending& sending, WaitQueue& queue, Ready ready)
 
 Task<> PostOffice::send(Buffer values, int to, int tag, Duration timeout) {
   const int peer = job_rank(to, "send");
-  throw_if_hopeless(peer);
+  throw_if_cancelled();
   Sending sending(peer, tag, timeout);
   FrameHeader opening = header(
-      FrameKind::letter, values.size() | static_cast<std::uint64_t>(values.type) << kTypeShift);
+      FrameKind::letter, values.size() | static_cast<std::uint64_t>(values.type) << kTypeShift,
+      std::uint64_t{values.definition} << kDefinitionShift);
   opening.detail = tag;
-  Account& account = accounts_[peer];
-  const std::size_t cost = values.size() + kEnvelopeBytes;
-  if (values.size() <= room_ / 4 && account.lent + cost <= room_) {
-    account.lent += cost;
-    post(peer, opening, values.bytes());
-  } else {
-    opening.kind = FrameKind::offer;
-    opening.b = sending.offer = ++offers_;
-    sendings_.push_back(sending);
-    post(peer, opening);
-    try {
-      co_await send_in_pieces(sending, values);
-    } catch (...) {
-      abandon(describe("a send to", peer, tag));
-      throw;
-    }
-  }
   // The caller may go on to compute, and the message must arrive all the same.
   const auto flushed = [&] {
     // A fabric may tell of the receiver's goodbye before it tells that the message was taken.
@@ -157,8 +170,40 @@ Task<> PostOffice::send(Buffer values, int to, int tag, Duration timeout) {
     if (gone != nullptr && gone->code() != Code::rank_finished) throw Error(*gone);
     return peer == engine_.id || engine_.router.flushed(peer);
   };
-  if (!flushed()) co_await wait_to_send(sending, engine_.router.writers(peer), flushed);
-  if (engine_.loop.spend()) co_await Yield();
+  try {
+    throw_if_hopeless(peer);
+    engine_.router.tally(peer).count_sent(nullptr);
+    Account& account = accounts_[peer];
+    const std::size_t cost = values.size() + kEnvelopeBytes;
+    if (values.size() <= room_ / 4 && account.lent + cost <= room_) {
+      account.lent += cost;
+      post(peer, opening, values.bytes());
+    } else {
+      co_await offer(sending, opening, values);
+    }
+    if (!flushed()) co_await wait_to_send(sending, engine_.router.writers(peer), flushed);
+  } catch (const Error& error) {
+    if (error.code() == Code::rank_finished) {
+      engine_.unobserved->observe(UnobservedErrors::Cause::end_of(peer));
+    }
+    throw;
+  }
+  if (engine_.loop.spend()) co_await Yield(Wait::OnCancel::stay);
+}
+
+Task<> PostOffice::offer(Sending& sending, FrameHeader opening, const Buffer& values) {
+  sending.offer = 1 + below(kDefinitionShift - 1, offers_++);
+  opening.kind = FrameKind::offer;
+  opening.b |= sending.offer;
+  sendings_.push_back(sending);
+  post(sending.peer, opening);
+  try {
+    co_await send_in_pieces(sending, values);
+  } catch (...) {
+    engine_.router.tally(sending.peer).take_back(1);
+    abandon(describe("a send to", sending.peer, sending.tag));
+    throw;
+  }
 }
 
 Task<> PostOffice::send_in_pieces(Sending& sending, const Buffer& values) {
@@ -178,89 +223,170 @@ Task<> PostOffice::send_in_pieces(Sending& sending, const Buffer& values) {
 
 Task<Received> PostOffice::receive(Buffer place, int from, int tag, Duration timeout) {
   Receiving receiving(place, from == any_rank ? any_rank : job_rank(from, "receive"), tag);
+  throw_if_cancelled();
   if (const Error* cause = exchange_.revocation()) throw Error(*cause);
   const auto waiting = std::ranges::find_if(
-      unclaimed_, [&](const Unclaimed& message) { return receiving.wants(message.envelope); });
-  if (waiting != unclaimed_.end()) {
-    const Unclaimed message = std::move(*waiting);
-    unclaimed_.erase(waiting);
-    match(receiving, message.envelope, message.body);
-  } else {
-    unmatched_.push_back(receiving);
-    if (from == any_rank) engine_.router.watch(group_.members);
-    if (from != any_rank && receiving.peer != engine_.id) engine_.router.open(receiving.peer);
-  }
-
-  const auto what = [&] { return describe("a message from", receiving.peer, tag); };
+      unclaimed_, [&](const Message& message) { return receiving.wants(message.envelope); });
+  const auto what = [&] { return describe("a message from", receiving.source(), tag); };
   const auto who = [&] {
-    return std::vector<int>(receiving.peer == any_rank ? 0 : 1, receiving.peer);
+    return std::vector<int>(receiving.source() == any_rank ? 0 : 1, receiving.source());
   };
   Patience patience(timeout, receiving.changed);
   try {
-    for (std::size_t seen = 0; !receiving.is_whole();) {
-      throw_if_hopeless(receiving.peer);
-      if (std::exchange(seen, receiving.filled) != receiving.filled) patience.renew();
+    if (waiting != unclaimed_.end()) {
+      claim(receiving, waiting);
+    } else {
+      unmatched_.push_back(receiving);
+      if (from == any_rank) engine_.router.watch(group_.members);
+      if (from != any_rank && receiving.peer != engine_.id) engine_.router.open(receiving.peer);
+    }
+    for (std::size_t seen = 0; !receiving.message || !(*receiving.message)->is_whole();) {
+      throw_if_hopeless(receiving);
+      const std::size_t filled = receiving.message ? (*receiving.message)->filled : 0;
+      if (std::exchange(seen, filled) != filled) patience.renew();
       patience.check(what, who, "receive");
-      co_await receiving.changed.wait(what);
+      co_await receiving.changed.wait(what, receiving.message ? Wait::Kind::work : Wait::Kind::input);
+      throw_if_cancelled();  // It may have been, after it was woken.
     }
   } catch (...) {
-    if (receiving.envelope) abandon(describe("a receive from", receiving.peer, tag));
+    if (receiving.message) release(receiving);
     throw;
   }
-  co_return Received{group_.rank_of[receiving.peer], receiving.filled / place.element_bytes};
+  co_return conclude(receiving);
+}
+
+PostOffice::Receiving* PostOffice::first_wanting(const Envelope& envelope) const {
+  for (Receiving& receiving : unmatched_) {
+    if (receiving.wants(envelope)) return &receiving;
+  }
+  return nullptr;
 }
 
 void PostOffice::arrive(const Envelope& envelope, Bytes body) {
+  const auto message = unclaimed_.insert(unclaimed_.end(), {envelope, ++arrivals_});
   // Its own receive may have failed already, and the next must not take it.
-  if (exchange_.revocation() != nullptr) return;
-  for (Receiving& receiving : unmatched_) {
-    if (receiving.wants(envelope)) return match(receiving, envelope, body);
-  }
-  unclaimed_.push_back({envelope, {body.begin(), body.end()}});
+  if (exchange_.revocation() != nullptr) return discard_unclaimed();
+  Receiving* receiving = first_wanting(envelope);
+  if (receiving != nullptr && !claim(*receiving, message)) return;
+  if (envelope.offer != 0) return;
+  if (receiving == nullptr) keep(*message);
+  copy_bytes(body.data(), message->data, body.size());
+  message->filled = body.size();
 }
 
-void PostOffice::match(Receiving& receiving, const Envelope& envelope, Bytes body) {
-  const int peer = receiving.peer = envelope.source;
+bool PostOffice::claim(Receiving& receiving, Messages::iterator message) {
+  const Envelope envelope = message->envelope;
+  const int peer = envelope.source;
   const Buffer& place = receiving.place;
   receiving.unlink();
   receiving.changed.wake_all();
-  if (envelope.bytes != 0 && (envelope.type != place.type || envelope.bytes > place.size() ||
-                              envelope.bytes % place.element_bytes != 0)) {
+  if (envelope.bytes != 0 &&
+      (envelope.type != place.type || envelope.definition != place.definition ||
+       envelope.bytes > place.size() || envelope.bytes % place.element_bytes != 0)) {
     exchange_.revoke_now(
         {Code::mismatch,
          fmt::format(
              "a message with tag {} in \"{}\" does not match\n  rank {}  sends {}\n  rank {}  "
              "has room for {}",
-             envelope.tag, group_.name, peer, describe_elements(envelope.bytes, envelope.type),
-             engine_.id, describe_elements(place.size(), place.type)),
+             envelope.tag, group_.name, peer,
+             describe_elements(envelope.bytes, envelope.type, envelope.definition), engine_.id,
+             describe_elements(place.size(), place.type, place.definition)),
          {std::min(peer, engine_.id), std::max(peer, engine_.id)},
          "receive"});
-    return;
+    return false;
   }
-  receiving.envelope = envelope;
-  if (envelope.offer != 0) {
-    arriving_.push_back(receiving);
-    return post(peer, header(FrameKind::pull, 0, envelope.offer));
+  // Receives that race, as in `when_any`, may share a buffer. Then only the winner writes to it.
+  bool is_shared = false;
+  for (Message& rival : claimed_) {
+    if (!overlap(rival.claimant->place, place)) continue;
+    is_shared = true;
+    keep(rival);
   }
-  copy_bytes(body.data(), place.data, body.size());
-  receiving.filled = body.size();
-  Account& account = accounts_[peer];
-  account.owed += body.size() + kEnvelopeBytes;
-  if (account.owed < room_ / 4) return;
-  account.held -= account.owed;
-  post(peer, header(FrameKind::letter_credit, std::exchange(account.owed, 0)));
+  const bool is_new = message->data == nullptr;
+  if (is_new && is_shared) keep(*message);
+  if (is_new && !is_shared) message->data = place.data;
+  claimed_.splice(claimed_.end(), unclaimed_, message);
+  message->claimant = &receiving;
+  receiving.message = message;
+  if (envelope.offer != 0 && !std::exchange(message->is_pulled, true)) {
+    post(peer, header(FrameKind::pull, 0, envelope.offer));
+  }
+  return true;
 }
 
-/// A piece for no receive belongs to one that was cancelled.
-void PostOffice::take_piece(int peer, std::uint64_t offer, Bytes piece) {
-  for (Receiving& receiving : arriving_) {
-    if (receiving.peer != peer || receiving.envelope->offer != offer) continue;
-    if (piece.size() > receiving.envelope->bytes - receiving.filled) {
-      throw Error(Code::protocol, "it sent more than it had offered");
+void PostOffice::keep(Message& message) {
+  if (message.kept.size() == message.envelope.bytes) return;
+  message.kept.resize(message.envelope.bytes);
+  copy_bytes(message.data, message.kept.data(), message.filled);
+  message.data = message.kept.data();
+}
+
+Received PostOffice::conclude(Receiving& receiving) {
+  const Message& message = **receiving.message;
+  const Envelope envelope = message.envelope;
+  copy_bytes(message.data, receiving.place.data, message.filled);
+  claimed_.erase(*receiving.message);
+  engine_.router.tally(envelope.source).count_taken();
+  if (envelope.offer == 0) {
+    Account& account = accounts_[envelope.source];
+    account.owed += envelope.bytes + kEnvelopeBytes;
+    if (account.owed >= room_ / 4) {
+      account.held -= account.owed;
+      post(envelope.source, header(FrameKind::letter_credit, std::exchange(account.owed, 0)));
     }
-    copy_bytes(piece.data(), receiving.place.data + receiving.filled, piece.size());
-    receiving.filled += piece.size();
-    return receiving.changed.wake_all();
+  }
+  return {group_.rank_of[envelope.source], envelope.bytes / receiving.place.element_bytes};
+}
+
+void PostOffice::release(Receiving& receiving) {
+  // Later messages of this source and tag go back with it, or they would overtake it.
+  const Envelope envelope = (*receiving.message)->envelope;
+  const std::uint64_t order = (*receiving.message)->order;
+  Messages released;
+  for (auto next = claimed_.begin(); next != claimed_.end();) {
+    const auto message = next++;
+    if (message->order >= order && message->envelope.source == envelope.source &&
+        message->envelope.tag == envelope.tag) {
+      released.splice(released.end(), claimed_, message);
+    }
+  }
+  released.sort();
+  for (Message& message : std::views::reverse(released)) {
+    Receiving& claimant = *std::exchange(message.claimant, nullptr);
+    claimant.message.reset();
+    if (&claimant != &receiving) unmatched_.push_front(claimant);
+  }
+  const bool has_future = engine_.router.lost(envelope.source) == nullptr;
+  released.remove_if([&](const Message& message) { return !has_future && !message.is_whole(); });
+  if (exchange_.revocation() == nullptr) std::ranges::for_each(released, keep);
+  unclaimed_.merge(released);
+  if (exchange_.revocation() != nullptr) return discard_unclaimed();
+  for (auto next = unclaimed_.begin(); next != unclaimed_.end();) {
+    const auto message = next++;
+    Receiving* wanting = first_wanting(message->envelope);
+    if (wanting != nullptr && !claim(*wanting, message)) return;
+  }
+}
+
+/// The revocation is the report of their loss.
+void PostOffice::discard_unclaimed() {
+  for (const Message& message : unclaimed_) engine_.router.tally(message.envelope.source).count_taken();
+  unclaimed_.clear();
+}
+
+/// A piece for no message belongs to one that was discarded.
+void PostOffice::take_piece(int peer, std::uint64_t offer, Bytes piece) {
+  for (Messages* messages : {&claimed_, &unclaimed_}) {
+    for (Message& message : *messages) {
+      if (message.envelope.source != peer || message.envelope.offer != offer) continue;
+      if (!message.is_pulled || piece.size() > message.envelope.bytes - message.filled) {
+        throw Error(Code::protocol, "it sent more than was asked for");
+      }
+      copy_bytes(piece.data(), message.data + message.filled, piece.size());
+      message.filled += piece.size();
+      if (message.claimant != nullptr) message.claimant->changed.wake_all();
+      return;
+    }
   }
 }
 
@@ -269,7 +395,7 @@ void PostOffice::on_frame(int peer, const Frame& frame) {
   if (!group_.has(peer)) throw Error(Code::protocol, "it wrote to a group that it is not in");
   Envelope envelope{peer, static_cast<int>(header.detail),
                     static_cast<DataType>(header.a >> kTypeShift),
-                    header.a & ((std::uint64_t{1} << kTypeShift) - 1), header.b};
+static_cast<std::uint32_t>(header.b >> kDefinitionShift), below(kTypeShift, header.a), below(kDefinitionShift, header.b)};
   switch (header.kind) {
     case FrameKind::letter:
       accounts_[peer].held += frame.payload.size() + kEnvelopeBytes;
@@ -278,7 +404,7 @@ void PostOffice::on_frame(int peer, const Frame& frame) {
       envelope.offer = 0;
       [[fallthrough]];
     case FrameKind::offer:
-      if (envelope.type > DataType::boolean || (header.kind == FrameKind::offer && header.b == 0)) {
+      if (envelope.type > DataType::boolean || (header.kind == FrameKind::offer && envelope.offer == 0)) {
         throw Error(Code::protocol, "it sent a malformed message");
       }
       return arrive(envelope, frame.payload);
@@ -298,13 +424,17 @@ void PostOffice::on_frame(int peer, const Frame& frame) {
 }
 
 void PostOffice::on_lost(int peer, const Error& /*cause*/) {
-  if (group_.has(peer)) wake_everyone();
+  if (!group_.has(peer)) return;
+  unclaimed_.remove_if([&](const Message& message) {
+    return message.envelope.source == peer && !message.is_whole();
+  });
+  wake_everyone();
 }
 
 void PostOffice::wake_everyone() noexcept {
   for (Sending& sending : sendings_) sending.changed.wake_all();
   for (Receiving& receiving : unmatched_) receiving.changed.wake_all();
-  for (Receiving& receiving : arriving_) receiving.changed.wake_all();
+  for (Message& message : claimed_) message.claimant->changed.wake_all();
 }
 
 }  // namespace rondo::detail

@@ -24,9 +24,22 @@ using Kernel = void (*)(const Fold& fold, void* user);
 
 /// Null if the type has no such reduction. Half types are reduced in float32, and rounded once.
 Kernel kernel_for(DataType type, Reduction reduction);
-/// Between a half type and float32.
-void widen(const Buffer& halves, std::byte* floats);
-void narrow(const std::byte* floats, const Buffer& halves);
+/// Between elements and their partial results: float32 for a half type, and for an integer its sum.
+void widen(const Buffer& elements, std::byte* partials);
+void narrow(const std::byte* partials, const Buffer& elements);
+
+/// How one type of integer is averaged.
+struct IntegerAverage {
+  using Convert = void (*)(const std::byte* from, std::byte* to, std::size_t count);
+
+  Kernel kernel;  ///< For all terms at once.
+  Buffer sum;     ///< Only its type counts, which holds any sum.
+  Kernel sum_kernel;
+  Convert widen;
+  Convert narrow;
+};
+/// Null for any other type.
+const IntegerAverage* integer_average(DataType type) noexcept;
 
 struct Reducer {
   Kernel kernel = nullptr;

@@ -33,14 +33,33 @@ constexpr bool reduces(Operation operation) {
 }
 
 class CollectiveActor;
+struct Group;
+
+/// What the handles on one group share. It may outlive the rank.
+struct Lease {
+  /// Throws `Code::invalid_argument` unless the caller is a task of the group's own rank.
+  CollectiveActor& actor() const {
+    if (current_pool != loop || live_actor == nullptr) [[unlikely]] {
+      throw_foreign();
+    }
+    return *live_actor;
+  }
+  [[noreturn]] void throw_foreign() const;
+
+  std::shared_ptr<const Group> group;
+  const Pool* loop;
+  CollectiveActor* live_actor;  ///< Null once the rank has ended.
+  Algorithm last_algorithm = Algorithm::automatic;
+};
 
 /// A collective call as its caller made it, not yet checked. It is the task that the caller awaits,
 /// so one that never has to wait needs no coroutine.
 struct Request final : Deferred, Pooled {
-  Request(const std::shared_ptr<CollectiveActor>& actor, Operation operation, const Buffer& input,
+  Request(const std::shared_ptr<Lease>& lease, Operation operation, const Buffer& input,
           const Buffer& output, int root) noexcept
-      : actor(actor), operation(operation), root(root), input(input), output(output) {}
+      : lease(lease), operation(operation), root(root), input(input), output(output) {}
   Task<> start() override;
+  std::string describe() const override;
 
   struct Lists {
     /// Where each member's part starts, and the last one ends.
@@ -49,7 +68,7 @@ struct Request final : Deferred, Pooled {
     std::vector<Buffer> buffers;             ///< For an allreduce of several.
   };
 
-  std::shared_ptr<CollectiveActor> actor;
+  std::shared_ptr<Lease> lease;
   Operation operation;
   Algorithm algorithm = Algorithm::automatic;
   int root;

@@ -5,7 +5,7 @@ namespace rondo::detail {
 
 /// Work that is done as soon as it is asked for, unless it has to wait. Only then does it cost a
 /// coroutine. Await it at once.
-class [[nodiscard]] Step {
+class [[nodiscard]] Step : public Awaitable {
  public:
   Step() = default;
   Step(Task<> rest) noexcept : rest_(std::move(rest)) {}
@@ -20,7 +20,8 @@ class [[nodiscard]] Step {
   }
 
   bool await_ready() const { return !rest_ || rest_.operator co_await().await_ready(); }
-  void await_suspend(std::coroutine_handle<> parent) const noexcept {
+  template <class Promise>
+  void await_suspend(std::coroutine_handle<Promise> parent) const noexcept {
     rest_.operator co_await().await_suspend(parent);
   }
   void await_resume() const { rest_.operator co_await().await_resume(); }

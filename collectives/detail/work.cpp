@@ -21,6 +21,12 @@ void check_pair(const Buffer& input, const Buffer& output, const std::byte* allo
            input.element_bytes, to_string(input.type), output.element_bytes,
            to_string(output.type));
   }
+  if (input.definition != output.definition) {
+    const auto name = [](const Buffer& buffer) {
+      return buffer.definition != 0 ? describe_definition(buffer.definition) : "bytes";
+    };
+    refuse("the input is of {}, but the output is of {}", name(input), name(output));
+  }
   if (output.data != allowed && std::less()(input.data, output.data + output.size()) &&
       std::less()(output.data, input.data + input.size())) {
     refuse("the input and the output overlap");

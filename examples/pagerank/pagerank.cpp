@@ -69,10 +69,12 @@ graph::Input input_of(const Job& job, const rondo::Communicator& world) {
   if (job.file.empty()) {
     const graph::RmatOptions made_up;
     input.set_num_nodes(NodeId{1} << made_up.scale);
-    input.add(graph::rmat(made_up, world.rank(), world.size()));
+    graph::EdgeBatch edges = graph::rmat(made_up, world.rank(), world.size());
+    input.add(rondo::moved(edges));
   } else {
     // Weights and any other columns play no part here.
-    input.add_files(graph::EdgeFiles{.paths = {job.file}, .feature_columns = graph::Columns()});
+    const graph::EdgeFiles files{.paths = {job.file}, .feature_columns = graph::Columns()};
+    input.add_files(files);
   }
   return input;
 }

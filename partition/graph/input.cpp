@@ -16,13 +16,13 @@ Input& Input::operator=(Input other) noexcept {
 
 Input Input::file(std::string path, const TextOptions& options) {
   Input input;
-  input.add_files(EdgeFiles{.paths = {std::move(path)}, .text = options});
+  input.add_files_of(EdgeFiles{.paths = {std::move(path)}, .text = options});
   return input;
 }
 
 Input Input::edges(Array sources, Array destinations) {
   Input input;
-  input.add(EdgeBatch{.sources = std::move(sources), .destinations = std::move(destinations)});
+  input.add_batch(EdgeBatch{.sources = std::move(sources), .destinations = std::move(destinations)});
   return input;
 }
 
@@ -32,10 +32,9 @@ Input Input::described(std::string path) {
   return input;
 }
 
-void Input::add(Batch batch) { request_.batches.push_back(std::move(batch)); }
-void Input::add_stream(BatchStream stream) { request_.streams.push_back(std::move(stream)); }
-void Input::add_files(EdgeFiles files) { request_.edge_files.push_back(std::move(files)); }
-void Input::add_files(NodeFiles files) { request_.node_files.push_back(std::move(files)); }
+void Input::add_batch(Batch batch) { request_.batches.push_back(std::move(batch)); }
+void Input::add_files_of(EdgeFiles files) { request_.edge_files.push_back(std::move(files)); }
+void Input::add_files_of(NodeFiles files) { request_.node_files.push_back(std::move(files)); }
 
 void Input::set_num_nodes(std::int64_t count, const std::string& type) {
   request_.num_nodes[type] = count;

@@ -3,6 +3,7 @@
 #include <rondo/partition/graph/book.hpp>
 #include <rondo/partition/graph/edge_type.hpp>
 #include <rondo/partition/graph/options.hpp>
+#include <rondo/runtime/moved.hpp>
 
 #include <functional>
 #include <map>
@@ -118,12 +119,20 @@ class Input {
   static Input described(std::string path);
 
   /// Adds some of this rank's rows, which are not copied.
-  void add(Batch batch);
+  template <class Arg = Batch>
+  void add(Arg&& batch) {
+    add_batch(rondo::detail::take(std::forward<Arg>(batch)));
+  }
   /// Streams are drained in order, and their batches come after the others.
-  void add_stream(BatchStream stream);
+  template <class Arg = BatchStream>
+  void add_stream(Arg&& stream) {
+    request_.streams.emplace_back(rondo::detail::take(std::forward<Arg>(stream)));
+  }
   /// Each array of each type may be given once: by batches, or by one call of these.
-  void add_files(EdgeFiles files);
-  void add_files(NodeFiles files);
+  template <class Files>
+  void add_files(Files&& files) {
+    add_files_of(rondo::detail::take(std::forward<Files>(files)));
+  }
 
   /// Makes the ids of a node type row numbers below `count`. Without this, a type that has batches
   /// has as many nodes as rows, or with no rows one more than its highest id.
@@ -134,6 +143,10 @@ class Input {
 
  private:
   friend class detail::Partitioner;
+  void add_batch(Batch batch);
+  void add_files_of(EdgeFiles files);
+  void add_files_of(NodeFiles files);
+
   detail::Request request_;
 };
 

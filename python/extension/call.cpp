@@ -14,7 +14,7 @@ bool Call::has_ended() {
   if (ended_) return true;
   process_.refuse_if_inherited();
   const std::unique_lock lock(driver_, std::try_to_lock);
-  if (lock && pending_ && pending_->ready()) conclude();
+  if (lock && !ended_ && pending_->ready()) ended_ = true;
   return ended_;
 }
 
@@ -30,9 +30,11 @@ bool Call::wait_for(Duration limit) {
 void Call::cancel() {
   cancelled_ = true;
   while (!ended_) drive(kSlice);
+  take_outcome();
 }
 
 nb::object Call::result() {
+  take_outcome();
   if (failure_) std::rethrow_exception(failure_);
   if (!received) return nb::none();
   return nb::make_tuple(received->source, received->count);
@@ -42,21 +44,21 @@ bool Call::drive(Duration limit) {
   process_.refuse_if_inherited();
   const WithoutGil released;
   std::unique_lock lock(driver_, std::try_to_lock);
-  if ((lock || lock.try_lock_for(limit)) && pending_) {
+  if ((lock || lock.try_lock_for(limit)) && !ended_) {
     if (cancelled_) pending_->cancel();
-    if (pending_->wait_for(limit)) conclude();
+    if (pending_->wait_for(limit)) ended_ = true;
   }
   return ended_;
 }
 
-void Call::conclude() noexcept {
+void Call::take_outcome() noexcept {
+  if (!pending_) return;
   try {
     pending_->get();
   } catch (...) {
     failure_ = std::current_exception();
   }
   pending_.reset();
-  ended_ = true;
 }
 
 }  // namespace rondo::python

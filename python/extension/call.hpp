@@ -29,15 +29,18 @@ class Call {
   bool wait_for(Duration limit);
   /// Cancels the task, and waits for it to end whatever signals arrive.
   void cancel();
-  /// For a call that has ended: throws its failure, or gives what Python gets for it.
+  /// For a call that has ended: throws its failure, or gives what Python gets for it. A failure that
+  /// is never asked for, of a call that is not cancelled, fails the rank as it ends.
   nb::object result();
 
  private:
   bool drive(Duration limit);
-  void conclude() noexcept;
+  void take_outcome() noexcept;
 
   ProcessMark process_;
-  std::timed_mutex driver_;  // Guards `pending_`. Nobody asks for the GIL while holding it.
+  // Guards `pending_` until the call has ended, and the GIL does from then on. Nobody asks for the
+  // GIL while holding it.
+  std::timed_mutex driver_;
   std::optional<Pending<void>> pending_;
   std::exception_ptr failure_;
   std::atomic<bool> ended_ = false;

@@ -182,6 +182,13 @@ Group derived(const Group& parent, Task<Communicator> making) {
   return {parent.job, made};
 }
 
+/// A rank that is closed on the way out of an exception, as in `finally`, has failed.
+void close(const Group& group, nb::handle failure) {
+  const nb::object handled = nb::steal(PyErr_GetHandledException());
+  const bool is_error = handled.is_valid() && !PyErr_GivenExceptionMatches(handled.ptr(), PyExc_SystemExit);
+  group.job->close(from_python(failure.is_none() && is_error ? handled : failure));
+}
+
 void bind_collectives(nb::module_& module) {
   const auto op = "op"_a = "sum";
   const auto out = "out"_a = nb::none();
@@ -245,7 +252,7 @@ void bind_group(nb::module_& module) {
           },
           nb::kw_only(), majority)
       .def(
-          "close", [](Of self, nb::handle failure) { self.job->close(from_python(failure)); },
+          "close", close,
           nb::kw_only(), "failure"_a = nb::none())
       .def("__repr__", [](Of self) {
         return fmt::format("<rondo.Communicator: rank {} of {}>", self.rank, self.members.size());

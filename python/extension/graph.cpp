@@ -165,20 +165,23 @@ void bind_input(nb::module_& module) {
   nb::class_<Input>(module, "Input")
       .def(nb::init<>())
       .def_static("described", [](const Path& path) { return Input::described(path); })
-      .def("add", [](Input& self, HeldBatch& held) { self.add(std::move(held.batch)); })
+      .def("add", [](Input& self, HeldBatch& held) { self.add(moved(held.batch)); })
       .def("add_stream",
-           [](Input& self, nb::object next) { self.add_stream(stream_of(std::move(next))); })
+           [](Input& self, nb::object next) { graph::BatchStream stream = stream_of(std::move(next));
+ self.add_stream(moved(stream)); })
       .def("add_edge_files",
            [](Input& self, const Relation& names, graph::Role role, const std::vector<Path>& paths,
               const std::vector<Path>& features) {
-             self.add_files(graph::EdgeFiles{.type = edge_type(names, role),
+             const graph::EdgeFiles files{.type = edge_type(names, role),
                                              .paths = to_strings(paths),
-                                             .feature_paths = to_strings(features)});
+                                             .feature_paths = to_strings(features)};
+ self.add_files(files);
            })
       .def("add_node_files",
            [](Input& self, const std::string& type, graph::NodeData holds,
               const std::vector<Path>& paths) {
-             self.add_files(graph::NodeFiles{type, holds, to_strings(paths)});
+             const graph::NodeFiles files{type, holds, to_strings(paths)};
+ self.add_files(files);
            })
       .def("set_num_nodes", &Input::set_num_nodes)
       .def("set_owners", [](Input& self, nb::handle owners, int parts, const std::string& type) {

@@ -3,7 +3,10 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include <unistd.h>
+
 #include <cstdio>
+#include <cstdlib>
 
 #include "errors.hpp"
 
@@ -42,22 +45,46 @@ class PythonStore final : public Store {
   nb::handle store_;  // The job holds the reference, as this may be destroyed on any thread.
 };
 
+struct Leaving {
+  ProcessMark process;
+  BackgroundRank rank;
+};
+
+std::vector<Leaving>& leaving() {
+  static auto& ranks = *new std::vector<Leaving>;
+  return ranks;
+}
+
 void finish_after_python(BackgroundRank rank) {
-  static auto& ranks = *new std::vector<BackgroundRank>;
-  const auto finish_all = [] {
-    for (BackgroundRank& each : std::exchange(ranks, {})) {
-      try {
-        each.finish();
-      } catch (const std::exception& error) {
-        std::fprintf(stderr, "rondo: %s\n", error.what());
-      }
-    }
+  // Unlike Python's own hooks, this one is told the exit code.
+  const auto finish_all = [](int code, void* /*argument*/) {
+    if (end_ranks(code) == code) return;
+    std::fflush(nullptr);
+    ::_exit(1);
   };
-  if (ranks.empty() && Py_AtExit(finish_all) != 0) return;  // Its destructor ends it, then.
-  ranks.push_back(std::move(rank));
+  if (leaving().empty() && ::on_exit(finish_all, nullptr) != 0) return;  // Its destructor ends it.
+  leaving().push_back({{}, std::move(rank)});
 }
 
 }  // namespace
+
+int end_ranks(int exit_code) {
+  int code = exit_code;
+  for (; !leaving().empty() && !leaving().back().process.is_inherited(); leaving().pop_back()) {
+    BackgroundRank& rank = leaving().back().rank;
+    if (exit_code != 0) {
+      rank.fail({Code::failed, "its process exits with code " + std::to_string(exit_code)});
+      continue;
+    }
+    try {
+      rank.finish();
+    } catch (const std::exception& error) {
+      std::fprintf(stderr, "rondo: %s\n", error.what());
+      code = 1;
+    }
+  }
+  return code;
+}
 
 Job::Job(Options options, nb::object store) : store_(std::move(store)) {
   if (!store_.is_none()) options.store = std::make_shared<PythonStore>(store_);
@@ -97,7 +124,10 @@ void Job::close(const std::optional<Error>& failure, bool at_exit) {
     interruption = std::current_exception();
   }
   if (failure) rank_->fail(*failure);
-  for (const auto& call : calls) call->cancel();
+  if (interruption) rank_->fail({Code::failed, "it was interrupted as it left the job"});
+  for (const auto& call : calls) {
+    if (!call->has_ended()) call->cancel();
+  }
   if (at_exit && !failure && !interruption) {
     finish_after_python(*std::exchange(rank_, std::nullopt));
   } else {

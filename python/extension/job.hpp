@@ -23,7 +23,7 @@ class Job : public std::enable_shared_from_this<Job> {
   /// cancels them all, and the other ranks are told why.
   ///
   /// With `at_exit` and no failure, the rank lasts until Python has ended. The process may be
-  /// exiting with an error, and launchers blame whichever rank does so first.
+  /// exiting with an error, and launchers blame whichever rank does so first. See `end_ranks`.
   void close(const std::optional<Error>& failure, bool at_exit = false);
 
   /// Throws unless the rank can be used.
@@ -49,5 +49,9 @@ class Job : public std::enable_shared_from_this<Job> {
   std::list<std::shared_ptr<Call>> calls_;
   std::size_t calls_at_next_sweep_ = 0;
 };
+
+/// Ends the ranks that were closed `at_exit`, as failed ones unless the process is about to exit with
+/// 0. Prints their failures, and gives the code to exit with.
+int end_ranks(int exit_code);
 
 }  // namespace rondo::python

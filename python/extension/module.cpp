@@ -52,6 +52,7 @@ NB_MODULE(_core, module) {
       "close_at_exit",
       [](const Group& world, nb::handle failure) { world.job->close(from_python(failure), true); },
       nb::arg(), nb::arg().none());
+  module.def("end_ranks", end_ranks, nb::call_guard<WithoutGil>());
   module.def("join", join, nb::kw_only(), "rank"_a.none(), "size"_a.none(), "rendezvous"_a,
              "store"_a.none(), "secret"_a, "interface"_a, "node"_a, "transport"_a.none(),
              "timeout"_a.none(), "host_timeout"_a.none());

@@ -170,8 +170,9 @@ class Communicator(Collectives[None, tuple[int, int]]):
     def close(self, *, failure: BaseException | None = None) -> None:
         """Leaves the job, and so ends all of this rank's groups.
 
-        It first waits for the calls that were started, except receives. With a `failure`, it
-        cancels them, and the other ranks' errors quote it. A second call does nothing.
+        It first waits for the calls that were started, except receives, and raises the error of one
+        that failed unseen. With a `failure`, which is by default the exception that is being handled,
+        it cancels them, and the other ranks' errors quote it. A second call does nothing.
         """
 
 @final
@@ -254,6 +255,7 @@ def join(
     host_timeout: float | None,
 ) -> Communicator: ...
 def close_at_exit(world: Communicator, failure: BaseException | None, /) -> None: ...
+def end_ranks(exit_code: int, /) -> int: ...
 def edge_batch(
     type: _Relation,
     role: Role,

@@ -2,9 +2,10 @@
 
 import atexit
 import contextlib
+import os
 import sys
 from collections.abc import Callable
-from typing import Literal, Protocol
+from typing import Literal, NoReturn, Protocol
 
 from . import _core
 from ._choice import choose
@@ -14,8 +15,8 @@ from ._core import Communicator
 class Store(Protocol):
     """Where the ranks of a job find each other.
 
-    It carries the job's secret, so only they should be able to read it. It is called from another
-    thread, and what it raises fails `init`.
+    It carries an address and public keys, so to read it lets nobody in; whoever can write to it can
+    join a job that has no secret. It is called from another thread, and what it raises fails `init`.
     """
 
     def set(self, key: str, value: str) -> None:
@@ -75,8 +76,19 @@ def init(
         # Such a process ends with `os._exit`, and not as Python does.
         from multiprocessing.util import Finalize
 
-        Finalize(None, world.close, exitpriority=0)
+        Finalize(None, _leave_with_child, (world,), exitpriority=0)
     return world
+
+
+def _leave_with_child(world: Communicator) -> None:
+    """A child of `multiprocessing` is on its way to `os._exit`, which alone is told how it ended."""
+    _core.close_at_exit(world, None)
+    exit_now = os._exit
+
+    def end_ranks_and_exit(status: int) -> NoReturn:
+        exit_now(_core.end_ranks(status))
+
+    os._exit = end_ranks_and_exit
 
 
 @atexit.register

@@ -1,4 +1,5 @@
 #include <rondo/runtime/actor/actors.hpp>
+#include <rondo/runtime/actor/drain.hpp>
 #include <rondo/runtime/actor/spawner.hpp>
 #include <rondo/runtime/actor/warden.hpp>
 #include <rondo/runtime/detail/engine.hpp>
@@ -23,11 +24,16 @@ void Actors::start() {
   spawn_under<Spawner>(Parent::rank, {});
 }
 
-Task<> Actors::shut_down(bool failed) {
+Task<> Actors::shut_down() {
   co_await background_.dismiss();
-  co_await Actor::end_all(roots_, failed ? Ending::kill : Ending::interrupt);
+  co_await Drain::settle(engine_.loop);
+  co_await Actor::end_all(roots_, Ending::finish);
   closed_ = true;
-  co_await remote_.close(failed);
+  co_await remote_.close(static_cast<bool>(engine_.failure()));
+}
+
+void Actors::cut_short() {
+  if (!roots_.empty() && !roots_.back().accepts()) roots_.back().end(Ending::kill);
 }
 
 Address Actors::spawn(const ActorType& type, void* state, std::function<void*()> remake,
@@ -68,7 +74,12 @@ void Actors::strike_off(Actor& actor) {
 void Actors::remember_failure(std::uint64_t id, const Error& failure) {
   constexpr std::size_t kRemembered = 256;
   if (failure_of(id) != nullptr) return;
-  if (recent_failures_.size() == kRemembered) recent_failures_.pop_back();
+  if (recent_failures_.size() == kRemembered) {
+    const std::uint64_t oldest = recent_failures_.back().first;
+    std::uint64_t& highest = forgotten_failures_[Slots<Actor>::index_of(oldest)];
+    highest = std::max(highest, oldest);
+    recent_failures_.pop_back();
+  }
   recent_failures_.emplace_front(id, failure);
 }
 
@@ -102,12 +113,13 @@ void Actors::check_type(const Actor& actor, const MessageType& type) {
 
 void Actors::take_from_afar(std::uint64_t id, ParcelPtr message) {
   if (Actor* actor = recipient({engine_.id, 0, id}, *message->type)) {
+    if (!message->reply_to) engine_.router.tally(message->remote_sender).count_taken();
     return actor->receive(std::move(message));
   }
-  turn_away(id, std::move(message));
+  turn_away(id, std::move(message), false);
 }
 
-void Actors::turn_away(std::uint64_t id, ParcelPtr message) {
+void Actors::turn_away(std::uint64_t id, ParcelPtr message, bool was_accepted) {
   const Address actor{engine_.id, 0, id};
   if (message->reply_to) {
     answer_with_error(message->reply_to, stopped_error(actor, message->type->actor));
@@ -117,7 +129,7 @@ void Actors::turn_away(std::uint64_t id, ParcelPtr message) {
                          stopped_error(actor, message->type->actor).what());
     });
   }
-  if (message->remote_sender >= 0) remote_.report_gone(message->remote_sender, id);
+  if (message->remote_sender >= 0) remote_.report_gone(id, *message, was_accepted);
 }
 
 Error Actors::stopped_error(Address actor, const ActorType& type) const {
@@ -175,9 +187,18 @@ void Actors::watch(std::uint64_t id, Ending ending, ReplyTo asker) {
     actor->add_watcher(asker);
     return actor->end(ending);
   }
-  const Error* failure = failure_of(id);
-  answer(asker,
-         failure != nullptr ? box<std::optional<Error>>(*failure) : box<std::optional<Error>>());
+  std::optional<Error> failure;
+  const auto forgotten = forgotten_failures_.find(Slots<Actor>::index_of(id));
+  if (const Error* known = failure_of(id)) {
+    failure = *known;
+  } else if (forgotten != forgotten_failures_.end() && id <= forgotten->second) {
+    failure.emplace(Code::stopped,
+                    fmt::format("this actor may have failed, but so many others have since that "
+                                "rank {} no longer knows",
+                                engine_.id),
+                    std::vector{engine_.id});
+  }
+  answer(asker, box<std::optional<Error>>(std::move(failure)));
 }
 
 }  // namespace rondo::detail

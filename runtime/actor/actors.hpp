@@ -22,8 +22,10 @@ class Actors {
 
   /// Spawns the runtime's own actors, which have the same ids on every rank.
   void start();
-  /// Stops the rank's background tasks, and then every actor.
-  Task<> shut_down(bool failed);
+  /// Stops the rank's background tasks, lets its actors finish unless it has failed, and stops them.
+  Task<> shut_down();
+  /// For a failure during that.
+  void cut_short();
 
   Address spawn(const ActorType& type, void* state, std::function<void*()> remake,
                 const ActorOptions& options, Actor* parent);
@@ -43,7 +45,7 @@ class Actors {
   bool is_handling(const Actor* actor) const;
   void take_from_afar(std::uint64_t id, ParcelPtr message);
   /// Disposes of a message that its actor will never handle.
-  void turn_away(std::uint64_t id, ParcelPtr message);
+  void turn_away(std::uint64_t id, ParcelPtr message, bool was_accepted);
   Error stopped_error(Address actor, const ActorType& type) const;
 
   void answer(ReplyTo asker, ParcelPtr value);
@@ -79,6 +81,8 @@ class Actors {
   std::map<std::string, Actor*, std::less<>> names_;
   std::multimap<std::string, Seeker, std::less<>> seekers_;
   std::list<std::pair<std::uint64_t, Error>> recent_failures_;
+  /// For each slot of `actors_`, the highest id whose failure is no longer among those.
+  std::map<std::uint32_t, std::uint64_t> forgotten_failures_;
   Crew background_;
   RemoteActors remote_;
   bool closed_ = false;

@@ -30,6 +30,8 @@ class PendingAsk {
   const MessageType& type;
   int answerer;            ///< The rank that has the right to answer, and whose loss ends the wait.
   std::uint32_t hops = 0;  ///< Of the latest news about that.
+  /// Of its `Reply`. The first takes it into a coroutine's frame; after more it may be anywhere.
+  std::uint32_t moves = 0;
   std::uint64_t id;
   ParcelPtr answer;
   std::optional<Error> error;

@@ -41,7 +41,11 @@ Task<> put_local(Actors& actors, Address to, ParcelPtr message) {
     }
     co_await Mailbox::Room(actor->mailbox(), message, *actor);
   }
-  if (message) throw actors.stopped_error(to, type.actor);
+  if (!message) co_return;
+  const Error refusal = actors.stopped_error(to, type.actor);
+  const Actor* sender = Loop::current().fiber()->actor;
+  if (sender != nullptr && sender->ends_with(to.id)) throw OwnEnd(refusal);
+  throw Error(refusal);
 }
 
 /// For a message that `put_at_once` did not take.
@@ -59,6 +63,36 @@ std::string describe_ask(const Actors& actors, Address to, const MessageType& ty
                      name_of(*type.message.info));
 }
 
+class AnswerWait final : public Wait {
+ public:
+  AnswerWait(const Actors& actors, PendingAsk& ask, Address to, const AskPurpose* purpose)
+      : Wait(&ask.asker.list(), OnCancel::fail, purpose != nullptr ? purpose->kind : Kind::work),
+        actors_(actors),
+        ask_(ask),
+        to_(to),
+        purpose_(purpose) {}
+
+  std::string describe() const override {
+    return purpose_ != nullptr ? purpose_->subject : describe_ask(actors_, to_, ask_.type);
+  }
+  std::vector<const Fiber*> blockers() const override {
+    const int rank = actors_.engine().id;
+    if (to_.rank != rank || ask_.answerer != rank) return {};
+    const Actor* actor = actors_.find(purpose_ != nullptr ? purpose_->blocker : to_.id);
+    if (actor == nullptr) return {};
+    const bool is_its_alone = purpose_ != nullptr || ask_.moves == 0 ||
+                              (ask_.moves == 1 && actor->has_in_hand({rank, 0, ask_.id}));
+    if (!is_its_alone) return {};
+    return {actor};
+  }
+
+ private:
+  const Actors& actors_;
+  const PendingAsk& ask_;
+  Address to_;
+  const AskPurpose* purpose_;
+};
+
 Task<> put_after_yielding(Engine& engine, ParcelPtr message) {
   co_await Yield();
   if (!put_at_once(engine, message)) co_await put(*engine.actors, std::move(message));
@@ -74,6 +108,10 @@ Task<> Parcel::start() {
   return put(*engine.actors, std::move(message));
 }
 
+std::string Parcel::describe() const {
+  return fmt::format("a tell of {} to {}", name_of(*type->message.info), name_of(*type->actor.info));
+}
+
 ParcelPtr ask_at_once(Parcel& message) {
   Engine& engine = Loop::current().engine();
   if (message.to.rank != engine.id || message.type->handler != MessageType::Handler::returns) {
@@ -84,7 +122,7 @@ ParcelPtr ask_at_once(Parcel& message) {
   return actor->answer_at_once(message);
 }
 
-Task<ParcelPtr> ask(ParcelPtr message, const std::string* subject) {
+Task<ParcelPtr> ask(ParcelPtr message, const AskPurpose* purpose) {
   const Address to = message->to;
   Engine& engine = Loop::current().engine();
   Actors& actors = *engine.actors;
@@ -96,16 +134,17 @@ Task<ParcelPtr> ask(ParcelPtr message, const std::string* subject) {
   }
   PendingAsk pending(actors.asks(), type, to.rank);
   message->reply_to = {engine.id, 0, pending.id};
-  const auto what = [&] { return subject != nullptr ? *subject : describe_ask(actors, to, type); };
   try {
     if (!put_at_once(engine, message)) co_await put(actors, std::move(message));
-    while (!pending.settled()) co_await pending.asker.wait(what);
+    while (!pending.settled()) co_await AnswerWait(actors, pending, to, purpose);
     if (pending.error) throw Error(*pending.error);
   } catch (const Error& error) {
+    if (purpose == nullptr) actors.remote().observe(to, error);
     if (error.code() != Code::rank_finished || error.ranks() != std::vector{to.rank}) throw;
     throw Error(error.code(),
                 fmt::format("{}, while rank {} waits for {}; to go on serving, it can linger()",
-                            error.what(), engine.id, what()),
+                            error.what(), engine.id,
+ AnswerWait(actors, pending, to, purpose).describe()),
                 error.ranks());
   }
   co_return std::move(pending.answer);
@@ -124,6 +163,13 @@ void answer(ReplyTo asker, ParcelPtr value) { Actors::current().answer(asker, st
 
 void answer_with_error(ReplyTo asker, const Error& error) {
   Actors::current().answer_with_error(asker, error);
+}
+
+void count_move(ReplyTo asker) noexcept {
+  if (current_pool == nullptr) return;
+  Engine& engine = Loop::current().engine();
+  if (asker.rank != engine.id || !engine.actors) return;
+  if (PendingAsk* ask = engine.actors->asks().find(asker.request)) ++ask->moves;
 }
 
 void drop_slot(ReplyTo asker) noexcept {

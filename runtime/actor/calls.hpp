@@ -1,6 +1,8 @@
 #pragma once
 #include <rondo/runtime/actor/parcel.hpp>
 #include <rondo/runtime/actor_options.hpp>
+#include <rondo/runtime/detail/wait.hpp>
+#include <rondo/runtime/moved.hpp>
 #include <rondo/runtime/result.hpp>
 
 #include <functional>
@@ -12,13 +14,20 @@ namespace rondo::detail {
 /// The answer, if the actor is on this rank, is idle, and needs no waiting to give it. Otherwise
 /// null.
 ParcelPtr ask_at_once(Parcel& message);
-/// `subject`, if there is one, completes "waits for ..." in a report.
-Task<ParcelPtr> ask(ParcelPtr message, const std::string* subject = nullptr);
+/// What an ask of the runtime's own is for, in place of the actor and the message that it goes to.
+struct AskPurpose {
+  std::string subject;  ///< Completes "waits for ...".
+  Wait::Kind kind = Wait::Kind::work;
+  std::uint64_t blocker = 0;  ///< An actor of this rank that must go on first.
+};
+Task<ParcelPtr> ask(ParcelPtr message, const AskPurpose* purpose = nullptr);
 /// Takes `message` unless it gives a refusal.
 std::optional<Refusal> try_tell(ParcelPtr& message);
 
 void answer(ReplyTo asker, ParcelPtr value);
 void answer_with_error(ReplyTo asker, const Error& error);
+/// A `Reply` has been moved.
+void count_move(ReplyTo asker) noexcept;
 /// For a slot that is destroyed unanswered.
 void drop_slot(ReplyTo asker) noexcept;
 
@@ -42,11 +51,11 @@ void run_in_background(Task<> task, std::string name);
 enum class Ending : std::uint8_t {
   none,
   drain,      ///< Take no more messages, and handle those that are queued.
-  interrupt,  ///< The same, but cancel whatever a handler waits for.
+  finish,  ///< The same, but in bounded time: see Drain.
   kill,       ///< Cancel the handler and drop the queue.
 };
 /// Asks for `ending`, and gives how the actor ended.
-Task<Result<>> await_end(Address actor, Ending ending);
+Task<Result<>> await_end(Address actor, Ending ending, Wait::Kind kind = Wait::Kind::work);
 Task<Address> lookup(int rank, std::string name, const std::type_info& type);
 Task<> linger();
 

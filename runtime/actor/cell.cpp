@@ -1,5 +1,6 @@
 #include <rondo/runtime/actor/actors.hpp>
 #include <rondo/runtime/actor/cell.hpp>
+#include <rondo/runtime/actor/drain.hpp>
 #include <rondo/runtime/actor/spawner.hpp>
 #include <rondo/runtime/concurrency.hpp>
 #include <rondo/runtime/detail/engine.hpp>
@@ -18,7 +19,27 @@ Span span_for(const Engine& engine, const Parcel& message) {
   return {engine.tracer.get(), [&] { return name_of(*message.type->message.info); }};
 }
 
+bool is_own_end(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const OwnEnd&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
 }  // namespace
+
+class Actor::ChildWait final : public Wait {
+ public:
+  ChildWait(List<Wait>& queue, const Actor& child) : Wait(&queue, OnCancel::stay), child_(child) {}
+  std::string describe() const override { return child_.name() + " to stop"; }
+  std::vector<const Fiber*> blockers() const override { return {&child_}; }
+
+ private:
+  const Actor& child_;
+};
 
 struct Actor::Rare {
   std::string name;
@@ -31,6 +52,8 @@ struct Actor::Rare {
   WaitQueue parent_waiting;
   std::optional<Error> trouble;
   std::optional<Error> cause_of_death;
+  std::optional<Loop::Unwinding> unwinding;  // While a failure may yet escalate.
+  std::optional<Drain> drain;
   bool escalates = false;
 };
 
@@ -58,6 +81,11 @@ Actor::~Actor() = default;
 Actor::Rare& Actor::rare() {
   if (!rare_) rare_ = std::make_unique<Rare>();
   return *rare_;
+}
+
+Drain& Actor::drain() {
+  if (!rare().drain) rare_->drain.emplace(*this);
+  return *rare_->drain;
 }
 
 Address Actor::address() const noexcept { return {actors_.engine().id, mailbox_.size(), id_}; }
@@ -98,7 +126,7 @@ void Actor::advance() {
     loop.start(*this, recover());
   } else if (has_work && ending_ != Ending::kill) {
     loop.start(*this, phase_ == Phase::starting ? start() : serve());
-    if (ending_ == Ending::interrupt) cancel();
+    if (rare_ && rare_->drain) rare_->drain->renew();
   } else if (ending_ != Ending::none) {
     phase_ = Phase::stopping;
     loop.start(*this, wind_up());
@@ -139,7 +167,8 @@ Task<> Actor::serve() {
       failure = std::current_exception();
     }
     conclude(*message, failure);
-    if (engine.loop.spend()) break;
+    if (cancelled() || engine.loop.spend()) break;
+    if (rare_ && rare_->drain) rare_->drain->renew();
   }
 }
 
@@ -179,11 +208,13 @@ ParcelPtr Actor::answer_at_once(Parcel& message) {
   return std::move(message.answer);
 }
 
+bool Actor::has_in_hand(ReplyTo slot) const noexcept {
+  return in_hand_ != nullptr && in_hand_->reply_to.rank == slot.rank &&
+         in_hand_->reply_to.request == slot.request;
+}
+
 bool Actor::take_back(ReplyTo slot) noexcept {
-  if (in_hand_ == nullptr || in_hand_->reply_to.rank != slot.rank ||
-      in_hand_->reply_to.request != slot.request) {
-    return false;
-  }
+  if (!has_in_hand(slot)) return false;
   in_hand_->handed_out = false;
   return true;
 }
@@ -206,9 +237,8 @@ Error Actor::handler_failed(const Parcel& message, const std::exception_ptr& fai
       blame(fmt::format("while handling {}", name_of(*message.type->message.info)), failure);
   const bool reaches_asker = message.reply_to && !message.handed_out;
   if (cancelled() && is_cancellation(failure)) return error;
-  // An actor that is stopping may well find that its own mailbox, or another's, has closed.
-  if (ending_ != Ending::none &&
-      (error.code() == Code::stopped || error.code() == Code::rank_finished)) {
+  const bool finds_others_gone = error.code() == Code::stopped || error.code() == Code::rank_finished;
+  if (is_own_end(failure) || (ending_ == Ending::kill && finds_others_gone)) {
     log(Level::info, [&] { return std::string(error.what()); });
   } else if (!reaches_asker || (rare_ && rare_->policy.on_failure != OnFailure::report)) {
     fail(error);
@@ -217,6 +247,7 @@ Error Actor::handler_failed(const Parcel& message, const std::exception_ptr& fai
 }
 
 void Actor::fail(const Error& error) {
+  rare().unwinding.emplace(actors_.engine().loop);
   if (phase_ == Phase::stopping) {
     // Too late for any policy, but the failure must not be lost.
     if (!rare().cause_of_death) rare_->cause_of_death = error;
@@ -251,12 +282,13 @@ std::optional<Duration> Actor::next_backoff() {
 Task<> Actor::recover() {
   const Error error = *std::exchange(rare_->trouble, std::nullopt);
   const OnFailure policy = rare_->policy.on_failure;
-  const bool wanted = ending_ == Ending::none || ending_ == Ending::drain;
+  const bool wanted = ending_ < Ending::finish || (ending_ == Ending::finish && !mailbox_.empty());
   const std::optional<Duration> pause =
       policy == OnFailure::restart && wanted ? next_backoff() : std::nullopt;
   if (!pause) {
     troubled_ = false;
     rare_->escalates = policy != OnFailure::stop && (policy != OnFailure::restart || wanted);
+    if (!rare_->escalates) rare_->unwinding.reset();
     rare_->cause_of_death = error;
     if (policy == OnFailure::restart && wanted) {
       rare_->cause_of_death = Error(
@@ -273,7 +305,9 @@ Task<> Actor::recover() {
   // Until this is done, further failures are those of the old state, and are only logged.
   co_await shield(tear_down(Ending::kill));
   troubled_ = false;
+  rare_->unwinding.reset();
   phase_ = Phase::starting;
+  if (rare_->drain) rare_->drain->renew();
   co_await sleep_for(*pause);
 }
 
@@ -303,9 +337,9 @@ Task<> Actor::wind_up() {
   if (cause) actors_.remember_failure(id_, *cause);
   while (!mailbox_.empty()) {
     ParcelPtr message = mailbox_.pop();
-    actors_.turn_away(id_, std::move(message));
+    actors_.turn_away(id_, std::move(message), true);
   }
-  co_await tear_down(ending_ == Ending::kill ? Ending::kill : Ending::interrupt);
+  co_await tear_down(ending_ == Ending::kill ? Ending::kill : Ending::finish);
 }
 
 void Actor::depart() {
@@ -332,15 +366,27 @@ void Actor::end(Ending ending) {
   ending_ = ending;
   mailbox_.turn_senders_away();
   if (!active()) return advance();
-  if (ending != Ending::drain) cancel();
+  if (ending == Ending::finish) drain().check();
+  if (ending == Ending::kill) cancel();
+}
+
+void Actor::abort(const Error& cause) {
+  rare().cause_of_death = cause;
+  rare_->escalates = true;
+  end(Ending::kill);
+}
+
+bool Actor::ends_with(std::uint64_t id) const noexcept {
+  if (id == id_) return true;
+  // At the program's end, nobody has asked for a parent to stop taking its children's results.
+  return parent_ != nullptr && !actors_.engine().ending() && parent_->ends_with(id);
 }
 
 Task<> Actor::end_all(Children& children, Ending ending) {
   while (!children.empty()) {
     Actor& child = children.back();
-    child.end(ending);
-    co_await child.rare().parent_waiting.wait([&child] { return child.name() + " to stop"; },
-                                              Wait::OnCancel::stay);
+    child.end(child.actors_.engine().failure() ? Ending::kill : ending);
+    co_await ChildWait(child.rare().parent_waiting.list(), child);
   }
 }
 
@@ -354,8 +400,9 @@ void Actor::add_watcher(ReplyTo watcher) {
 
 void Actor::run_in_background(Task<> task, std::string name) {
   if (!rare().background) {
-    rare_->background.emplace(
-        [this](const std::exception_ptr& failure) { fail(blame("in the background", failure)); });
+    rare_->background.emplace([this](const std::exception_ptr& failure) {
+      if (!is_own_end(failure)) fail(blame("in the background", failure));
+    });
   }
   rare_->background->spawn_for(
       this, std::move(task),

@@ -6,8 +6,14 @@
 namespace rondo::detail {
 
 class Actors;
+class Drain;
 struct AmongSiblings;
 using Children = List<Actor, AmongSiblings>;
+
+/// The refusal that an actor meets when it sends to itself, or to an ancestor, as that stops it.
+struct OwnEnd : Error {
+  explicit OwnEnd(const Error& refusal) : Error(refusal) {}
+};
 
 /// One actor's life: starting, handling, failing, restarting and stopping. Each of these is a run
 /// of the actor's fiber, so an idle actor has no coroutine frame. It deletes itself when it has
@@ -33,11 +39,14 @@ class Actor final : public Fiber, public Listed<AmongSiblings> {
   }
   /// For an idle actor, and a plain handler that returns its answer: gives that, or throws.
   ParcelPtr answer_at_once(Parcel& message);
+  bool has_in_hand(ReplyTo slot) const noexcept;
   /// Takes back a slot that the running handler dropped, so that its asker hears why. False if the
   /// slot is for another message.
   bool take_back(ReplyTo slot) noexcept;
 
   void end(Ending ending);
+  /// Whether the actor with that id is this one, or an ancestor whose stop is the cause of its own.
+  bool ends_with(std::uint64_t id) const noexcept;
   /// A failure that no asker can get: a child's, or a background task's.
   void fail(const Error& error);
   void add_watcher(ReplyTo watcher);
@@ -48,9 +57,15 @@ class Actor final : public Fiber, public Listed<AmongSiblings> {
   static Task<> end_all(Children& children, Ending ending);
 
  private:
+  friend Drain;
+  class ChildWait;
   enum class Phase : std::uint8_t { starting, running, stopping };
   struct Rare;
   Rare& rare();
+  /// From the first call on, the actor's work is bounded in time.
+  Drain& drain();
+  /// Drops all that is left, and escalates whatever the policy.
+  void abort(const Error& cause);
 
   void finished(std::exception_ptr failure) override;
   /// Starts the fiber on whatever comes next, if anything does.

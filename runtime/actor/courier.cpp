@@ -1,6 +1,5 @@
 #include <rondo/runtime/actor/courier.hpp>
 #include <rondo/runtime/detail/engine.hpp>
-#include <rondo/runtime/detail/log.hpp>
 
 #include <fmt/core.h>
 
@@ -168,16 +167,10 @@ Task<> Courier::close(bool give_up) {
   const Duration limit = Loop::current().engine().limits.timeout;
   int slow = -1;
   bool overdue = false;
-  const auto complaint = [&](Duration waited) {
-    return fmt::format("this rank has ended, and has waited {} for {}", to_text(waited),
-                       router_.describe_writer(slow));
-  };
-  TimerFor warning([&] { log(Level::warning, [&] { return complaint(Limits::kWarnAfter); }); });
   TimerFor deadline([&] {
     overdue = true;
     routes_[slow].progress.wake_all();
   });
-  warning.arm_in(Limits::kWarnAfter);
   if (limit != forever) deadline.arm_in(limit);
   std::optional<Error> failure;
   for (auto& [peer, route] : routes_) {
@@ -187,10 +180,9 @@ Task<> Courier::close(bool give_up) {
                                    Wait::OnCancel::stay);
     }
     if (overdue && !failure && !route.queue.empty()) {
-      failure.emplace(Code::timeout, complaint(limit), std::vector{slow});
+      failure.emplace(Code::timeout, fmt::format("this rank has ended, and has waited {} for {}", to_text(limit), router_.describe_writer(slow)), std::vector{slow});
     }
   }
-  warning.disarm();
   deadline.disarm();
   co_await crew_.dismiss();
   if (failure) throw Error(*failure);

@@ -151,50 +151,6 @@ template <class A, class M>
 inline const MessageType message_type{actor_type<A>, value_type<M>, value_type<Value<Answer<A, M>>>,
                                       &deliver<A, M>, handler_kind<A, M>()};
 
-#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
-/// In an expression that holds `co_await`, g++ before 13 destroys a temporary aggregate twice. A
-/// function cannot tell a temporary from `std::move(x)`, so both are refused.
-template <class Arg>
-inline constexpr bool kDestroyedTwice =
-    std::is_aggregate_v<Arg> && !std::is_trivially_destructible_v<Arg>;
-#else
-template <class Arg>
-inline constexpr bool kDestroyedTwice = false;
-#endif
-
-template <class... Args>
-constexpr void refuse_owning_temporaries() {
-  static_assert(!(kDestroyedTwice<Args> || ...),
-                "rondo: g++ 12 would destroy this temporary struct twice. Have it built in place, "
-                "as in ask<Greet>(name) for ask(Greet{name}), or pass a named one as "
-                "rondo::moved(greet)");
-}
-
-template <class T>
-struct Moved {
-  T* value;
-};
-template <class T>
-struct MessageOf {
-  using type = T;
-};
-template <class T>
-struct MessageOf<Moved<T>> {
-  using type = T;
-};
-/// What an argument stands for.
-template <class Arg>
-using Passed = typename MessageOf<std::decay_t<Arg>>::type;
-
-template <class Arg>
-decltype(auto) pass(Arg&& arg) {
-  if constexpr (std::is_same_v<Passed<Arg>, std::decay_t<Arg>>) {
-    return std::forward<Arg>(arg);
-  } else {
-    return std::move(*arg.value);
-  }
-}
-
 /// The type that was named, or else that of the first argument.
 template <class Named, class First = void, class...>
 struct MessageIn {
@@ -203,6 +159,7 @@ struct MessageIn {
 
 template <class A, class M, class... Args>
 ParcelPtr make_message(Address to, Args&&... args) {
+  refuse_owning_temporaries<Args...>();
   constexpr bool kHandled = Handles<A, M>;  // Named, or clang explains the concept at length.
   static_assert(
       kHandled,
@@ -244,7 +201,7 @@ void* make_state(Args&&... args) {
 }
 
 template <class A, class... Args>
-Address spawn_under(Parent parent, const ActorOptions& options, Args&&... args) {
+Address spawn_kept(Parent parent, const ActorOptions& options, Args&&... args) {
   if constexpr ((can_keep<std::decay_t<Args>>() && ...) &&
                 (requires(const std::decay_t<Args>&... kept) { A(kept...); } ||
                  requires(const std::decay_t<Args>&... kept) { A{kept...}; })) {
@@ -258,6 +215,12 @@ Address spawn_under(Parent parent, const ActorOptions& options, Args&&... args) 
   }
   void* state = make_state<A>(std::forward<Args>(args)...);
   return spawn(actor_type<A>, state, {}, options, parent);
+}
+
+template <class A, class... Args>
+Address spawn_under(Parent parent, const ActorOptions& options, Args&&... args) {
+  refuse_owning_temporaries<Args...>();
+  return spawn_kept<A>(parent, options, pass(std::forward<Args>(args))...);
 }
 
 template <class First = void, class...>

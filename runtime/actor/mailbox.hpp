@@ -15,6 +15,7 @@ class Mailbox {
     Room(Mailbox& mailbox, ParcelPtr& message, const Fiber& actor)
         : Wait(&mailbox.senders_, OnCancel::fail), message_(message), actor_(actor) {}
     std::string describe() const override { return "room in the mailbox of " + actor_.name(); }
+    std::vector<const Fiber*> blockers() const override { return {&actor_}; }
 
    private:
     friend Mailbox;
@@ -26,6 +27,8 @@ class Mailbox {
 
   std::uint32_t size() const noexcept { return size_; }
   bool empty() const noexcept { return first_ == nullptr; }
+  /// The others follow by `next`.
+  Parcel* front() const noexcept { return first_; }
   bool full() const noexcept { return local_ >= size_; }
 
   void push(ParcelPtr message) noexcept {

@@ -1,6 +1,6 @@
 #pragma once
 #include <rondo/runtime/task.hpp>
-#include <rondo/runtime/wire/codec.hpp>
+#include <rondo/runtime/wire/schema.hpp>
 
 #include <cstdint>
 #include <memory>
@@ -36,6 +36,7 @@ class Parcel : public Deferred, public Pooled {
   virtual void encode(Encoder& out) const = 0;
 
   Task<> start() final;
+  std::string describe() const final;
 
   Address to;
   Parcel* next = nullptr;
@@ -45,6 +46,7 @@ class Parcel : public Deferred, public Pooled {
   std::int32_t remote_sender = -1;
   /// Whether a `Reply` has the duty to answer, and not the runtime.
   bool handed_out = false;
+  bool is_old = false;  ///< It had been accepted when the program ended.
 };
 using ParcelPtr = std::unique_ptr<Parcel>;
 

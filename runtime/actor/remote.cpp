@@ -12,7 +12,7 @@
 //   message          actor    schema   key      request  the message
 //   (failed_)answer  actor    credits           request  the answer, or an Error
 //   mailbox_credit   actor    credits
-//   actor_gone       actor
+//   actor_gone       actor             key, if it was a tell that came too late
 //   unknown_message  actor             key      request  what is wrong with it
 //   slot_moved                hops     holder   request
 
@@ -33,7 +33,7 @@ Task<> escort(Actors& actors, ReplyTo slot, int holder) {
   constexpr std::uint64_t kNoActor = 1;
   try {
     co_await Yield();
-    const Result<> arrived = co_await await_end({holder, 1, kNoActor}, Ending::none);
+    const Result<> arrived = co_await await_end({holder, 1, kNoActor}, Ending::none, Wait::Kind::quiet);
     if (!arrived) co_return actors.answer_with_error(slot, arrived.error());
   } catch (const Error& error) {
     // A rank that is finishing waits until its messages have left.
@@ -55,6 +55,7 @@ RemoteActors::Window& RemoteActors::window(const Key& key) {
   if (const auto found = windows_.find(key); found != windows_.end()) return found->second;
   if (spare_window_.empty()) return windows_[key];
   spare_window_.key() = key;
+  spare_window_.mapped().has_told = false;
   return windows_.insert(std::move(spare_window_)).position->second;
 }
 
@@ -71,9 +72,15 @@ std::uint64_t RemoteActors::dispatch(Address to, Window& window, ParcelPtr messa
                            .channel = to.id,
                            .a = message->type->key,
                            .b = message->reply_to.request};
+  const std::type_info* told = message->reply_to ? nullptr : message->type->message.info;
   ++window.in_flight;
   try {
-    return courier_.send(to.rank, header, std::move(message));
+    const std::uint64_t ticket = courier_.send(to.rank, header, std::move(message));
+    if (told != nullptr) {
+      window.has_told = true;
+      engine_.router.tally(to.rank).count_sent(told);
+    }
+    return ticket;
   } catch (...) {
     take_credit({to.rank, to.id}, 1);
     throw;
@@ -82,7 +89,7 @@ std::uint64_t RemoteActors::dispatch(Address to, Window& window, ParcelPtr messa
 
 Task<> RemoteActors::send(Address to, ParcelPtr message) {
   const Key key(to.rank, to.id);
-  const auto usable = [&] { return engine_.router.lost(to.rank) == nullptr && !known_gone(to); };
+  const auto usable = [&] { return engine_.router.lost(to.rank) == nullptr && !known_gone(key); };
   Window& open = window(key);
   // Those who wait are served in order: each one, on leaving, wakes the next.
   if (open.senders > 0 || open.in_flight >= to.mailbox) {
@@ -105,19 +112,61 @@ Task<> RemoteActors::send(Address to, ParcelPtr message) {
       std::rethrow_exception(failure);
     }
   }
-  if (!usable()) {
-    retire_if_idle(key);
-    if (const Error* gone = engine_.router.lost(to.rank)) throw Error(*gone);
-    throw actors_.stopped_error(to, message->type->actor);
-  }
   const bool asks = static_cast<bool>(message->reply_to);  // Then the wait for the answer will do.
-  const std::uint64_t ticket = dispatch(to, open, std::move(message));
-  if (ticket != 0 && !asks) co_await courier_.sent(to.rank, ticket);
+  try {
+    if (!usable()) {
+      retire_if_idle(key);
+      if (const Error* gone = engine_.router.lost(to.rank)) throw Error(*gone);
+      throw actors_.stopped_error(to, message->type->actor);
+    }
+    const std::uint64_t ticket = dispatch(to, open, std::move(message));
+    if (ticket != 0 && !asks) co_await courier_.sent(to.rank, ticket);
+  } catch (const Error& error) {
+    if (!asks) observe(to, error);
+    throw;
+  }
+}
+
+void RemoteActors::observe(Address to, const Error& error) {
+  if (error.code() == Code::stopped) observe_stop(to);
+  if (error.code() == Code::rank_finished) {
+    engine_.unobserved->observe(UnobservedErrors::Cause::end_of(to.rank));
+  }
+}
+
+void RemoteActors::observe_stop(Address actor) {
+  if (actor.rank == engine_.id) return;
+  engine_.unobserved->observe(UnobservedErrors::Cause::actor(actor.rank, actor.id));
+}
+
+std::vector<int> RemoteActors::ranks_with_tells_in_flight() const {
+  std::vector<int> ranks;
+  for (const auto& [key, open] : windows_) {
+    if (open.has_told && (ranks.empty() || ranks.back() != key.first)) ranks.push_back(key.first);
+  }
+  return ranks;
+}
+
+Task<> RemoteActors::close(bool give_up) {
+  co_await courier_.close(give_up);
+  for (auto& [key, open] : windows_) write_off(key, open);
+}
+
+void RemoteActors::write_off(const Key& key, Window& window) {
+  if (known_gone(key) && std::exchange(window.has_told, false)) {
+    engine_.router.tally(key.first).take_back(window.in_flight);
+  }
 }
 
 std::optional<Refusal> RemoteActors::try_send(Address to, ParcelPtr& message) {
-  if (engine_.router.lost(to.rank) != nullptr) return Refusal::rank_lost;
-  if (known_gone(to)) return Refusal::stopped;
+  if (const Error* gone = engine_.router.lost(to.rank)) {
+    observe(to, *gone);
+    return Refusal::rank_lost;
+  }
+  if (known_gone({to.rank, to.id})) {
+    observe_stop(to);
+    return Refusal::stopped;
+  }
   Window& open = window({to.rank, to.id});
   if (open.senders > 0 || open.in_flight >= to.mailbox) return Refusal::mailbox_full;
   dispatch(to, open, std::move(message));
@@ -156,9 +205,27 @@ void RemoteActors::pay_all() {
   owed_.clear();
 }
 
-void RemoteActors::report_gone(int peer, std::uint64_t actor) {
-  engine_.router.post(peer, {.kind = FrameKind::actor_gone, .channel = actor});
-  owe_credit(peer, actor);
+void RemoteActors::report_gone(std::uint64_t actor, const Parcel& message, bool was_accepted) {
+  const std::uint64_t late_tell = was_accepted || message.reply_to ? 0 : message.type->key;
+  engine_.router.post(message.remote_sender,
+                      {.kind = FrameKind::actor_gone, .channel = actor, .a = late_tell});
+  owe_credit(message.remote_sender, actor);
+}
+
+void RemoteActors::on_gone(int peer, const FrameHeader& header) {
+  const Key key(peer, header.channel);
+  gone_[header.channel % gone_.size()] = key;
+  if (const auto found = windows_.find(key); found != windows_.end()) {
+    found->second.credit.wake_all();
+  }
+  const MessageType* late = header.a != 0 ? MessageType::find(header.a, nullptr) : nullptr;
+  if (late == nullptr) return;
+  engine_.router.tally(peer).take_back(1);
+  const Error stopped = actors_.stopped_error({peer, 0, header.channel}, late->actor);
+  engine_.unobserved->add(
+      UnobservedErrors::Cause::actor(peer, header.channel),
+      {Code::stopped,
+       fmt::format("a tell of {} was dropped: {}", name_of(*late->message.info), stopped.what())});
 }
 
 void RemoteActors::send_answer(FrameKind kind, ReplyTo asker, ParcelPtr value) {
@@ -242,13 +309,22 @@ ParcelPtr RemoteActors::open_message(int peer, const FrameHeader& header, Decode
            "build both ranks from the same source");
   } else if (type->schema != header.detail) {
     refuse(peer, header, "the two were built with different definitions of it or of its answer");
+  } else if (actor != nullptr && actor_type != &type->actor && *actor_type->info != *type->actor.info) {
+    refuse(peer, header, "the ActorRef is another job's, and here refers to " + actor->name());
   } else {
     try {
       ParcelPtr message = type->message.decode(in);
       message->type = type;
       return message;
     } catch (...) {
-      refuse(peer, header, to_error(std::current_exception()).what());
+      const Error error = to_error(std::current_exception());
+      if (error.code() == Code::protocol) {
+        refuse(peer, header, error.what());
+      } else {  // Not the sender's fault, which will hear that this rank has failed.
+        engine_.fail(std::make_exception_ptr(Error(
+            error.code(), fmt::format("cannot take {} from rank {}: {}",
+                                      name_of(*type->message.info), peer, error.what()))));
+      }
     }
   }
   return nullptr;
@@ -289,12 +365,7 @@ void RemoteActors::on_frame(int peer, const Frame& frame) {
   switch (header.kind) {
     case FrameKind::mailbox_credit: return take_credit(key, header.detail);
     case FrameKind::unknown_message: return on_refusal(peer, frame);
-    case FrameKind::actor_gone:
-      gone_[header.channel % gone_.size()] = key;
-      if (const auto found = windows_.find(key); found != windows_.end()) {
-        found->second.credit.wake_all();
-      }
-      return;
+    case FrameKind::actor_gone: return on_gone(peer, header);
     case FrameKind::slot_moved:
       if (header.a >= static_cast<std::uint64_t>(engine_.size)) {
         throw Error(Code::protocol, "it named a rank that does not exist");
@@ -308,6 +379,7 @@ void RemoteActors::on_lost(int peer, const Error& cause) {
   courier_.on_lost(peer);
   for (auto it = windows_.lower_bound({peer, 0});
        it != windows_.end() && it->first.first == peer;) {
+    write_off(it->first, it->second);
     it->second.in_flight = 0;
     it->second.credit.wake_all();
     it = it->second.senders == 0 ? windows_.erase(it) : std::next(it);

@@ -30,15 +30,20 @@ class RemoteActors final : public FrameSink, private Courier::Recipient {
     if (!owed_.empty()) pay_all();
   }
   /// Tells a sender that its message found no actor.
-  void report_gone(int peer, std::uint64_t actor);
+  void report_gone(std::uint64_t actor, const Parcel& message, bool was_accepted);
+  /// The program gets this error for a message to `to`, and so learns if earlier tells are lost.
+  void observe(Address to, const Error& error);
+  void observe_stop(Address actor);
+  std::vector<int> ranks_with_tells_in_flight() const;
 
-  Task<> close(bool give_up) { return courier_.close(give_up); }
+  Task<> close(bool give_up);
 
  private:
   using Key = std::pair<int, std::uint64_t>;
   struct Window {
     std::uint32_t in_flight = 0;
     std::uint32_t senders = 0;  // Those that wait for credit, or have been woken by it.
+    bool has_told = false;
     WaitQueue credit;
   };
   struct Owed {
@@ -56,11 +61,12 @@ class RemoteActors final : public FrameSink, private Courier::Recipient {
   ParcelPtr open_message(int peer, const FrameHeader& header, Decoder& in);
   void refuse(int peer, const FrameHeader& header, const std::string& why);
   void on_refusal(int peer, const Frame& frame);
+  void on_gone(int peer, const FrameHeader& header);
+  /// Tells that are on their way to an actor that is known to have stopped count as never sent.
+  void write_off(const Key& key, Window& window);
   void follow_slot(std::uint64_t request, std::uint32_t hops, int holder);
 
-  bool known_gone(Address actor) const noexcept {
-    return gone_[actor.id % gone_.size()] == Key(actor.rank, actor.id);
-  }
+  bool known_gone(const Key& key) const noexcept { return gone_[key.second % gone_.size()] == key; }
   Window& window(const Key& key);
   std::uint64_t dispatch(Address to, Window& window, ParcelPtr message);
   void take_credit(const Key& key, std::uint64_t count);

@@ -33,7 +33,7 @@ struct Spawner {
     const ActorOptions options{o.name,           o.mailbox, o.on_failure, o.max_restarts,
                                o.restart_window, o.backoff, o.max_backoff};
     const auto spawn = [&](Args&... args) {
-      return spawn_under<A>(Parent::rank, options, std::move(args)...);
+      return spawn_kept<A>(Parent::rank, options, std::move(args)...);
     };
     return ActorRef<A>(std::apply(spawn, request.args));
   }

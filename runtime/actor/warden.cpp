@@ -9,12 +9,15 @@ namespace {
 
 /// False if the rank has ended or is lost.
 Task<bool> reaches(int rank, Warden::Stage stage) {
-  const std::string subject =
-      stage == Warden::Stage::lingering
-          ? fmt::format("rank {} to linger or end", rank)
-          : fmt::format("rank {} to say that all ranks linger or have ended", rank);
+  using enum Warden::Stage;
+  const AskPurpose purpose{
+      fmt::format("rank {} to {}", rank,
+                  stage == working     ? "take what was told to it"
+                  : stage == lingering ? "linger or end"
+                                       : "say that all ranks linger or have ended"),
+      stage == working ? Wait::Kind::work : Wait::Kind::quiet};
   Task<ParcelPtr> asking =
-      ask(make_message<Warden, Warden::AwaitStage>(Warden::on(rank), stage), &subject);
+      ask(make_message<Warden, Warden::AwaitStage>(Warden::on(rank), stage), &purpose);
   const Result<ParcelPtr> answer = co_await attempt(std::move(asking));
   co_return static_cast<bool>(answer);
 }
@@ -44,7 +47,7 @@ void Warden::handle(Stage reached) {
   std::erase_if(waiting, [](const auto& entry) { return !entry.second; });
 }
 
-Task<Result<>> await_end(Address actor, Ending ending) {
+Task<Result<>> await_end(Address actor, Ending ending, Wait::Kind kind) {
   Actors& actors = Actors::current();
   actors.check(actor);
   Actor* local = actor.rank == actors.engine().id ? actors.find(actor.id) : nullptr;
@@ -53,10 +56,10 @@ Task<Result<>> await_end(Address actor, Ending ending) {
     if (ending != Ending::none) co_return Result<>();
     throw Error(Code::deadlock, fmt::format("{} waits for its own end", local->name()));
   }
-  const std::string subject = fmt::format(
-      "{} on rank {} to stop", local != nullptr ? local->name() : "an actor", actor.rank);
+  const AskPurpose purpose{fmt::format(
+      "{} on rank {} to stop", local != nullptr ? local->name() : "an actor", actor.rank), kind, ending != Ending::none ? actor.id : 0};
   Task<ParcelPtr> asking = ask(
-      make_message<Warden, Warden::AwaitEnd>(Warden::on(actor.rank), actor.id, ending), &subject);
+      make_message<Warden, Warden::AwaitEnd>(Warden::on(actor.rank), actor.id, ending), &purpose);
   Result<ParcelPtr> end = co_await attempt(std::move(asking));
   std::optional<Error> failure;
   if (end) {
@@ -64,14 +67,16 @@ Task<Result<>> await_end(Address actor, Ending ending) {
   } else if (end.error().code() != Code::rank_finished) {
     failure = end.error();
   }
+  // Then the program knows that what it has told the actor may be lost.
+  if (failure || ending == Ending::kill) actors.remote().observe_stop(actor);
   if (failure) co_return Result<>(std::in_place_type<Error>, *failure);
   co_return Result<>();
 }
 
 Task<Address> lookup(int rank, std::string name, const std::type_info& type) {
-  const std::string subject = fmt::format("an actor named \"{}\" on rank {}", name, rank);
+  const AskPurpose purpose{fmt::format("an actor named \"{}\" on rank {}", name, rank)};
   Task<ParcelPtr> asking =
-      ask(make_message<Warden, Warden::Find>(Warden::on(rank), name, name_of(type)), &subject);
+      ask(make_message<Warden, Warden::Find>(Warden::on(rank), name, name_of(type)), &purpose);
   const ParcelPtr found = co_await asking;
   co_return unbox<Address>(*found);
 }
@@ -80,6 +85,9 @@ Task<Address> lookup(int rank, std::string name, const std::type_info& type) {
 Task<> linger() {
   const Engine& engine = Loop::current().engine();
   const ActorRef<Warden> own(Warden::on(engine.id));
+  // A tell that is still on its way might find that its rank has been released, and has ended.
+  const std::vector<int> told = engine.actors->remote().ranks_with_tells_in_flight();
+  for (const int rank : told) co_await reaches(rank, Warden::Stage::working);
   co_await own.tell(Warden::Stage::lingering);
   bool released = false;
   for (int lower = 0; lower < engine.id && !released; ++lower) {

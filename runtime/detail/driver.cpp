@@ -1,4 +1,5 @@
 #include <rondo/runtime/detail/driver.hpp>
+#include <rondo/runtime/launch/loss_note.hpp>
 #include <rondo/runtime/launch/membership.hpp>
 
 #include <sched.h>
@@ -38,7 +39,9 @@ Driver::Driver(std::unique_ptr<Executor> executor, Settings settings, Manners ma
       settings_(std::move(settings)),
       manners_(manners),
       engine_(std::make_unique<Engine>(*this, settings_.rank, settings_.size, settings_.limits)),
-      membership_(std::make_unique<Membership>(*engine_, *this, settings_)) {}
+      membership_(std::make_unique<Membership>(*engine_, *this, settings_)) {
+  inbox_ = std::make_shared<Inbox>(engine_->loop, engine_->unobserved);
+}
 
 Driver::~Driver() { unwind(); }
 
@@ -190,6 +193,10 @@ void Driver::finish() {
 
 Task<> Driver::join() { return membership_->join(); }
 Task<> Driver::leave() { return membership_->leave(); }
+
+void Driver::tell_launcher_of_loss(int rank) {
+  if (!settings_.launcher.empty()) send_loss_note(settings_.launcher, settings_.rank, rank);
+}
 
 Task<> Driver::offload(std::function<void()> job) {
   bool done = false;

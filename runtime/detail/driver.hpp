@@ -48,6 +48,8 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   Task<> leave() override;
   Task<> offload(std::function<void()> job) override;
   std::uint64_t random() override;
+  bool may_wake_rank() const override { return offloads_ > 0 || engine_->is_open_to_host; }
+  void tell_launcher_of_loss(int rank) override;
   bool is_due_a_turn() override;
   bool spin_until(const Flag& flag, std::uint64_t value) override;
 
@@ -64,7 +66,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   Manners manners_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   std::optional<Duration> alarm_;  // Set while asleep, which keeps the driver and the loop alive.
-  std::shared_ptr<Inbox> inbox_ = std::make_shared<Inbox>();
+  std::shared_ptr<Inbox> inbox_;
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Membership> membership_;
   Done done_;

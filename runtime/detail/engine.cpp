@@ -23,7 +23,7 @@ Engine::Engine(Host& host, int id, int size, const Limits& limits)
       size(size),
       limits(limits),
       loop(host, this),
-      router(size),
+      router(*this),
       actors(std::make_unique<Actors>(*this)),
       rank_(std::make_unique<Rank>(*this)) {
   log_level();  // A wrong RONDO_LOG is reported here, and not in the middle of something.
@@ -67,25 +67,43 @@ Task<> Engine::live(App app) {
   program_.spawn_for(nullptr, record_failure(join_and_run(app)), "app");
   co_await record_failure(program_.join());
   ending_ = true;
-  co_await record_failure(actors->shut_down(static_cast<bool>(failure_)));
+  co_await record_failure(actors->shut_down());
+  fail_if_anything_was_lost();
   co_await record_failure(router.close(failure_as_error()));
+  fail_if_anything_was_lost();
   router.sever();
   co_await host.leave();
 }
 
+void Engine::fail_if_anything_was_lost() {
+  if (failure_) return;
+  std::optional<Error> error = unobserved->first();
+  if (!error) error = router.untaken();
+  if (error) fail(std::make_exception_ptr(*error));
+}
+
 void Engine::Life::finished(std::exception_ptr failure) {
   if (failure) engine_.fail(failure);
+  engine_.monitor_.disarm();
   engine_.tracer.reset();
   engine_.done_ = true;
 }
 
 void Engine::fail(const std::exception_ptr& failure) {
   if (!failure_) {
+    note_loss(to_error(failure));
     failure_ = failure;
     program_.cancel();
+    if (ending_) actors->cut_short();
   } else if (!is_cancellation(failure) && !loop.abandoned()) {
     log(Level::info, [&] { return fmt::format("a later failure: {}", to_error(failure).what()); });
   }
+}
+
+void Engine::note_loss(const Error& loss) {
+  if (failure_ || loss.code() != Code::rank_lost || loss.ranks().empty()) return;
+  const int lost = loss.ranks().front();
+  if (lost != id && !std::exchange(noted_loss_, true)) host.tell_launcher_of_loss(lost);
 }
 
 std::optional<Error> Engine::failure_as_error() const {
@@ -97,13 +115,30 @@ void Engine::crash() {
   router.sever();
   fail(std::make_exception_ptr(Error(Code::cancelled, "the rank was ended from outside", {id})));
   loop.abandon();
+  monitor_.disarm();
 }
 
-void Engine::end_turn() { actors->remote().pay_credits(); }
+void Engine::end_turn() {
+  actors->remote().pay_credits();
+  if (!done_) monitor_.stir();
+}
 
 std::string Engine::describe_waits() const {
+  std::vector<const Fiber*> all;
+  for (const Fiber& fiber : loop.fibers()) all.push_back(&fiber);
+  return describe_waits(all);
+}
+
+std::string Engine::describe_waits(const std::vector<const Fiber*>& fibers) const {
   constexpr std::size_t kMostLines = 40;
-  const std::vector<std::string> lines = loop.describe_waits();
+  std::vector<std::string> lines;
+  for (const Fiber* fiber : fibers) {
+    if (fiber->wait() == nullptr) {
+      if (fiber != loop.fiber()) lines.push_back(fiber->name() + " is busy");
+    } else if (const std::string what = fiber->wait()->describe(); !what.empty()) {
+      lines.push_back(fmt::format("{} waits for {}", fiber->name(), what));
+    }
+  }
   std::string text;
   for (std::size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) {
     text += fmt::format("  rank {}  {}\n", id, lines[i]);

@@ -5,6 +5,8 @@
 #include <rondo/runtime/detail/limits.hpp>
 #include <rondo/runtime/detail/scope.hpp>
 #include <rondo/runtime/detail/trace.hpp>
+#include <rondo/runtime/detail/unobserved.hpp>
+#include <rondo/runtime/detail/wait_monitor.hpp>
 #include <rondo/runtime/transport/router.hpp>
 
 #include <memory>
@@ -29,6 +31,11 @@ class Host : public Clock {
   virtual Reactor* shared_reactor() = 0;
   /// Null where no other thread may come in.
   virtual std::shared_ptr<Inbox> inbox() = 0;
+  /// Whether anything but its peers and its timers may yet give the rank work. A simulation looks
+  /// for deadlocks of the whole job by itself.
+  virtual bool may_wake_rank() const { return true; }
+  /// Lets a launcher know which rank failed before this one, whatever becomes of this one.
+  virtual void tell_launcher_of_loss(int /*rank*/) {}
 
   // A task that waits only for flags can do without the loop, which is much quicker.
 
@@ -57,6 +64,8 @@ class Engine {
   Crew::Report reporter() {
     return [this](const std::exception_ptr& failure) { fail(failure); };
   }
+  /// For each `Code::rank_lost` that the rank hears of.
+  void note_loss(const Error& loss);
   /// Ends the rank as if its process had been killed, except that destructors run.
   void crash();
   bool has_joined() const noexcept { return joined_; }
@@ -68,6 +77,7 @@ class Engine {
   void end_turn();
   /// Some lines that say what this rank is waiting for.
   std::string describe_waits() const;
+  std::string describe_waits(const std::vector<const Fiber*>& fibers) const;
 
   Rank& rank() const noexcept { return *rank_; }
 
@@ -87,8 +97,12 @@ class Engine {
   Loop loop;
   Router router;
   std::shared_ptr<const Layout> layout = std::make_shared<Layout>();
+  const std::shared_ptr<UnobservedErrors> unobserved = std::make_shared<UnobservedErrors>();
   std::unique_ptr<Tracer> tracer;
   std::unique_ptr<Actors> actors;
+  /// Whether the host has been given a way to bring work: a Handle, or the executor.
+  bool is_open_to_host = false;
+  std::uint64_t failed_submissions = 0;
   int submissions = 0;  ///< Jobs from other threads that have not ended.
   WaitQueue changed;    ///< Woken when one of those ends, and when the rank has joined its job.
 
@@ -106,13 +120,16 @@ class Engine {
   Task<> live(App app);
   Task<> join_and_run(const App& app);
   Task<> record_failure(Task<> step);
+  void fail_if_anything_was_lost();
 
   std::unique_ptr<Rank> rank_;
   std::map<std::type_index, std::shared_ptr<void>> services_;
   Life life_{*this};
   Scope program_;
+  WaitMonitor monitor_{*this};
   std::exception_ptr failure_;
   bool joined_ = false;
+  bool noted_loss_ = false;
   bool ending_ = false;
   bool done_ = false;
 };

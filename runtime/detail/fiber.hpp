@@ -3,6 +3,7 @@
 #include <rondo/runtime/task.hpp>
 
 #include <coroutine>
+#include <cstdint>
 #include <exception>
 #include <string>
 
@@ -23,7 +24,7 @@ class Fiber : public Listed<InRunQueue>, public Listed<InRank> {
   void cancel();
   bool cancelled() const noexcept { return cancelled_; }
   bool active() const noexcept { return static_cast<bool>(task_); }
-  const Wait* wait() const noexcept { return wait_; }
+  Wait* wait() const noexcept { return wait_; }
   /// What a report calls this fiber.
   virtual std::string name() const = 0;
 
@@ -48,6 +49,7 @@ class Fiber : public Listed<InRunQueue>, public Listed<InRank> {
   void resume();
 
   bool cancelled_ = false;
+  std::uint32_t hurried_at_ = 0;  // The loop's count of steps, when it last went ahead of others.
   Task<> task_;
   std::coroutine_handle<> resume_point_;
   Wait* wait_ = nullptr;

@@ -16,7 +16,11 @@ Driver& shared_driver() {
 
 }  // namespace
 
-Executor& shared_executor() { return shared_driver().executor(); }
+Executor& shared_executor() {
+  Driver& driver = shared_driver();
+  driver.engine().is_open_to_host = true;
+  return driver.executor();
+}
 
 class ForeignOperation::Pending final : public Wait {
  public:

@@ -1,5 +1,6 @@
 #pragma once
-#include <rondo/runtime/error.hpp>
+#include <rondo/runtime/detail/pool.hpp>
+#include <rondo/runtime/detail/unobserved.hpp>
 
 #include <atomic>
 #include <functional>
@@ -14,6 +15,15 @@ namespace rondo::detail {
 class Inbox {
  public:
   using Call = std::function<void()>;
+
+  Inbox(const Pool& loop, std::shared_ptr<UnobservedErrors> unobserved)
+      : unobserved(std::move(unobserved)), loop_(&loop) {}
+
+  /// Whether this thread is inside the rank just now.
+  bool is_own_rank() const noexcept { return current_pool == loop_; }
+  void refuse_to_block_own_rank() const {
+    if (is_own_rank()) throw Error(Code::deadlock, "a task cannot block on its own rank; use co_await");
+  }
 
   /// `wake` makes the rank's driver take a turn soon, and is safe on any thread.
   void open(Call wake) {
@@ -51,7 +61,12 @@ class Inbox {
     drain();
   }
 
+  const std::shared_ptr<UnobservedErrors> unobserved;
+  /// Whether the host has been given the rank's own failure.
+  std::atomic<bool> failure_is_known = false;
+
  private:
+  const Pool* loop_;
   std::mutex mutex_;
   std::atomic<bool> filled_ = false;
   std::vector<Call> calls_;

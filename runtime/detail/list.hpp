@@ -53,6 +53,13 @@ class List {
     head_.previous_->next_ = &node;
     head_.previous_ = &node;
   }
+  void push_front(T& item) noexcept {
+    Listed<Tag>& node = item;
+    node.previous_ = &head_;
+    node.next_ = head_.next_;
+    head_.next_->previous_ = &node;
+    head_.next_ = &node;
+  }
   T& pop_front() noexcept {
     T& item = front();
     head_.next_->unlink();

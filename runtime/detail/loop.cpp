@@ -10,23 +10,22 @@ namespace rondo::detail {
 
 constinit thread_local Pool* current_pool = nullptr;
 
-void throw_spent_task() {
-  throw Error(Code::invalid_argument, "this task is empty or has already been awaited");
-}
-
 Task<> Fiber::with_frame(Task<> task) { co_await task; }
 
 void Fiber::cancel() {
-  if (std::exchange(cancelled_, true) || wait_ == nullptr) return;
-  Wait& wait = *wait_;
-  wait.notice_cancellation();
-  if (wait.interrupted_) wait.wake();
+  if (std::exchange(cancelled_, true)) return;
+  if (wait_ != nullptr) {
+    wait_->notice_cancellation();
+    if (wait_->interrupted_) wait_->wake_first();
+  } else if (Listed<InRunQueue>::linked()) {
+    Loop::current().hurry(*this);
+  }
 }
 
 void Fiber::resume() {
   resume_point_.resume();
   if (!task_.frame_.done()) return;
-  std::exception_ptr failure = std::move(task_.frame_.promise().failure);
+  std::exception_ptr failure = task_.frame_.promise().failure;
   task_ = {};
   Listed<InRank>::unlink();
   finished(std::move(failure));
@@ -40,7 +39,10 @@ void Wait::notice_cancellation() {
   }
 }
 
-void Wait::throw_cancelled() const { throw Error(Code::cancelled, "the task was cancelled"); }
+void Wait::throw_cancelled() const {
+  throw_if_cancelled();
+  throw Error(Code::deadlock, "the wait can never end");
+}
 
 bool this_task_is_cancelled() noexcept {
   const Fiber* fiber =
@@ -73,45 +75,51 @@ void Loop::start_now(Fiber& fiber, Task<> task, bool cancelled) {
   run(fiber);
 }
 
+void Loop::hurry(Fiber& fiber) noexcept {
+  // Only once between two ordinary steps, or a loop of races would keep all others waiting.
+  const auto step = static_cast<std::uint32_t>(steps_);
+  if (std::exchange(fiber.hurried_at_, step) == step) return;
+  fiber.Listed<InRunQueue>::unlink();
+  hurried_.push_back(fiber);
+}
+
+void Loop::run_hurried() {
+  while (!hurried_.empty()) run(hurried_.pop_front());
+}
+
+void Loop::take_step(Fiber& fiber) {
+  fiber.Listed<InRunQueue>::unlink();
+  ++steps_;
+  run(fiber);
+  run_hurried();
+}
+
 void Loop::run_ready() {
+  run_hurried();
   // Each fiber gets a whole budget, so that a tell does not yield for the steps of others. The turn
   // ends once that much has been spent in all.
   for (int spent = 0; spent < kStepsATurn && !ready_.empty(); spent += 4) {
     budget_ = kStepsATurn;
-    run(ready_.pop_front());
+    take_step(ready_.front());
     spent += kStepsATurn - budget_;
   }
 }
 
 void Loop::run_one(std::uint64_t choice) {
   constexpr std::uint64_t kCandidates = 32;  // Keeps a step cheap behind a long queue.
+  if (!hurried_.empty() || ready_.empty()) return run_hurried();
   std::uint64_t count = 0;
   for (auto it = ready_.begin(); it != ready_.end() && count < kCandidates; ++it) ++count;
-  if (count == 0) return;
   auto chosen = ready_.begin();
   for (std::uint64_t skip = choice % count; skip > 0; --skip) ++chosen;
-  Fiber& fiber = *chosen;
-  fiber.Listed<InRunQueue>::unlink();
   budget_ = 1 + static_cast<int>((choice >> 32U) % kStepsATurn);
   cutting_in_ = (choice >> 60U) % 4 == 0;
-  run(fiber);
+  take_step(*chosen);
 }
 
 void Loop::abandon() {
   abandoned_ = true;
   for (Fiber& fiber : fibers_) fiber.cancel();
-}
-
-std::vector<std::string> Loop::describe_waits() const {
-  std::vector<std::string> lines;
-  for (const Fiber& fiber : fibers_) {
-    if (fiber.wait() == nullptr) {
-      if (&fiber != fiber_) lines.push_back(fiber.name() + " is busy");
-    } else if (const std::string what = fiber.wait()->describe(); !what.empty()) {
-      lines.push_back(fmt::format("{} waits for {}", fiber.name(), what));
-    }
-  }
-  return lines;
 }
 
 void Loop::place_timer(Timer* timer, std::size_t index) noexcept {
@@ -173,11 +181,12 @@ Task<> sleep_until(Duration deadline, Timer::Kind kind) {
   WaitQueue due;
   TimerFor timer([&due] { due.wake_all(); }, kind);
   timer.arm_at(deadline);
-  co_await due.wait([&]() -> std::string {
+  const auto what = [&]() -> std::string {
     if (kind == Timer::Kind::watchdog) return "";
     if (deadline == forever) return "the end of an endless sleep";
     return fmt::format("a sleep that ends in {}", to_text(deadline - Loop::current().now()));
-  });
+  };
+  co_await due.wait(what, deadline == forever ? Wait::Kind::endless : Wait::Kind::quiet);
 }
 
 Task<> sleep_for(Duration delay, Timer::Kind kind) {

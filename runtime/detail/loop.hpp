@@ -99,6 +99,9 @@ class Loop : public Pool {
   /// Runs `task` as `fiber` up to its first wait, which fixes the order in which siblings begin.
   void start_now(Fiber& fiber, Task<> task, bool cancelled);
   void schedule(Fiber& fiber) noexcept { ready_.push_back(fiber); }
+  /// Moves a queued fiber ahead of all that were not hurried. Cancelled tasks unwind in this way,
+  /// and their owner goes on. So a value climbs through nested races before any rival has run.
+  void hurry(Fiber& fiber) noexcept;
 
   /// Whether an idle fiber's next step may be taken right now, on the caller's stack, as if it had
   /// been at the head of the queue. It counts as a step.
@@ -106,10 +109,12 @@ class Loop : public Pool {
   /// Makes `fiber` the running one for the length of such a step, and gives the one that was.
   Fiber* swap_fiber(Fiber* fiber) noexcept { return std::exchange(fiber_, fiber); }
 
-  bool has_ready() const noexcept { return !ready_.empty(); }
+  bool has_ready() const noexcept { return !ready_.empty() || !hurried_.empty(); }
+  /// How many fibers have been run in their turn.
+  std::uint64_t steps() const noexcept { return steps_; }
   /// Runs queued fibers in order, for a bounded amount of work.
   void run_ready();
-  /// Runs one queued fiber, which `choice` picks.
+  /// Runs one queued fiber, which `choice` picks, and those that it hurries.
   void run_one(std::uint64_t choice);
 
   /// Counts one step that did not have to wait. True when it is time to let others run.
@@ -127,8 +132,22 @@ class Loop : public Pool {
   void abandon();
   bool abandoned() const noexcept { return abandoned_; }
 
-  /// One line for each waiting fiber: its name and what it waits for.
-  std::vector<std::string> describe_waits() const;
+  const List<Fiber, InRank>& fibers() const noexcept { return fibers_; }
+
+  /// Lives while a failure or a cancellation is on its way up, and so may yet end the rank.
+  class Unwinding {
+   public:
+    explicit Unwinding(Loop& loop) noexcept : loop_(loop) { ++loop_.unwinding_; }
+    Unwinding(const Unwinding&) = delete;
+    Unwinding& operator=(const Unwinding&) = delete;
+    ~Unwinding() { --loop_.unwinding_; }
+
+   private:
+    Loop& loop_;
+  };
+  bool is_unwinding() const { return unwinding_ > 0 || now() < host_unwinds_until; }
+  /// The same for an exception on another thread, of which only the start is known.
+  Duration host_unwinds_until{};
 
  private:
   friend Timer;
@@ -136,13 +155,18 @@ class Loop : public Pool {
 
   [[noreturn]] static void throw_outside_rank();
   void run(Fiber& fiber);
+  void run_hurried();
+  void take_step(Fiber& fiber);
   void place_timer(Timer* timer, std::size_t index) noexcept;
 
   const Clock& clock_;
   Engine* engine_;
   Fiber* fiber_ = nullptr;
   List<Fiber, InRunQueue> ready_;
+  List<Fiber, InRunQueue> hurried_;
   List<Fiber, InRank> fibers_;
+  std::uint64_t steps_ = 1;
+  int unwinding_ = 0;
   int budget_ = kStepsATurn;
   bool cutting_in_ = true;
   bool abandoned_ = false;

@@ -5,8 +5,8 @@ namespace rondo::detail {
 
 class Permits::Waiter final : public Wait {
  public:
-  Waiter(Permits& permits, const char* what, bool& given)
-      : Wait(&permits.waiters_, OnCancel::fail), given(given), what_(what) {}
+  Waiter(Permits& permits, const char* what, Kind kind, bool& given)
+      : Wait(&permits.waiters_, OnCancel::fail, kind), given(given), what_(what) {}
   std::string describe() const override { return what_; }
   bool& given;
 
@@ -14,17 +14,17 @@ class Permits::Waiter final : public Wait {
   const char* what_;
 };
 
-Task<bool> Permits::take(const char* what) {
+Task<bool> Permits::take(const char* what, Wait::Kind kind) {
   if (Loop::current().spend()) co_await Yield();
-  bool given = !this_task_is_cancelled() && try_take();
-  if (given || (closed_ && !this_task_is_cancelled())) co_return given;
-  co_await Waiter(*this, what, given);
-  if (!this_task_is_cancelled()) co_return given;
+  throw_if_cancelled();
+  bool given = try_take();
+  if (given || closed_) co_return given;
+  co_await Waiter(*this, what, kind, given);
   // Cancelled between being woken and running, as the loser of a `when_any` is. What it took now
   // would be dropped.
-  if (given) give();
-  co_await Yield();  // Throws.
-  co_return false;
+  if (given && this_task_is_cancelled()) give();
+  throw_if_cancelled();
+  co_return given;
 }
 
 void Permits::give() noexcept {

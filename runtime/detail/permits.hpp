@@ -17,7 +17,7 @@ class Permits {
   }
   /// False if there is none, and will be none. If it throws, it has taken none. `what` completes
   /// "waits for ...".
-  Task<bool> take(const char* what);
+  Task<bool> take(const char* what, Wait::Kind kind = Wait::Kind::work);
   void give() noexcept;
   /// Ends the waits that have not been given a permit.
   void close() noexcept;

@@ -28,7 +28,7 @@ class Scope::Child final : public Fiber, public Listed<InScope>, public Pooled {
     } else if (failure) {
       scope.child_failed(failure);
     }
-    if (scope.empty()) scope.emptied_.wake_all();
+    while (scope.empty() && !scope.emptied_.empty()) scope.emptied_.list().front().wake_first();
   }
 
   Scope& scope_;
@@ -41,6 +41,18 @@ class Scope::Join final : public Wait {
       : Wait(&scope.emptied_.list(), OnCancel::stay), scope_(scope), cancellation_(cancellation) {}
   std::string describe() const override { return ""; }  // The children speak for themselves.
   std::string describe_deeply() const override { return scope_.describe_waits(); }
+  bool is_for_input() const override {
+    for (const Child& child : scope_.children_) {
+      if (child.wait() == nullptr || !child.wait()->is_for_input()) return false;
+    }
+    return true;
+  }
+  std::vector<const Fiber*> blockers() const override {
+    std::vector<const Fiber*> children;
+    if (scope_.has_deadline && !scope_.cancelled_) return children;
+    for (const Child& child : scope_.children_) children.push_back(&child);
+    return children;
+  }
 
  private:
   void forward_cancellation() override {
@@ -88,6 +100,7 @@ std::string Scope::describe_waits() const {
 
 void Scope::cancel() {
   if (std::exchange(cancelled_, true)) return;
+  if (!empty()) unwinding_.emplace(Loop::current());
   for (Child& child : children_) child.cancel();
 }
 
@@ -100,6 +113,7 @@ Task<> Scope::join(Cancellation cancellation) {
   joiner_ = Loop::current().fiber();
   while (!empty()) co_await Join(*this, cancellation);
   joiner_ = nullptr;
+  unwinding_.reset();
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   if (interrupted_) throw_if_cancelled();
 }

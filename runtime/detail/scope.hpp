@@ -3,6 +3,7 @@
 
 #include <exception>
 #include <functional>
+#include <optional>
 #include <string>
 
 namespace rondo::detail {
@@ -34,6 +35,9 @@ class Scope {
   /// Waits until no child is left, even if the caller is cancelled meanwhile.
   Task<> join(Cancellation cancellation = Cancellation::passes);
 
+  /// Whether a timer will cancel it, so that its children cannot wait for ever.
+  bool has_deadline = false;
+
  protected:
   virtual void child_failed(const std::exception_ptr& failure);
 
@@ -48,6 +52,7 @@ class Scope {
   WaitQueue emptied_;
   const Fiber* joiner_ = nullptr;  // Reports name the children after it.
   std::exception_ptr failure_;
+  std::optional<Loop::Unwinding> unwinding_;  // From a cancellation until its owner goes on.
   bool cancelled_ = false;
   bool interrupted_ = false;
   int spawned_ = 0;

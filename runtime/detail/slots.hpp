@@ -10,6 +10,10 @@ template <class T>
 class Slots {
  public:
   static constexpr std::uint64_t first_id(std::uint32_t index) noexcept { return id(1, index); }
+  /// Ids with one index are given in rising order.
+  static constexpr std::uint32_t index_of(std::uint64_t id) noexcept {
+    return static_cast<std::uint32_t>(id);
+  }
 
   std::uint64_t insert(T& object) {
     std::uint32_t index = free_;
@@ -24,7 +28,7 @@ class Slots {
   }
 
   void erase(std::uint64_t id) noexcept {
-    const auto index = static_cast<std::uint32_t>(id);
+    const std::uint32_t index = index_of(id);
     Slot& slot = slots_[index];
     slot.object = nullptr;
     if (++slot.generation == 0) return;  // Its ids are used up.
@@ -33,7 +37,7 @@ class Slots {
   }
 
   T* find(std::uint64_t id) const noexcept {
-    const auto index = static_cast<std::uint32_t>(id);
+    const std::uint32_t index = index_of(id);
     if (index >= slots_.size() || slots_[index].generation != id >> 32U) return nullptr;
     return slots_[index].object;
   }

@@ -106,7 +106,14 @@ void Tracer::flush() {
     throw_errno(what);
   }
   errno = ENOSPC;  // What a short write means.
-  if (::pwrite(file.get(), text.data(), text.size(), at) != std::ssize(text)) throw_errno(what);
+  if (::pwrite(file.get(), text.data(), text.size(), at) == std::ssize(text)) return;
+  const int reason = errno;
+  // The file's old end has its room already.
+  if (at > 0 && ::pwrite(file.get(), kClosing.data(), kClosing.size(), at) > 0) {
+    at += std::ssize(kClosing);
+  }
+  if (::ftruncate(file.get(), at) == 0) errno = reason;
+  throw_errno(what);
 }
 
 void Tracer::flush_or_warn() noexcept {

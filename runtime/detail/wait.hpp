@@ -5,30 +5,53 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace rondo::detail {
 
 /// The one way in which a fiber suspends. So cancellation reaches every kind of wait, and a report
 /// can say what each one is for.
-class Wait : public Listed<> {
+class Wait : public Listed<>, public Awaitable {
  public:
   enum class OnCancel : std::uint8_t {
     fail,  ///< Throw `Code::cancelled`.
     stay,  ///< Go on waiting, because something else is still using the fiber's memory.
   };
 
-  Wait(List<Wait>* queue, OnCancel on_cancel) noexcept : queue_(queue), on_cancel_(on_cancel) {}
+  enum class Kind : std::uint8_t {
+    work,     ///< For something that is under way. A long one is warned of.
+    input,    ///< The same for something that need never come, so its fiber is idle.
+    quiet,    ///< It is meant to be long, or has a warning of its own.
+    endless,  ///< It is meant to last until it is cancelled.
+  };
+
+  Wait(List<Wait>* queue, OnCancel on_cancel, Kind kind = Kind::work) noexcept
+      : queue_(queue), on_cancel_(on_cancel), kind_(kind) {}
   virtual ~Wait() = default;
 
   /// Completes "waits for ...". Empty for a wait that is of no interest.
   virtual std::string describe() const = 0;
   /// The same, but a wait for other fibers says what those wait for.
   virtual std::string describe_deeply() const { return describe(); }
+  Kind kind() const noexcept { return kind_; }
+  virtual bool is_for_input() const { return kind_ == Kind::input || kind_ == Kind::endless; }
+  /// The fibers of which one must go on before this can end. Empty if something else may end it.
+  virtual std::vector<const Fiber*> blockers() const { return {}; }
 
   void wake() noexcept {
     unlink();
     fiber_->wait_ = nullptr;
     loop_->schedule(*fiber_);
+  }
+  /// The same, but see `Loop::hurry`.
+  void wake_first() noexcept {
+    wake();
+    loop_->hurry(*fiber_);
+  }
+  /// Has it throw `Code::deadlock`, unless it must stay.
+  void interrupt() noexcept {
+    interrupted_ = on_cancel_ == OnCancel::fail;
+    if (interrupted_) wake();
   }
 
   bool await_ready() {
@@ -50,6 +73,8 @@ class Wait : public Listed<> {
     }
   }
 
+  Duration warning_due{};  ///< For the WaitMonitor. Zero until that has seen it.
+
  protected:
   /// For a wait that stays: passes the cancellation on to whatever it waits for.
   virtual void forward_cancellation() {}
@@ -64,6 +89,7 @@ class Wait : public Listed<> {
   Loop* loop_ = nullptr;
   Fiber* fiber_ = nullptr;
   OnCancel on_cancel_;
+  Kind kind_;
   bool interrupted_ = false;
 };
 
@@ -74,7 +100,8 @@ class WaitFor final : public Wait {
   static_assert(std::is_trivially_destructible_v<Why>);
 
  public:
-  WaitFor(List<Wait>* queue, OnCancel on_cancel, Why why) : Wait(queue, on_cancel), why_(why) {}
+  WaitFor(List<Wait>* queue, OnCancel on_cancel, Kind kind, Why why)
+      : Wait(queue, on_cancel, kind), why_(why) {}
 
   std::string describe() const override {
     if constexpr (std::is_invocable_v<Why>) {
@@ -93,7 +120,11 @@ class WaitQueue {
  public:
   template <class Why>
   WaitFor<Why> wait(Why why, Wait::OnCancel on_cancel = Wait::OnCancel::fail) {
-    return {&waits_, on_cancel, why};
+    return {&waits_, on_cancel, Wait::Kind::work, why};
+  }
+  template <class Why>
+  WaitFor<Why> wait(Why why, Wait::Kind kind) {
+    return {&waits_, Wait::OnCancel::fail, kind, why};
   }
 
   bool empty() const noexcept { return waits_.empty(); }
@@ -112,7 +143,7 @@ class WaitQueue {
 /// Goes to the back of the run queue.
 class Yield final : public Wait {
  public:
-  Yield() noexcept : Wait(nullptr, OnCancel::fail) {}
+  explicit Yield(OnCancel on_cancel = OnCancel::fail) noexcept : Wait(nullptr, on_cancel) {}
   std::string describe() const override { return "its turn"; }
   void await_suspend(std::coroutine_handle<> resume_point) noexcept {
     Wait::await_suspend(resume_point);

@@ -50,15 +50,17 @@ struct Coordinator::State {
       share.port = listener.local_endpoint().port;
       if (lines) share = co_await lines->gather(share.port);
       make_room_for_links(share.size);
-      meeting.emplace(std::move(listener), meeting_key(nodes.secret, ""), share.size,
+      meeting.emplace(std::move(listener), meeting_key(secret(), ""), share.size,
                       nodes.limits.timeout, Meeting::Life::lasting, engine.reporter());
     } else if (lines) {
       share = co_await lines->enlist();
     }
     place.port = share.port;
-    own = {share.first_rank, share.size, to_text(place)};
+    own = {share.first_rank, share.size, to_text(place), secret()};
     later([this] { events.ready(own); });
   }
+
+  const std::string& secret() const { return lines ? lines->secret() : nodes.secret; }
 
   /// Events run outside the loop, where the launcher may fork, and may throw.
   void later(std::function<void()> event) const { asio::post(*io, std::move(event)); }
@@ -83,8 +85,7 @@ struct Coordinator::State {
   bool closed = false;
 };
 
-Coordinator::Coordinator(asio::io_context& io, const Job& job, const std::string& secret,
-                         Events events)
+Coordinator::Coordinator(asio::io_context& io, const Job& job, Events events)
     : state_(std::make_shared<State>()) {
   const auto driver =
       std::make_shared<Driver>(std::make_unique<AsioExecutor<>>(io.get_executor()), Settings(), Driver::Manners::guest);
@@ -93,11 +94,12 @@ Coordinator::Coordinator(asio::io_context& io, const Job& job, const std::string
   nodes.rank = job.node_rank;
   nodes.size = job.node_count;
   nodes.rendezvous = job.rendezvous;
-  nodes.secret = secret;
+  if (nodes.secret.empty() && nodes.size == 1) nodes.secret = random_token();
   state_->io = &io;
   state_->events = std::move(events);
   state_->ranks_here = job.ranks;
   state_->inbox = driver->inbox();
+  driver->engine().is_open_to_host = true;
   driver->start([state = state_, reactor = driver.get()](Rank&) { return state->serve(*reactor); },
                 [state = state_](const std::exception_ptr& failure) {
                   state->events.closed(failure ? to_error(failure).what() : "");

@@ -18,6 +18,7 @@ struct JobPlace {
   int first_rank = 0;
   int size = 0;            ///< Of the whole job.
   std::string rendezvous;  ///< For RONDO_RENDEZVOUS.
+  std::string secret;  ///< For RONDO_SECRET.
 };
 
 struct RankEnding {
@@ -36,7 +37,7 @@ class Coordinator {
     std::function<void(const std::string&)> closed;    ///< With the reason, if it failed.
   };
 
-  Coordinator(asio::io_context& io, const Job& job, const std::string& secret, Events events);
+  Coordinator(asio::io_context& io, const Job& job, Events events);
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;
   ~Coordinator();

@@ -5,8 +5,10 @@
 #include <rondo/runtime/transport/socket.hpp>
 
 #include <fmt/core.h>
+#include <sys/socket.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <limits>
 
 namespace rondo::detail {
@@ -39,18 +41,41 @@ void take_named_rendezvous(Settings& settings) {
   if (settings.alone()) settings.rendezvous = env_text("RONDO_RENDEZVOUS").value_or("");
 }
 
+/// Tells this run of torchrun from all others. Its id is "none" unless it has a rendezvous, but on
+/// one machine there is one agent, with a folder of its own: FOLDER/attempt_N/RANK/error.json.
+std::string torchrun_run(bool one_machine) {
+  std::string run = "torchrun " + env_text("TORCHELASTIC_RUN_ID").value_or("");
+  if (!one_machine) return run;
+  const std::filesystem::path errors = env_text("TORCHELASTIC_ERROR_FILE").value_or("");
+  return fmt::format("{} {} {}", run, env_text("TORCHELASTIC_RESTART_COUNT").value_or(""),
+                     errors.parent_path().parent_path().string());
+}
+
+/// The same for MPICH, whose ranks on one machine each have a socket to one proxy.
+std::string mpich_run() {
+  const auto descriptor = env_number("PMI_FD", std::numeric_limits<int>::max());
+  ucred proxy{};
+  socklen_t size = sizeof proxy;
+  if (!descriptor || env_text("MPI_LOCALNRANKS") != env_text("PMI_SIZE") ||
+      ::getsockopt(static_cast<int>(*descriptor), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0) {
+    return "";
+  }
+  return fmt::format("mpich {}", proxy.pid);
+}
+
 void join_torchrun(Settings& settings, const char* mark) {
   if (!env_has("WORLD_SIZE")) require_beside(mark, "RANK");
   take_rank_and_size(settings, "RANK", "WORLD_SIZE");
   settings.one_machine = env_text("LOCAL_WORLD_SIZE") == env_text("WORLD_SIZE");
   if (settings.size == 1) return;
+  settings.job = torchrun_run(settings.one_machine);
   take_named_rendezvous(settings);
   if (!settings.alone()) return;
   if (!env_has("MASTER_PORT")) require_beside(mark, "MASTER_ADDR");
   // The agent or torch.distributed holds MASTER_PORT. The next port is often the next job's, or is
   // one that the kernel hands out, so this one is far from both.
   Endpoint place = master_endpoint();
-  settings.job = fmt::format("torchrun {}", place.port);
+  settings.job += fmt::format(" {}", place.port);
   place.port = static_cast<std::uint16_t>(10'000 + (place.port + 1) % 10'000);
   settings.rendezvous = to_text(place);
 }
@@ -90,6 +115,7 @@ bool take_plain_variables(Settings& settings) {
     take_rank_and_size(settings, "RANK", "WORLD_SIZE");
   } else if (env_has("PMI_RANK")) {
     take_rank_and_size(settings, "PMI_RANK", "PMI_SIZE");
+    settings.job = mpich_run();
   } else if (in_slurm_step()) {
     take_rank_and_size(settings, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
   } else if (const bool indexed = env_has("JOB_COMPLETION_INDEX"); env_has("RONDO_SIZE")) {

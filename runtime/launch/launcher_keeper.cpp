@@ -308,10 +308,10 @@ class Keeper {
   const Job& job_;
   LossNotes notes_;
   const RankStarter::Provisions provisions_{
-      job_secret(job_), notes_.ticket(), raise_descriptor_limit(),
+      notes_.ticket(), raise_descriptor_limit(),
       job_.bind ? deal_cores(numa_domains(allowed_cpus()), job_.ranks) : std::vector<Cpus>()};
   asio::io_context io_;
-  Coordinator coordinator_{io_, job_, provisions_.secret, coordinator_events()};
+  Coordinator coordinator_{io_, job_, coordinator_events()};
   asio::posix::stream_descriptor front_;
   asio::posix::stream_descriptor children_;
   asio::posix::stream_descriptor noted_{

@@ -2,8 +2,6 @@
 
 #include <rondo/runtime/error.hpp>
 #include <rondo/runtime/launch/detection.hpp>
-#include <rondo/runtime/launch/environment.hpp>
-#include <rondo/runtime/transport/handshake.hpp>
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -49,10 +47,6 @@ std::string explain_exec_failure(const std::string& program, int number) {
 }
 
 }  // namespace
-
-std::string job_secret(const Job& job) {
-  return env_text("RONDO_SECRET").value_or(job.node_count > 1 ? "" : random_token());
-}
 
 rlimit raise_descriptor_limit() {
   rlimit limit{};
@@ -118,7 +112,7 @@ void RankStarter::set_environment(int rank) const {
   setenv("RONDO_RANK", std::to_string(rank).c_str(), 1);
   setenv("RONDO_SIZE", std::to_string(place_.size).c_str(), 1);
   setenv("RONDO_RENDEZVOUS", place_.rendezvous.c_str(), 1);
-  setenv("RONDO_SECRET", provisions_.secret.c_str(), 1);
+  setenv("RONDO_SECRET", place_.secret.c_str(), 1);
   setenv("RONDO_LAUNCHER", provisions_.ticket.c_str(), 1);
   if (!job_.transport.empty()) setenv("RONDO_TRANSPORT", job_.transport.c_str(), 1);
   if (!job_.nodes.empty()) {

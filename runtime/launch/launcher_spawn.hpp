@@ -10,9 +10,6 @@
 
 namespace rondo::detail {
 
-/// The user's RONDO_SECRET, or else a fresh random one, if JOB has one node and so no other
-/// launcher needs to know it.
-std::string job_secret(const Job& job);
 /// Lets this process hold as many descriptors as it may, and returns the limit as it was.
 rlimit raise_descriptor_limit();
 
@@ -28,7 +25,6 @@ class RankStarter {
 
   /// What the launcher has prepared for its ranks.
   struct Provisions {
-    std::string secret;
     std::string ticket;       ///< For loss notes.
     rlimit descriptor_limit;  ///< Whatever this process's own is.
     std::vector<Cpus> cpus;   ///< For each rank of this node, or empty.

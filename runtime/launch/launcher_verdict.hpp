@@ -26,7 +26,7 @@ std::string signal_name(int signal);
 ///
 /// That is not always the first one seen. A dying process closes its sockets before its parent
 /// hears, so a neighbour can notice, exit and be seen sooner. A rank that says whom it lost gives
-/// way to that rank. One that cannot say, because its program turned the loss into another error,
+/// way to that rank. One that cannot say, because it is no program of rondo's, usually
 /// exits with 1, so a 1 gives way to any other failure that is seen right after it.
 class JobVerdict {
  public:

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-// A rank that fails because it lost another tells its own launcher so, which then blames the other
+// A rank that loses another tells its own launcher at once, which then blames the other
 // whichever of them exits first. The note is a datagram. It is queued before the rank exits, so it
 // is there when the launcher hears of the exit, and it needs no network and no answer.
 

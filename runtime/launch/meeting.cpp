@@ -29,10 +29,11 @@ struct Meeting::Round {
 };
 
 Meeting::Meeting(Socket listener, const Key& key, int size, Duration timeout, Life life,
-                 Crew::Report report)
+                 Crew::Report report, Vet vet)
     : size_(size),
       timeout_(timeout),
       life_(life),
+      vet_(std::move(vet)),
       round_(std::make_shared<Round>(size)),
       endings_(size),
       lines_(size),
@@ -85,6 +86,10 @@ Task<> Meeting::admit(Guest& guest) {
   // A quick rank can be back for its next job before this meeting has made way for that one's.
   if (!round_->answer.empty()) co_return guest.tell(Verdict::not_now);
   guest.tell(Verdict::welcome);
+  if (vet_) {
+    const bool passed = co_await vet_(guest);
+    if (!passed) co_return;
+  }
   const std::vector<std::byte> record = co_await guest.socket.read_record(kLongestArrival);
   auto arrival = from_bytes<Arrival>(record);
   const int rank = guest.visit.from;

@@ -28,8 +28,11 @@ class Meeting {
  public:
   enum class Life : std::uint8_t { one_round, lasting };
 
+  /// A further test for each guest that has passed the door. False turns it away.
+  using Vet = std::function<Task<bool>(Guest& guest)>;
+
   Meeting(Socket listener, const Key& key, int size, Duration timeout, Life life,
-          Crew::Report report);
+          Crew::Report report, Vet vet = nullptr);
 
   /// Fails the ranks that wait for `rank`, now or later. `how` completes "rank 3 ...".
   void rank_ended(int rank, const std::string& how);
@@ -55,6 +58,7 @@ class Meeting {
   int size_;
   Duration timeout_;
   Life life_;
+  Vet vet_;
   std::shared_ptr<Round> round_;
   std::vector<std::string> endings_;
   std::vector<Socket*> lines_;

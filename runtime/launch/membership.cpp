@@ -1,6 +1,5 @@
 #include <rondo/runtime/concurrency.hpp>
 #include <rondo/runtime/detail/log.hpp>
-#include <rondo/runtime/launch/loss_note.hpp>
 #include <rondo/runtime/launch/machine.hpp>
 #include <rondo/runtime/launch/membership.hpp>
 #include <rondo/runtime/offload.hpp>
@@ -13,11 +12,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Holds "HOST:PORT SECRET".
-constexpr const char* kStoreKey = "rondo/rendezvous";
-
 Task<Socket> call_address(Reactor& reactor, const Settings& settings, const Endpoint& endpoint,
-                          std::string& obstacle) {
+ CallOutcome& outcome) {
+  std::string& obstacle = outcome.obstacle;
   constexpr Duration kAnswerTime = 10s;
   const Duration patience = std::min(kAnswerTime, settings.limits.timeout);
   std::error_code error;
@@ -26,10 +23,18 @@ Task<Socket> call_address(Reactor& reactor, const Settings& settings, const Endp
     obstacle = error.message();
     co_return socket;
   }
-  const Key key = meeting_key(settings.secret, settings.job);
+  if (needs_local_secret(endpoint.host, outcome.secret)) {
+    obstacle = "what listens there does not hand out its secret";
+    const auto fetched = co_await attempt(timeout(patience, LocalSecret::fetch(reactor, endpoint)));
+    if (fetched ? *fetched == "" : fetched.error().code() == Code::timeout) co_return Socket();
+    outcome.secret = fetched->value_or("");
+  }
+  const Key key = meeting_key(outcome.secret, settings.job);
   const Visit visit{Purpose::join, settings.rank, kMeetingDoor};
   Result<Verdict> verdict = co_await attempt(timeout(patience, knock(socket, key, visit)));
-  if (verdict && verdict.value() == Verdict::welcome) {
+  // Without a secret, nothing shows that it is not another user's.
+  const bool is_trusted = !outcome.secret.empty() || settings.insecure;
+  if (verdict && verdict.value() == Verdict::welcome && is_trusted) {
     socket.keep_alive(settings.host_timeout);
     co_return socket;
   }
@@ -48,13 +53,14 @@ Task<Socket> call_address(Reactor& reactor, const Settings& settings, const Endp
 }  // namespace
 
 Task<Socket> call_meeting(Reactor& reactor, const Settings& settings, const Endpoint& place,
-                          std::string& obstacle) {
+ const std::string& secret, CallOutcome& outcome) {
   std::vector<std::string> hosts{place.host == "localhost" ? "127.0.0.1" : place.host};
   if (!is_numeric(hosts[0])) hosts = co_await offload([&] { return resolve(place.host); });
-  obstacle = "that name does not resolve";
+  outcome.obstacle = "that name does not resolve";
   for (const std::string& host : hosts) {
     const Endpoint endpoint{host, place.port};
-    Socket socket = co_await call_address(reactor, settings, endpoint, obstacle);
+    outcome.secret = secret;
+    Socket socket = co_await call_address(reactor, settings, endpoint, outcome);
     if (socket) co_return socket;
   }
   co_return Socket();
@@ -88,6 +94,10 @@ void check_exposure(const std::string& host, const std::string& secret, bool ins
       "set RONDO_INSECURE=1 on a network that you trust");
 }
 
+bool needs_local_secret(const std::string& host, const std::string& secret) {
+  return secret.empty() && is_loopback(host);
+}
+
 Endpoint listening_endpoint(const Endpoint& rendezvous) {
   if (rendezvous.host == "localhost") return {"127.0.0.1", rendezvous.port};
   // A host's own name often resolves to a loopback address there, and to its real one elsewhere.
@@ -108,21 +118,21 @@ Task<> Membership::join() {
     co_return;
   }
   make_room_for_links(settings_.size);
-  if (!settings_.store) {
+  if (settings_.store) {
+    store_keys_.emplace(settings_);
+  } else {
     place_ = parse_endpoint(settings_.rendezvous);
     if (settings_.one_machine) place_->host = "127.0.0.1";
     check_exposure(place_->host, settings_.secret, settings_.insecure);
   }
   if (settings_.rank == 0) co_await hold_meeting();
   co_await find_meeting();
+  const std::string secret = store_keys_ ? store_keys_->job_secret() : call_.secret;
 
   Listeners listeners;
-  Result<Directory> directory = co_await attempt(trade_cards(listeners));
-  if (meeting_) {
-    co_await meeting_->adjourned();
-    co_await meeting_->close();
-    meeting_.reset();
-  }
+  Result<Directory> directory = co_await attempt(trade_cards(listeners, secret));
+  if (meeting_) co_await meeting_->adjourned();
+  co_await close_meeting();
   oversubscribed_ = is_oversubscribed(directory.value().cards, settings_.rank);
   seat_ = seat_of(directory.value().cards, settings_.rank);
   log(Level::debug, [this] {
@@ -131,7 +141,7 @@ Task<> Membership::join() {
                            : "has a core to itself, so may poll as it waits");
   });
   start_tracing(directory.value());
-  const Key key = derive_key(settings_.secret, directory.value().token);
+  const Key key = derive_key(secret, directory.value().token);
   mesh_.emplace(engine_, reactor_, std::move(directory.value()), std::move(listeners), key,
                 settings_.host_timeout);
   crew_.spawn_for(nullptr, answer_questions(), "the line to the launcher");
@@ -139,48 +149,54 @@ Task<> Membership::join() {
 
 Task<> Membership::leave() {
   co_await crew_.dismiss();
-  if (meeting_) co_await meeting_->close();
+  co_await close_meeting();
   if (mesh_) co_await mesh_->close();
-  meeting_.reset();
   mesh_.reset();
   line_ = Socket();
-  const std::optional<Error> failure = engine_.failure_as_error();
-  if (!settings_.launcher.empty() && failure && failure->code() == Code::rank_lost &&
-      !failure->ranks().empty()) {
-    send_loss_note(settings_.launcher, settings_.rank, failure->ranks().front());
-  }
+}
+
+Task<> Membership::close_meeting() {
+  if (meeting_) co_await meeting_->close();
+  meeting_.reset();
+  if (local_secret_) co_await local_secret_->close();
+  local_secret_.reset();
 }
 
 Task<> Membership::hold_meeting() {
   Socket listener;
-  if (place_) {
-    try {
-      listener = Socket::listen(reactor_, listening_endpoint(*place_));
-    } catch (const Error& error) {
-      // The launcher's meeting may be there already. If it is anything else, this is what to say.
-      obstacle_ = error.what();
-      co_return;
-    }
-  } else {
-    if (settings_.secret.empty()) settings_.secret = random_token();
+  std::string secret = settings_.secret;
+  Meeting::Vet vet;
+  if (store_keys_) {
     const Endpoint any_port{advertised_host()};
     listener = Socket::listen(reactor_, any_port);
     place_ = listener.local_endpoint();
-    const std::string notice = fmt::format("{} {}", to_text(*place_), settings_.secret);
-    co_await offload([&] { settings_.store->set(kStoreKey, notice); });
+    co_await store_keys_->publish_meeting(*place_);
+    secret = store_keys_->door_secret();
+    vet = [this](Guest& guest) { return store_keys_->admit(guest); };
+  } else {
+    try {
+      const Endpoint place = listening_endpoint(*place_);
+      if (needs_local_secret(place.host, secret)) {
+        secret = local_secret_.emplace(reactor_, place, engine_.reporter()).text();
+      }
+      listener = Socket::listen(reactor_, place);
+    } catch (const Error& error) {
+      // The launcher's meeting may be there already. If it is anything else, this is what to say.
+      call_.obstacle = error.what();
+    }
+    if (!listener) co_return co_await close_meeting();
   }
-  meeting_.emplace(std::move(listener), meeting_key(settings_.secret, settings_.job),
-                   settings_.size, settings_.limits.timeout, Meeting::Life::one_round,
-                   engine_.reporter());
+  meeting_.emplace(std::move(listener), meeting_key(secret, settings_.job), settings_.size,
+                   settings_.limits.timeout, Meeting::Life::one_round, engine_.reporter(), vet);
 }
 
 Task<> Membership::find_meeting() {
   const auto complaint = [&] {
     return fmt::format("cannot reach rank 0's rendezvous{}: {}",
-                       place_ ? " at " + to_text(*place_) : "", obstacle_);
+                       place_ ? " at " + to_text(*place_) : "", call_.obstacle);
   };
-  if (!obstacle_.empty()) {
-    const std::string listen_error = obstacle_;
+  if (!call_.obstacle.empty()) {
+    const std::string listen_error = call_.obstacle;
     line_ = co_await try_meeting();
     if (!line_) throw Error(Code::system, listen_error);
     co_return;
@@ -190,18 +206,20 @@ Task<> Membership::find_meeting() {
 }
 
 Task<Socket> Membership::try_meeting() {
-  if (settings_.store && settings_.rank != 0) {
+  if (store_keys_ && settings_.rank != 0) {
     // Read anew each time, as it may still be the notice of an earlier job.
-    const auto notice = co_await offload([&] { return settings_.store->get(kStoreKey); });
-    obstacle_ = "rank 0 has not put its address in the store";
-    if (!notice) co_return Socket();
-    const std::size_t space = notice->find(' ');
-    if (space == std::string::npos) co_return Socket();
-    place_ = parse_endpoint(notice->substr(0, space));
-    settings_.secret = notice->substr(space + 1);
+    place_ = co_await store_keys_->find_meeting();
+    call_.obstacle = "rank 0 has not put its address in the store";
+    if (!place_) co_return Socket();
   }
   const Endpoint place = place_.value_or(Endpoint());
-  co_return co_await call_meeting(reactor_, settings_, place, obstacle_);
+  const std::string& secret = store_keys_ ? store_keys_->door_secret() : settings_.secret;
+  Socket socket = co_await call_meeting(reactor_, settings_, place, secret, call_);
+  if (!socket || !store_keys_) co_return socket;
+  call_.obstacle = "rank 0 does not find this rank's key in the store";
+  const bool admitted = co_await store_keys_->introduce(socket);
+  if (!admitted) co_return Socket();
+  co_return socket;
 }
 
 std::string Membership::advertised_host() const {
@@ -212,14 +230,14 @@ std::string Membership::advertised_host() const {
   return is_loopback(used) && place_ && !is_loopback(place_->host) ? outward_address() : used;
 }
 
-Task<Directory> Membership::trade_cards(Listeners& listeners) {
+Task<Directory> Membership::trade_cards(Listeners& listeners, const std::string& secret) {
   Arrival arrival{settings_.size, describe_machine()};
   Card& card = arrival.card;
   card.label = settings_.node;
   card.transport = settings_.transport;
   card.local = {"@rondo-" + random_token().substr(0, 16)};
   card.tcp = {advertised_host()};
-  check_exposure(card.tcp.host, settings_.secret, settings_.insecure);
+  check_exposure(card.tcp.host, secret, settings_.insecure);
   listeners.local = Socket::listen(reactor_, card.local);
   listeners.tcp = Socket::listen(reactor_, card.tcp);
   card.tcp = listeners.tcp.local_endpoint();

@@ -1,7 +1,9 @@
 #pragma once
+#include <rondo/runtime/launch/local_secret.hpp>
 #include <rondo/runtime/launch/machine.hpp>
 #include <rondo/runtime/launch/meeting.hpp>
 #include <rondo/runtime/launch/settings.hpp>
+#include <rondo/runtime/launch/store_keys.hpp>
 #include <rondo/runtime/transport/mesh.hpp>
 
 namespace rondo::detail {
@@ -10,10 +12,18 @@ namespace rondo::detail {
 void check_exposure(const std::string& host, const std::string& secret, bool insecure);
 /// Where to listen so as to be reached at `rendezvous`.
 Endpoint listening_endpoint(const Endpoint& rendezvous);
-/// One try at getting in at `place`, whose host may be a name. Gives an empty socket, and sets
-/// `obstacle`, if a later try may do better.
+/// Whether a meeting there has to make its own secret, and hand it out as a LocalSecret.
+bool needs_local_secret(const std::string& host, const std::string& secret);
+
+/// How a try at getting into a meeting went.
+struct CallOutcome {
+  std::string secret;    ///< The one that got it in.
+  std::string obstacle;  ///< Or else why it did not.
+};
+/// One try at getting in at `place`, whose host may be a name. Gives an empty socket if a later try
+/// may do better.
 Task<Socket> call_meeting(Reactor& reactor, const Settings& settings, const Endpoint& place,
-                          std::string& obstacle);
+                          const std::string& secret, CallOutcome& outcome);
 /// Repeats `call` until it gives a socket. `complaint` says why it has not, in the timeout too.
 Task<Socket> keep_calling(Duration limit, std::function<Task<Socket>()> call,
                           std::function<std::string()> complaint);
@@ -32,11 +42,12 @@ class Membership {
 
  private:
   Task<> hold_meeting();
+  Task<> close_meeting();
   Task<> find_meeting();
-  /// Sets `obstacle_` if it gives an empty socket.
+  /// Sets `call_`.
   Task<Socket> try_meeting();
   std::string advertised_host() const;
-  Task<Directory> trade_cards(Listeners& listeners);
+  Task<Directory> trade_cards(Listeners& listeners, const std::string& secret);
   Task<> answer_questions();
   void start_tracing(const Directory& directory);
 
@@ -44,7 +55,9 @@ class Membership {
   Reactor& reactor_;
   Settings settings_;
   std::optional<Endpoint> place_;  // Of the meeting. Its host may be a name.
-  std::string obstacle_;
+  CallOutcome call_;
+  std::optional<LocalSecret> local_secret_;
+  std::optional<StoreKeys> store_keys_;
   std::optional<Meeting> meeting_;
   Socket line_;  // To the meeting.
   std::optional<Mesh> mesh_;

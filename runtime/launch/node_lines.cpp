@@ -38,7 +38,11 @@ NodeLines::NodeLines(Reactor& reactor, Settings settings, int ranks_here, Hear h
 }
 
 Task<NodeShare> NodeLines::gather(std::uint16_t meeting_port) {
-  door_.emplace(Socket::listen(reactor_, listening_endpoint(parse_endpoint(settings_.rendezvous))),
+  const Endpoint place = listening_endpoint(parse_endpoint(settings_.rendezvous));
+  if (needs_local_secret(place.host, settings_.secret)) {
+    settings_.secret = local_secret_.emplace(reactor_, place, Loop::current().engine().reporter()).text();
+  }
+  door_.emplace(Socket::listen(reactor_, place),
                 meeting_key(settings_.secret, settings_.job), kMeetingDoor, crew_,
                 [this](Guest& guest) { return seat(guest); });
   const Duration limit = settings_.limits.timeout;
@@ -129,13 +133,14 @@ Task<NodeShare> NodeLines::enlist() {
 
 Task<> NodeLines::call_node_zero() {
   const Endpoint place = parse_endpoint(settings_.rendezvous);
-  std::string obstacle;
+  CallOutcome outcome;
   const auto complaint = [&] {
-    return fmt::format("cannot reach the launcher of node 0 at {}: {}", to_text(place), obstacle);
+    return fmt::format("cannot reach the launcher of node 0 at {}: {}", to_text(place), outcome.obstacle);
   };
-  const auto call = [&] { return call_meeting(reactor_, settings_, place, obstacle); };
+  const auto call = [&] { return call_meeting(reactor_, settings_, place, settings_.secret, outcome); };
   lines_[0].socket =
       co_await keep_calling(settings_.limits.timeout, std::cref(call), std::cref(complaint));
+  settings_.secret = outcome.secret;
 }
 
 Task<> NodeLines::follow(int node) {
@@ -193,6 +198,7 @@ Task<> NodeLines::all_sent() {
 Task<> NodeLines::close() {
   static_cast<void>(co_await attempt(shield(timeout(settings_.host_timeout, all_sent()))));
   co_await crew_.dismiss();
+  if (local_secret_) co_await local_secret_->close();
 }
 
 }  // namespace rondo::detail

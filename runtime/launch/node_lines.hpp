@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/runtime/launch/coordinator.hpp>
+#include <rondo/runtime/launch/local_secret.hpp>
 #include <rondo/runtime/launch/settings.hpp>
 #include <rondo/runtime/transport/handshake.hpp>
 
@@ -29,6 +30,8 @@ class NodeLines {
   Task<NodeShare> gather(std::uint16_t meeting_port);
   /// On the others: waits for node 0, and for this node's share.
   Task<NodeShare> enlist();
+  /// Once either has returned. It is one that node 0 has made, if the user gave none.
+  const std::string& secret() const noexcept { return settings_.secret; }
   void tell(const RankEnding& ending) { spread(ending, settings_.rank); }
   /// Sends what is left to send. It must be awaited before destruction.
   Task<> close();
@@ -57,6 +60,7 @@ class NodeLines {
   std::vector<bool> ended_;  // By rank. Empty until the job has begun.
   std::list<std::pair<int, std::vector<std::byte>>> outbox_;
   WaitQueue changed_;
+  std::optional<LocalSecret> local_secret_;
   Crew crew_;
   std::optional<Door> door_;
 };

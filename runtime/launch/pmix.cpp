@@ -140,7 +140,7 @@ class PmixClient {
   pmix_proc_t self_{};
 };
 
-/// For one job, in which rank 0 sets one value and the others get it. PMIx caches what it has read,
+/// For one job, in which each rank sets one value, whose key ends in its number. PMIx caches what it has read,
 /// so each job of a process has keys of its own.
 class PmixStore final : public Store {
  public:
@@ -154,7 +154,8 @@ class PmixStore final : public Store {
 
   std::optional<std::string> get(const std::string& key) override {
     spread();
-    const PmixValue value = client_.get(0, (key + suffix_).c_str());
+    const auto owner = static_cast<pmix_rank_t>(std::stoul(key.substr(key.rfind('/') + 1)));
+    const PmixValue value = client_.get(owner, (key + suffix_).c_str());
     if (!value || value->type != PMIX_STRING) return std::nullopt;
     return value->data.string;
   }

@@ -58,6 +58,8 @@ class Wires::End final : public Link {
     return !out_->writer_waits;
   }
 
+  bool catch_up() override { return out_->last_arrival <= wires_.agenda_.now(); }
+
   bool receive(Frame& frame) override {
     if (in_->travelling.empty() || in_->travelling.front().arrival > wires_.agenda_.now())
       return false;

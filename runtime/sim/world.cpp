@@ -151,8 +151,10 @@ void World::step(Member& member) {
   const bool heard = polls && engine.router.poll();
   const bool ran = engine.loop.has_ready();
   engine.loop.run_one(agenda_.random());
-  engine.end_turn();
-  if (heard || ran) step_soon(member);
+  if (heard || ran) {
+    engine.end_turn();
+    step_soon(member);
+  }
   after_step(member);
 }
 
@@ -318,10 +320,7 @@ SimReport World::run(const App& app) {
     for (const auto& member : members_) crash(*member);
   }
   if (failure) {
-    throw Error(
-        failure->code(),
-        fmt::format("{}\n(simulated; RONDO_SEED={} replays it)", failure->what(), options_.seed),
-        failure->ranks(), failure->operation());
+    throw Error(*failure);
   }
   for (const auto& member : members_) report_.steps.push_back(member->steps);
   return report_;

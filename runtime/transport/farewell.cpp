@@ -37,14 +37,10 @@ Error ending_of(int rank, const std::optional<Error>& failure) {
     return {Code::rank_finished, fmt::format("rank {} has already finished", rank), {rank}};
   }
   const Code code = failure->code();
-  const bool others_fault =
-      (code == Code::rank_lost || code == Code::rank_finished || code == Code::mismatch ||
-       code == Code::timeout || code == Code::revoked) &&
-      !failure->ranks().empty();
-  // A rank that failed is lost to everyone, and `rank_finished` would pass for a clean end.
+  const bool others_fault = (code == Code::rank_lost || code == Code::rank_finished) &&
+                            !failure->ranks().empty() && failure->ranks().front() != rank;
   if (others_fault) {
-    return {code == Code::rank_finished ? Code::rank_lost : code, failure->what(), failure->ranks(),
-            failure->operation()};
+    return {Code::rank_lost, failure->what(), failure->ranks(), failure->operation()};
   }
   return {Code::rank_lost, fmt::format("rank {} failed: {}", rank, failure->what()), {rank}};
 }

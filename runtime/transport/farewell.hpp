@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/runtime/transport/link.hpp>
+#include <rondo/runtime/transport/tally.hpp>
 
 #include <optional>
 #include <string>
@@ -22,6 +23,7 @@ struct Notice {
 
 struct Farewell {
   std::optional<Error> failure;
+  Tally::Counts counts;
   std::vector<Notice> notices;
 };
 
@@ -34,8 +36,8 @@ Farewell decode_farewell(Bytes bytes);
 std::vector<std::byte> encode_error(const Error& error);
 Error decode_error(Bytes bytes);
 
-/// What the others are told of a rank that said goodbye. If it failed because of a third rank, that
-/// one is blamed, and not the one that noticed.
+/// What the others are told of a rank that said goodbye. If it failed, that is `Code::rank_lost`
+/// whatever its error. If it failed because a third rank had gone, that one is blamed.
 Error ending_of(int rank, const std::optional<Error>& failure);
 /// The same for one that did not. `how` completes "rank 3 ...".
 Error loss_of(int rank, const std::string& how);

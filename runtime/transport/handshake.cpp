@@ -59,8 +59,6 @@ Mac sign(const Key& key, char step, Bytes first, Bytes second = {}) {
   return mac;
 }
 
-bool same(const Mac& a, const Mac& b) { return sodium_memcmp(a.data(), b.data(), a.size()) == 0; }
-
 Mac sign_hello(const Key& key, const Hello& hello) {
   return sign(key, 'h', bytes_of(hello).first(offsetof(Hello, mac)));
 }
@@ -97,7 +95,7 @@ Task<bool> read_hello(Socket& socket, const Key& key, int rank, Hello& hello) {
                         "it speaks another version of the protocol");
   }
   co_await socket.read(after_preamble(hello));
-  if (!same(hello.mac, sign_hello(key, hello)) || hello.to != rank ||
+  if (!same_key(hello.mac, sign_hello(key, hello)) || hello.to != rank ||
       hello.note_bytes > kLongestFarewell) {
     co_return turn_away(socket, Verdict::other_job, "it is of another job, or has another secret");
   }
@@ -113,13 +111,21 @@ Key derive_key(std::string_view secret, std::string_view context) {
   return sign(Key{}, 'k', bytes_of(length), std::as_bytes(std::span(text)));
 }
 
-std::string random_token() {
+Key random_key() {
   start_sodium();
-  std::array<unsigned char, 32> bytes{};
-  randombytes_buf(bytes.data(), bytes.size());
-  std::array<char, 2 * bytes.size() + 1> digits{};
-  return sodium_bin2hex(digits.data(), digits.size(), bytes.data(), bytes.size());
+  Key key{};
+  randombytes_buf(key.data(), key.size());
+  return key;
 }
+
+bool same_key(const Key& a, const Key& b) { return sodium_memcmp(a.data(), b.data(), a.size()) == 0; }
+
+std::string to_hex(const Key& key) {
+  std::array<char, kTokenLength + 1> digits{};
+  return sodium_bin2hex(digits.data(), digits.size(), key.data(), key.size());
+}
+
+std::string random_token() { return to_hex(random_key()); }
 
 Task<Verdict> knock(Socket& socket, const Key& key, Visit visit) {
   const Hello hello = make_hello(key, visit, 0);
@@ -131,7 +137,7 @@ Task<Verdict> knock(Socket& socket, const Key& key, Visit visit) {
   if (challenge.preamble.version != kProtocolVersion) co_return Verdict::other_version;
   if (challenge.preamble.word != 0) co_return Verdict::other_job;
   co_await socket.read(after_preamble(challenge));
-  if (!same(challenge.mac, sign(key, 'c', bytes_of(hello), bytes_of(challenge.nonce)))) {
+  if (!same_key(challenge.mac, sign(key, 'c', bytes_of(hello), bytes_of(challenge.nonce)))) {
     co_return Verdict::other_job;
   }
 
@@ -223,7 +229,7 @@ Task<bool> Door::question(Guest& guest) {
   }
   Mac proof{};
   co_await socket.read(mutable_bytes_of(proof));
-  co_return same(proof, expected) || turn_away(socket, Verdict::not_rondo, "its proof is wrong");
+  co_return same_key(proof, expected) || turn_away(socket, Verdict::not_rondo, "its proof is wrong");
 }
 
 }  // namespace rondo::detail

@@ -21,8 +21,13 @@ namespace rondo::detail {
 using Key = std::array<unsigned char, 32>;
 /// `context` keeps apart the keys that are made of one secret.
 Key derive_key(std::string_view secret, std::string_view context);
-/// Unguessable, as hexadecimal digits.
+Key random_key();
+/// In constant time.
+bool same_key(const Key& a, const Key& b);
+std::string to_hex(const Key& key);
+/// A random key, as that many hexadecimal digits.
 std::string random_token();
+inline constexpr std::size_t kTokenLength = 2 * sizeof(Key);
 
 enum class Purpose : std::uint8_t { join, link, pulse, farewell };
 

@@ -12,7 +12,7 @@ namespace rondo::detail {
 
 /// Ranks whose versions differ refuse each other. Raise it with any change to a frame, to the
 /// handshake or to the encoding of values.
-inline constexpr std::uint32_t kProtocolVersion = 1;
+inline constexpr std::uint32_t kProtocolVersion = 2;
 
 inline constexpr std::size_t kLargestPayload = 256 * std::size_t{1024};
 
@@ -105,6 +105,9 @@ class Link {
   virtual bool flushed() { return true; }
   /// Whether every frame will arrive even if the link is destroyed.
   virtual bool delivered() { return flushed(); }
+  /// After `delivered`, for a last look at what the peer has sent. Once this has been true, no frame
+  /// is under way to the peer, and `receive` misses none that has come.
+  virtual bool catch_up() { return true; }
 
   /// Makes progress, and gives the next frame if there is one. Throws `Code::protocol` for
   /// nonsense.
@@ -147,6 +150,10 @@ class Network {
   virtual void watch(std::span<const int> peers) = 0;
   /// Tells the ranks that have no link to this one how it ended, and accepts no more links.
   virtual Task<> bid_farewell() = 0;
+  /// The same for one whose link does not take its goodbye.
+  virtual Task<> send_farewell(int /*peer*/) { co_return; }
+  /// Takes such a farewell, if it has come.
+  virtual void collect_farewell(int /*peer*/) {}
   /// A link ended before its first frame. The peer may never have had it, and so may have sent its
   /// farewell another way. If it has not, this reports `loss`.
   virtual void confirm_loss(int peer, const Error& loss) = 0;

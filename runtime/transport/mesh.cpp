@@ -149,10 +149,14 @@ void Mesh::confirm_loss(int peer, const Error& loss) {
   crew_.spawn_for(nullptr, give_up_on(peer, loss), "waiting for a farewell");
 }
 
+void Mesh::collect_farewell(int peer) {
+  (shares_memory(peer) ? local_door_ : tcp_door_)->let_in_waiting();
+}
+
 Task<> Mesh::give_up_on(int peer, Error loss) {
   // If the peer left in good order, its farewell was sent before it stopped listening.
   for (int round = 0; round < 3 && !settled(peer); ++round) {
-    (shares_memory(peer) ? local_door_ : tcp_door_)->let_in_waiting();
+    collect_farewell(peer);
     if (!settled(peer)) co_await sleep_for(15ms, Timer::Kind::watchdog);
   }
   if (!settled(peer)) engine_.router.peer_ended(peer, loss);
@@ -197,17 +201,20 @@ Task<> Mesh::feel_pulse(int peer, Socket socket) {
                                       cards_[peer].tcp.host, to_text(host_timeout_))));
 }
 
-Task<> Mesh::send_farewells(int& next_peer) {
+Task<> Mesh::send_farewell(int peer) {
   constexpr Duration kPatience = 3s;
+  std::error_code error;
+  Socket socket = co_await Socket::connect(reactor_, endpoint_of(peer), kPatience, error);
+  if (!socket) co_return;
+  const Visit visit{Purpose::farewell, engine_.id, peer};
+  const std::vector<std::byte> note = engine_.router.farewell_for(peer);
+  static_cast<void>(co_await attempt(leave_note(socket, key_, visit, note)));
+}
+
+Task<> Mesh::send_farewells(int& next_peer) {
   while (next_peer < engine_.size) {
     const int peer = next_peer++;
-    if (peer == engine_.id || settled(peer)) continue;
-    std::error_code error;
-    Socket socket = co_await Socket::connect(reactor_, endpoint_of(peer), kPatience, error);
-    if (!socket) continue;
-    const Visit visit{Purpose::farewell, engine_.id, peer};
-    const std::vector<std::byte> note = engine_.router.farewell_for(peer);
-    static_cast<void>(co_await attempt(leave_note(socket, key_, visit, note)));
+    if (peer != engine_.id && !settled(peer)) co_await send_farewell(peer);
   }
 }
 

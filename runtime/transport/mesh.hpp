@@ -24,6 +24,8 @@ class Mesh final : public Network {
   void dial(int peer) override;
   void watch(std::span<const int> peers) override;
   Task<> bid_farewell() override;
+  Task<> send_farewell(int peer) override;
+  void collect_farewell(int peer) override;
   void confirm_loss(int peer, const Error& loss) override;
   /// Ends the mesh's tasks, which must be done before it is destroyed.
   Task<> close() { return crew_.dismiss(); }

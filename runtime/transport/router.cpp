@@ -1,6 +1,7 @@
 #include <rondo/runtime/detail/engine.hpp>
 #include <rondo/runtime/detail/log.hpp>
 #include <rondo/runtime/transport/router.hpp>
+#include <rondo/runtime/wire/stream.hpp>
 
 #include <fmt/core.h>
 
@@ -10,7 +11,19 @@ namespace rondo::detail {
 
 using namespace std::chrono_literals;
 
-Router::Router(int size) : peers_(size) {}
+namespace {
+
+Error dropped_between(int sender, int receiver, std::uint64_t count, const std::type_info* last) {
+  return {Code::stopped,
+          fmt::format("rank {} ended without receiving {} {} that rank {} had sent it{}", receiver,
+                      count, count == 1 ? "message" : "messages", sender,
+                      last != nullptr ? "; the last was a tell of " + name_of(*last) : ""),
+          {receiver}};
+}
+
+}  // namespace
+
+Router::Router(Engine& engine) : engine_(engine), peers_(engine.size) {}
 
 Router::~Router() = default;
 
@@ -50,6 +63,26 @@ Router::Peer& Router::dial(int peer) {
   Peer& made = entry(peer);
   if (!closing_) network_->dial(peer);
   return made;
+}
+
+Tally& Router::first_tally(int peer) { return (peer == engine_.id ? entry(peer) : dial(peer)).tally; }
+
+std::optional<Error> Router::untaken() const {
+  for (const auto& peer : peers_) {
+    if (!peer) continue;
+    const Tally& tally = peer->tally;
+    const std::uint64_t sent = peer->rank == engine_.id ? tally.own.sent : tally.theirs.sent;
+    if (sent > tally.own.taken) return dropped_between(peer->rank, engine_.id, sent - tally.own.taken, nullptr);
+  }
+  return std::nullopt;
+}
+
+void Router::count_dropped(const Peer& peer) {
+  const Tally& tally = peer.tally;
+  if (tally.own.sent <= tally.theirs.taken) return;
+  engine_.unobserved->add(
+      UnobservedErrors::Cause::end_of(peer.rank),
+      dropped_between(engine_.id, peer.rank, tally.own.sent - tally.theirs.taken, tally.last_told));
 }
 
 void Router::watch(std::span<const int> peers) {
@@ -184,12 +217,19 @@ bool Router::pull(Peer& peer) {
   if (how == nullptr) return false;
   const Error loss = loss_of(peer.rank, how);
   if (peer.has_spoken || closing_) {
+    if (!closing_) network_->collect_farewell(peer.rank);
     peer_ended(peer.rank, loss);
   } else {
     unlink(peer);
     network_->confirm_loss(peer.rank, loss);
   }
   return true;
+}
+
+void Router::poll_failed(const Peer& peer) {
+  const Error error = to_error(std::current_exception());
+  if (error.code() != Code::protocol) return engine_.fail(std::current_exception());
+  peer_ended(peer.rank, loss_of(peer.rank, fmt::format("was cut off: {}", error.what())));
 }
 
 bool Router::poll() {
@@ -202,8 +242,8 @@ bool Router::poll() {
       if (peer.link && (!peer.backlog.empty() || !peer.writers.empty())) {
         progress |= push_backlog(peer);
       }
-    } catch (const std::exception& error) {
-      peer_ended(peer.rank, loss_of(peer.rank, fmt::format("was cut off: {}", error.what())));
+    } catch (...) {
+      poll_failed(peer);
       progress = true;
     }
   }
@@ -252,7 +292,7 @@ std::vector<Notice> Router::notices_for(int peer) const {
 }
 
 std::vector<std::byte> Router::farewell_for(int peer) const {
-  return encode_farewell({failure_, notices_for(peer)});
+  return encode_farewell({failure_, peers_[peer] ? peers_[peer]->tally.own : Tally::Counts(), notices_for(peer)});
 }
 
 void Router::take_farewell(int peer, Bytes farewell) {
@@ -263,6 +303,9 @@ void Router::take_farewell(int peer, Bytes farewell) {
     dispatch(entry(peer), {notice.header(), notice.payload, Link::kEverything});
   }
   peer_ended(peer, ending_of(peer, words.failure));
+  if (words.failure) return;
+  peers_[peer]->tally.theirs = words.counts;
+  count_dropped(*peers_[peer]);
 }
 
 void Router::unlink(Peer& peer) {
@@ -276,6 +319,7 @@ void Router::peer_ended(int peer, const Error& cause) {
   if (gone.lost) return;
   gone.lost = cause;
   lost_.push_back(peer);
+  if (!closing_) engine_.note_loss(cause);
   unlink(gone);
   gone.backlog.clear();
   gone.writers.wake_all();
@@ -292,15 +336,26 @@ Task<> Router::close(std::optional<Error> failure) {
   for (const Peer* peer : linked_)
     post(peer->rank, {.kind = FrameKind::goodbye}, farewell_for(peer->rank));
   co_await network_->bid_farewell();
+  co_await await_delivery();
+  // Of two ranks that end at once, each has its goodbye delivered and then looks. So at least one
+  // sees the other's, and can compare their tallies.
+  for (std::size_t i = linked_.size(); i > 0 && !failure; --i) {
+    Peer& peer = *linked_[i - 1];
+    while (peer.link && !peer.tally.is_empty() && pull(peer)) {
+    }
+  }
+}
 
+Task<> Router::await_delivery() {
   // A rank that finished waits for a busy reader, as for any rank that is late. One that failed is
   // wanted gone, and what it had sent no longer matters.
-  const Loop& loop = Loop::current();
+  const Loop& loop = engine_.loop;
   const Duration began = loop.now();
-  const Duration limit = failure ? 1s : loop.engine().limits.timeout;
+  const Duration limit = failure_ ? 1s : engine_.limits.timeout;
   bool warned = false;
-  const auto undelivered = [](Peer* peer) {
-    return !peer->backlog.empty() || !peer->link->delivered();
+  const auto undelivered = [this](Peer* peer) {
+    return !peer->backlog.empty() || !peer->link->delivered() ||
+ (!failure_ && !peer->tally.is_empty() && !peer->link->catch_up());
   };
   for (Duration pause = 20us;; pause = std::min<Duration>(2 * pause, 50ms)) {
     const auto slow = std::ranges::find_if(linked_, undelivered);
@@ -311,7 +366,14 @@ Task<> Router::close(std::optional<Error> failure) {
       return fmt::format("this rank has ended, and has waited {} for {}", to_text(waited),
                          describe_writer(peer));
     };
-    if (waited >= limit && failure) break;
+    if (waited >= limit && failure_) {
+      std::vector<int> busy;
+      for (Peer* other : linked_) {
+        if (undelivered(other)) busy.push_back(other->rank);
+      }
+      for (const int rank : busy) co_await network_->send_farewell(rank);
+      break;
+    }
     if (waited >= limit) throw Error(Code::timeout, complaint(), {peer});
     if (waited >= Limits::kWarnAfter && !std::exchange(warned, true))
       log(Level::warning, complaint);

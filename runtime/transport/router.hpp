@@ -18,7 +18,8 @@ namespace rondo::detail {
 class FrameSink {
  public:
   virtual ~FrameSink() = default;
-  /// The payload is good until the call returns, unless the frame is held. Throwing cuts the link.
+  /// The payload is good until the call returns, unless the frame is held. To throw `Code::protocol`
+  /// cuts the link, and anything else fails this rank.
   virtual void on_frame(int peer, const Frame& frame) = 0;
   virtual std::optional<Notice> notice_for(int /*peer*/) const { return std::nullopt; }
   virtual void on_lost(int peer, const Error& cause) = 0;
@@ -49,7 +50,7 @@ struct FlagWatch : Listed<> {
 /// remembers which ranks are gone.
 class Router {
  public:
-  explicit Router(int size);
+  explicit Router(Engine& engine);
   Router(const Router&) = delete;
   Router& operator=(const Router&) = delete;
   ~Router();
@@ -93,6 +94,11 @@ class Router {
     if (linked(peer)) peers_[peer]->link->forget(landing);
   }
 
+  /// `peer` may be this rank itself.
+  Tally& tally(int peer) { return peers_[peer] ? peers_[peer]->tally : first_tally(peer); }
+  /// An error if this rank has not taken all that it, or one that has finished, sent to it.
+  std::optional<Error> untaken() const;
+
   void hold(int peer, const Frame& frame, HeldFrame& place);
   void drop(int peer, HeldFrame& place) noexcept;
 
@@ -114,6 +120,7 @@ class Router {
 
   /// Says goodbye to every rank, and returns once that, and all before it, is safely on its way.
   Task<> close(std::optional<Error> failure);
+  bool is_closing() const noexcept { return closing_; }
   /// Drops every link. Without `close` before it, that looks like a crash.
   void sever();
 
@@ -139,11 +146,17 @@ class Router {
     List<HeldFrame> held;
     WaitQueue writers;
     std::optional<Error> lost;
+    Tally tally;
   };
 
   Peer& reach(int peer) { return peers_[peer] ? *peers_[peer] : dial(peer); }
   Peer& dial(int peer);
   Peer& entry(int peer);
+  Tally& first_tally(int peer);
+  void count_dropped(const Peer& peer);
+  /// For the exception that is being handled.
+  void poll_failed(const Peer& peer);
+  Task<> await_delivery();
   bool push_backlog(Peer& peer);
   bool pull(Peer& peer);
   void dispatch(Peer& peer, const Frame& frame);
@@ -151,6 +164,7 @@ class Router {
   void unlink(Peer& peer);
   std::vector<Notice> notices_for(int peer) const;
 
+  Engine& engine_;
   Network* network_ = nullptr;
   FrameSink* actors_ = nullptr;
   std::map<std::uint64_t, FrameSink*> groups_;

@@ -205,6 +205,13 @@ Endpoint Socket::remote_endpoint() const {
   return endpoint_by(::getpeername, state_->descriptor.get());
 }
 
+bool Socket::is_of_this_user() const {
+  ucred other{};
+  socklen_t size = sizeof other;
+  return ::getsockopt(state_->descriptor.get(), SOL_SOCKET, SO_PEERCRED, &other, &size) == 0 &&
+         other.uid == ::geteuid();
+}
+
 std::size_t Socket::read_some(MutableBytes into) {
   if (state_->ended || into.empty()) return 0;
   const ssize_t count = ::recv(state_->descriptor.get(), into.data(), into.size(), 0);

@@ -47,6 +47,8 @@ class Socket {
   Socket try_accept();
   Endpoint local_endpoint() const;
   Endpoint remote_endpoint() const;
+  /// For a Unix socket: whether the process at its other end has this one's effective user.
+  bool is_of_this_user() const;
 
   // These move what they can at once. After the connection has ended, writes are thrown away, so
   // that the reading side, which may still have frames to give, is the one to report it.

@@ -32,14 +32,14 @@ class TcpLink final : public Link {
   bool has_room() override { return !stuck_; }
   bool flushed() override { return (!due_ && !stuck_) || push(); }
   bool delivered() override { return push() && socket_.acknowledged(); }
+  bool catch_up() override { return reads_always_ = true; }
 
   bool receive(Frame& frame) override {
     if (!out_.empty()) push();
     // A link in use is read directly, which is quicker than asking epoll. One that has gone quiet
     // is left to Asio, and costs nothing until that reports it.
     while (!in_.receive(frame)) {
-      if (socket_.expects(Socket::Event::readable)) return false;
-      if (std::exchange(drained_, false)) return false;
+      if (!reads_always_ && (socket_.expects(Socket::Event::readable) || std::exchange(drained_, false))) return false;
       const MutableBytes space = in_.space();
       // Reading over and over would fight the arriving packet for the socket's lock.
       const bool may_read = !space.empty() && (empty_reads_ == 0 || socket_.is_readable());
@@ -99,6 +99,7 @@ class TcpLink final : public Link {
   bool stuck_ = false;    // The socket is full, and `out_` holds the rest of a frame.
   bool due_ = false;      // `out_` holds more than frames that can wait.
   bool drained_ = false;  // The last read emptied the socket, so the next look can be skipped.
+  bool reads_always_ = false;
   unsigned empty_reads_ = 0;
 };
 

@@ -67,22 +67,6 @@ constexpr bool is_flat() {
   }
 }
 
-/// Appends a text that differs for any two types whose wire forms differ.
-template <class T, class... Outer>
-void write_schema(std::string& schema) {
-  if constexpr ((std::same_as<T, Outer> || ...)) {
-    schema += '^';
-  } else {
-    schema += Codec<T>::kKind;
-    if constexpr (requires { Codec<T>::kSize; }) schema += std::to_string(Codec<T>::kSize);
-    schema += '(';
-    [&]<class... Part>(Types<Part...>) {
-      (write_schema<Part, T, Outer...>(schema), ...);
-    }(typename Codec<T>::Parts());
-    schema += ')';
-  }
-}
-
 /// A block's place must not change when the decoded value is moved, and a move that may throw is
 /// usually a copy.
 template <class T>
@@ -94,7 +78,7 @@ void encode(Encoder& out, const T& value) {
   if constexpr (is_flat<T>()) {
     out.write(bytes_of(value));
   } else {
-    const Stream::Deeper deeper(out);
+    const Stream::Deeper deeper(out, Code::invalid_argument);
     const Stream::Inline whole(out, kMayCopy<T>);
     Codec<T>::encode(out, value);
   }
@@ -107,7 +91,7 @@ T decode(Decoder& in) {
     in.read(mutable_bytes_of(value));
     return value;
   } else {
-    const Stream::Deeper deeper(in);
+    const Stream::Deeper deeper(in, Code::protocol);
     const Stream::Inline whole(in, kMayCopy<T>);
     return Codec<T>::decode(in);
   }

@@ -1,7 +1,10 @@
 #pragma once
 #include <concepts>
 #include <cstddef>
+#include <string_view>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 
 // Finds the fields of a plain struct, so that a message needs no macro. C++20 can count them, by
 // trying ever more initialisers, and bind them, but only to a list of names that is written out.
@@ -58,7 +61,7 @@ inline constexpr int kFieldCount = count_fields<T>();
 
 /// Calls `visit` with a reference to each field of `value`.
 template <class T, class Visit>
-auto with_fields([[maybe_unused]] T& value, Visit visit) {
+constexpr auto with_fields([[maybe_unused]] T& value, Visit visit) {
   using Plain = std::remove_const_t<T>;
   RONDO_EACH_COUNT(RONDO_BIND) return visit();
 }
@@ -71,11 +74,58 @@ struct AnyBaseOf {
   operator Base() const;
 };
 
+template <class T>
+constexpr bool is_unnamed() {
+  const std::string_view name = __PRETTY_FUNCTION__;
+  return name.ends_with("<unnamed struct>]") || name.find("(anonymous struct at") != name.npos;
+}
+
+/// Stands for a member that may be anonymous. To bind the fields of its struct does not compile.
+struct AnyUnion {
+  template <class Field>
+    requires(std::is_union_v<Field> || is_unnamed<Field>())
+  operator Field() const;
+};
+
+// clang-format off
+#define RONDO_PROBE(N) requires { T{RONDO_LIST_##N(RONDO_BRACES), AnyUnion{}}; } ||
+template <class T>
+concept HoldsUnion = RONDO_EACH_COUNT(RONDO_PROBE) requires { T{AnyUnion{}}; };
+// clang-format on
+
+/// A T that is never made, for the addresses of its fields.
+template <class T>
+union Unmade {
+  constexpr Unmade() : none() {}
+  constexpr ~Unmade() {}
+  char none;
+  T value;
+};
+template <class T>
+inline constinit Unmade<T> unmade;
+
+/// No constant for a bit-field, or a field of a packed struct, as those are bound to copies.
+template <class T, std::size_t kIndex>
+constexpr auto field_address() {
+  return with_fields(unmade<T>.value, [](const auto&... field) {
+    return std::get<kIndex>(std::tuple<decltype(&field)...>(__builtin_addressof(field)...));
+  });
+}
+
+template <auto...>
+struct Constants {};
+
+template <class T, std::size_t... kIndex>
+constexpr bool fields_have_addresses(std::index_sequence<kIndex...> /*indices*/) {
+  return requires { typename Constants<field_address<T, kIndex>()...>; };
+}
+
 /// A struct whose fields `with_fields` can reach, and which can be built by assigning to them.
 template <class T>
 concept PlainStruct = std::is_class_v<T> && std::is_aggregate_v<T> && requires { T{}; } &&
                       std::is_move_assignable_v<T> && !requires { T{AnyBaseOf<T>{}}; } &&
-                      kFieldCount<T> <= kMostFields;
+                      kFieldCount<T> <= kMostFields &&
+                      fields_have_addresses<T>(std::make_index_sequence<kFieldCount<T>>());
 
 }  // namespace rondo::detail
 
@@ -84,3 +134,4 @@ concept PlainStruct = std::is_class_v<T> && std::is_aggregate_v<T> && requires {
 #undef RONDO_NAME
 #undef RONDO_TRY
 #undef RONDO_BIND
+#undef RONDO_PROBE

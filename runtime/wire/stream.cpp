@@ -10,9 +10,9 @@
 
 namespace rondo::detail {
 
-void Stream::Deeper::too_deep() {
+void Stream::Deeper::too_deep(Code refusal) {
   --stream_.depth_;
-  throw Error(Code::invalid_argument,
+  throw Error(refusal,
               "a message is nested more than " + std::to_string(kDeepest) + " levels deep");
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/runtime/detail/bytes.hpp>
+#include <rondo/runtime/error.hpp>
 
 #include <bit>
 #include <cstring>
@@ -41,8 +42,8 @@ class Stream {
   /// stack.
   class Deeper {
    public:
-    explicit Deeper(Stream& stream) : stream_(stream) {
-      if (++stream.depth_ > kDeepest) too_deep();
+    Deeper(Stream& stream, Code refusal) : stream_(stream) {
+      if (++stream.depth_ > kDeepest) too_deep(refusal);
     }
     Deeper(const Deeper&) = delete;
     Deeper& operator=(const Deeper&) = delete;
@@ -50,7 +51,7 @@ class Stream {
 
    private:
     static constexpr int kDeepest = 256;
-    [[noreturn]] void too_deep();
+    [[noreturn]] void too_deep(Code refusal);
     Stream& stream_;
   };
 

@@ -31,6 +31,7 @@ T serial(Reduction how, T a, T b) {
 template <class T>
 void check_kernel(Reduction how, std::size_t count, int terms, std::mt19937_64& random) {
   using Lane = std::conditional_t<std::is_class_v<T>, float, T>;
+  using Sum = std::conditional_t<std::is_integral_v<T>, __int128_t, Lane>;
   const auto draw = [&] {
     if constexpr (std::is_integral_v<T>) {
       return static_cast<T>(random());
@@ -48,10 +49,12 @@ void check_kernel(Reduction how, std::size_t count, int terms, std::mt19937_64& 
   }
   for (std::size_t i = 1; i <= count; ++i) {
     Lane total = all[i];
+    Sum true_sum = total;
     for (int term = 1; term < terms; ++term) {
       total = serial<Lane>(how, total, all[term * (count + 2) + i]);
+      true_sum += Lane(all[term * (count + 2) + i]);
     }
-    expected[i] = expected[count + 2 + i] = T(how == average ? total / Lane(terms) : total);
+    expected[i] = expected[count + 2 + i] = T(how == average ? Lane(true_sum / Sum(terms)) : total);
   }
   detail::kernel_for(detail::data_type_of<T>(), how)(
       {inputs, reinterpret_cast<std::byte*>(&all[1]), count, how == average ? terms : 1,

@@ -1,4 +1,4 @@
-set(sources asio_test.cpp background_test.cpp lifetime_test.cpp polled_test.cpp)
+set(sources asio_test.cpp background_test.cpp forgotten_test.cpp lifetime_test.cpp polled_test.cpp)
 if(libuv_FOUND)
   list(APPEND sources libuv_test.cpp)
 endif()

@@ -92,7 +92,8 @@ TEST_CASE("a job is destroyed before its future is ready") {
   std::atomic<int> alive = 0;
   int outlived = 0;
   for (int i = 0; i < 200; ++i) {
-    auto done = rank.handle().submit([kept = std::make_unique<Witness>(alive)](Rank&) {});
+    auto job = [kept = std::make_unique<Witness>(alive)](Rank&) {};
+    auto done = rank.handle().submit(moved(job));
     done.get();
     outlived += alive;
   }

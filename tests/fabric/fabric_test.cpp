@@ -173,11 +173,10 @@ TEST_CASE("a provider for one machine is refused to a job on several") {
 }
 
 TEST_CASE("the provider shm is refused to ranks that share a process") {
-  std::string errors;
-  on_ranks("fabric:shm", 2, [&](Rank& rank) -> Task<> {
-    errors += (co_await error_of(rank.lookup<Echo>(1 - rank.id(), "never"))).what();
+  const Error error = error_of([] {
+    on_ranks("fabric:shm", 2, [](Rank& rank) -> Task<> { co_await rank.lookup<Echo>(1 - rank.id(), "never"); });
   });
-  CHECK_THAT(errors, contains("cannot link two ranks of one process"));
+  CHECK_THAT(error.what(), contains("cannot link two ranks of one process"));
 }
 
 TEST_CASE("a job with more ranks than the provider has queue entries is refused") {

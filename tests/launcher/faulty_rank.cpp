@@ -14,6 +14,11 @@
 
 namespace {
 
+rondo::Task<> fail_soon() {
+  co_await rondo::this_rank().sleep(std::chrono::milliseconds(20));
+  throw std::runtime_error("out of cheese");
+}
+
 rondo::Task<> app(rondo::Rank& rank, const std::string& fault) {
   auto world = co_await rondo::Communicator::world(rank);
   std::vector<int> ones(1, 1);
@@ -27,6 +32,13 @@ rondo::Task<> app(rondo::Rank& rank, const std::string& fault) {
     ::sleep(60);  // The launcher ends it sooner.
     _exit(0);
   }
+  if (fault == "escalate") {
+    if (rank.id() == 2) rondo::background(fail_soon());
+    if (rank.id() == 0) co_await rank.sleep(std::chrono::milliseconds(100));
+    // The others turn the loss into an error of their own, and exit first.
+    const bool met = static_cast<bool>(co_await rondo::attempt(world.barrier()));
+    if (!met) _exit(1);
+  }
   co_await world.barrier();
 }
 
@@ -34,5 +46,7 @@ rondo::Task<> app(rondo::Rank& rank, const std::string& fault) {
 
 int main(int argc, char** argv) {
   const std::string fault = argc > 1 ? argv[1] : "";
-  return rondo::run([&](rondo::Rank& rank) { return app(rank, fault); });
+  const int code = rondo::run([&](rondo::Rank& rank) { return app(rank, fault); });
+  if (fault == "escalate") ::usleep(250'000);
+  return code;
 }

@@ -39,6 +39,12 @@ TEST_CASE("the rank at fault is named, though it exits after all that lost it") 
   CHECK_THAT(verdict("exit 0"), contains("exited with code 1 after it lost rank 2;"));
 }
 
+TEST_CASE("so is one that fails amid a collective, though the others exit by themselves") {
+  const Finished job =
+      run_process({program("rondo"), "run", "-n", "3", "--keep-going", program("faulty_rank"), "escalate"});
+  CHECK(lines_of(job.err).back() == "rondo: rank 2 exited with code 1; ranks 0-1 failed too");
+}
+
 TEST_CASE("a forked child does not keep its dead parent looking alive") {
   const std::string transport = GENERATE("shm", "tcp");
   const Finished job = run_process({program("rondo"), "run", "-n", "3", "--keep-going",

@@ -11,7 +11,7 @@ if(ompi_FOUND AND has_pmix AND OPEN_MPI_RUN)
 endif()
 
 rondo_test(launchers WAITS UNIT detection_test.cpp joining_test.cpp mpirun_test.cpp nodes_test.cpp
-  PROGRAMS rondo summing_rank)
+  secrets_test.cpp PROGRAMS rondo summing_rank)
 target_compile_definitions(launchers_test PRIVATE RONDO_MPIRUN="${mpirun}")
 if(mpirun)
   add_executable(mpi_twin mpi_twin.cpp)

@@ -139,7 +139,7 @@ TEST_CASE("a stale entry whose port is now another job's does not lead a rank in
   };
   const auto store = std::make_shared<HostStore>();
   Process other({program("summing_rank"), "rondo"}, other_rank("0"));
-  store->set("rondo/rendezvous", port.address() + " an-old-secret");
+  store->set("rondo/rank/0", port.address() + " 09" + std::string(62, '0'));
   const auto turned_away = [&] { return other.err().find("turned away") != std::string::npos; };
   std::atomic<int> total = 0;
   const auto run_rank = [&](int id) {

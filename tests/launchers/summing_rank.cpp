@@ -1,6 +1,6 @@
 // summing_rank STEP...: at each step, the ranks sum their numbers, from 1, and print the result as
 // "RANK/SIZE SUM". The step `rondo` is a whole job, as is `idle`, which does nothing. `mpi` uses
-// MPI, which then stays open until the program ends.
+// MPI, which then stays open until the program ends. `as-nobody` changes the user.
 #include <rondo/collectives/communicator.hpp>
 #include <rondo/runtime/rank.hpp>
 #include <rondo/runtime/run.hpp>
@@ -8,6 +8,8 @@
 #ifdef RONDO_TEST_MPI
 #include <mpi.h>
 #endif
+
+#include <unistd.h>
 
 #include <cstdio>
 #include <optional>
@@ -57,6 +59,10 @@ int main(int argc, char** argv) {
       continue;
     }
 #endif
+    if (step == "as-nobody") {
+      if (::seteuid(65534) != 0) return 2;
+      continue;
+    }
     if (const int code = rondo::run(step == "idle" ? idle : sum)) return code;
   }
   return 0;

@@ -1,4 +1,4 @@
-rondo_test(package SOURCES package_test.cpp PROGRAMS rondo rondo-split)
+rondo_test(package UNIT guest_test.cpp package_test.cpp PROGRAMS rondo rondo-split)
 
 # Users' programs are built as this tree is, so that sanitizers see the contract's programs too.
 set(flags "${CMAKE_CXX_FLAGS}")
@@ -12,7 +12,8 @@ set(CMAKE_CXX_FLAGS [[${flags}]] CACHE STRING \"\")
 ")
 target_compile_definitions(package_test PRIVATE
   CMAKE="${CMAKE_COMMAND}" CTEST="${CMAKE_CTEST_COMMAND}" GENERATOR="${CMAKE_GENERATOR}"
-  TOOLCHAIN="${CMAKE_CURRENT_BINARY_DIR}/toolchain.cmake" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+  TOOLCHAIN="${CMAKE_CURRENT_BINARY_DIR}/toolchain.cmake" BUILD_FOLDER="${PROJECT_BINARY_DIR}"
+  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" RUNTIME_LIBRARY="$<TARGET_FILE:rondo_runtime>")
 # It is the longest test, so it starts first.
 set_tests_properties(package PROPERTIES COST 100)
 

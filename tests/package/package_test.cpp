@@ -1,37 +1,7 @@
-#include <filesystem>
-
-#include "support/catch.hpp"
-#include "support/process.hpp"
+#include "package/installed.hpp"
 #include "support/shared_data.hpp"
 
 using namespace rondo::test;
-
-namespace {
-
-Finished succeed(const std::vector<std::string>& command) {
-  Finished step = run_process(command, {.limit = std::chrono::minutes(8)});
-  INFO(step.out << step.err);
-  REQUIRE(step.code == 0);
-  return step;
-}
-
-// An installed rondo that has since been moved, and a place to build against it.
-struct Installed {
-  Installed() {
-    succeed({CMAKE, "--install", BUILD_FOLDER, "--prefix", folder / "first"});
-    std::filesystem::rename(folder / "first", prefix);
-  }
-  Finished configure(const std::string& project) const {
-    return succeed({CMAKE, "-C", TOOLCHAIN, "-G", GENERATOR, "-S", project, "-B", build,
-                    "-DCMAKE_PREFIX_PATH=" + prefix});
-  }
-
-  TemporaryFolder folder;
-  std::string prefix = folder / "moved here";
-  std::string build = folder / "build";
-};
-
-}  // namespace
 
 TEST_CASE("the contract's programs build unchanged against the installed package, and pass") {
   const auto contract = shared_file("contract");

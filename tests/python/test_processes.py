@@ -1,6 +1,7 @@
 import shutil
 import sys
 
+import pytest
 from jobs import PROGRAMS, finish, free_port, rondo_run, skip_outside_ci, start
 
 FATES = PROGRAMS / "fates.py"
@@ -41,7 +42,33 @@ def test_a_rank_that_exits_first_finishes_what_it_started():
 
 def test_the_others_miss_a_rank_that_exits_only_as_its_process_ends():
     _, err = rondo_run(2, FATES, "slow_exit", options=["--keep-going"], code=3)
-    assert err.index("rank 1 ends") < err.index("rank 1 has already finished")
+    assert err.index("rank 1 ends") < err.index("rank 1 failed: its process exits with code 3")
+
+
+def test_a_started_call_that_fails_unseen_fails_the_rank():
+    _, err = rondo_run(2, FATES, "forgets_a_call", code=1)
+    assert "work that nobody waited for has failed" in err and "does not match" in err
+    assert rondo_run(2, FATES, "forgets_a_receive") == ("", "")
+
+
+@pytest.mark.parametrize("count", [1, 1 << 20])
+def test_a_send_that_nobody_receives_fails_the_job(count):
+    _, err = rondo_run(2, FATES, "forgets_a_send", count, code=1)
+    assert "without receiving 1 message" in err or "rank 1 has already finished" in err
+
+
+def test_however_a_process_fails_the_others_hear_that_it_did():
+    _, err = rondo_run(2, FATES, "closes_on_the_way_out", options=["--keep-going"], code=1)
+    assert "rank 1 failed: ValueError: out of cheese" in err
+    out, _ = rondo_run(2, FATES, "interrupted_for_good", options=["--keep-going"], code=130)
+    assert out == "rank_lost rank 1 failed: KeyboardInterrupt\n"
+    out, _ = finish(start(sys.executable, FATES, "forked_rank_fails", free_port()))
+    assert "rank 1 failed: its process exits with code 1" in out
+
+
+def test_a_receive_from_any_rank_works_again_once_it_has_told_of_a_loss():
+    out, _ = rondo_run(3, FATES, "hears_anyone", options=["--keep-going"], code=128 + 9)
+    assert out == "[2] (1, 1)\n"
 
 
 def test_ctrl_c_interrupts_a_collective_and_a_join():

@@ -138,7 +138,7 @@ TEST_CASE("a full mailbox makes tell wait, and try_tell gives the message back")
     const Error blocked = co_await error_of(timeout(20ms, log.tell(Append{4})));
     CHECK_THAT(blocked.what(), contains("room in the mailbox"));
 
-    const auto refused = log.try_tell(Boxed{std::make_unique<int>(9)});
+    const auto refused = log.try_tell<Boxed>(std::make_unique<int>(9));
     REQUIRE(refused);
     CHECK(refused->why == Refusal::mailbox_full);
     CHECK(*refused->message.value == 9);

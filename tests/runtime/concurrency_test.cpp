@@ -128,8 +128,9 @@ TEST_CASE("a timeout reaches every kind of wait, runs destructors, and says what
                  contains("timed out after 50 ms") && contains(wait.first.substr(0, 36)));
       CHECK(alive == 0);
     }
+    co_await when_all(near.kill(), far.kill());
     rank.spawn<Stuck>(ActorOptions{.name = "done"});
-    static_cast<void>(co_await far.stopped());
+    co_await rank.linger();
   });
 }
 
@@ -184,10 +185,11 @@ TEST_CASE("a task group waits for all that is spawned into it, at any time") {
 
     std::string kept;
     co_await task_group([&](TaskGroup& group) {
-      group.spawn([&, text = std::string(100, 'x')]() -> Task<> {
+      auto body = [&, text = std::string(100, 'x')]() -> Task<> {
         co_await rank.sleep(1s);
         kept = text;
-      });
+      };
+      group.spawn(moved(body));
     });
     CHECK(kept == std::string(100, 'x'));
   });

@@ -1,15 +1,15 @@
 #include <rondo/collectives/communicator.hpp>
 #include <rondo/runtime/runtime.hpp>
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <set>
 
 #include "support/catch.hpp"
+#include "support/process.hpp"
 #include "support/ranks.hpp"
+#include "support/stderr.hpp"
 
 namespace rondo::test {
 namespace {
@@ -56,9 +56,57 @@ TEST_CASE("one seed gives one history, to the nanosecond, and other seeds give o
     histories.insert(history(seed));
   }
   CHECK(histories.size() == 10);
+}
+
+/// What an error says to set.
+std::string replay_of(const Error& error) {
+  const std::string text = error.what();
+  const std::size_t start = text.rfind("RONDO_SEED=") + std::string_view("RONDO_SEED=").size();
+  return text.substr(start, text.find(' ', start) - start);
+}
+
+Task<> fail_at_random(Rank& rank) {
+  co_await yield();
+  if (const auto bits = rank.random(); bits % 8 == 0) throw std::runtime_error(std::to_string(bits));
+}
+
+TEST_CASE("a printed seed replays, whatever ran before the trial or runs inside it") {
+  const auto explore_after_a_calm_run = [] {
+    const std::vector<std::int64_t> calm = history(1);
+    explore(100, [&](std::uint64_t seed) {
+      const auto steps = static_cast<std::uint64_t>(calm.back() + history(2).back());
+      explore(1, {.seed = 1000 * seed + steps}, fail_at_random);
+    });
+  };
+  const Error found = error_of(explore_after_a_calm_run);
+  const ReplayedSeed replay(replay_of(found));
+  CHECK(std::string(error_of(explore_after_a_calm_run).what()) == found.what());
+}
+
+TEST_CASE("so does that of a lone simulation, which leaves the others their own seeds") {
+  const auto failure_from = [](std::uint64_t seed) {
+    return error_of([&] {
+      for (;; ++seed) simulate({.seed = seed}, fail_at_random);
+    });
+  };
   const std::vector<std::int64_t> third = history(3);
-  const ReplayedSeed replay("3");
-  CHECK((history(99) == third));
+  const Error found = failure_from(1000);
+  const std::string setting = replay_of(found);
+  const std::size_t at = setting.find('@');
+  // In a new process the count would start again. Here the run after next is meant.
+  const ReplayedSeed replay(setting.substr(0, at + 1) + std::to_string(std::stoul(setting.substr(at + 1)) + 2));
+  CHECK((history(3) == third));
+  CHECK(lines_of(failure_from(0).what()).front() == lines_of(found.what()).front());
+}
+
+TEST_CASE("tracing does not change a simulated run") {
+  const std::vector<std::int64_t> plain = history(4);
+  const TemporaryFolder folder;
+  ::setenv("RONDO_TRACE", (folder / "trace.json").c_str(), 1);
+  const std::vector<std::int64_t> traced = history(4);
+  ::unsetenv("RONDO_TRACE");
+  CHECK((traced == plain));
+  CHECK_THAT(read_file(folder / "trace.json"), contains("barrier"));
 }
 
 TEST_CASE("links take the time that their latency and bandwidth say") {
@@ -282,20 +330,6 @@ TEST_CASE("explore finds that a ring without its handshake overwrites an inbox")
       found_and_replayed(5, [](Rank& rank) { return pass_round_the_ring(rank, false); });
   CHECK_THAT(error.what(), contains("the sum is wrong"));
   explore(200, {.ranks = 5}, [](Rank& rank) { return pass_round_the_ring(rank, true); });
-}
-
-std::string stderr_of(const std::function<void()>& action) {
-  std::FILE* file = std::tmpfile();
-  const int real = ::dup(STDERR_FILENO);
-  ::dup2(::fileno(file), STDERR_FILENO);
-  action();
-  ::dup2(real, STDERR_FILENO);
-  ::close(real);
-  std::string text(4096, ' ');
-  std::rewind(file);
-  text.resize(std::fread(text.data(), 1, text.size(), file));
-  std::fclose(file);
-  return text;
 }
 
 TEST_CASE("exploring warns of a crash that never happens") {

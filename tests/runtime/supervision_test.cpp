@@ -75,6 +75,7 @@ TEST_CASE(
     co_await parent.ask<Adopt>("younger", OnFailure::report);
     co_await elder.ask<Adopt>("grandchild", OnFailure::report);
     co_await elder.tell(Hang{});
+    co_await rank.sleep(1s);
     co_await parent.stop();
     diary->emplace_back("stopped");
   });
@@ -83,11 +84,12 @@ TEST_CASE(
                        "stopped"});
 }
 
-TEST_CASE("when the program ends, queued messages are handled, but no handler holds the rank up") {
+TEST_CASE("when the program ends, an idle handler is cancelled, and the messages behind it are handled") {
   const Diary diary = diary_of([](Rank& rank, Diary* diary) -> Task<> {
     const ActorRef<Node> node = rank.spawn<Node>(diary, "node");
     co_await node.ask(Count{});
     co_await node.tell(Hang{});
+    co_await rank.sleep(1s);
     co_await node.tell<Note>("hears the last word");
   });
   CHECK(diary == Diary{"node starts", "node hears the last word", "node stops"});

@@ -1,5 +1,7 @@
 #include <rondo/partition/graph/route/owner.hpp>
-#include <rondo/runtime/detail/wait.hpp>
+#include <rondo/runtime/detail/engine.hpp>
+
+#include <fmt/core.h>
 
 namespace rondo::graph::detail {
 
@@ -36,12 +38,31 @@ struct Owner {
   }
 };
 
-Task<> Owners::tell(int rank, Chunk& chunk) {
-  told_[rank] = 1;
-  return actors_[rank].tell(moved(chunk));
+namespace {
+
+/// A message has no timeout of its own, but a partitioning keeps that of the job's collectives.
+template <class T>
+Task<T> in_time(int rank, Task<T> call) {
+  const Duration limit = rondo::detail::Loop::current().engine().limits.timeout;
+  try {
+    co_return co_await timeout(limit, std::move(call));
+  } catch (const Error& error) {
+    if (error.code() != Code::timeout || !error.ranks().empty()) throw;
+    throw Error(Code::timeout,
+                fmt::format("rank {} is late in partitioning: {}", rank, error.what()), {rank});
+  }
 }
 
-Task<Buffer> Owners::ask(int rank, Chunk& chunk) { return actors_[rank].ask(moved(chunk)); }
+}  // namespace
+
+Task<> Owners::tell(int rank, Chunk& chunk) {
+  told_[rank] = 1;
+  return in_time(actors_[rank].rank(), actors_[rank].tell(moved(chunk)));
+}
+
+Task<Buffer> Owners::ask(int rank, Chunk& chunk) {
+  return in_time(actors_[rank].rank(), actors_[rank].ask(moved(chunk)));
+}
 
 Task<> Owners::settle() {
   for (int rank = 0; rank < team_.size(); ++rank) {

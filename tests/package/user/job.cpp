@@ -13,7 +13,8 @@ namespace graph = rondo::graph;
 rondo::Task<> app(rondo::Rank& rank, const std::string& file) {
   auto world = co_await rondo::Communicator::world(rank);
   graph::Input input;
-  input.add_files(graph::EdgeFiles{.paths = {file}});
+  const graph::EdgeFiles files{.paths = {file}};
+  input.add_files(files);
   const graph::Part part = co_await graph::partition(world, std::move(input));
 
   const auto ends = part.edges().destinations();

@@ -327,7 +327,7 @@ TEST_CASE("edges are balanced exactly among more nodes than could be counted one
   Ids sources(3000);
   for (std::int64_t& id : sources) id = static_cast<std::int64_t>(random() >> (8 + random() % 56));
   Input input;
-  input.add(EdgeBatch{.sources = sources, .destinations = Ids(sources.size())});
+  add_to(input, EdgeBatch{.sources = sources, .destinations = Ids(sources.size())});
   const Outcome outcome =
       partition_on_ranks([&](int rank) { return rank == 1 ? input : Input(); },
                          {.ranks = 5, .options = {.balance = Balance::edges}, .plain = false});
@@ -342,7 +342,7 @@ TEST_CASE("megabytes of shuffled rows are placed, and fetched from every rank at
     Ids ids;
     for (std::int64_t i = rank; i < kNodes; i += 2) ids.push_back(i * 7919 % kNodes);
     Input input;
-    input.add(NodeBatch{.ids = ids, .features = rows.array(ids)});
+    add_to(input, NodeBatch{.ids = ids, .features = rows.array(ids)});
     return input;
   };
   const std::string transport = GENERATE("shm", "tcp");
@@ -361,7 +361,7 @@ TEST_CASE("memory that is given away is freed as it is used, and no other is tou
   const auto index_of = [&](const std::function<EdgeBatch()>& batch) {
     const auto input_of = [&](int) {
       Input input;
-      input.add(batch());
+      add_to(input, batch());
       return input;
     };
     return ids_in(partition_on_ranks(input_of, {.plain = false}).whole[0].edges().index);
@@ -400,8 +400,8 @@ TEST_CASE("tables that are given away are freed side by side, and not before the
     const std::shared_ptr<void> watch(
         labels.data(), [&](void*) { sources_gone_with_labels = std::ranges::count(sources, 0); });
     Input input;
-    input.add(NodeBatch{.type = "c", .labels = Array::adopt({}, {kRows}, labels.data(), watch)});
-    input.add(
+    add_to(input, NodeBatch{.type = "c", .labels = Array::adopt({}, {kRows}, labels.data(), watch)});
+    add_to(input, 
         EdgeBatch{type, Array::adopt({}, {kRows}, sources.data(), std::make_shared<int>()), ids});
     return input;
   };
@@ -433,7 +433,7 @@ TEST_CASE("a result in the pages of its input is whole, and takes none that are 
     Array ends = std::move(edges);
     if (rank == 0) ends = Array::adopt({}, {kEdges}, mapping, std::make_shared<int>());
     Input input;
-    input.add(EdgeBatch{{}, std::move(sources), std::move(ends)});
+    add_to(input, EdgeBatch{{}, std::move(sources), std::move(ends)});
     return input;
   };
   const Outcome outcome = partition_on_ranks(input_of, {.ranks = kRanks, .plain = false});
@@ -452,11 +452,12 @@ TEST_CASE("a result in the pages of its input is whole, and takes none that are 
 TEST_CASE("a stream may use one buffer for every batch, and its failure fails every rank") {
   const auto input_with = [](std::int64_t batches) {
     Input input;
-    input.add_stream([batches, ends = Ids{-1, 0}]() mutable -> std::optional<Batch> {
+    auto stream = [batches, ends = Ids{-1, 0}]() mutable -> std::optional<Batch> {
       if (++ends[0] == 5) throw std::runtime_error("the database went away");
       if (ends[0] == batches) return std::nullopt;
       return EdgeBatch{{}, Array::view({}, {1}, &ends[0]), Array::view({}, {1}, &ends[1])};
-    });
+    };
+    input.add_stream(rondo::moved(stream));
     return input;
   };
   CHECK(partition_input(input_with(3)).parts ==
@@ -528,7 +529,7 @@ TEST_CASE("the cases of GiGL's partitioner give their expected parts") {
     Input input;
     for (const std::string type : {"user", "item"}) {
       const Ids ids = own["node_ids"][type];
-      input.add(NodeBatch{type, ids, tenths(ids, type == "user" ? 2 : 1), ids});
+      add_to(input, NodeBatch{type, ids, tenths(ids, type == "user" ? 2 : 1), ids});
       for (const auto& [key, role] : roles) {
         const std::vector<Ids> ends = own[key]["user,to," + type];
         EdgeBatch edges{{"user", "to", type, role}, ends[0], ends[1]};

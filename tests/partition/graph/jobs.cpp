@@ -117,7 +117,8 @@ Outcome partition_input(const graph::Input& input, const Setting& setting) {
 
 Outcome partition_files(const std::vector<std::string>& paths, const Setting& setting) {
   graph::Input input;
-  input.add_files(graph::EdgeFiles{.paths = paths, .text = setting.text});
+  const graph::EdgeFiles files{.paths = paths, .text = setting.text};
+  input.add_files(files);
   if (setting.num_nodes) input.set_num_nodes(*setting.num_nodes);
   return partition_input(input, setting);
 }

@@ -11,6 +11,9 @@
 
 namespace rondo::test {
 
+/// `Input::add` for a temporary, which g++ 12 is refused. No test has one inside a `co_await`.
+inline void add_to(graph::Input& input, graph::Batch batch) { input.add(moved(batch)); }
+
 struct Setting {
   int ranks = 1;
   std::string transport = "sim";

@@ -110,7 +110,7 @@ TEST_CASE("edges in memory are partitioned in rank order, even if some ranks hav
   const rondo::graph::RmatOptions graph{.scale = 8, .edges = 40'000};
   const auto share = [&](int rank) {
     Input input = among(256, {}, {});
-    if (rank % 2 == 1) input.add(rmat(graph, rank / 2, 2));
+    if (rank % 2 == 1) add_to(input, rmat(graph, rank / 2, 2));
     return input;
   };
   CHECK(partition_on_ranks(share, {.ranks = 5}).parts ==

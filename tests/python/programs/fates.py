@@ -112,6 +112,68 @@ def forked_ranks():
         multiprocessing.get_context("fork").Process(target=main, args=[rank]).start()
 
 
+def forgets_a_call(world):
+    world.start.allreduce(np.ones(world.rank + 1))
+
+
+def forgets_a_send(world):
+    total(world)
+    if world.rank == 0:
+        world.start.send(np.ones(int(sys.argv[2])), 1)
+
+
+def forgets_a_receive(world):
+    """Neither a receive that nothing is sent to, nor calls that fail of a known cause, matter."""
+    world.start.receive(np.zeros(1), 1 - world.rank)
+    spoilt = world.duplicate()
+    calls = [spoilt.start.allreduce(np.ones(world.rank + 1)) for _ in range(3)]
+    assert swallow(calls[0].wait).code == rondo.Code.mismatch
+    total(world)
+    time.sleep(0.2 * world.rank)
+
+
+def closes_on_the_way_out(world):
+    try:
+        if world.rank == 1:
+            raise ValueError("out of cheese")
+        total(world)
+    finally:
+        world.close()
+
+
+def interrupted_for_good(world):
+    total(world)
+    if world.rank == 1:
+        threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+        world.barrier()
+    error = swallow(world.receive, np.zeros(1), 1)
+    print(error.code.name, error)
+
+
+def hears_anyone(world):
+    total(world)
+    if world.rank == 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+    box = np.zeros(1)
+    if world.rank == 1:
+        world.receive(box, 0)
+        world.send(box, 0)
+        return
+    lost = swallow(world.receive, box).ranks
+    world.send(box, 1)
+    print(lost, world.receive(box))
+
+
+def forked_rank_fails():
+    def main(rank):
+        world = rondo.init(rank=rank, size=2, rendezvous=f"127.0.0.1:{sys.argv[2]}")
+        assert rank == 0
+        print(swallow(total, world), flush=True)
+
+    for rank in range(2):
+        multiprocessing.get_context("fork").Process(target=main, args=[rank]).start()
+
+
 def slow_exit(world):
     """Rank 1 has much to do between its last call and the end of its process."""
     if world.rank == 1:
@@ -127,7 +189,7 @@ class Lingering:
 
 
 lingering = []
-if sys.argv[1] in ("interrupted_join", "forked_ranks"):
+if sys.argv[1] in ("interrupted_join", "forked_ranks", "forked_rank_fails"):
     globals()[sys.argv[1]]()
 else:
     globals()[sys.argv[1]](rondo.init())
