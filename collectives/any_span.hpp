@@ -32,7 +32,8 @@ class ConstAnySpan {
   template <detail::Elements R, class T = std::ranges::range_value_t<R>>
   ConstAnySpan(R&& range) noexcept
       : buffer_{reinterpret_cast<std::byte*>(const_cast<T*>(std::ranges::data(range))),
-                std::ranges::size(range), sizeof(T), detail::data_type_of<T>(), detail::definition_of<T>()} {}
+                std::ranges::size(range), sizeof(T), detail::data_type_of<T>(),
+                detail::definition_of<T>()} {}
 
  private:
   friend class Communicator;

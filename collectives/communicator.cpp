@@ -13,9 +13,10 @@ Task<> send_in(std::shared_ptr<Lease> lease, detail::Buffer values, int to, int 
   co_await lease->actor().post_office.send(values, to, tag, lease->actor().timeout(timeout));
 }
 
-Task<Received> receive_in(std::shared_ptr<Lease> lease, detail::Buffer place, int from,
-                          int tag, std::optional<Duration> timeout) {
-  co_return co_await lease->actor().post_office.receive(place, from, tag, lease->actor().timeout(timeout));
+Task<Received> receive_in(std::shared_ptr<Lease> lease, detail::Buffer place, int from, int tag,
+                          std::optional<Duration> timeout) {
+  co_return co_await lease->actor().post_office.receive(place, from, tag,
+                                                        lease->actor().timeout(timeout));
 }
 
 Task<std::int64_t> agree_in(std::shared_ptr<Lease> lease, std::int64_t value,

@@ -45,9 +45,9 @@ struct AgreementOptions {
   bool needs_majority = true;
 };
 
-/// A rank's handle on a group of ranks. It is cheap to copy. Its calls work on that rank alone. A group
-/// is freed once its handles and calls are gone. Ranks in arguments are the group's own, and those
-/// in errors are the job's.
+/// A rank's handle on a group of ranks. It is cheap to copy. Its calls work on that rank alone. A
+/// group is freed once its handles and calls are gone. Ranks in arguments are the group's own, and
+/// those in errors are the job's.
 ///
 /// Every member must make the same collective calls in the same order, which is the order in which
 /// they are first awaited. Buffers are the call's until it returns, and are not touched afterwards,
@@ -127,7 +127,8 @@ class Communicator {
   }
   template <detail::Readable In = ConstAnySpan, detail::Reducing How = Reduction>
   Task<> reduce_scatter(In&& all, AnySpan own, Counts counts, How&& how = Reduction::sum) const {
-    return reducing<In>(request(Operation::reduce_scatter, all, own, 0, counts), std::forward<How>(how));
+    return reducing<In>(request(Operation::reduce_scatter, all, own, 0, counts),
+                        std::forward<How>(how));
   }
 
   /// Gives each member the reduction over itself and all lower ranks. `output` may be `input`.
@@ -245,7 +246,8 @@ class Communicator {
       return perform(std::move(request));
     } else {
       static_assert(std::ranges::range<R>, "rondo: a function can only reduce a typed range");
-      return keeping<std::ranges::range_value_t<R>>(std::move(request), detail::take(std::forward<How>(how)));
+      return keeping<std::ranges::range_value_t<R>>(std::move(request),
+                                                    detail::take(std::forward<How>(how)));
     }
   }
 

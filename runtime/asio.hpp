@@ -141,14 +141,14 @@ struct asio::async_result<rondo::UseTask, Ignored(Args...)> {
   template <class Start, class... StartArgs>
   static return_type initiate(Start start, rondo::UseTask /*token*/, StartArgs... arguments) {
     using rondo::detail::AsioOperation;
-    using Native = std::conditional_t<true, asio::any_io_executor, Start>;  // Only where it is used.
+    using Native =
+        std::conditional_t<true, asio::any_io_executor, Start>;  // Only where it is used.
     const Native executor = rondo::detail::shared_asio_executor<Native>();
     rondo::detail::throw_if_cancelled();
     const auto operation = std::make_shared<AsioOperation>();
     std::optional<std::tuple<std::decay_t<Args>...>> outcome;
     std::move(start)(
-        rondo::detail::AsioHandler<std::decay_t<Args>...>{AsioOperation::Claim(operation),
-                                                          executor,
+        rondo::detail::AsioHandler<std::decay_t<Args>...>{AsioOperation::Claim(operation), executor,
                                                           operation->signal.slot(), &outcome},
         std::move(arguments)...);
     co_await operation->finished();

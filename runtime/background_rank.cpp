@@ -38,7 +38,8 @@ class Baton {
   /// Throws an error of some work in such a way that `quit` can tell whether it is still in flight.
   [[noreturn]] void throw_tracked(const Error& error) {
     struct Tracked : Error {
-      explicit Tracked(std::shared_ptr<const Error> error) : Error(*error), original(std::move(error)) {}
+      explicit Tracked(std::shared_ptr<const Error> error)
+          : Error(*error), original(std::move(error)) {}
       std::shared_ptr<const Error> original;
     };
     const auto original = std::make_shared<const Error>(error);
@@ -125,7 +126,8 @@ class Baton {
   Task<> serve() {
     Engine& engine = driver_->engine();
     while (order_ == Order::serve || (order_ == Order::finish && engine.submissions > 0)) {
-      co_await engine.changed.wait(order_ == Order::serve ? "work from another thread" : "", Wait::Kind::quiet);
+      co_await engine.changed.wait(order_ == Order::serve ? "work from another thread" : "",
+                                   Wait::Kind::quiet);
     }
   }
 
@@ -207,9 +209,7 @@ bool Errand::await(Duration limit) {
 }
 
 void Errand::begin() { submit(*baton->inbox(), submission); }
-void Errand::cancel() {
-  detail::cancel(*baton->inbox(), submission);
-}
+void Errand::cancel() { detail::cancel(*baton->inbox(), submission); }
 
 void Errand::throw_failure() {
   if (submission->unobserved) baton->inbox()->unobserved->observe(*submission->unobserved);

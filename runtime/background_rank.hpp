@@ -18,7 +18,8 @@ class BackgroundRank {
   BackgroundRank(BackgroundRank&& other) noexcept = default;
   BackgroundRank& operator=(BackgroundRank&& other) noexcept;
   /// Unless `finish` was called: cancels what is unfinished, and waits for the rank to end. If an
-  /// exception is unwinding past it, the rank fails. A failure that nobody has been given is printed.
+  /// exception is unwinding past it, the rank fails. A failure that nobody has been given is
+  /// printed.
   ~BackgroundRank();
 
   /// Gives the work's value, or throws its failure. A thread that waits drives the rank itself, so

@@ -37,7 +37,8 @@ class Channel {
 
   /// Waits for a value. Gives nothing once the channel is closed and empty.
   Task<std::optional<T>> receive() {
-    const bool has_value = co_await filled_.take("a value from a channel", detail::Wait::Kind::input);
+    const bool has_value =
+        co_await filled_.take("a value from a channel", detail::Wait::Kind::input);
     co_return has_value ? pop() : std::nullopt;
   }
   /// The same without waiting, so it also gives nothing if the channel is only empty.

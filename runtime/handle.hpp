@@ -97,7 +97,8 @@ class Handle {
     const auto promise = std::make_shared<std::promise<T>>();
     const auto watch = std::make_shared<detail::FutureWatch>(inbox_);
     Future<T> future(promise->get_future(), watch);
-    const auto done = [promise, watch](const std::exception_ptr& failure, [[maybe_unused]] auto& value) {
+    const auto done = [promise, watch](const std::exception_ptr& failure,
+                                       [[maybe_unused]] auto& value) {
       if (failure) {
         watch->failed(failure);
         promise->set_exception(failure);

@@ -15,7 +15,9 @@ thread_local bool next_is_excused = false;
 /// A task that goes with one that has failed, or is cancelled, was not forgotten.
 template <class Describe>
 void report_unawaited(Describe describe) noexcept {
-  if (std::exchange(next_is_excused, false) || discarding > 0 || std::uncaught_exceptions() > 0 || this_task_is_cancelled()) return;
+  if (std::exchange(next_is_excused, false) || discarding > 0 || std::uncaught_exceptions() > 0 ||
+      this_task_is_cancelled())
+    return;
   static std::mutex mutex;
   static auto& reported = *new std::set<std::string>;  // A static task may be destroyed later.
   try {
@@ -49,6 +51,13 @@ void discard(std::coroutine_handle<> frame, std::source_location origin) noexcep
 void discard(Deferred* work) noexcept {
   report_unawaited([&] { return work->describe(); });
   delete work;
+}
+
+void throw_miscompiled(std::source_location origin) {
+  throw Error(Code::invalid_argument,
+              fmt::format("g++ 12 has miscompiled {} ({}:{}), which has a co_await in a condition "
+                          "and no local variable. Give the awaited value a name first",
+                          origin.function_name(), origin.file_name(), origin.line()));
 }
 
 void throw_spent_task() {

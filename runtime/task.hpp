@@ -3,6 +3,7 @@
 #include <rondo/runtime/error.hpp>
 
 #include <coroutine>
+#include <cstdint>
 #include <exception>
 #include <optional>
 #include <source_location>
@@ -80,7 +81,7 @@ struct PromiseBase : Pooled {
 
 template <class T>
 struct Promise : PromiseBase {
-  Task<T> get_return_object(std::source_location made = std::source_location::current()) noexcept;
+  Task<T> get_return_object(std::source_location made = std::source_location::current());
   template <class From = T>
   void return_value(From&& from) {
     value.emplace(std::forward<From>(from));
@@ -95,7 +96,7 @@ struct Promise : PromiseBase {
 
 template <>
 struct Promise<void> : PromiseBase {
-  Task<> get_return_object(std::source_location made = std::source_location::current()) noexcept;
+  Task<> get_return_object(std::source_location made = std::source_location::current());
   void return_void() noexcept {}
   void take() const { rethrow_failure(); }
 };
@@ -222,14 +223,26 @@ class [[nodiscard]] Task {
 
 namespace detail {
 
-template <class T>
-Task<T> Promise<T>::get_return_object(std::source_location made) noexcept {
-  origin = made;
-  return Task<T>(std::coroutine_handle<Promise>::from_promise(*this));
+[[noreturn]] void throw_miscompiled(std::source_location origin);
+
+template <class Promise>
+std::coroutine_handle<Promise> frame_of(Promise& promise, std::source_location made) {
+  promise.origin = made;
+  const auto frame = std::coroutine_handle<Promise>::from_promise(promise);
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
+  // A miscompiled frame has a field before its header, so that the body would not run.
+  if (reinterpret_cast<std::uintptr_t>(frame.address()) % __STDCPP_DEFAULT_NEW_ALIGNMENT__ != 0)
+    throw_miscompiled(made);
+#endif
+  return frame;
 }
-inline Task<> Promise<void>::get_return_object(std::source_location made) noexcept {
-  origin = made;
-  return Task<>(std::coroutine_handle<Promise>::from_promise(*this));
+
+template <class T>
+Task<T> Promise<T>::get_return_object(std::source_location made) {
+  return Task<T>(frame_of(*this, made));
+}
+inline Task<> Promise<void>::get_return_object(std::source_location made) {
+  return Task<>(frame_of(*this, made));
 }
 
 template <class T>

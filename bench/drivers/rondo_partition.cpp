@@ -131,7 +131,8 @@ class Share {
       std::fill_n(&rows[i * kFeatureWidth], kFeatureWidth, static_cast<float>(ids[i]));
     }
     bytes = ids.size() * sizeof(NodeId) + rows.size() * sizeof(float);
-    graph::NodeBatch batch{.ids = std::move(ids), .features = graph::Array(std::move(rows), kFeatureWidth)};
+    graph::NodeBatch batch{.ids = std::move(ids),
+                           .features = graph::Array(std::move(rows), kFeatureWidth)};
     input.add(rondo::moved(batch));
   }
 

@@ -26,8 +26,8 @@ std::size_t best_chunk_bytes(bool in_memory) {
 
 CollectiveActor::CollectiveActor(Engine& engine, std::shared_ptr<const Group> described)
     : engine(engine),
- shared_group(std::move(described)),
- group(*shared_group),
+      shared_group(std::move(described)),
+      group(*shared_group),
       exchange(engine, group),
       post_office(engine, group, exchange),
       agreement(engine, group),
@@ -85,7 +85,8 @@ Task<> CollectiveActor::perform_in_turn(Owned request, std::uint32_t number, boo
     if (yields) co_await Yield();
     if (!has_turn) {
       co_await callers_.wait(
-          [&] { return fmt::format("its turn, as collective {} of \"{}\"", number, group.name); }, Wait::Kind::quiet);
+          [&] { return fmt::format("its turn, as collective {} of \"{}\"", number, group.name); },
+          Wait::Kind::quiet);
     }
   } catch (...) {
     abandon(number, call, has_turn);

@@ -35,7 +35,11 @@ class Expected {
 }  // namespace
 
 Exchange::Exchange(Engine& engine, const Group& group)
-    : engine_(engine), router_(engine.router), group_(group), lanes_(engine.size), watchdog_(engine, group, *this) {
+    : engine_(engine),
+      router_(engine.router),
+      group_(group),
+      lanes_(engine.size),
+      watchdog_(engine, group, *this) {
   // First, as a revocation that came early knows the first cause better than a death does.
   router_.attach_group(group.channel.id(), *this);
   for (const int member : router_.lost_in_order()) on_lost(member, *router_.lost(member));
@@ -148,12 +152,15 @@ Task<> Exchange::wait_and_send(int peer, Bytes chunk) {
   Lane& out = lane(peer);
   do {
     before_waiting(peer);
-    co_await (out.credits == 0 ? out.changed : router_.writers(peer)).wait([&] {
-      return fmt::format("{} in {}",
-                         out.credits == 0 ? fmt::format("a free inbox on rank {}", peer)
-                                          : router_.describe_writer(peer),
-                         describe_call());
-    }, Wait::Kind::quiet);
+    co_await (out.credits == 0 ? out.changed : router_.writers(peer))
+        .wait(
+            [&] {
+              return fmt::format("{} in {}",
+                                 out.credits == 0 ? fmt::format("a free inbox on rank {}", peer)
+                                                  : router_.describe_writer(peer),
+                                 describe_call());
+            },
+            Wait::Kind::quiet);
   } while (!try_send(peer, chunk));
 }
 
@@ -213,7 +220,8 @@ Task<> Exchange::settle() {
     for (const int peer = unflushed_.back(); !router_.flushed(peer);) {
       before_waiting(peer);
       co_await router_.writers(peer).wait(
-          [&] { return fmt::format("{} in {}", router_.describe_writer(peer), describe_call()); }, Wait::Kind::quiet);
+          [&] { return fmt::format("{} in {}", router_.describe_writer(peer), describe_call()); },
+          Wait::Kind::quiet);
     }
   }
   if (revoked()) throw Error(*revocation_);

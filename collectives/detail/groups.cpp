@@ -37,7 +37,8 @@ class Groups {
       if (!group.topology->consecutive)
         group.ring.insert(group.ring.end(), node.begin(), node.end());
     }
-    auto actor = std::make_unique<CollectiveActor>(engine_, std::make_shared<const Group>(std::move(group)));
+    auto actor =
+        std::make_unique<CollectiveActor>(engine_, std::make_shared<const Group>(std::move(group)));
     auto lease = std::make_shared<Lease>(Lease{actor->shared_group, &engine_.loop, actor.get()});
     entries_.push_back({std::move(actor), lease});
     return CollectiveActor::handle_on(std::move(lease));
@@ -174,10 +175,11 @@ Task<Communicator> shrink_group(Communicator parent, AgreementOptions options) {
 }  // namespace
 
 void Lease::throw_foreign() const {
-  throw Error(Code::invalid_argument,
-              fmt::format("this communicator, \"{}\" of rank {}, belongs to a rank that has ended, or "
-                          "to another than the one that uses it",
-                          group->name, group->self()));
+  throw Error(
+      Code::invalid_argument,
+      fmt::format("this communicator, \"{}\" of rank {}, belongs to a rank that has ended, or "
+                  "to another than the one that uses it",
+                  group->name, group->self()));
 }
 
 }  // namespace detail

@@ -42,12 +42,11 @@ void convert(const std::byte* from, std::byte* to, std::size_t count) {
 }
 
 template <class T>
-constexpr IntegerAverage kIntegerAverage{
-    average_of<T>,
-    {nullptr, 0, sizeof(SumOf<T>), data_type_of<SumOf<T>>()},
-    average_of<SumOf<T>>,
-    convert<T, SumOf<T>>,
-    convert<SumOf<T>, T>};
+constexpr IntegerAverage kIntegerAverage{average_of<T>,
+                                         {nullptr, 0, sizeof(SumOf<T>), data_type_of<SumOf<T>>()},
+                                         average_of<SumOf<T>>,
+                                         convert<T, SumOf<T>>,
+                                         convert<SumOf<T>, T>};
 
 }  // namespace
 

@@ -136,9 +136,9 @@ void PostOffice::abandon(const std::string& what) {
   const Error cause = to_error(std::current_exception());
   if (cause.code() == Code::cancelled) {
     exchange_.give_up_now({Code::revoked,
-                          fmt::format("{} was cancelled on rank {}", what, engine_.id),
-                          {engine_.id},
-                          "send"});
+                           fmt::format("{} was cancelled on rank {}", what, engine_.id),
+                           {engine_.id},
+                           "send"});
   } else if (cause.code() == Code::timeout) {
     exchange_.revoke_now(cause);
   }
@@ -245,7 +245,8 @@ Task<Received> PostOffice::receive(Buffer place, int from, int tag, Duration tim
       const std::size_t filled = receiving.message ? (*receiving.message)->filled : 0;
       if (std::exchange(seen, filled) != filled) patience.renew();
       patience.check(what, who, "receive");
-      co_await receiving.changed.wait(what, receiving.message ? Wait::Kind::work : Wait::Kind::input);
+      co_await receiving.changed.wait(what,
+                                      receiving.message ? Wait::Kind::work : Wait::Kind::input);
       throw_if_cancelled();  // It may have been, after it was woken.
     }
   } catch (...) {
@@ -370,7 +371,8 @@ void PostOffice::release(Receiving& receiving) {
 
 /// The revocation is the report of their loss.
 void PostOffice::discard_unclaimed() {
-  for (const Message& message : unclaimed_) engine_.router.tally(message.envelope.source).count_taken();
+  for (const Message& message : unclaimed_)
+    engine_.router.tally(message.envelope.source).count_taken();
   unclaimed_.clear();
 }
 
@@ -393,9 +395,12 @@ void PostOffice::take_piece(int peer, std::uint64_t offer, Bytes piece) {
 void PostOffice::on_frame(int peer, const Frame& frame) {
   const FrameHeader& header = frame.header;
   if (!group_.has(peer)) throw Error(Code::protocol, "it wrote to a group that it is not in");
-  Envelope envelope{peer, static_cast<int>(header.detail),
+  Envelope envelope{peer,
+                    static_cast<int>(header.detail),
                     static_cast<DataType>(header.a >> kTypeShift),
-static_cast<std::uint32_t>(header.b >> kDefinitionShift), below(kTypeShift, header.a), below(kDefinitionShift, header.b)};
+                    static_cast<std::uint32_t>(header.b >> kDefinitionShift),
+                    below(kTypeShift, header.a),
+                    below(kDefinitionShift, header.b)};
   switch (header.kind) {
     case FrameKind::letter:
       accounts_[peer].held += frame.payload.size() + kEnvelopeBytes;
@@ -404,7 +409,8 @@ static_cast<std::uint32_t>(header.b >> kDefinitionShift), below(kTypeShift, head
       envelope.offer = 0;
       [[fallthrough]];
     case FrameKind::offer:
-      if (envelope.type > DataType::boolean || (header.kind == FrameKind::offer && envelope.offer == 0)) {
+      if (envelope.type > DataType::boolean ||
+          (header.kind == FrameKind::offer && envelope.offer == 0)) {
         throw Error(Code::protocol, "it sent a malformed message");
       }
       return arrive(envelope, frame.payload);

@@ -14,8 +14,8 @@ namespace rondo::detail {
 /// sender. Any other is only *offered*. The receive that it matches *pulls* it, and its pieces go
 /// straight to their place. So no message stands in the way of a later one, and memory is bounded.
 ///
-/// A receive only *claims* a message until it returns. If it is given up, what has come of the message
-/// is moved out of its buffer, and the message waits for the next receive.
+/// A receive only *claims* a message until it returns. If it is given up, what has come of the
+/// message is moved out of its buffer, and the message waits for the next receive.
 class PostOffice final : private FrameSink {
  public:
   PostOffice(Engine& engine, const Group& group, Exchange& exchange);

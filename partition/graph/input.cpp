@@ -22,7 +22,8 @@ Input Input::file(std::string path, const TextOptions& options) {
 
 Input Input::edges(Array sources, Array destinations) {
   Input input;
-  input.add_batch(EdgeBatch{.sources = std::move(sources), .destinations = std::move(destinations)});
+  input.add_batch(
+      EdgeBatch{.sources = std::move(sources), .destinations = std::move(destinations)});
   return input;
 }
 

@@ -29,8 +29,8 @@ class Call {
   bool wait_for(Duration limit);
   /// Cancels the task, and waits for it to end whatever signals arrive.
   void cancel();
-  /// For a call that has ended: throws its failure, or gives what Python gets for it. A failure that
-  /// is never asked for, of a call that is not cancelled, fails the rank as it ends.
+  /// For a call that has ended: throws its failure, or gives what Python gets for it. A failure
+  /// that is never asked for, of a call that is not cancelled, fails the rank as it ends.
   nb::object result();
 
  private:

@@ -185,7 +185,8 @@ Group derived(const Group& parent, Task<Communicator> making) {
 /// A rank that is closed on the way out of an exception, as in `finally`, has failed.
 void close(const Group& group, nb::handle failure) {
   const nb::object handled = nb::steal(PyErr_GetHandledException());
-  const bool is_error = handled.is_valid() && !PyErr_GivenExceptionMatches(handled.ptr(), PyExc_SystemExit);
+  const bool is_error =
+      handled.is_valid() && !PyErr_GivenExceptionMatches(handled.ptr(), PyExc_SystemExit);
   group.job->close(from_python(failure.is_none() && is_error ? handled : failure));
 }
 
@@ -251,9 +252,7 @@ void bind_group(nb::module_& module) {
             return derived(self, self.ranks().shrink({needs_majority}));
           },
           nb::kw_only(), majority)
-      .def(
-          "close", close,
-          nb::kw_only(), "failure"_a = nb::none())
+      .def("close", close, nb::kw_only(), "failure"_a = nb::none())
       .def("__repr__", [](Of self) {
         return fmt::format("<rondo.Communicator: rank {} of {}>", self.rank, self.members.size());
       });

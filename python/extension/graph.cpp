@@ -167,21 +167,23 @@ void bind_input(nb::module_& module) {
       .def_static("described", [](const Path& path) { return Input::described(path); })
       .def("add", [](Input& self, HeldBatch& held) { self.add(moved(held.batch)); })
       .def("add_stream",
-           [](Input& self, nb::object next) { graph::BatchStream stream = stream_of(std::move(next));
- self.add_stream(moved(stream)); })
+           [](Input& self, nb::object next) {
+             graph::BatchStream stream = stream_of(std::move(next));
+             self.add_stream(moved(stream));
+           })
       .def("add_edge_files",
            [](Input& self, const Relation& names, graph::Role role, const std::vector<Path>& paths,
               const std::vector<Path>& features) {
              const graph::EdgeFiles files{.type = edge_type(names, role),
-                                             .paths = to_strings(paths),
-                                             .feature_paths = to_strings(features)};
- self.add_files(files);
+                                          .paths = to_strings(paths),
+                                          .feature_paths = to_strings(features)};
+             self.add_files(files);
            })
       .def("add_node_files",
            [](Input& self, const std::string& type, graph::NodeData holds,
               const std::vector<Path>& paths) {
              const graph::NodeFiles files{type, holds, to_strings(paths)};
- self.add_files(files);
+             self.add_files(files);
            })
       .def("set_num_nodes", &Input::set_num_nodes)
       .def("set_owners", [](Input& self, nb::handle owners, int parts, const std::string& type) {

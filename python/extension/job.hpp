@@ -50,8 +50,8 @@ class Job : public std::enable_shared_from_this<Job> {
   std::size_t calls_at_next_sweep_ = 0;
 };
 
-/// Ends the ranks that were closed `at_exit`, as failed ones unless the process is about to exit with
-/// 0. Prints their failures, and gives the code to exit with.
+/// Ends the ranks that were closed `at_exit`, as failed ones unless the process is about to exit
+/// with 0. Prints their failures, and gives the code to exit with.
 int end_ranks(int exit_code);
 
 }  // namespace rondo::python

@@ -22,7 +22,8 @@ class Actors {
 
   /// Spawns the runtime's own actors, which have the same ids on every rank.
   void start();
-  /// Stops the rank's background tasks, lets its actors finish unless it has failed, and stops them.
+  /// Stops the rank's background tasks, lets its actors finish unless it has failed, and stops
+  /// them.
   Task<> shut_down();
   /// For a failure during that.
   void cut_short();

@@ -109,7 +109,8 @@ Task<> Parcel::start() {
 }
 
 std::string Parcel::describe() const {
-  return fmt::format("a tell of {} to {}", name_of(*type->message.info), name_of(*type->actor.info));
+  return fmt::format("a tell of {} to {}", name_of(*type->message.info),
+                     name_of(*type->actor.info));
 }
 
 ParcelPtr ask_at_once(Parcel& message) {
@@ -141,11 +142,11 @@ Task<ParcelPtr> ask(ParcelPtr message, const AskPurpose* purpose) {
   } catch (const Error& error) {
     if (purpose == nullptr) actors.remote().observe(to, error);
     if (error.code() != Code::rank_finished || error.ranks() != std::vector{to.rank}) throw;
-    throw Error(error.code(),
-                fmt::format("{}, while rank {} waits for {}; to go on serving, it can linger()",
-                            error.what(), engine.id,
- AnswerWait(actors, pending, to, purpose).describe()),
-                error.ranks());
+    throw Error(
+        error.code(),
+        fmt::format("{}, while rank {} waits for {}; to go on serving, it can linger()",
+                    error.what(), engine.id, AnswerWait(actors, pending, to, purpose).describe()),
+        error.ranks());
   }
   co_return std::move(pending.answer);
 }

@@ -50,9 +50,9 @@ void run_in_background(Task<> task, std::string name);
 
 enum class Ending : std::uint8_t {
   none,
-  drain,      ///< Take no more messages, and handle those that are queued.
+  drain,   ///< Take no more messages, and handle those that are queued.
   finish,  ///< The same, but in bounded time: see Drain.
-  kill,       ///< Cancel the handler and drop the queue.
+  kill,    ///< Cancel the handler and drop the queue.
 };
 /// Asks for `ending`, and gives how the actor ended.
 Task<Result<>> await_end(Address actor, Ending ending, Wait::Kind kind = Wait::Kind::work);

@@ -237,7 +237,8 @@ Error Actor::handler_failed(const Parcel& message, const std::exception_ptr& fai
       blame(fmt::format("while handling {}", name_of(*message.type->message.info)), failure);
   const bool reaches_asker = message.reply_to && !message.handed_out;
   if (cancelled() && is_cancellation(failure)) return error;
-  const bool finds_others_gone = error.code() == Code::stopped || error.code() == Code::rank_finished;
+  const bool finds_others_gone =
+      error.code() == Code::stopped || error.code() == Code::rank_finished;
   if (is_own_end(failure) || (ending_ == Ending::kill && finds_others_gone)) {
     log(Level::info, [&] { return std::string(error.what()); });
   } else if (!reaches_asker || (rare_ && rare_->policy.on_failure != OnFailure::report)) {

@@ -180,7 +180,10 @@ Task<> Courier::close(bool give_up) {
                                    Wait::OnCancel::stay);
     }
     if (overdue && !failure && !route.queue.empty()) {
-      failure.emplace(Code::timeout, fmt::format("this rank has ended, and has waited {} for {}", to_text(limit), router_.describe_writer(slow)), std::vector{slow});
+      failure.emplace(Code::timeout,
+                      fmt::format("this rank has ended, and has waited {} for {}", to_text(limit),
+                                  router_.describe_writer(slow)),
+                      std::vector{slow});
     }
   }
   deadline.disarm();

@@ -102,12 +102,13 @@ void Drain::give_up() {
   Engine& engine = actor_.actors_.engine();
   const Error dropped(
       Code::timeout,
-      fmt::format("{} on rank {} dropped {}{}: as {}, it was still waiting for {}. To wait longer, await "
-                  "its stop(); to drop its work, its kill()",
-                  actor_.name(), engine.id, name_of(*first.type->message.info),
-                  behind == 0 ? "" : fmt::format(" and {} more", behind),
-                  engine.ending() ? "the program ended" : "its parent stopped", 
-                  actor_.wait()->describe_deeply()),
+      fmt::format(
+          "{} on rank {} dropped {}{}: as {}, it was still waiting for {}. To wait longer, await "
+          "its stop(); to drop its work, its kill()",
+          actor_.name(), engine.id, name_of(*first.type->message.info),
+          behind == 0 ? "" : fmt::format(" and {} more", behind),
+          engine.ending() ? "the program ended" : "its parent stopped",
+          actor_.wait()->describe_deeply()),
       {engine.id});
   if (engine.ending()) engine.fail(std::make_exception_ptr(dropped));
   actor_.abort(dropped);

@@ -33,7 +33,8 @@ Task<> escort(Actors& actors, ReplyTo slot, int holder) {
   constexpr std::uint64_t kNoActor = 1;
   try {
     co_await Yield();
-    const Result<> arrived = co_await await_end({holder, 1, kNoActor}, Ending::none, Wait::Kind::quiet);
+    const Result<> arrived =
+        co_await await_end({holder, 1, kNoActor}, Ending::none, Wait::Kind::quiet);
     if (!arrived) co_return actors.answer_with_error(slot, arrived.error());
   } catch (const Error& error) {
     // A rank that is finishing waits until its messages have left.
@@ -309,7 +310,8 @@ ParcelPtr RemoteActors::open_message(int peer, const FrameHeader& header, Decode
            "build both ranks from the same source");
   } else if (type->schema != header.detail) {
     refuse(peer, header, "the two were built with different definitions of it or of its answer");
-  } else if (actor != nullptr && actor_type != &type->actor && *actor_type->info != *type->actor.info) {
+  } else if (actor != nullptr && actor_type != &type->actor &&
+             *actor_type->info != *type->actor.info) {
     refuse(peer, header, "the ActorRef is another job's, and here refers to " + actor->name());
   } else {
     try {
@@ -321,9 +323,9 @@ ParcelPtr RemoteActors::open_message(int peer, const FrameHeader& header, Decode
       if (error.code() == Code::protocol) {
         refuse(peer, header, error.what());
       } else {  // Not the sender's fault, which will hear that this rank has failed.
-        engine_.fail(std::make_exception_ptr(Error(
-            error.code(), fmt::format("cannot take {} from rank {}: {}",
-                                      name_of(*type->message.info), peer, error.what()))));
+        engine_.fail(std::make_exception_ptr(
+            Error(error.code(), fmt::format("cannot take {} from rank {}: {}",
+                                            name_of(*type->message.info), peer, error.what()))));
       }
     }
   }

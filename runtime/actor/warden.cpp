@@ -56,8 +56,9 @@ Task<Result<>> await_end(Address actor, Ending ending, Wait::Kind kind) {
     if (ending != Ending::none) co_return Result<>();
     throw Error(Code::deadlock, fmt::format("{} waits for its own end", local->name()));
   }
-  const AskPurpose purpose{fmt::format(
-      "{} on rank {} to stop", local != nullptr ? local->name() : "an actor", actor.rank), kind, ending != Ending::none ? actor.id : 0};
+  const AskPurpose purpose{fmt::format("{} on rank {} to stop",
+                                       local != nullptr ? local->name() : "an actor", actor.rank),
+                           kind, ending != Ending::none ? actor.id : 0};
   Task<ParcelPtr> asking = ask(
       make_message<Warden, Warden::AwaitEnd>(Warden::on(actor.rank), actor.id, ending), &purpose);
   Result<ParcelPtr> end = co_await attempt(std::move(asking));

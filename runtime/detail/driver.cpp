@@ -186,9 +186,8 @@ void Driver::alarm_rang() {
 void Driver::finish() {
   inbox_->close(engine_->failure_as_error());
   executor_->cancel_alarm();
-  executor_->post(callback_of([done = std::exchange(done_, nullptr), failure = engine_->failure()] {
-    done(failure);
-  }));
+  executor_->post(callback_of(
+      [done = std::exchange(done_, nullptr), failure = engine_->failure()] { done(failure); }));
 }
 
 Task<> Driver::join() { return membership_->join(); }

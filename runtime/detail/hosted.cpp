@@ -8,18 +8,17 @@ void start_hosted(std::unique_ptr<Executor> executor, App app, const Options& op
                   std::function<void(std::exception_ptr)> done) {
   std::shared_ptr<Driver> driver;
   try {
-    driver = std::make_shared<Driver>(std::move(executor), settle(options),
-                                      Driver::Manners::guest);
+    driver = std::make_shared<Driver>(std::move(executor), settle(options), Driver::Manners::guest);
   } catch (...) {
     return done(std::current_exception());
   }
   connect([inbox = driver->inbox()] {
-      inbox->post([] {
-        Engine& engine = Loop::current().engine();
-        if (engine.ending()) return;
-        engine.fail(std::make_exception_ptr(
-            Error(Code::cancelled, "the rank was cancelled by its host", {engine.id})));
-      });
+    inbox->post([] {
+      Engine& engine = Loop::current().engine();
+      if (engine.ending()) return;
+      engine.fail(std::make_exception_ptr(
+          Error(Code::cancelled, "the rank was cancelled by its host", {engine.id})));
+    });
   });
   driver->start(std::move(app), std::move(done));
 }

@@ -22,7 +22,8 @@ class Inbox {
   /// Whether this thread is inside the rank just now.
   bool is_own_rank() const noexcept { return current_pool == loop_; }
   void refuse_to_block_own_rank() const {
-    if (is_own_rank()) throw Error(Code::deadlock, "a task cannot block on its own rank; use co_await");
+    if (is_own_rank())
+      throw Error(Code::deadlock, "a task cannot block on its own rank; use co_await");
   }
 
   /// `wake` makes the rank's driver take a turn soon, and is safe on any thread.

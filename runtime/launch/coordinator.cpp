@@ -87,8 +87,8 @@ struct Coordinator::State {
 
 Coordinator::Coordinator(asio::io_context& io, const Job& job, Events events)
     : state_(std::make_shared<State>()) {
-  const auto driver =
-      std::make_shared<Driver>(std::make_unique<AsioExecutor<>>(io.get_executor()), Settings(), Driver::Manners::guest);
+  const auto driver = std::make_shared<Driver>(std::make_unique<AsioExecutor<>>(io.get_executor()),
+                                               Settings(), Driver::Manners::guest);
   Settings& nodes = state_->nodes;
   nodes = settings_from_environment();
   nodes.rank = job.node_rank;

@@ -18,7 +18,7 @@ struct JobPlace {
   int first_rank = 0;
   int size = 0;            ///< Of the whole job.
   std::string rendezvous;  ///< For RONDO_RENDEZVOUS.
-  std::string secret;  ///< For RONDO_SECRET.
+  std::string secret;      ///< For RONDO_SECRET.
 };
 
 struct RankEnding {

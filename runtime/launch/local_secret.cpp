@@ -14,7 +14,8 @@ Socket listen_beside(Reactor& reactor, const Endpoint& meeting) {
   try {
     return Socket::listen(reactor, secret_socket_of(meeting));
   } catch (const Error& error) {
-    throw Error(error.code(), fmt::format("cannot listen on {}: {}", to_text(meeting), error.what()));
+    throw Error(error.code(),
+                fmt::format("cannot listen on {}: {}", to_text(meeting), error.what()));
   }
 }
 

@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 Task<Socket> call_address(Reactor& reactor, const Settings& settings, const Endpoint& endpoint,
- CallOutcome& outcome) {
+                          CallOutcome& outcome) {
   std::string& obstacle = outcome.obstacle;
   constexpr Duration kAnswerTime = 10s;
   const Duration patience = std::min(kAnswerTime, settings.limits.timeout);
@@ -53,7 +53,7 @@ Task<Socket> call_address(Reactor& reactor, const Settings& settings, const Endp
 }  // namespace
 
 Task<Socket> call_meeting(Reactor& reactor, const Settings& settings, const Endpoint& place,
- const std::string& secret, CallOutcome& outcome) {
+                          const std::string& secret, CallOutcome& outcome) {
   std::vector<std::string> hosts{place.host == "localhost" ? "127.0.0.1" : place.host};
   if (!is_numeric(hosts[0])) hosts = co_await offload([&] { return resolve(place.host); });
   outcome.obstacle = "that name does not resolve";

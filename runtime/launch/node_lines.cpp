@@ -40,11 +40,11 @@ NodeLines::NodeLines(Reactor& reactor, Settings settings, int ranks_here, Hear h
 Task<NodeShare> NodeLines::gather(std::uint16_t meeting_port) {
   const Endpoint place = listening_endpoint(parse_endpoint(settings_.rendezvous));
   if (needs_local_secret(place.host, settings_.secret)) {
-    settings_.secret = local_secret_.emplace(reactor_, place, Loop::current().engine().reporter()).text();
+    settings_.secret =
+        local_secret_.emplace(reactor_, place, Loop::current().engine().reporter()).text();
   }
-  door_.emplace(Socket::listen(reactor_, place),
-                meeting_key(settings_.secret, settings_.job), kMeetingDoor, crew_,
-                [this](Guest& guest) { return seat(guest); });
+  door_.emplace(Socket::listen(reactor_, place), meeting_key(settings_.secret, settings_.job),
+                kMeetingDoor, crew_, [this](Guest& guest) { return seat(guest); });
   const Duration limit = settings_.limits.timeout;
   const Result<> seated = co_await attempt(timeout(limit, all_seated()));
   if (!seated && seated.error().code() != Code::timeout) throw Error(seated.error());
@@ -135,9 +135,12 @@ Task<> NodeLines::call_node_zero() {
   const Endpoint place = parse_endpoint(settings_.rendezvous);
   CallOutcome outcome;
   const auto complaint = [&] {
-    return fmt::format("cannot reach the launcher of node 0 at {}: {}", to_text(place), outcome.obstacle);
+    return fmt::format("cannot reach the launcher of node 0 at {}: {}", to_text(place),
+                       outcome.obstacle);
   };
-  const auto call = [&] { return call_meeting(reactor_, settings_, place, settings_.secret, outcome); };
+  const auto call = [&] {
+    return call_meeting(reactor_, settings_, place, settings_.secret, outcome);
+  };
   lines_[0].socket =
       co_await keep_calling(settings_.limits.timeout, std::cref(call), std::cref(complaint));
   settings_.secret = outcome.secret;

@@ -140,8 +140,8 @@ class PmixClient {
   pmix_proc_t self_{};
 };
 
-/// For one job, in which each rank sets one value, whose key ends in its number. PMIx caches what it has read,
-/// so each job of a process has keys of its own.
+/// For one job, in which each rank sets one value, whose key ends in its number. PMIx caches what
+/// it has read, so each job of a process has keys of its own.
 class PmixStore final : public Store {
  public:
   PmixStore(const PmixClient& client, const Settings& settings)

@@ -102,7 +102,8 @@ Task<bool> StoreKeys::admit(Guest& guest) {
   if (admission.answer == welcome) {
     admission.masked_secret = masked(made_secret_, shared);
   } else {
-    log(Level::info, [&] { return fmt::format("turned away a process that claims rank {}", rank); });
+    log(Level::info,
+        [&] { return fmt::format("turned away a process that claims rank {}", rank); });
   }
   co_await guest.socket.write(bytes_of(admission));
   co_return admission.answer == welcome;

@@ -29,10 +29,11 @@ std::optional<Replay> replay() {
     read = std::from_chars(read.ptr + 1, end, wanted.lone_run);
   }
   if (read.ec == std::errc() && read.ptr == end) return wanted;
-  throw Error(Code::invalid_argument,
-              fmt::format("RONDO_SEED is \"{}\", but should be a whole number below 2^64, or what a "
-                          "failed simulation has printed",
-                          *text));
+  throw Error(
+      Code::invalid_argument,
+      fmt::format("RONDO_SEED is \"{}\", but should be a whole number below 2^64, or what a "
+                  "failed simulation has printed",
+                  *text));
 }
 
 /// The seed of the outermost trial that this thread is in.
@@ -108,7 +109,8 @@ SimReport simulate(const SimOptions& options, const App& app) {
   SimOptions seeded = options;
   static std::atomic<std::uint64_t> lone_runs = 0;
   const std::uint64_t lone_run = trial_seed ? 0 : ++lone_runs;
-  if (const std::optional<Replay> wanted = replay(); wanted && !trial_seed && wanted->lone_run == lone_run) {
+  if (const std::optional<Replay> wanted = replay();
+      wanted && !trial_seed && wanted->lone_run == lone_run) {
     seeded.seed = wanted->seed;
   }
   detail::World world(seeded);
@@ -116,8 +118,8 @@ SimReport simulate(const SimOptions& options, const App& app) {
   try {
     report = world.run(app);
   } catch (const Error& error) {
-    const std::string setting = trial_seed ? fmt::format("{}", *trial_seed)
-                                           : fmt::format("{}@{}", seeded.seed, lone_run);
+    const std::string setting =
+        trial_seed ? fmt::format("{}", *trial_seed) : fmt::format("{}@{}", seeded.seed, lone_run);
     throw Error(error.code(),
                 fmt::format("{}\n(simulated; RONDO_SEED={} replays it)", error.what(), setting),
                 error.ranks(), error.operation());

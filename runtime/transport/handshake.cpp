@@ -118,7 +118,9 @@ Key random_key() {
   return key;
 }
 
-bool same_key(const Key& a, const Key& b) { return sodium_memcmp(a.data(), b.data(), a.size()) == 0; }
+bool same_key(const Key& a, const Key& b) {
+  return sodium_memcmp(a.data(), b.data(), a.size()) == 0;
+}
 
 std::string to_hex(const Key& key) {
   std::array<char, kTokenLength + 1> digits{};
@@ -229,7 +231,8 @@ Task<bool> Door::question(Guest& guest) {
   }
   Mac proof{};
   co_await socket.read(mutable_bytes_of(proof));
-  co_return same_key(proof, expected) || turn_away(socket, Verdict::not_rondo, "its proof is wrong");
+  co_return same_key(proof, expected) ||
+      turn_away(socket, Verdict::not_rondo, "its proof is wrong");
 }
 
 }  // namespace rondo::detail

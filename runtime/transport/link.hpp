@@ -105,8 +105,8 @@ class Link {
   virtual bool flushed() { return true; }
   /// Whether every frame will arrive even if the link is destroyed.
   virtual bool delivered() { return flushed(); }
-  /// After `delivered`, for a last look at what the peer has sent. Once this has been true, no frame
-  /// is under way to the peer, and `receive` misses none that has come.
+  /// After `delivered`, for a last look at what the peer has sent. Once this has been true, no
+  /// frame is under way to the peer, and `receive` misses none that has come.
   virtual bool catch_up() { return true; }
 
   /// Makes progress, and gives the next frame if there is one. Throws `Code::protocol` for

@@ -65,14 +65,17 @@ Router::Peer& Router::dial(int peer) {
   return made;
 }
 
-Tally& Router::first_tally(int peer) { return (peer == engine_.id ? entry(peer) : dial(peer)).tally; }
+Tally& Router::first_tally(int peer) {
+  return (peer == engine_.id ? entry(peer) : dial(peer)).tally;
+}
 
 std::optional<Error> Router::untaken() const {
   for (const auto& peer : peers_) {
     if (!peer) continue;
     const Tally& tally = peer->tally;
     const std::uint64_t sent = peer->rank == engine_.id ? tally.own.sent : tally.theirs.sent;
-    if (sent > tally.own.taken) return dropped_between(peer->rank, engine_.id, sent - tally.own.taken, nullptr);
+    if (sent > tally.own.taken)
+      return dropped_between(peer->rank, engine_.id, sent - tally.own.taken, nullptr);
   }
   return std::nullopt;
 }
@@ -292,7 +295,8 @@ std::vector<Notice> Router::notices_for(int peer) const {
 }
 
 std::vector<std::byte> Router::farewell_for(int peer) const {
-  return encode_farewell({failure_, peers_[peer] ? peers_[peer]->tally.own : Tally::Counts(), notices_for(peer)});
+  return encode_farewell(
+      {failure_, peers_[peer] ? peers_[peer]->tally.own : Tally::Counts(), notices_for(peer)});
 }
 
 void Router::take_farewell(int peer, Bytes farewell) {
@@ -355,7 +359,7 @@ Task<> Router::await_delivery() {
   bool warned = false;
   const auto undelivered = [this](Peer* peer) {
     return !peer->backlog.empty() || !peer->link->delivered() ||
- (!failure_ && !peer->tally.is_empty() && !peer->link->catch_up());
+           (!failure_ && !peer->tally.is_empty() && !peer->link->catch_up());
   };
   for (Duration pause = 20us;; pause = std::min<Duration>(2 * pause, 50ms)) {
     const auto slow = std::ranges::find_if(linked_, undelivered);

@@ -18,8 +18,8 @@ namespace rondo::detail {
 class FrameSink {
  public:
   virtual ~FrameSink() = default;
-  /// The payload is good until the call returns, unless the frame is held. To throw `Code::protocol`
-  /// cuts the link, and anything else fails this rank.
+  /// The payload is good until the call returns, unless the frame is held. To throw
+  /// `Code::protocol` cuts the link, and anything else fails this rank.
   virtual void on_frame(int peer, const Frame& frame) = 0;
   virtual std::optional<Notice> notice_for(int /*peer*/) const { return std::nullopt; }
   virtual void on_lost(int peer, const Error& cause) = 0;

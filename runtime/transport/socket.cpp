@@ -130,8 +130,7 @@ Socket& Socket::operator=(Socket&& other) noexcept {
   return *this;
 }
 
-Socket::Socket(Reactor& reactor, Descriptor descriptor, int family, ForkLock& forks)
-{
+Socket::Socket(Reactor& reactor, Descriptor descriptor, int family, ForkLock& forks) {
   const int number = descriptor.get();
   if (family != AF_UNIX) set_option(number, IPPROTO_TCP, TCP_NODELAY, 1);
   reactor.adopt(number);
@@ -217,7 +216,8 @@ std::size_t Socket::read_some(MutableBytes into) {
   const ssize_t count = ::recv(state_->descriptor.get(), into.data(), into.size(), 0);
   if (count > 0) return count;
   if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
-    state_->ended = state_->write_error ? state_->write_error : system_error(count == 0 ? EPIPE : errno);
+    state_->ended =
+        state_->write_error ? state_->write_error : system_error(count == 0 ? EPIPE : errno);
   }
   return 0;
 }
@@ -244,8 +244,7 @@ const std::optional<std::error_code>& Socket::ended() const noexcept { return st
 
 bool Socket::acknowledged() const {
   int unacknowledged = 0;
-  return state_->write_error ||
-         ::ioctl(state_->descriptor.get(), SIOCOUTQ, &unacknowledged) != 0 ||
+  return state_->write_error || ::ioctl(state_->descriptor.get(), SIOCOUTQ, &unacknowledged) != 0 ||
          unacknowledged == 0;
 }
 

@@ -89,7 +89,8 @@ class Socket {
  private:
   struct State;
   Socket(Reactor& reactor, Descriptor descriptor, int family, ForkLock& forks);
-  std::shared_ptr<State> state_;  // Shared with the executor's callbacks, which may outlive the rank.
+  std::shared_ptr<State>
+      state_;  // Shared with the executor's callbacks, which may outlive the rank.
 };
 
 }  // namespace rondo::detail

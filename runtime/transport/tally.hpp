@@ -8,8 +8,8 @@
 namespace rondo::detail {
 
 /// Counts the messages between this rank and one other that nobody waits for once they are sent:
-/// tells, and a communicator's sends. Farewells carry the counts, so that whichever of the two ranks
-/// ends later knows if a message was dropped, at no cost to any message.
+/// tells, and a communicator's sends. Farewells carry the counts, so that whichever of the two
+/// ranks ends later knows if a message was dropped, at no cost to any message.
 struct Tally {
   struct Counts {
     std::uint64_t sent = 0;

@@ -39,7 +39,9 @@ class TcpLink final : public Link {
     // A link in use is read directly, which is quicker than asking epoll. One that has gone quiet
     // is left to Asio, and costs nothing until that reports it.
     while (!in_.receive(frame)) {
-      if (!reads_always_ && (socket_.expects(Socket::Event::readable) || std::exchange(drained_, false))) return false;
+      if (!reads_always_ &&
+          (socket_.expects(Socket::Event::readable) || std::exchange(drained_, false)))
+        return false;
       const MutableBytes space = in_.space();
       // Reading over and over would fight the arriving packet for the socket's lock.
       const bool may_read = !space.empty() && (empty_reads_ == 0 || socket_.is_readable());

@@ -6,8 +6,9 @@
 
 namespace rondo::detail {
 
-// Each value is written as "SpeltValue<Colour::red>" or "SpeltValue<(& unmade.value.Point::x)>", and one with
-// no name as "SpeltValue<(Colour)7>". One more follows the last, so that all of them end alike.
+// Each value is written as "SpeltValue<Colour::red>" or "SpeltValue<(& unmade.value.Point::x)>",
+// and one with no name as "SpeltValue<(Colour)7>". One more follows the last, so that all of them
+// end alike.
 void write_names(std::string& schema, std::string_view spelling) {
   constexpr std::string_view kMark = "SpeltValue<";
   const auto is_of_name = [](unsigned char letter) {
@@ -22,7 +23,8 @@ void write_names(std::string& schema, std::string_view spelling) {
     std::size_t first = value.size();
     while (is_of_name(value[first - 1])) --first;
     const std::string_view name = value.substr(first);
-    if (!name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 && value[first - 1] != ')') {
+    if (!name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
+        value[first - 1] != ')') {
       schema += fmt::format(" {}={}", name, place);
     }
     start = next;

@@ -6,8 +6,8 @@
 #include <string>
 #include <typeinfo>
 
-// A type's *schema* is a text that differs wherever the compiler shows two definitions to differ: in
-// structure, or in the names of types, fields and enumerators. g++ and clang give the same one,
+// A type's *schema* is a text that differs wherever the compiler shows two definitions to differ:
+// in structure, or in the names of types, fields and enumerators. g++ and clang give the same one,
 // except for a packed struct, whose fields only clang can reach.
 
 namespace rondo::detail {

@@ -62,7 +62,8 @@ Task<> check_averages(Communicator world, Method method) {
     co_await group.scan(input, output, average);
     expected = means<T>(rank + 1, 0, input.size());
   }
-  CAPTURE(to_string(detail::data_type_of<T>()), size, name_of(method.operation), to_string(method.algorithm));
+  CAPTURE(to_string(detail::data_type_of<T>()), size, name_of(method.operation),
+          to_string(method.algorithm));
   CHECK(output == expected);
 }
 

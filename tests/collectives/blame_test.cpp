@@ -1,7 +1,7 @@
 // However a rank fails, and whatever it has in flight, the others hear why and can go on.
 #include <rondo/collectives/communicator.hpp>
-#include <rondo/runtime/detail/engine.hpp>
 #include <rondo/runtime/background_rank.hpp>
+#include <rondo/runtime/detail/engine.hpp>
 #include <rondo/runtime/runtime.hpp>
 
 #include <thread>
@@ -86,7 +86,8 @@ const std::vector<std::pair<std::string, Doom>> kDooms{
        const Numbers large(100'000);
        co_await group.send(large, 0);
      }},
-    {"timed out after 10 ms", [](Rank&, Communicator group) { return timeout(10ms, sum_once(group)); }},
+    {"timed out after 10 ms",
+     [](Rank&, Communicator group) { return timeout(10ms, sum_once(group)); }},
     {"timed out after 5 ms",
      [](Rank& rank, Communicator group) -> Task<> {
        co_await rank.spawn<Stove>(group).tell(Duration(5ms));
@@ -110,7 +111,7 @@ TEST_CASE("the manual's loop outlives a rank that fails, and has its error") {
         const Communicator world = co_await Communicator::world(rank);
         co_await world.barrier();
         if (rank.id() == 2) co_return co_await entry.second(rank, world);
-        if (rank.id() == 0) co_await rank.sleep(100ms);
+        if (rank.id() == 0) co_await rank.sleep(5s);
         heard.push_back(co_await sum_through_losses(world));
       };
       const Error first = error_of([&] { simulate({.ranks = 3, .seed = seed}, app); });
@@ -182,18 +183,20 @@ struct Bin {
 };
 
 TEST_CASE("a rank that fails behind a full link still tells its cause to a peer that computes") {
-  const std::vector<Options> job = local_job(2, {.transport = GENERATE(Transport::shm, Transport::tcp)});
+  const std::vector<Options> job =
+      local_job(2, {.transport = GENERATE(Transport::shm, Transport::tcp)});
   std::atomic<int> stage = 0;
   std::jthread failing([&] {
-    error_of([&] {
+    try {
       on_one_loop({job[1]}, [&](Rank& rank) -> Task<> {
         const auto bin = co_await rank.lookup<Bin>(0, "bin");
         stage = 1;
         while (stage < 2) co_await rank.sleep(1ms);
         co_await when_all(bin.tell(std::vector<char>(64 << 20)), catch_fire());
       });
-    });
-    stage = 3;
+    } catch (const std::runtime_error&) {
+      stage = 3;
+    }
   });
   on_one_loop({job[0]}, [&](Rank& rank) -> Task<> {
     rank.spawn<Bin>(ActorOptions{.name = "bin"});
@@ -257,9 +260,12 @@ TEST_CASE("a communicator that outlives its rank still describes itself, and ref
         error_of(kept->barrier()), error_of(kept->send(one(value), 0)),
         error_of(kept->receive(one(value), 0)), error_of(kept->agree(0)), error_of(kept->shrink()),
         error_of(kept->duplicate()), error_of(kept->node_group()));
-    std::apply([](const auto&... error) {
-      for (const Error& each : {error...}) CHECK_THAT(each.what(), contains("a rank that has ended"));
-    }, errors);
+    std::apply(
+        [](const auto&... error) {
+          for (const Error& each : {error...})
+            CHECK_THAT(each.what(), contains("a rank that has ended"));
+        },
+        errors);
   });
 }
 

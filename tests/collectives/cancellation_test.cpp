@@ -66,11 +66,13 @@ TEST_CASE("a channel's cancelled sends and receives move nothing") {
     simulate({.seed = seed}, [&](Rank&) -> Task<> {
       Channel<int> channel(1);
       const auto sender = [&]() -> Task<> {
-        for (int i = 0; i < 10; ++i) co_await persist(by, step, cancelled, [&] { return channel.send(i); });
+        for (int i = 0; i < 10; ++i)
+          co_await persist(by, step, cancelled, [&] { return channel.send(i); });
         channel.close();
       };
       const auto receiver = [&]() -> Task<> {
-        while (const auto value = co_await persist(by, step, cancelled, [&] { return channel.receive(); })) {
+        while (const auto value =
+                   co_await persist(by, step, cancelled, [&] { return channel.receive(); })) {
           got.push_back(*value);
         }
       };
@@ -97,7 +99,8 @@ TEST_CASE("a tell or an ask that returns is handled once, and one that is cancel
     Numbers sent;
     Numbers got;
     simulate({.ranks = 2, .seed = seed}, [&](Rank& rank) -> Task<> {
-      if (rank.id() == home) rank.spawn<Notebook>(ActorOptions{.name = "notebook", .mailbox = 2}, &got);
+      if (rank.id() == home)
+        rank.spawn<Notebook>(ActorOptions{.name = "notebook", .mailbox = 2}, &got);
       if (rank.id() == 0) {
         const auto notebook = co_await rank.lookup<Notebook>(home, "notebook");
         for (int i = 0; i < 10; ++i) {
@@ -135,7 +138,9 @@ TEST_CASE("a cancelled receive leaves its message for the next, and the group wh
       const auto once = [&](int& value) -> Task<> {
         Numbers place(count, -1);  // Gone at once if this is cancelled.
         co_await world.receive(place, source);
-        value = std::memcmp(place.data(), place.data() + 1, (count - 1) * sizeof(int)) == 0 ? place[0] : -1;
+        value = std::memcmp(place.data(), place.data() + 1, (count - 1) * sizeof(int)) == 0
+                    ? place[0]
+                    : -1;
       };
       const auto receiver = [&]() -> Task<> {
         for (int value = 0; rank.id() == 0 && got.size() < 3; got.push_back(value)) {
@@ -181,7 +186,8 @@ TEST_CASE("a message that is given back is not overtaken by the next of its send
       co_await when_all(world.send(boxes[0], 0), world.send(boxes[1], 0));
       co_return;
     }
-    co_await when_all(error_of(timeout(100us, world.receive(boxes[0], 1))), world.receive(boxes[1], 1));
+    co_await when_all(error_of(timeout(100us, world.receive(boxes[0], 1))),
+                      world.receive(boxes[1], 1));
     CHECK(boxes[1] == Numbers(1'000'000, 1));
     co_await world.receive(boxes[0], 1);
     CHECK(boxes[0] == Numbers(1'000'000, 2));

@@ -34,7 +34,8 @@ TEST_CASE("a job whose future is dropped has its failure logged, and fails the r
     BackgroundRank rank;
     rank.handle().submit([](Rank&) {});
     if (has_failed_already) rank.handle().submit(spill).wait();
-    if (!has_failed_already) rank.handle().submit([](Rank& own) { return timeout({}, own.sleep(forever)); });
+    if (!has_failed_already)
+      rank.handle().submit([](Rank& own) { return timeout({}, own.sleep(forever)); });
     CHECK(rank.wait([](Rank& own) { return own.size(); }) == 1);
     CHECK_THROWS_WITH(rank.finish(), contains("work that nobody waited for has failed"));
   });
@@ -53,7 +54,8 @@ TEST_CASE("a rank that is destroyed prints a failure that nobody has been given"
 TEST_CASE("a task that waits for a future of its own rank gets an error") {
   BackgroundRank rank;
   const Handle handle = rank.handle();
-  const Error error = error_of([&] { rank.wait([&](Rank&) { handle.submit([](Rank&) {}).get(); }); });
+  const Error error =
+      error_of([&] { rank.wait([&](Rank&) { handle.submit([](Rank&) {}).get(); }); });
   CHECK(error.code() == Code::deadlock);
   rank.finish();
 }

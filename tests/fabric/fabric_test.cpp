@@ -174,7 +174,8 @@ TEST_CASE("a provider for one machine is refused to a job on several") {
 
 TEST_CASE("the provider shm is refused to ranks that share a process") {
   const Error error = error_of([] {
-    on_ranks("fabric:shm", 2, [](Rank& rank) -> Task<> { co_await rank.lookup<Echo>(1 - rank.id(), "never"); });
+    on_ranks("fabric:shm", 2,
+             [](Rank& rank) -> Task<> { co_await rank.lookup<Echo>(1 - rank.id(), "never"); });
   });
   CHECK_THAT(error.what(), contains("cannot link two ranks of one process"));
 }

@@ -135,8 +135,9 @@ TEST_CASE("a trace that cannot be written fails the job at its start, and names 
 TEST_CASE("a trace that meets a full disk is still whole") {
   const TemporaryFolder folder;
   // A limit on a file's size cuts a write short, as a full disk does.
-  const Finished job = run_process(
-      {"sh", "-c", R"(ulimit -f 1000 && exec "$0" crowd)", program("observed_rank")}, tracing(folder));
+  const Finished job =
+      run_process({"sh", "-c", R"(ulimit -f 1000 && exec "$0" crowd)", program("observed_rank")},
+                  tracing(folder));
   CHECK(job.code == 0);
   CHECK_THAT(job.err, contains("tracing stops here"));
   CHECK(named(read_timeline(read_file(folder / "trace.json")).at("rank 0"), "Nap").size() > 100);

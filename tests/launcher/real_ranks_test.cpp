@@ -40,8 +40,8 @@ TEST_CASE("the rank at fault is named, though it exits after all that lost it") 
 }
 
 TEST_CASE("so is one that fails amid a collective, though the others exit by themselves") {
-  const Finished job =
-      run_process({program("rondo"), "run", "-n", "3", "--keep-going", program("faulty_rank"), "escalate"});
+  const Finished job = run_process(
+      {program("rondo"), "run", "-n", "3", "--keep-going", program("faulty_rank"), "escalate"});
   CHECK(lines_of(job.err).back() == "rondo: rank 2 exited with code 1; ranks 0-1 failed too");
 }
 

@@ -49,14 +49,16 @@ int join_through(std::shared_ptr<Store> store, int rank, const std::string& secr
   return run([](Rank& own) { return own.linger(); }, options);
 }
 
-TEST_CASE("a store never holds the secret, and neither reading it nor a wrong secret gets a rank in") {
+TEST_CASE(
+    "a store never holds the secret, and neither reading it nor a wrong secret gets a rank in") {
   const std::string secret = GENERATE("", "correct-horse");
   const auto store = std::make_shared<OpenStore>();
   int first_code = -1;
   std::jthread first([&] { first_code = join_through(store, 0, secret); });
   const std::string reader_log = stderr_of([&] {
     REQUIRE(eventually([&] { return store->get("rondo/rank/0").has_value(); }));
-    CHECK(join_through(std::make_shared<ReadOnlyStore>(*store), 1, secret, std::chrono::seconds(1)) == 1);
+    CHECK(join_through(std::make_shared<ReadOnlyStore>(*store), 1, secret,
+                       std::chrono::seconds(1)) == 1);
   });
   CHECK_THAT(reader_log, contains("does not find this rank's key"));
   CHECK_THAT(stderr_of([&] { CHECK(join_through(store, 1, "wrong") == 1); }),

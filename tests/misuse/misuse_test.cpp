@@ -38,8 +38,8 @@ void check_refusal(const std::string& source, const std::string& sentence,
 
 Finished run_editions(const std::string& second, const std::string& verb) {
   return run_process({program("rondo"), "run", "-n", "2", "sh", "-c",
-                      R"([ $RONDO_RANK = 0 ] && exec "$0" "$2"; exec "$1" "$2")", program("edition_1"),
-                      program(second), verb});
+                      R"([ $RONDO_RANK = 0 ] && exec "$0" "$2"; exec "$1" "$2")",
+                      program("edition_1"), program(second), verb});
 }
 
 }  // namespace
@@ -152,7 +152,8 @@ TEST_CASE("any trivially copyable type can be broadcast, whether its fields can 
   CHECK(compiler.err == "");
 }
 
-TEST_CASE("a foreign awaitable, or a task in a foreign coroutine, is an error that names the bridge") {
+TEST_CASE(
+    "a foreign awaitable, or a task in a foreign coroutine, is an error that names the bridge") {
   check_refusal(R"(
     #include <rondo/runtime/task.hpp>
     rondo::Task<> f() { co_await std::suspend_always(); })",
@@ -188,9 +189,11 @@ TEST_CASE("g++ 12 refuses an owning temporary at every entry point, and takes it
       {"rondo::Handle(rank).tell(actor, @)", "Owner<#>{text}"},
       {"(void)rondo::BackgroundRank().start(@)", "[text](rondo::Rank&) {}"},
       {"co_await rondo::offload(@)", "std::function<void()>()"},
-      {"co_await rondo::async_run(executor, @, rondo::use_task)", "[text](rondo::Rank&) { return rondo::yield(); }"},
+      {"co_await rondo::async_run(executor, @, rondo::use_task)",
+       "[text](rondo::Rank&) { return rondo::yield(); }"},
       {"co_await rondo::async_run(executor, f, @, rondo::use_task)", "rondo::Options{}"},
-      {"co_await rondo::async_submit(executor, rondo::Handle(rank), @, rondo::use_task)", "[text](rondo::Rank&) {}"},
+      {"co_await rondo::async_submit(executor, rondo::Handle(rank), @, rondo::use_task)",
+       "[text](rondo::Rank&) {}"},
       {"rondo::graph::Input().add(@)", "rondo::graph::EdgeBatch{}"},
       {"rondo::graph::Input().add_files(@)", "rondo::graph::NodeFiles{}"}};
   std::string source = R"(

@@ -64,7 +64,8 @@ TEST_CASE("the libraries define no symbol that another Asio could be taken to de
 TEST_CASE("BUILD_TESTING and BUILD_SHARED_LIBS do what they do elsewhere") {
   const TemporaryFolder folder;
   succeed({CMAKE, "-C", TOOLCHAIN, "-G", GENERATOR, "-S", SOURCE_FOLDER, "-B", folder / "build",
-           "-DBUILD_TESTING=OFF", "-DBUILD_SHARED_LIBS=ON", "-DCMAKE_DISABLE_FIND_PACKAGE_Catch2=ON"});
+           "-DBUILD_TESTING=OFF", "-DBUILD_SHARED_LIBS=ON",
+           "-DCMAKE_DISABLE_FIND_PACKAGE_Catch2=ON"});
   CHECK(!std::filesystem::exists(folder / "build/tests"));
   CHECK_THAT(read_file(folder / "build/cmake_install.cmake"), contains("librondo_runtime.so"));
 }

@@ -90,8 +90,7 @@ TEST_CASE("a handler that would hold up the end fails the rank, which says what 
 struct Consumer {
   Channel<int>* input;
   Task<> handle(Unit /*run*/) const {
-    while (co_await input->receive()) {
-    }
+    for (bool is_open = true; is_open;) is_open = (co_await input->receive()).has_value();
   }
 };
 

@@ -67,7 +67,8 @@ std::string replay_of(const Error& error) {
 
 Task<> fail_at_random(Rank& rank) {
   co_await yield();
-  if (const auto bits = rank.random(); bits % 8 == 0) throw std::runtime_error(std::to_string(bits));
+  if (const auto bits = rank.random(); bits % 8 == 0)
+    throw std::runtime_error(std::to_string(bits));
 }
 
 TEST_CASE("a printed seed replays, whatever ran before the trial or runs inside it") {
@@ -94,7 +95,8 @@ TEST_CASE("so does that of a lone simulation, which leaves the others their own 
   const std::string setting = replay_of(found);
   const std::size_t at = setting.find('@');
   // In a new process the count would start again. Here the run after next is meant.
-  const ReplayedSeed replay(setting.substr(0, at + 1) + std::to_string(std::stoul(setting.substr(at + 1)) + 2));
+  const ReplayedSeed replay(setting.substr(0, at + 1) +
+                            std::to_string(std::stoul(setting.substr(at + 1)) + 2));
   CHECK((history(3) == third));
   CHECK(lines_of(failure_from(0).what()).front() == lines_of(found.what()).front());
 }

@@ -84,7 +84,8 @@ TEST_CASE(
                        "stopped"});
 }
 
-TEST_CASE("when the program ends, an idle handler is cancelled, and the messages behind it are handled") {
+TEST_CASE(
+    "when the program ends, an idle handler is cancelled, and the messages behind it are handled") {
   const Diary diary = diary_of([](Rank& rank, Diary* diary) -> Task<> {
     const ActorRef<Node> node = rank.spawn<Node>(diary, "node");
     co_await node.ask(Count{});

@@ -93,12 +93,12 @@ TEST_CASE("they are not if a deadline or another task can still end the wait") {
 TEST_CASE("a real rank gives that report too, and so does one that nothing can wake") {
   Error cycle(Code::failed, "");
   std::jthread beside([&] {
-    cycle = error_of([] {
-      on_ranks("shm", 2, [](Rank& rank) { return lend_on_a_busy_rank(rank, Way::ask); });
-    });
+    cycle = error_of(
+        [] { on_ranks("shm", 2, [](Rank& rank) { return lend_on_a_busy_rank(rank, Way::ask); }); });
   });
   BackgroundRank served;  // Its thread may yet spawn what it looks for.
-  Pending<ActorRef<Clerk>> later = served.start([](Rank& rank) { return rank.lookup<Clerk>(0, "late"); });
+  Pending<ActorRef<Clerk>> later =
+      served.start([](Rank& rank) { return rank.lookup<Clerk>(0, "late"); });
   const Error alone = error_of([] {
     on_ranks("shm", 1, [](Rank& rank) -> Task<> { co_await rank.lookup<Clerk>(0, "mispelt"); });
   });
@@ -147,6 +147,21 @@ Task<> throws_before(Task<> /*task*/) {
   throw std::runtime_error("too soon");
 }
 
+Task<bool> is_ready() { co_return true; }
+Task<> note_if_ready(bool* noted) {
+  if (co_await is_ready()) *noted = true;
+}
+
+TEST_CASE("a coroutine that g++ 12.2 lays out wrongly is refused, and others run it") {
+  bool noted = false;
+  try {
+    simulate({}, [&](Rank&) { return note_if_ready(&noted); });
+    CHECK(noted);
+  } catch (const Error& error) {
+    CHECK_THAT(error.what(), contains("g++ 12 has miscompiled") && contains("note_if_ready"));
+  }
+}
+
 TEST_CASE("a task that is never awaited is reported, unless it went with a failure or a race") {
   const std::string log = stderr_of([] {
     simulate({}, [](Rank& rank) -> Task<> {
@@ -160,7 +175,8 @@ TEST_CASE("a task that is never awaited is reported, unless it went with a failu
   });
   CHECK(lines_of(log).size() == 2);
   CHECK_THAT(log, contains("never awaited") && contains("forgotten_chore") &&
-                      contains("waiting_test.cpp:") && contains("a tell of rondo::test::waiting::Ping"));
+                      contains("waiting_test.cpp:") &&
+                      contains("a tell of rondo::test::waiting::Ping"));
 }
 
 }  // namespace waiting

@@ -400,8 +400,10 @@ TEST_CASE("tables that are given away are freed side by side, and not before the
     const std::shared_ptr<void> watch(
         labels.data(), [&](void*) { sources_gone_with_labels = std::ranges::count(sources, 0); });
     Input input;
-    add_to(input, NodeBatch{.type = "c", .labels = Array::adopt({}, {kRows}, labels.data(), watch)});
-    add_to(input, 
+    add_to(input,
+           NodeBatch{.type = "c", .labels = Array::adopt({}, {kRows}, labels.data(), watch)});
+    add_to(
+        input,
         EdgeBatch{type, Array::adopt({}, {kRows}, sources.data(), std::make_shared<int>()), ids});
     return input;
   };
