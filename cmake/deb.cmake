@@ -6,7 +6,7 @@ set(CPACK_PACKAGE_CONTACT "The rondo project" CACHE STRING "The maintainer that 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-  "The rondo command, static libraries, headers, and files for CMake and pkg-config.")
+  "The rondo command, libraries, headers, and files for CMake and pkg-config.")
 
 # dpkg-shlibdeps finds what the programs link. These are for users' programs.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

@@ -72,6 +72,10 @@ std::vector<T> values_of(const graph::Array& array) {
 std::optional<Error> partition_with_a_death(const std::string& path, const std::string& folder,
                                             std::uint64_t seed);
 
+/// Partitions on three ranks with a timeout of 10 s, while rank 1 stops for an hour from that share
+/// of the job's usual time. Gives what rank 0 threw, if that was within a minute.
+std::optional<Error> partition_with_a_pause(const std::string& path, double share);
+
 /// One rank's part of the edges 0>1 and 2>0, which are written inside the `co_await`.
 PlainPart partition_temporaries();
 

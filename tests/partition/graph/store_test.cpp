@@ -218,6 +218,22 @@ TEST_CASE("a disk that fills up in any pass fails every rank and leaves no folde
   }
 }
 
+TEST_CASE("a rank that stops while edges are on their way is named after the job's timeout") {
+  NamedEdges edges;
+  for (int i = 0; i < 300; ++i) edges.emplace_back(std::to_string(i), std::to_string(i * 7 % 300));
+  const TemporaryFolder folder;
+  const std::string path = folder.write("edges", as_text(edges));
+  int in_messages = 0;
+  for (int percent = 5; percent <= 80; percent += 5) {
+    INFO(percent << "% of the way");
+    const auto error = partition_with_a_pause(path, percent / 100.0);
+    REQUIRE(error.has_value());
+    CHECK_THAT(error->what(), contains("rank 1"));
+    in_messages += std::string_view(error->what()).find("late in partitioning") != std::string::npos;
+  }
+  CHECK(in_messages > 0);
+}
+
 TEST_CASE("a rank that dies at any moment is named, and leaves the folder whole or absent") {
   const NamedEdges edges = {{"a", "b"}, {"b", "c"}, {"c", "d"}, {"d", "a"}, {"a", "c"}, {"e", "a"}};
   int absent = 0;
