@@ -345,7 +345,7 @@ Task<> Router::close(std::optional<Error> failure) {
   // sees the other's, and can compare their tallies.
   for (std::size_t i = linked_.size(); i > 0 && !failure; --i) {
     Peer& peer = *linked_[i - 1];
-    while (peer.link && !peer.tally.is_empty() && pull(peer)) {
+    while (peer.link && pull(peer)) {
     }
   }
 }
@@ -359,9 +359,9 @@ Task<> Router::await_delivery() {
   bool warned = false;
   const auto undelivered = [this](Peer* peer) {
     return !peer->backlog.empty() || !peer->link->delivered() ||
-           (!failure_ && !peer->tally.is_empty() && !peer->link->catch_up());
+           (!failure_ && !peer->link->catch_up());
   };
-  for (Duration pause = 20us;; pause = std::min<Duration>(2 * pause, 50ms)) {
+  for (Duration pause = 250ns;; pause = std::min<Duration>(2 * pause, 50ms)) {
     const auto slow = std::ranges::find_if(linked_, undelivered);
     if (slow == linked_.end()) break;
     const int peer = (*slow)->rank;

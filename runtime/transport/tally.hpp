@@ -24,7 +24,6 @@ struct Tally {
   void count_taken() noexcept { ++own.taken; }
   /// For messages whose loss is reported in another way.
   void take_back(std::uint64_t count) noexcept { own.sent -= std::min(own.sent, count); }
-  bool is_empty() const noexcept { return own.sent == 0 && own.taken == 0; }
 
   Counts own;
   Counts theirs;  ///< Zero until the other has finished.

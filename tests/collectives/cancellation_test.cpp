@@ -132,6 +132,7 @@ TEST_CASE("a cancelled receive leaves its message for the next, and the group wh
       const auto sender = [&]() -> Task<> {
         for (int i = 0; i < 3 && rank.id() == (source == 0 ? 0 : 1); ++i) {
           const Numbers message(count, i);
+          if (source == 0) co_await after_steps(5);  // Or it would be there before any receive.
           co_await world.send(message, 0);
         }
       };

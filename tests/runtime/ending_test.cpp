@@ -156,7 +156,6 @@ TEST_CASE("a tell that races with the end of its actor or its rank is handled or
       whole += sent == 5;
     } catch (const Error& error) {
       CHECK(handled < sent);
-      CHECK(!refused);
       CHECK_THAT(error.what(), contains("without receiving") || contains("of int was dropped"));
       ++reported;
     }

@@ -90,26 +90,23 @@ void Team::refuse(const std::string& bad_input) {
 }
 
 Task<std::vector<Buffer>> Team::gather_bytes(Buffer mine) {
-  struct Label {
-    std::uint64_t bytes;
-    std::uint64_t failed;
-  };
   if (failure_) mine = rondo::detail::to_bytes(*failure_);
-  const std::array<Label, 1> label{{{mine.size(), failure_ ? 1U : 0U}}};
-  std::vector<Label> labels(size());
-  co_await world_.allgather(label, labels);
+  // A failure's size is given as a negative number.
+  const std::int64_t label = failure_ ? -std::ssize(mine) : std::ssize(mine);
+  Numbers labels(size());
+  co_await world_.allgather(one(label), labels);
 
   std::vector<std::size_t> sizes;
-  for (const Label& theirs : labels) sizes.push_back(theirs.bytes);
+  for (const std::int64_t theirs : labels) sizes.push_back(std::abs(theirs));
   Buffer joined(std::accumulate(sizes.begin(), sizes.end(), std::size_t{0}));
   if (!joined.empty()) co_await world_.allgather(mine, joined, sizes);
 
   std::vector<Buffer> all;
   ByteView rest = joined;
-  for (const Label& theirs : labels) {
-    const ByteView bytes = rest.first(theirs.bytes);
-    rest = rest.subspan(theirs.bytes);
-    if (theirs.failed != 0) throw_together(rondo::detail::from_bytes<Error>(bytes));
+  for (const std::int64_t theirs : labels) {
+    const ByteView bytes = rest.first(std::abs(theirs));
+    rest = rest.subspan(bytes.size());
+    if (theirs < 0) throw_together(rondo::detail::from_bytes<Error>(bytes));
     all.emplace_back(bytes.begin(), bytes.end());
   }
   co_return all;

@@ -169,17 +169,19 @@ std::optional<Error> partition_with_a_death(const std::string& path, const std::
 std::optional<Error> partition_with_a_pause(const std::string& path, double share) {
   using namespace std::chrono_literals;
   std::optional<Error> seen;
+  Duration took{};
   const auto app = [&](Rank& rank) -> Task<> {
     auto world = co_await Communicator::world(rank);
     const Result<graph::Part> part =
         co_await attempt(graph::partition(world, graph::Input::file(path), {.chunk_bytes = 16}));
+    if (rank.id() == 1) took = rank.now();
     if (part) co_return;
     if (rank.id() == 0 && rank.now() < 1min) seen = part.error();
     throw part.error();
   };
   SimOptions options{.ranks = 3, .jitter = false, .timeout = 10s};
-  const auto at = std::chrono::duration_cast<Duration>(simulate(options, app).time * share);
-  options.faults.push_back(Fault::pause(1, at, 1h));
+  simulate(options, app);
+  options.faults.push_back(Fault::pause(1, std::chrono::duration_cast<Duration>(took * share), 1h));
   try {
     simulate(options, app);
   } catch (const Error&) {
