@@ -137,7 +137,7 @@ class Share {
   }
 
   void add_edges(std::int64_t count) {
-    graph::EdgeBatch batch = take(count);
+    graph::Batch batch = take(count);
     input.add(rondo::moved(batch));
   }
 

@@ -187,7 +187,7 @@ void close(const Group& group, nb::handle failure) {
   const nb::object handled = nb::steal(PyErr_GetHandledException());
   const bool is_error =
       handled.is_valid() && !PyErr_GivenExceptionMatches(handled.ptr(), PyExc_SystemExit);
-  group.job->close(from_python(failure.is_none() && is_error ? handled : failure));
+  group.job->close(from_python(failure.is_none() && is_error ? nb::handle(handled) : failure));
 }
 
 void bind_collectives(nb::module_& module) {

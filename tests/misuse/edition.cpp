@@ -63,7 +63,10 @@ rondo::Task<> broadcast_and_send(rondo::Communicator world) {
   const rondo::Communicator second = co_await world.duplicate();
   T value{};
   const rondo::Result<> spread = co_await rondo::attempt(first.broadcast(rondo::one(value), 0));
-  if (world.rank() == 0) co_return co_await second.send(rondo::one(value), 1);
+  if (world.rank() == 0) {
+    co_await second.send(rondo::one(value), 1);
+    co_return;
+  }
   const auto came = co_await rondo::attempt(second.receive(rondo::one(value), 0));
   tell_of(spread);
   if (!came) tell_of({std::in_place_type<rondo::Error>, came.error()});

@@ -243,6 +243,9 @@ def test_a_timeout_names_the_late_rank():
 
 def test_a_store_that_raises_ends_the_join():
     class Broken:
+        def set(self, key, value):
+            pass
+
         def get(self, key):
             raise KeyError("no such shelf")
 

@@ -229,7 +229,8 @@ TEST_CASE("a rank that stops while edges are on their way is named after the job
     const auto error = partition_with_a_pause(path, percent / 100.0);
     REQUIRE(error.has_value());
     CHECK_THAT(error->what(), contains("rank 1"));
-    in_messages += std::string_view(error->what()).find("late in partitioning") != std::string::npos;
+    in_messages +=
+        std::string_view(error->what()).find("late in partitioning") != std::string::npos;
   }
   CHECK(in_messages > 0);
 }
