@@ -55,6 +55,16 @@ Task<T> in_time(int rank, Task<T> call) {
 
 }  // namespace
 
+/// Chunks that were not settled are lost with the call, which reports its own failure.
+Owners::~Owners() {
+  auto& unobserved = *rondo::detail::Loop::current().engine().unobserved;
+  for (std::size_t rank = 0; rank < told_.size(); ++rank) {
+    const auto address = rondo::detail::Codec<ActorRef<Owner>>::address(actors_[rank]);
+    if (told_[rank] == 0) continue;
+    unobserved.observe(rondo::detail::UnobservedErrors::Cause::actor(address.rank, address.id));
+  }
+}
+
 Task<> Owners::tell(int rank, Chunk& chunk) {
   told_[rank] = 1;
   return in_time(actors_[rank].rank(), actors_[rank].tell(moved(chunk)));
@@ -67,7 +77,8 @@ Task<Buffer> Owners::ask(int rank, Chunk& chunk) {
 Task<> Owners::settle() {
   for (int rank = 0; rank < team_.size(); ++rank) {
     Chunk nothing;
-    if (std::exchange(told_[rank], 0) != 0) co_await ask(rank, nothing);
+    if (told_[rank] != 0) co_await ask(rank, nothing);
+    told_[rank] = 0;
   }
   co_await team_.agree();
 }

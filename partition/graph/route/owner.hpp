@@ -12,6 +12,9 @@ class Owners {
   Owners(Team& team, std::vector<ActorRef<Owner>> actors)
       : team_(team), actors_(std::move(actors)), told_(actors_.size()) {}
 
+  Owners(const Owners&) = delete;
+  ~Owners();
+
   Team& team() const noexcept { return team_; }
   /// Waits while that owner's mailbox is full.
   Task<> tell(int rank, Chunk& chunk);
