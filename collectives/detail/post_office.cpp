@@ -72,6 +72,7 @@ PostOffice::PostOffice(Engine& engine, const Group& group, Exchange& exchange)
     : engine_(engine), group_(group), exchange_(exchange), room_(room_for_each(group.size())) {
   exchange.on_revoked = [this] {
     discard_unclaimed();
+    for (auto& [peer, account] : accounts_) write_off(peer);
     wake_everyone();
   };
   engine.router.attach_group(group.channel.id(Channel::Use::letters), *this);
@@ -174,6 +175,7 @@ Task<> PostOffice::send(Buffer values, int to, int tag, Duration timeout) {
     throw_if_hopeless(peer);
     engine_.router.tally(peer).count_sent(nullptr);
     Account& account = accounts_[peer];
+    ++account.sent;
     const std::size_t cost = values.size() + kEnvelopeBytes;
     if (values.size() <= room_ / 4 && account.lent + cost <= room_) {
       account.lent += cost;
@@ -200,7 +202,10 @@ Task<> PostOffice::offer(Sending& sending, FrameHeader opening, const Buffer& va
   try {
     co_await send_in_pieces(sending, values);
   } catch (...) {
-    engine_.router.tally(sending.peer).take_back(1);
+    if (exchange_.revocation() == nullptr) {
+      engine_.router.tally(sending.peer).take_back(1);
+      --accounts_[sending.peer].sent;
+    }
     abandon(describe("a send to", sending.peer, sending.tag));
     throw;
   }
@@ -327,7 +332,7 @@ Received PostOffice::conclude(Receiving& receiving) {
   const Envelope envelope = message.envelope;
   copy_bytes(message.data, receiving.place.data, message.filled);
   claimed_.erase(*receiving.message);
-  engine_.router.tally(envelope.source).count_taken();
+  count_taken(envelope.source);
   if (envelope.offer == 0) {
     Account& account = accounts_[envelope.source];
     account.owed += envelope.bytes + kEnvelopeBytes;
@@ -371,9 +376,20 @@ void PostOffice::release(Receiving& receiving) {
 
 /// The revocation is the report of their loss.
 void PostOffice::discard_unclaimed() {
-  for (const Message& message : unclaimed_)
-    engine_.router.tally(message.envelope.source).count_taken();
+  for (const Message& message : unclaimed_) count_taken(message.envelope.source);
   unclaimed_.clear();
+}
+
+void PostOffice::count_taken(int peer) {
+  engine_.router.tally(peer).count_taken();
+  ++accounts_[peer].taken;
+  if (exchange_.revocation() != nullptr) write_off(peer);
+}
+
+void PostOffice::write_off(int peer) {
+  Tally::Counts& counts = engine_.router.tally(peer).own;
+  counts.sent_in_vain += std::exchange(accounts_[peer].sent, 0);
+  counts.taken_in_vain += std::exchange(accounts_[peer].taken, 0);
 }
 
 /// A piece for no message belongs to one that was discarded.

@@ -55,6 +55,9 @@ class PostOffice final : private FrameSink {
     std::size_t lent = 0;  ///< Of the peer's room, to letters from here.
     std::size_t held = 0;  ///< Of the room here, by the peer's letters.
     std::size_t owed = 0;  ///< Of that, free again but not yet reported.
+    /// Messages that are in the tally, and not written off.
+    std::uint64_t sent = 0;
+    std::uint64_t taken = 0;
   };
 
   int job_rank(int rank, const char* operation) const;
@@ -80,6 +83,8 @@ class PostOffice final : private FrameSink {
   Received conclude(Receiving& receiving);
   void release(Receiving& receiving);
   void discard_unclaimed();
+  void count_taken(int peer);
+  void write_off(int peer);
   void take_piece(int peer, std::uint64_t offer, Bytes piece);
   void on_frame(int peer, const Frame& frame) override;
   void on_lost(int peer, const Error& cause) override;

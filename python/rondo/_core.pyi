@@ -171,8 +171,8 @@ class Communicator(Collectives[None, tuple[int, int]]):
         """Leaves the job, and so ends all of this rank's groups.
 
         It first waits for the calls that were started, except receives, and raises the error of one
-        that failed unseen. With a `failure`, which is by default the exception that is being handled,
-        it cancels them, and the other ranks' errors quote it. A second call does nothing.
+        that failed unseen. With a `failure`, by default the exception that is being handled, it
+        cancels them, and the other ranks' errors quote it. A second call does nothing.
         """
 
 @final

@@ -16,7 +16,7 @@ class Store(Protocol):
     """Where the ranks of a job find each other.
 
     It carries an address and public keys, so to read it lets nobody in; whoever can write to it can
-    join a job that has no secret. It is called from another thread, and what it raises fails `init`.
+    join a job that has no secret. Another thread calls it, and what it raises fails `init`.
     """
 
     def set(self, key: str, value: str) -> None:
@@ -81,7 +81,7 @@ def init(
 
 
 def _leave_with_child(world: Communicator) -> None:
-    """A child of `multiprocessing` is on its way to `os._exit`, which alone is told how it ended."""
+    """A child of `multiprocessing` ends in `os._exit`, which alone is told how it ended."""
     _core.close_at_exit(world, None)
     exit_now = os._exit
 

@@ -73,19 +73,20 @@ std::optional<Error> Router::untaken() const {
   for (const auto& peer : peers_) {
     if (!peer) continue;
     const Tally& tally = peer->tally;
-    const std::uint64_t sent = peer->rank == engine_.id ? tally.own.sent : tally.theirs.sent;
-    if (sent > tally.own.taken)
-      return dropped_between(peer->rank, engine_.id, sent - tally.own.taken, nullptr);
+    const Tally::Counts& sender = peer->rank == engine_.id ? tally.own : tally.theirs;
+    if (const std::uint64_t dropped = Tally::dropped(sender, tally.own)) {
+      return dropped_between(peer->rank, engine_.id, dropped, nullptr);
+    }
   }
   return std::nullopt;
 }
 
 void Router::count_dropped(const Peer& peer) {
   const Tally& tally = peer.tally;
-  if (tally.own.sent <= tally.theirs.taken) return;
-  engine_.unobserved->add(
-      UnobservedErrors::Cause::end_of(peer.rank),
-      dropped_between(engine_.id, peer.rank, tally.own.sent - tally.theirs.taken, tally.last_told));
+  const std::uint64_t dropped = Tally::dropped(tally.own, tally.theirs);
+  if (dropped == 0) return;
+  engine_.unobserved->add(UnobservedErrors::Cause::end_of(peer.rank),
+                          dropped_between(engine_.id, peer.rank, dropped, tally.last_told));
 }
 
 void Router::watch(std::span<const int> peers) {

@@ -14,7 +14,19 @@ struct Tally {
   struct Counts {
     std::uint64_t sent = 0;
     std::uint64_t taken = 0;  ///< By a mailbox or a receive.
+    /// How many of each were on communicators that this rank knows to be revoked.
+    std::uint64_t sent_in_vain = 0;
+    std::uint64_t taken_in_vain = 0;
   };
+
+  /// A revocation reports the loss of what is still on its way. The sender may not have heard of
+  /// it, so what a revoked communicator did deliver counts too, if that explains more.
+  static std::uint64_t dropped(const Counts& sender, const Counts& receiver) noexcept {
+    const auto less = [](std::uint64_t a, std::uint64_t b) { return a - std::min(a, b); };
+    return std::min(less(sender.sent, receiver.taken),
+                    less(less(sender.sent, sender.sent_in_vain),
+                         less(receiver.taken, receiver.taken_in_vain)));
+  }
 
   /// `told` is the type of a tell's message, and null for a send.
   void count_sent(const std::type_info* told) noexcept {

@@ -236,6 +236,29 @@ TEST_CASE("a send that nobody receives fails a rank, whichever ends first") {
   });
 }
 
+TEST_CASE("a shrink excuses the messages that were on their way, and no later one") {
+  const bool forgets_one = GENERATE(false, true);
+  const auto app = [&](Rank& rank) -> Task<> {
+    const Communicator world = co_await Communicator::world(rank);
+    int value = 0;
+    if (rank.id() == 2) co_await world.send(one(value), 3);
+    if (rank.id() == 3) co_await world.receive(one(value), 2);
+    co_await rank.sleep(2s - rank.now());
+    if (rank.id() == 2 && !forgets_one) co_await world.send(one(value), 3);
+    co_await rank.sleep(100ms);
+    const Communicator next = co_await world.shrink();
+    if (rank.id() == 2 && forgets_one) co_await next.send(one(value), 3);
+    co_await rank.sleep(100ms);
+  };
+  // Rank 3 ends before anything more from rank 2 reaches it.
+  const SimOptions options{.ranks = 4, .nodes = {0, 1, 2, 3}, .faults = {Fault::cut(2, 3, 1s, 5s)}};
+  if (forgets_one) {
+    CHECK_THROWS_WITH(simulate(options, app), contains("without receiving 1 message"));
+  } else {
+    CHECK_NOTHROW(simulate(options, app));
+  }
+}
+
 TEST_CASE("a receive from any rank is told of a loss once, and then hears the others") {
   explore(30, [](std::uint64_t seed) {
     simulate({.ranks = 4, .seed = seed, .faults = {Fault::crash(2, 1s), Fault::crash(3, 5s)}},
