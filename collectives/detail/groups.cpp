@@ -159,6 +159,9 @@ Task<Communicator> shrink_group(Communicator parent, AgreementOptions options) {
                              "shrink"});
   actor.engine.unobserved->observe(*actor.exchange.revocation());
   const Decision decision = co_await actor.agreement.reach(true, 0, options);
+  for (const int rank : decision.gone) {
+    actor.engine.unobserved->observe(UnobservedErrors::Cause::end_of(group.members[rank]));
+  }
   // Only now, as a shrink that met an `agree` must not count on the members that made it.
   Channel channel = next_channel(actor, 0);
   ++channel.epoch;

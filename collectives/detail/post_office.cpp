@@ -362,11 +362,10 @@ void PostOffice::release(Receiving& receiving) {
     claimant.message.reset();
     if (&claimant != &receiving) unmatched_.push_front(claimant);
   }
-  const bool has_future = engine_.router.lost(envelope.source) == nullptr;
-  released.remove_if([&](const Message& message) { return !has_future && !message.is_whole(); });
   if (exchange_.revocation() == nullptr) std::ranges::for_each(released, keep);
   unclaimed_.merge(released);
   if (exchange_.revocation() != nullptr) return discard_unclaimed();
+  if (engine_.router.lost(envelope.source) != nullptr) drop_broken(envelope.source);
   for (auto next = unclaimed_.begin(); next != unclaimed_.end();) {
     const auto message = next++;
     Receiving* wanting = first_wanting(message->envelope);
@@ -447,10 +446,19 @@ void PostOffice::on_frame(int peer, const Frame& frame) {
 
 void PostOffice::on_lost(int peer, const Error& /*cause*/) {
   if (!group_.has(peer)) return;
-  unclaimed_.remove_if([&](const Message& message) {
-    return message.envelope.source == peer && !message.is_whole();
-  });
+  drop_broken(peer);
   wake_everyone();
+}
+
+/// A message that will never be whole takes the later ones of its tag with it, as none may overtake.
+void PostOffice::drop_broken(int peer) {
+  std::set<int> broken;
+  for (auto next = unclaimed_.begin(); next != unclaimed_.end();) {
+    const auto message = next++;
+    if (message->envelope.source != peer) continue;
+    if (!message->is_whole()) broken.insert(message->envelope.tag);
+    if (broken.contains(message->envelope.tag)) unclaimed_.erase(message);
+  }
 }
 
 void PostOffice::wake_everyone() noexcept {

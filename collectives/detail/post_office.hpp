@@ -83,6 +83,7 @@ class PostOffice final : private FrameSink {
   Received conclude(Receiving& receiving);
   void release(Receiving& receiving);
   void discard_unclaimed();
+  void drop_broken(int peer);
   void count_taken(int peer);
   void write_off(int peer);
   void take_piece(int peer, std::uint64_t offer, Bytes piece);

@@ -236,6 +236,25 @@ TEST_CASE("a send that nobody receives fails a rank, whichever ends first") {
   });
 }
 
+TEST_CASE("no message overtakes one that its dead sender never finished") {
+  simulate({.ranks = 2, .faults = {Fault::crash(0, 1s)}}, [](Rank& rank) -> Task<> {
+    const Communicator world = co_await Communicator::world(rank);
+    std::vector<int> large(1 << 20);
+    int small = 7;
+    if (rank.id() == 0) {
+      const auto later = [&]() -> Task<> {
+        co_await rank.sleep(1ms);
+        co_await world.send(one(small), 1);
+      };
+      co_await when_all(world.send(large, 1), later());
+    } else {
+      co_await rank.sleep(2s);
+      const Error error = co_await error_of(world.receive(large, 0));
+      CHECK(error.code() == Code::rank_lost);
+    }
+  });
+}
+
 TEST_CASE("a shrink excuses the messages that were on their way, and no later one") {
   const bool forgets_one = GENERATE(false, true);
   const auto app = [&](Rank& rank) -> Task<> {

@@ -97,6 +97,8 @@ class Player {
     note(Entry::Kind::left, set_of(group_.members()), operations_);
   }
 
+  bool has_recovered() const { return has_recovered_; }
+
  private:
   static bool is_expected(const Error& error) {
     return error.code() == Code::rank_lost || error.code() == Code::rank_finished ||
@@ -164,6 +166,7 @@ class Player {
   /// Goes on from the latest round that any survivor had begun.
   Task<> recover() {
     last_error_.clear();
+    has_recovered_ = true;
     const Ranks before = set_of(group_.members());
     group_ = co_await group_.shrink({.needs_majority = workload_.needs_majority});
     ++operations_;
@@ -407,6 +410,7 @@ class Player {
   std::int64_t round_ = 0;
   std::int64_t operations_ = 0;
   std::string last_error_;
+  bool has_recovered_ = false;
 };
 
 }  // namespace
@@ -415,6 +419,8 @@ Task<> Workload::run(Rank& rank) const {
   rank.spawn<Deputy>(ActorOptions{.name = "deputy"});
   Player player(*this, rank, co_await Communicator::world(rank));
   co_await player.run();
+  // A round that failed may have left a tell on its way, which must not find its rank gone.
+  if (may_dawdle && player.has_recovered()) co_await rank.sleep(100s);
 }
 
 }  // namespace rondo::soak
