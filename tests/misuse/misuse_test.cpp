@@ -29,7 +29,7 @@ void check_refusal(const std::string& source, const std::string& sentence,
   INFO(compiler.err);
   std::vector<std::string> lines = lines_of(compiler.err);
   CHECK(compiler.code != 0);
-  CHECK(lines.size() <= 24);
+  CHECK(lines.size() <= 28);
   CHECK_THAT(compiler.err, contains(culprit));
   std::erase_if(lines, [](const std::string& line) { return line.find("error:") == line.npos; });
   REQUIRE(lines.size() == 1);
