@@ -19,7 +19,7 @@ Usage: ./x VERB [ARGUMENTS]
   test installs [WAYS]   Install rondo in each way, and run a job from it; see its --help
   test fresh [COMMANDS]  Run ./x commands in a fresh Debian 12 root; see its --help
   bench [SUITE] [ARGS]   Time rondo beside its peers; see ./x bench --help
-  fuzz [SECONDS [SEED]]  Run libFuzzer on the frame and message decoders, for 60 s each
+  fuzz [SECONDS [SEED]]  Run libFuzzer on frames, messages and graph files, for 60 s each
   soak [HALF] [ARGS]     Run mixed traffic with faults, simulated and real; see its --help
   lint [--fix] [FILES]   Check those files, or all of them; --fix formats them first
 
@@ -113,10 +113,13 @@ verb_fuzz() {
   [[ $seconds =~ ^[1-9][0-9]*$ ]] || wrong_usage "'$seconds' is not a number of seconds"
   need "${build_packages[@]}" "${test_packages[@]}" clang-19 libclang-rt-19-dev
   configure fuzz -DRONDO_BUILD_TESTS=ON
-  build fuzz frame_fuzzer message_fuzzer
-  for fuzzer in frame_fuzzer message_fuzzer; do
+  build fuzz frame_fuzzer input_fuzzer message_fuzzer
+  for fuzzer in frame_fuzzer input_fuzzer message_fuzzer; do
     say "running $fuzzer for $seconds s"
     mkdir -p "$folder/corpus/$fuzzer"
+    if [[ -d $root/tests/fuzz/seeds/$fuzzer ]]; then
+      cp "$root/tests/fuzz/seeds/$fuzzer"/* "$folder/corpus/$fuzzer"
+    fi
     # Left to lengthen its inputs slowly, a short run never gets past a frame's header.
     "$folder/bin/$fuzzer" -max_total_time="$seconds" -seed="${2:-0}" -len_control=0 \
       -timeout=20 -malloc_limit_mb=64 \

@@ -70,6 +70,22 @@ std::optional<graph::Columns> chosen(const graph::Columns& columns) {
   return columns.size() == 1 && columns[0] == "none" ? graph::Columns() : columns;
 }
 
+/// A pair of options, --NAME and --no-NAME, for what is otherwise detected.
+struct Switch {
+  void declare(Command& command, const char* if_on, const char* if_off) {
+    command.option("--" + name, on, if_on);
+    command.option("--no-" + name, off, if_off);
+  }
+  std::optional<bool> value() const {
+    if (on && off) throw UsageError(fmt::format("--{0} and --no-{0} exclude each other", name));
+    return on || off ? std::optional(on) : std::nullopt;
+  }
+
+  std::string name;
+  bool on = false;
+  bool off = false;
+};
+
 struct Partition {
   JobOptions job;
   std::vector<std::string> arguments;
@@ -96,15 +112,21 @@ struct Partition {
   graph::Columns label_columns;
   std::string separator;
   std::string decimal;
-  bool header = false;
-  bool no_header = false;
+  std::string format;
+  std::string names;
+  graph::Columns edge_type;
+  std::optional<std::int64_t> first_id;
+  Switch header{"header"};
+  Switch node_header{"node-header"};
+  Switch comments{"comments"};
+  bool ignore_counts = false;
   bool float32 = false;
 
   void declare(Command& command) {
     command
-        .option(
-            "EDGES", files,
-            "Text, Matrix Market or .npy files, read as one; or a JSON file that describes a graph")
+        .option("EDGES", files,
+                "Edge lists, Matrix Market, METIS or .npy, read as one; or a JSON file that "
+                "describes a graph")
         .required();
     command.option("-o,--output", folder, "The folder to make").required().value_name("DIR");
     command.option("--force", options.force,
@@ -155,9 +177,23 @@ struct Partition {
         .option("--separator", separator,
                 "In EDGES: one character, tab or space (default: detected)")
         .value_name("CHAR");
-    command.option("--header", header,
-                   "In EDGES, the first row names the columns (default: detected)");
-    command.option("--no-header", no_header, "In EDGES, the first row is an edge");
+    header.declare(command, "In EDGES, the first row names the columns (default: detected)",
+                   "In EDGES, the first row is an edge");
+    node_header.declare(command, "The same for tables of nodes",
+                        "In those, the first row is a node");
+    comments.declare(command, "Lines that start with # or % are comments", "Such lines are rows");
+    command.option("--format", format, "The format of EDGES (default: by the extension)")
+        .choices({"edges", "mtx", "metis", "2xE", "json"});
+    command.option("--names", names, "Whether 7 and 007 are one node or two, and NA is a name")
+        .choices({"numbers", "text"});
+    command.option("--first-id", first_id, "The id of the first row, where ids are row numbers")
+        .range(0, 1)
+        .value_name("0|1");
+    command
+        .option("--edge-type", edge_type, "SOURCE,RELATION,DESTINATION: the types that EDGES joins")
+        .value_name("LIST");
+    command.option("--ignore-counts", ignore_counts,
+                   "Accept a file that has another number of edges than it states");
     command.option("--decimal", decimal, "The decimal mark of features (default: detected)")
         .choices({".", ","});
     command.option("--float32", float32, "Keep features from text as float32, not float64");
@@ -188,34 +224,68 @@ struct Partition {
     // Otherwise all but the first of `--positive-edges shards/*` would be taken for EDGES.
     refuse_if(std::ranges::search(arguments, files).empty(),
               "name all EDGES together; an option takes one file, and a JSON file can list shards");
-    refuse_if(header && no_header, "--header and --no-header exclude each other");
+    refuse_if(!edge_type.empty() && edge_type.size() != 3,
+              "--edge-type takes SOURCE,RELATION,DESTINATION");
+    refuse_if(!edge_type.empty() && edge_type[0] != edge_type.back() &&
+                  (num_nodes || !(node_features + node_labels + owners).empty()),
+              "with two node types, a JSON file must say which has the count, features, labels or "
+              "owners");
     refuse_if(!owners.empty() && balance == "edges", "--owners leaves --balance nothing to choose");
     refuse_if(!feature_columns.empty() && node_features.empty(),
               "--feature-columns needs --node-features");
     refuse_if(!label_columns.empty() && node_labels.empty(), "--label-columns needs --node-labels");
     refuse_if(!id_column.empty() && node_features.empty() && node_labels.empty(),
               "--id needs --node-features or --node-labels");
-    const bool says_more = files.size() > 1 || num_nodes || header || no_header || float32 ||
-                           !edge_columns.empty() ||
-                           !(node_features + node_labels + owners + edge_features + positive +
-                             negative + source_column + destination_column + separator + decimal)
-                                .empty();
+    const bool says_more =
+        files.size() > 1 || num_nodes || header.value() || node_header.value() ||
+        comments.value() || float32 || ignore_counts || first_id || !edge_columns.empty() ||
+        !edge_type.empty() ||
+        !(node_features + node_labels + owners + edge_features + positive + negative +
+          source_column + destination_column + separator + decimal + names)
+             .empty();
     refuse_if(described() && says_more,
               "a JSON file names all files and says how to read them, so no option may");
   }
 
-  bool described() const { return files[0].ends_with(".json") || files[0].ends_with(".JSON"); }
+  bool described() const {
+    return format.empty() ? files[0].ends_with(".json") || files[0].ends_with(".JSON")
+                          : format == "json";
+  }
+
+  /// For EDGES.
+  graph::TextOptions text_options() const {
+    graph::TextOptions text{.header = header.value(),
+                            .separator = separator_character(),
+                            .float32 = float32,
+                            .comments = comments.value(),
+                            .ignore_counts = ignore_counts};
+    if (!decimal.empty()) text.decimal = decimal.front();
+    if (!format.empty())
+      text.format = format == "edges"   ? graph::Format::edges
+                    : format == "mtx"   ? graph::Format::matrix_market
+                    : format == "metis" ? graph::Format::metis
+                                        : graph::Format::two_rows;
+    if (!names.empty()) text.names = names == "text" ? graph::Names::text : graph::Names::numbers;
+    if (first_id) text.first_id = static_cast<int>(*first_id);
+    return text;
+  }
 
   graph::Input input() const {
     if (described()) return graph::Input::described(files[0]);
     graph::Input input;
-    if (num_nodes) input.set_num_nodes(*num_nodes);
-    graph::TextOptions text{.float32 = float32};
-    if (!decimal.empty()) text.decimal = decimal.front();
+    graph::EdgeType type;
+    if (!edge_type.empty()) type = {edge_type[0], edge_type[1], edge_type[2]};
+    if (num_nodes) input.set_num_nodes(*num_nodes, type.source);
+    const graph::TextOptions text = text_options();
 
     const auto add_nodes = [&](graph::NodeData holds, const std::string& path,
                                const graph::Columns& columns) {
-      const graph::NodeFiles table{"", holds, {path}, text, id_column, chosen(columns)};
+      graph::NodeFiles table{type.source, holds,          {path}, text.for_other_files(),
+                             "",          chosen(columns)};
+      if (holds != graph::NodeData::owners) {
+        table.id_column = id_column;
+        table.text.header = node_header.value();
+      }
       if (!path.empty()) input.add_files(table);
     };
     add_nodes(graph::NodeData::features, node_features, feature_columns);
@@ -223,13 +293,12 @@ struct Partition {
     add_nodes(graph::NodeData::owners, owners, {});
 
     graph::EdgeFiles edges{
-        {}, files, text, source_column, destination_column, chosen(edge_columns)};
-    if (header || no_header) edges.text.header = header;
-    edges.text.separator = separator_character();
+        type, files, text, source_column, destination_column, chosen(edge_columns)};
     if (!edge_features.empty()) edges.feature_paths.push_back(edge_features);
     input.add_files(edges);
     const auto add_pairs = [&](graph::Role role, const std::string& path) {
-      const graph::EdgeFiles pairs{{.role = role}, {path}};
+      type.role = role;
+      const graph::EdgeFiles pairs{type, {path}, text.for_other_files()};
       if (!path.empty()) input.add_files(pairs);
     };
     add_pairs(graph::Role::positive, positive);

@@ -1,7 +1,8 @@
 # The loops that touch every row.
 set(rows
   book.cpp rmat.cpp columns/column.cpp columns/held.cpp columns/npy_column.cpp columns/pages.cpp
-  columns/rows.cpp columns/spool.cpp intake/npy_edges.cpp names/directory.cpp names/key_writer.cpp
+  columns/rows.cpp columns/spool.cpp intake/npy_edges.cpp intake/table_writer.cpp
+  names/directory.cpp names/key_writer.cpp
   names/marks.cpp names/name_batches.cpp names/names.cpp route/csr.cpp route/table.cpp
   text/row_reader.cpp text/spelling.cpp text/table_parser.cpp)
 rondo_room(graph columns/ids.cpp)
@@ -20,16 +21,16 @@ target_compile_options(rondo_graph PRIVATE -ftree-vectorize)
 set(within_a_rank
   array.cpp input.cpp part.cpp store.cpp columns/format.cpp intake/description.cpp
   intake/raw_graph.cpp store/assembly.cpp store/file.cpp store/manifest.cpp store/naming.cpp
-  store/npy.cpp store/outputs.cpp store/staging.cpp text/dialect.cpp text/header.cpp
-  text/lookalikes.cpp text/matrix_market.cpp text/other_formats.cpp text/sample.cpp
-  text/share_reader.cpp text/source_files.cpp text/text_file.cpp)
+  store/npy.cpp store/outputs.cpp text/dialect.cpp text/labels.cpp text/layout.cpp
+  text/preamble.cpp intake/source_files.cpp text/text_file.cpp)
 set(across_ranks
   fetch.cpp partition.cpp intake/batches.cpp intake/files.cpp names/numbering.cpp
   names/renumbering.cpp route/balance.cpp route/lookup.cpp route/owner.cpp route/placement.cpp
   route/shipment.cpp route/team.cpp store/publishing.cpp text/reading.cpp)
-add_library(rondo_graph_steps OBJECT)
+add_library(rondo_graph_steps OBJECT ../io/staged_folder.cpp)
 rondo_units(rondo_graph_steps within_a_rank across_ranks)
 rondo_expose(rondo_graph_steps PRIVATE partition/graph)
+rondo_expose(rondo_graph_steps PRIVATE partition/io)
 target_compile_options(rondo_graph_steps PRIVATE -O0)
 target_link_libraries(rondo_graph_steps
   PRIVATE rondo::collectives fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::xxhash)

@@ -48,7 +48,7 @@ using Columns = std::vector<std::string>;
 /// The files that hold all edges of one type.
 struct EdgeFiles {
   EdgeType type;
-  /// Read as if they were one: edge lists and Matrix Market files, plain or gzipped, or `.npy`.
+  /// Read as if they were one: edge lists, Matrix Market or METIS, plain or gzipped, or `.npy`.
   std::vector<std::string> paths;
   TextOptions text;
   /// If empty, they are detected.
@@ -73,8 +73,7 @@ struct NodeFiles {
   /// Wider text is a table keyed by the nodes' names.
   std::vector<std::string> paths;
   TextOptions text;
-  /// If empty, it is the one labelled as the id, or else the first. With "none", the rows are in
-  /// id order.
+  /// If empty, it is detected. With "none", the rows are in id order.
   std::string id_column;
   /// If unset, they are all other columns of numbers.
   std::optional<Columns> columns;

@@ -19,7 +19,16 @@ enum class End : std::uint8_t { source, destination };
 /// What the parts should have equally many of.
 enum class Balance : std::uint8_t { nodes, edges };
 
-/// How to read text. What is left unset is worked out from each file's first lines.
+/// The formats of text. An edge list has one edge a row. `two_rows` has one of sources, and one of
+/// destinations.
+enum class Format : std::uint8_t { edges, matrix_market, metis, two_rows };
+
+/// What the names of nodes are. As numbers, `7` and `007` are one node. As text they are two, and
+/// `NA` is a node like any other.
+enum class Names : std::uint8_t { numbers, text };
+
+/// How to read files. What is left unset is worked out from each file, or refused if it is in
+/// doubt.
 struct TextOptions {
   /// Whether the first row names the columns.
   std::optional<bool> header;
@@ -29,6 +38,26 @@ struct TextOptions {
   std::optional<char> decimal;
   /// Keeps features as float32 in place of float64.
   bool float32 = false;
+  /// In place of what the file's extension says.
+  std::optional<Format> format;
+  /// Whether lines that start with `#` or `%` are comments.
+  std::optional<bool> comments;
+  /// Accepts a file that has another number of edges than it states.
+  bool ignore_counts = false;
+  /// These two hold for all files that name nodes of the same types.
+  std::optional<Names> names;
+  /// Where ids are row numbers, the id of the first row: 0 or 1.
+  std::optional<int> first_id;
+
+  /// Those that are not about one file's layout, for the other files of the same graph.
+  TextOptions for_other_files() const {
+    return {.decimal = decimal,
+            .float32 = float32,
+            .comments = comments,
+            .ignore_counts = ignore_counts,
+            .names = names,
+            .first_id = first_id};
+  }
 };
 
 /// How to partition. All ranks must choose the same, apart from `scratch`, `log` and `progress`.

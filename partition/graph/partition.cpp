@@ -10,6 +10,7 @@
 #include <rondo/partition/graph/store/assembly.hpp>
 #include <rondo/partition/graph/store/naming.hpp>
 #include <rondo/partition/graph/store/publishing.hpp>
+#include <rondo/partition/graph/text/spelling.hpp>
 
 #include <fmt/core.h>
 
@@ -216,7 +217,7 @@ class Partitioner {
     ColumnPtr names;
     if (!naming.count) {
       const std::vector<Keys*> keys = graph_.keys_of(type);
-      names = co_await number_nodes(team_, keys, naming.kind, scratch_);
+      names = co_await number_nodes(team_, keys, naming, scratch_);
       const RangeBook runs = co_await team_.book_of(names->rows());
       naming.count = runs.total();
     } else if (on_disk || naming.first != 0 || nodes.owners) {

@@ -7,7 +7,17 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 namespace rondo::graph {
+
+struct detail::OpenStore {
+  File folder;
+  Manifest manifest;
+  /// The paths, within a part's folder, that any part has.
+  std::set<std::string> files_of_a_part;
+};
+
 namespace {
 
 detail::StoredFiles files_of(const detail::Manifest& manifest, int part) {
@@ -26,27 +36,57 @@ detail::File open_whole(const std::filesystem::path& folder,
 
 }  // namespace
 
-Store::Store(std::string folder)
-    : folder_(std::move(folder)),
-      manifest_(std::make_shared<detail::Manifest>(detail::read_manifest(folder_))) {}
+Store::Store(std::string folder) {
+  if (std::error_code absent; !std::filesystem::exists(folder, absent))
+    detail::read_manifest(folder);
+  // A swap is never undone, so all that was read between two looks at one folder came from it.
+  while (!open_ || replaced()) {
+    const auto open =
+        std::make_shared<detail::OpenStore>(detail::OpenStore{detail::File::folder(folder)});
+    open_ = open;
+    try {
+      open->manifest = detail::read_manifest(folder);
+    } catch (const Error&) {
+      if (!replaced()) throw;
+    }
+    for (const auto& [path, file] : open->manifest.files) {
+      open->files_of_a_part.insert(path.substr(path.find('/') + 1));
+    }
+  }
+}
 
-const Summary& Store::summary() const noexcept { return manifest_->summary; }
+const Summary& Store::summary() const noexcept { return open_->manifest.summary; }
+
+bool Store::replaced() const { return open_->folder.replaced(); }
 
 Part Store::load_part(int part) const {
-  const detail::StoredFiles files = files_of(*manifest_, part);
+  const std::filesystem::path folder = open_->folder.name();
+  const detail::StoredFiles files = files_of(open_->manifest, part);
   const auto find = [&](const std::string& array) -> std::optional<Array> {
-    const auto stored = files.find(detail::file_name(part, array));
-    if (stored == files.end()) return std::nullopt;
-    return detail::map_npy(open_whole(folder_, *stored));
+    const std::string path = detail::file_name(part, array);
+    if (files.contains(path)) return detail::map_npy(open_whole(folder, *files.find(path)));
+    std::error_code absent;
+    if (!open_->files_of_a_part.contains(path.substr(path.find('/') + 1)) &&
+        !exists(folder / path, absent)) {
+      return std::nullopt;
+    }
+    throw Error(Code::bad_input, (folder / path).string() + " is left out of the manifest");
   };
-  return detail::assemble_part(*manifest_, part, find, folder_);
+  try {
+    Part loaded = detail::assemble_part(open_->manifest, part, find, folder);
+    if (!replaced()) return loaded;
+  } catch (const Error&) {
+    if (!replaced()) throw;
+  }
+  throw Error(Code::bad_input,
+              folder.string() + " was replaced or removed after it was opened; open it again");
 }
 
 PartStatistics Store::statistics(int part) const {
   const Part loaded = load_part(part);
   PartStatistics sizes;
   for (const auto& [type, nodes] : loaded.node_types) sizes.nodes += nodes.book.size(part);
-  for (const auto& [name, file] : files_of(*manifest_, part)) sizes.bytes += file.bytes;
+  for (const auto& [name, file] : files_of(open_->manifest, part)) sizes.bytes += file.bytes;
   for (const auto& [type, edges] : loaded.edge_types) {
     if (type.role != Role::message) continue;
     const bool by_source = loaded.by == End::source;
@@ -61,15 +101,21 @@ PartStatistics Store::statistics(int part) const {
 
 std::vector<std::string> Store::verify(int part) const {
   std::vector<std::string> faults;
-  for (const auto& stored : files_of(*manifest_, part)) {
+  for (const auto& stored : files_of(open_->manifest, part)) {
     try {
-      const detail::File file = open_whole(folder_, stored);
+      const detail::File file = open_whole(open_->folder.name(), stored);
       if (file.checksum() != stored.second.checksum) {
         faults.push_back(file.name() + " does not match its checksum");
       }
     } catch (const Error& failure) {
       faults.emplace_back(failure.what());
     }
+  }
+  try {
+    if (replaced()) faults.clear();
+    if (faults.empty()) load_part(part);
+  } catch (const Error& failure) {
+    faults.emplace_back(failure.what());
   }
   return faults;
 }

@@ -8,7 +8,7 @@
 namespace rondo::graph {
 
 namespace detail {
-struct Manifest;
+struct OpenStore;
 }  // namespace detail
 
 /// The size of one stored part, over all types. Supervision edges count only as bytes.
@@ -37,10 +37,12 @@ class Store {
   PartStatistics statistics(int part) const;
   /// Reads all files of a part, and gives a line for each that is not as it was written.
   std::vector<std::string> verify(int part) const;
+  /// Whether another store has taken this one's place. All calls that read then throw, so that
+  /// nothing comes from both.
+  bool replaced() const;
 
  private:
-  std::string folder_;
-  std::shared_ptr<const detail::Manifest> manifest_;
+  std::shared_ptr<const detail::OpenStore> open_;
 };
 
 }  // namespace rondo::graph

@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <mutex>
+#include <sstream>
 
 #include "communicator.hpp"
 #include "errors.hpp"
@@ -86,7 +87,10 @@ struct Exported {
 
 nb::object to_numpy(const std::optional<Array>& array, bool mapped) {
   if (!array) return nb::none();
-  return nb::module_::import_("numpy").attr("asarray")(Exported{*array, mapped});
+  nb::object rows = nb::module_::import_("numpy").attr("asarray")(Exported{*array, mapped});
+  // NumPy has no name for bfloat16, and saves it as two opaque bytes.
+  if (array->type() != graph::DType{graph::DType::Kind::opaque, 2}) return rows;
+  return rows.attr("view")(nb::module_::import_("ml_dtypes").attr("bfloat16"));
 }
 
 nb::tuple to_python(const graph::Part& part, bool mapped) {
@@ -162,6 +166,18 @@ void bind_input(nb::module_& module) {
       },
       nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none());
 
+  nb::class_<graph::TextOptions>(module, "TextOptions")
+      .def(nb::init<>())
+      .def_rw("header", &graph::TextOptions::header)
+      .def_rw("separator", &graph::TextOptions::separator)
+      .def_rw("decimal", &graph::TextOptions::decimal)
+      .def_rw("float32", &graph::TextOptions::float32)
+      .def_rw("format", &graph::TextOptions::format)
+      .def_rw("comments", &graph::TextOptions::comments)
+      .def_rw("ignore_counts", &graph::TextOptions::ignore_counts)
+      .def_rw("names", &graph::TextOptions::names)
+      .def_rw("first_id", &graph::TextOptions::first_id)
+      .def("for_other_files", &graph::TextOptions::for_other_files);
   nb::class_<Input>(module, "Input")
       .def(nb::init<>())
       .def_static("described", [](const Path& path) { return Input::described(path); })
@@ -171,20 +187,28 @@ void bind_input(nb::module_& module) {
              graph::BatchStream stream = stream_of(std::move(next));
              self.add_stream(moved(stream));
            })
-      .def("add_edge_files",
-           [](Input& self, const Relation& names, graph::Role role, const std::vector<Path>& paths,
-              const std::vector<Path>& features) {
-             const graph::EdgeFiles files{.type = edge_type(names, role),
-                                          .paths = to_strings(paths),
-                                          .feature_paths = to_strings(features)};
-             self.add_files(files);
-           })
-      .def("add_node_files",
-           [](Input& self, const std::string& type, graph::NodeData holds,
-              const std::vector<Path>& paths) {
-             const graph::NodeFiles files{type, holds, to_strings(paths)};
-             self.add_files(files);
-           })
+      .def(
+          "add_edge_files",
+          [](Input& self, const Relation& names, graph::Role role, const std::vector<Path>& paths,
+             const std::vector<Path>& features, const graph::TextOptions& text,
+             const std::string& source, const std::string& destination,
+             const std::optional<graph::Columns>& columns) {
+            const graph::EdgeFiles files{
+                edge_type(names, role), to_strings(paths), text, source, destination, columns,
+                to_strings(features)};
+            self.add_files(files);
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+          nb::arg().none())
+      .def(
+          "add_node_files",
+          [](Input& self, const std::string& type, graph::NodeData holds,
+             const std::vector<Path>& paths, const graph::TextOptions& text, const std::string& id,
+             const std::optional<graph::Columns>& columns) {
+            const graph::NodeFiles files{type, holds, to_strings(paths), text, id, columns};
+            self.add_files(files);
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("set_num_nodes", &Input::set_num_nodes)
       .def("set_owners", [](Input& self, nb::handle owners, int parts, const std::string& type) {
         const Array table = borrow(owners);
@@ -198,11 +222,13 @@ struct HeldOptions {
   graph::PartitionOptions view() const {
     graph::PartitionOptions all = options;
     all.scratch = scratch.native();
+    all.log = log.get();
     return all;
   }
 
   graph::PartitionOptions options;
   Path scratch;
+  std::shared_ptr<std::ostringstream> log = std::make_shared<std::ostringstream>();
 };
 
 HeldOptions options_of(graph::End by, graph::Balance balance, bool undirected, bool csr,
@@ -255,7 +281,18 @@ void bind_graph(nb::module_& module) {
       .value("nodes", graph::Balance::nodes)
       .value("edges", graph::Balance::edges);
   nb::class_<Exported>(module, "Exported").def_prop_ro("__array_interface__", &Exported::layout);
-  const nb::class_<HeldOptions> options(module, "PartitionOptions");
+  nb::enum_<graph::Format>(module, "Format")
+      .value("edges", graph::Format::edges)
+      .value("mtx", graph::Format::matrix_market)
+      .value("metis", graph::Format::metis)
+      .value("2xE", graph::Format::two_rows);
+  nb::enum_<graph::Names>(module, "Names")
+      .value("numbers", graph::Names::numbers)
+      .value("text", graph::Names::text);
+  nb::class_<HeldOptions>(module, "PartitionOptions").def("notes", [](const HeldOptions& self) {
+    const std::string notes = self.log->str();
+    return nb::bytes(notes.data(), notes.size());
+  });
   module.def("partition_options", options_of);
   bind_book(module);
   bind_input(module);
@@ -275,9 +312,16 @@ void bind_graph(nb::module_& module) {
   });
   module.def("load_part", [](const Path& folder, int index) {
     std::optional<WithoutGil> released(std::in_place);
-    const graph::Part part = graph::Store(folder).load_part(index);
-    released.reset();
-    return to_python(part, true);
+    while (true) {
+      const graph::Store store(folder);
+      try {
+        const graph::Part part = store.load_part(index);
+        released.reset();
+        return to_python(part, true);
+      } catch (const Error&) {
+        if (!store.replaced()) throw;
+      }
+    }
   });
   module.def("fetch_rows", [](const Group& world, const graph::RangeBook& book, nb::handle own,
                               nb::handle ids) {

@@ -3,6 +3,7 @@
 import sys
 from typing import Any, TypeAlias
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,7 +19,7 @@ def to_numpy(values: ArrayLike) -> Array:
     if torch is not None and isinstance(values, torch.Tensor):
         values = values.detach().resolve_conj().resolve_neg()
         if values.dtype == torch.bfloat16:
-            return np.asarray(values.view(torch.int16)).view("V2")
+            return np.asarray(values.view(torch.int16)).view(ml_dtypes.bfloat16)
     elif hasattr(values, "__dlpack__") and not hasattr(values, "__array__"):
         return np.from_dlpack(values)
     return np.asarray(values)

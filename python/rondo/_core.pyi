@@ -227,7 +227,30 @@ class Balance(enum.Enum):
     edges = 1
 
 class Batch: ...
-class PartitionOptions: ...
+
+class PartitionOptions:
+    def notes(self) -> bytes: ...
+
+class Format(enum.Enum):
+    edges = 0
+    mtx = 1
+    metis = 2
+
+class Names(enum.Enum):
+    numbers = 0
+    text = 1
+
+class TextOptions:
+    header: bool | None
+    separator: str | None
+    decimal: str | None
+    float32: bool
+    format: Format | None
+    comments: bool | None
+    ignore_counts: bool
+    names: Names | None
+    first_id: int | None
+    def for_other_files(self) -> TextOptions: ...
 
 class Input:
     @staticmethod
@@ -235,9 +258,9 @@ class Input:
     def add(self, batch: Batch, /) -> None: ...
     def add_stream(self, next: Callable[[], Batch | None], /) -> None: ...
     def add_edge_files(
-        self, type: _Relation, role: Role, paths: Sequence[_Path], features: Sequence[_Path], /
+        self, type: _Relation, role: Role, paths: Sequence[_Path], features: Sequence[_Path], text: TextOptions, source: str, destination: str, columns: Sequence[str] | None, /
     ) -> None: ...
-    def add_node_files(self, type: str, holds: NodeData, paths: Sequence[_Path], /) -> None: ...
+    def add_node_files(self, type: str, holds: NodeData, paths: Sequence[_Path], text: TextOptions, id: str, columns: Sequence[str] | None, /) -> None: ...
     def set_num_nodes(self, count: int, type: str, /) -> None: ...
     def set_owners(self, owners: _Rows, parts: int, type: str, /) -> None: ...
 

@@ -1,15 +1,18 @@
 """Handing a graph to the partitioner."""
 
+import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, TypeAlias, TypeVar, Unpack
 
 from . import _core
 from ._arrays import Array, ArrayLike, to_ids, to_numpy, to_rows
 from ._choice import choose
 from ._core import Communicator
 from ._graph import PLAIN_EDGES, PLAIN_NODES, EdgeType, Part, part_of
+from ._reading import Reading, column, columns, edge_text, node_text
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -41,7 +44,7 @@ class NodeBatch:
     type: str = PLAIN_NODES
 
 
-class Graph(TypedDict, total=False):
+class Graph(Reading, total=False):
     """The keyword arguments of `partition`, which says what they mean."""
 
     node_ids: ByType
@@ -79,12 +82,15 @@ def partition(world: Communicator, edges: ByType = None, **graph: Unpack[Graph])
 
     An edge goes to the owner of its `by` end, "src" by default. Parts get equally many of
     `balance`, "nodes" by default. `undirected` adds each edge's reverse, `csr` gives a `Csr` too,
-    and `scratch` is the folder for spooled input.
+    and `scratch` is the folder for spooled input. The other arguments say how to read files, as the
+    options of `rondo partition` do, and rank 0 tells the logger "rondo" how it understood each.
 
     Bad input, a stream that raises and ranks that disagree raise the same `Error` on every rank,
     and `world` still works. A lost rank fails the others as in any collective.
     """
-    return part_of(*_core.partition(world, _input(edges, graph, world.size), _options(graph)))
+    given = _input(edges, graph, world.size)
+    with _options(graph) as options:
+        return part_of(*_core.partition(world, given, options))
 
 
 def partition_into(
@@ -102,33 +108,43 @@ def partition_into(
     is whole. One that is not empty raises `Error`, unless it is a store and `force` is set.
     """
     given = _input(edges, graph, parts)
-    _core.partition_into(world, given, folder, _options(graph), parts or 0, force)
+    with _options(graph) as options:
+        _core.partition_into(world, given, folder, options, parts or 0, force)
 
 
-def _options(graph: Graph) -> _core.PartitionOptions:
-    return _core.partition_options(
+@contextmanager
+def _options(graph: Graph) -> Iterator[_core.PartitionOptions]:
+    options = _core.partition_options(
         choose("by", graph.get("by", "src"), _core.End),
         choose("balance", graph.get("balance", "nodes"), _core.Balance),
         graph.get("undirected", False),
         graph.get("csr", False),
         graph.get("scratch") or "",
     )
+    try:
+        yield options
+    finally:
+        for note in os.fsdecode(options.notes()).splitlines():
+            logging.getLogger("rondo").warning("%s", note)
 
 
 def _input(edges: ByType, graph: Graph, parts: int | None) -> _core.Input:
     if unknown := graph.keys() - Graph.__annotations__.keys():
         raise TypeError(f"partition() got an unexpected keyword argument {min(unknown)!r}")
     described = graph.get("described")
+    if described is not None and (stray := graph.keys() & Reading.__annotations__.keys()):
+        raise TypeError(f"a JSON file says how to read its files, so `{min(stray)}` may not")
     given = _core.Input() if described is None else _core.Input.described(described)
-    _add_edges(given, "message", edges, graph.get("edge_features"), graph.get("edge_ids"))
-    _add_edges(given, "positive", graph.get("positive_edges"))
-    _add_edges(given, "negative", graph.get("negative_edges"))
+    _add_edges(given, graph, "message", edges, graph.get("edge_features"), graph.get("edge_ids"))
+    _add_edges(given, graph, "positive", graph.get("positive_edges"))
+    _add_edges(given, graph, "negative", graph.get("negative_edges"))
     _add_nodes(given, graph)
     for type, count in _by_type(graph.get("num_nodes"), PLAIN_NODES).items():
         given.set_num_nodes(count, type)
     for type, owners in _by_type(graph.get("owners"), PLAIN_NODES).items():
         if paths := _paths(owners):
-            given.add_node_files(type, _core.NodeData.owners, paths)
+            text = edge_text(graph).for_other_files()
+            given.add_node_files(type, _core.NodeData.owners, paths, text, "", None)
         else:
             table = to_ids(owners, "owners")
             if ((narrow := table.astype("int32")) != table).any():
@@ -142,6 +158,7 @@ def _input(edges: ByType, graph: Graph, parts: int | None) -> _core.Input:
 
 def _add_edges(
     given: _core.Input,
+    graph: Graph,
     role: Literal["message", "positive", "negative"],
     edges: ByType,
     features: ByType = None,
@@ -155,7 +172,13 @@ def _add_edges(
         if paths := _paths(ends):
             if type in ids or (rows is not None and not _paths(rows)):
                 raise TypeError("edges in files take no `edge_ids`, and only files as features")
-            given.add_edge_files(_relation(type), _core.Role[role], paths, _paths(rows))
+            files = _relation(type), _core.Role[role], paths, _paths(rows)
+            if role == "message":
+                chosen = column(graph.get("src")), column(graph.get("dst"))
+                kept = columns(graph.get("edge_columns"))
+                given.add_edge_files(*files, edge_text(graph), *chosen, kept)
+            else:
+                given.add_edge_files(*files, edge_text(graph).for_other_files(), "", "", None)
             continue
         if not isinstance(ends, tuple | list):
             ends = to_numpy(ends)
@@ -175,7 +198,10 @@ def _add_nodes(given: _core.Input, graph: Graph) -> None:
         arrays = {}
         for holds, by_type in rows.items():
             if paths := _paths(by_type.get(type)):
-                given.add_node_files(type, holds, paths)
+                features = holds == _core.NodeData.features
+                kept = columns(graph.get("feature_columns" if features else "label_columns"))
+                key = column(graph.get("id"))
+                given.add_node_files(type, holds, paths, node_text(graph), key, kept)
             elif type in by_type:
                 arrays[holds.name] = by_type[type]
         if arrays or type in ids:

@@ -1,5 +1,5 @@
 # `./x fuzz` builds and runs these. Other builds only know how to compile them, for clang-tidy.
-foreach(name frame_fuzzer message_fuzzer)
+foreach(name frame_fuzzer input_fuzzer message_fuzzer)
   if(RONDO_SANITIZE MATCHES "fuzzer-no-link")
     add_executable(${name} ${name}.cpp)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
@@ -8,3 +8,4 @@ foreach(name frame_fuzzer message_fuzzer)
   endif()
   target_link_libraries(${name} PRIVATE rondo::collectives)
 endforeach()
+target_link_libraries(input_fuzzer PRIVATE rondo::graph)

@@ -1,6 +1,7 @@
 import gc
 import json
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 import weakref
 
 import numpy as np
@@ -96,6 +97,7 @@ def test_dictionaries_of_tensors_give_gigls_parts(by):
             nodes = part.nodes(type)
             assert nodes.book.bounds == bounds
             equal(nodes.labels, nodes.ids)
+            assert nodes.features.dtype.name == "bfloat16"
             features = torch.from_numpy(nodes.features.view("int16")).view(torch.bfloat16)
             assert (features * 4).tolist() == list(nodes.ids)
 
@@ -154,6 +156,36 @@ def test_a_store_has_as_many_parts_as_the_owners_name(tmp_path, from_file):
     nodes = rondo.load_part(tmp_path / "p", 4).nodes()
     assert nodes.book.parts == 5
     equal(nodes.names, np.flatnonzero(owners == 4))
+
+
+def test_the_call_takes_the_commands_reading_options_and_logs_its_notes(tmp_path, caplog):
+    (edges := tmp_path / "edges.graph").write_text("a:b:c:d\n9:007:7:0.5\n")
+    (nodes := tmp_path / "nodes.csv").write_text("1,7,3\n2,007,4\n")
+    options = {"format": "edges", "separator": ":", "src": "b", "dst": 3, "edge_columns": ["d"]}
+    options |= {"names": "text", "float32": True, "id": 2, "feature_columns": 3}
+    (part,) = on_ranks(
+        1, lambda world: rondo.partition(world, edges, node_features=nodes, **options)
+    )
+    assert part.nodes().names.tolist() == ["007", "7"]
+    assert part.nodes().features.tolist() == [[4], [3]]
+    assert part.edges().index.tolist() == [[0], [1]]
+    assert part.edges().features.dtype == np.float32
+    assert 'edges from column 2 "b" to column 3 "c"' in caplog.text
+
+
+def test_a_part_that_is_loaded_during_a_replacement_comes_from_one_store(tmp_path):
+    def write(world):
+        for run in range(40):
+            rows = {"node_features": np.full(4, run), "node_labels": np.full(4, run)}
+            rondo.partition_into(world, tmp_path / "p", [[0], [1]], force=True, **rows)
+
+    on_ranks(1, write)
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(on_ranks, 1, write)
+        while not writing.done():
+            nodes = rondo.load_part(tmp_path / "p", 0).nodes()
+            equal(nodes.features, nodes.labels)
+        writing.result()
 
 
 def test_a_description_says_how_to_read_text(tmp_path):

@@ -136,7 +136,7 @@ python_tools() {
 # Only conda-forge has a build for the CPU alone, so without micromamba it is PyPI's, of 6 GB.
 torch_tools() {
   local folder=$root/.cache/torch
-  local packages=(numpy pandas pyarrow pytest "nanobind>=3.1,<4" scikit-build-core)
+  local packages=(numpy ml_dtypes pandas pyarrow pytest "nanobind>=3.1,<4" scikit-build-core)
   torch_python=${RONDO_PYTHON:-$folder/bin/python}
   if [[ -n ${RONDO_PYTHON:-} ]]; then
     "$torch_python" -m pip install --quiet --disable-pip-version-check "${packages[@]}"

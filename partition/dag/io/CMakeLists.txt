@@ -3,7 +3,8 @@ set(onnx_files
   onnx/corrections.cpp onnx/functions.cpp onnx/onnx_model.cpp onnx/operators.cpp
   onnx/part_writer.cpp onnx/proto.cpp onnx/shapes.cpp onnx/values.cpp onnx/weights.cpp)
 
-rondo_room(dag_io)
+rondo_room(dag_io ../../io/staged_folder.cpp)
+rondo_expose(rondo_dag_io PRIVATE partition/io)
 rondo_units(rondo_dag_io files)
 target_link_libraries(rondo_dag_io PUBLIC rondo::dag
   PRIVATE fmt::fmt "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")

@@ -1,9 +1,9 @@
 #include <rondo/partition/dag/io/source.hpp>
+#include <rondo/partition/io/json.hpp>
 
 #include <fmt/core.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <unordered_map>
 
 namespace rondo::dag::detail {
@@ -61,10 +61,13 @@ TensorKind kind_of(const Entry& tensor) {
 std::unique_ptr<Source> read_json(std::istream& file) {
   nlohmann::json json;
   try {
-    json = nlohmann::json::parse(file, nullptr, true, /*ignore_comments=*/true);
-  } catch (const nlohmann::json::exception& error) {
-    const std::string_view text = error.what();
-    throw Error(Code::bad_input, std::string(text.substr(text.find(' ') + 1)));
+    const std::size_t size = file.seekg(0, std::ios::end).tellg();
+    if (size > io::kLargestJson) throw std::runtime_error("it is over 1 GiB");
+    std::string text(size, '\0');
+    file.seekg(0).read(text.data(), std::ssize(text));
+    json = io::parse_json(text);
+  } catch (const std::runtime_error& error) {
+    throw Error(Code::bad_input, error.what());
   }
   const Entry top{json, "the graph"};
   if (top.has("format_version") && top.amount("format_version") != 1) {

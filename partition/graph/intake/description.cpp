@@ -1,9 +1,9 @@
 #include <rondo/partition/graph/intake/description.hpp>
 #include <rondo/partition/graph/store/file.hpp>
+#include <rondo/partition/io/json.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
@@ -64,8 +64,24 @@ class Section {
     for (std::string& path : list) path = folder_ / path;
     return list;
   }
+  /// The place of the key's value among `choices`.
+  template <class T>
+  std::optional<T> choice(const char* key, const Columns& choices) const {
+    if (!has(key)) return std::nullopt;
+    const auto found = std::ranges::find(choices, word(key));
+    if (found == choices.end()) refuse(key, ("one of " + json(choices).dump()).c_str());
+    return static_cast<T>(found - choices.begin());
+  }
   TextOptions text() const {
-    return {flag("header"), character("separator"), character("decimal"), flag("float32") == true};
+    return {.header = flag("header"),
+            .separator = character("separator"),
+            .decimal = character("decimal"),
+            .float32 = flag("float32") == true,
+            .format = choice<Format>("format", {"edges", "mtx", "metis", "2xE"}),
+            .comments = flag("comments"),
+            .ignore_counts = flag("ignore_counts") == true,
+            .names = choice<Names>("names", {"numbers", "text"}),
+            .first_id = choice<int>("first_id", {"0", "1"})};
   }
 
  private:
@@ -78,7 +94,7 @@ void describe_nodes(const std::string& type, const json& fields,
                     const std::filesystem::path& folder, Request& request) {
   const Section section(fields, fmt::format("node type \"{}\"", type), folder,
                         "num_nodes features labels owners id feature_columns label_columns "
-                        "header separator decimal float32");
+                        "header separator decimal float32 comments names first_id");
   if (section.has("num_nodes")) {
     if (!fields["num_nodes"].is_number_unsigned()) section.refuse("num_nodes", "a whole number");
     request.num_nodes[type] = fields["num_nodes"];
@@ -96,9 +112,10 @@ void describe_nodes(const std::string& type, const json& fields,
 
 void describe_edges(std::size_t number, const json& fields, const std::filesystem::path& folder,
                     Request& request) {
-  const Section section(fields, fmt::format("edge type {}", number), folder,
-                        "type files positive negative features src dst feature_columns undirected "
-                        "header separator decimal float32");
+  const Section section(
+      fields, fmt::format("edge type {}", number), folder,
+      "type files positive negative features src dst feature_columns undirected "
+      "header separator decimal float32 comments names first_id format ignore_counts");
   const Columns names = section.words("type").value_or(Columns());
   if (names.size() != 3) section.refuse("type", "[SOURCE TYPE, RELATION, DESTINATION TYPE]");
   if (!section.has("files") && !section.has("positive") && !section.has("negative")) {
@@ -113,25 +130,28 @@ void describe_edges(std::size_t number, const json& fields, const std::filesyste
   }
   for (const Role role : {Role::positive, Role::negative}) {
     const char* const key = role == Role::positive ? "positive" : "negative";
-    if (section.has(key)) request.edge_files.push_back({type(role), section.paths(key)});
+    if (section.has(key))
+      request.edge_files.push_back(
+          {type(role), section.paths(key), section.text().for_other_files()});
   }
 }
 
-/// JSON lets a later key replace an earlier one, which here would drop a file unseen.
-json parse_strictly(const std::string& text) {
-  std::vector<Columns> open;
-  const auto watch = [&](int /*depth*/, json::parse_event_t event, const json& parsed) {
-    if (event == json::parse_event_t::object_start) open.emplace_back();
-    if (event == json::parse_event_t::object_end) open.pop_back();
-    if (event != json::parse_event_t::key) return true;
-    const auto key = parsed.get<std::string>();
-    if (std::count(open.back().begin(), open.back().end(), key) > 0) {
-      throw std::runtime_error(fmt::format("the key \"{}\" is given twice", key));
+/// An entry that no edge type names, beside a node type that has no entry, is likely misspelt.
+void check_spelling(const json& fields) {
+  json unused = fields["nodes"];
+  json undescribed;
+  for (const json& edges : fields["edges"]) {
+    for (const json& type : {edges["type"][0], edges["type"][2]}) {
+      const std::string name = type.is_string() ? type.get<std::string>() : type.dump();
+      unused.erase(name);
+      if (!fields["nodes"].contains(name)) undescribed = name;
     }
-    open.back().push_back(key);
-    return true;
-  };
-  return json::parse(text, watch, true, true);
+  }
+  if (unused.empty() || undescribed.is_null()) return;
+  throw std::runtime_error(
+      fmt::format("no edge type has the node type {0}; if it is not a misspelling of {1}, add the "
+                  "entry {1}: {{}}",
+                  json(unused.begin().key()).dump(), undescribed.dump()));
 }
 
 void describe_graph(const json& fields, const std::filesystem::path& folder, Request& request) {
@@ -139,7 +159,7 @@ void describe_graph(const json& fields, const std::filesystem::path& folder, Req
   if (fields.contains("format_version") && fields["format_version"] != 1) {
     throw std::runtime_error(
         fmt::format("it is of format version {}, and this rondo reads only up to 1",
-                    fields["format_version"].dump()));
+                    fields["format_version"].dump().substr(0, 20)));
   }
   const Section section(fields, "a graph's description", folder, "format_version nodes edges");
   if (!section.has("edges") || !fields["edges"].is_array()) section.refuse("edges", "a list");
@@ -151,6 +171,7 @@ void describe_graph(const json& fields, const std::filesystem::path& folder, Req
   for (const auto& type : fields["nodes"].items()) {
     describe_nodes(type.key(), type.value(), folder, request);
   }
+  check_spelling(fields);
 }
 
 }  // namespace
@@ -159,8 +180,8 @@ void add_described(const std::string& path, Request& request) {
   constexpr std::size_t kMostBytes = std::size_t{64} << 20;
   const File file = File::open(path);
   try {
-    if (file.size() > kMostBytes) throw std::runtime_error("it is too large to be a description");
-    describe_graph(parse_strictly(file.head(kMostBytes)), std::filesystem::path(path).parent_path(),
+    if (file.size() > kMostBytes) throw std::runtime_error("it is over 64 MiB");
+    describe_graph(io::parse_json(file.head(kMostBytes)), std::filesystem::path(path).parent_path(),
                    request);
   } catch (const json::exception& failure) {
     const std::string_view why = failure.what();  // It starts with a code, in brackets.

@@ -11,12 +11,17 @@ namespace rondo::graph::detail {
 namespace {
 
 void check_text_options(const TextOptions& text) {
-  if (text.separator && !is_separator(*text.separator)) {
+  // No number, quote or comment can be mistaken for these.
+  constexpr std::string_view kSeparators = " \t!$&'()*,/:;<=>?@[\\]^_`{|}~";
+  if (text.separator && kSeparators.find(*text.separator) == std::string_view::npos) {
     throw Error(Code::invalid_argument,
                 "a separator is a space, a tab or a punctuation mark other than \" # % + - .");
   }
   if (text.decimal && *text.decimal != '.' && *text.decimal != ',') {
     throw Error(Code::invalid_argument, "a decimal mark is a point or a comma");
+  }
+  if (text.first_id && *text.first_id != 0 && *text.first_id != 1) {
+    throw Error(Code::invalid_argument, "the first id is 0 or 1");
   }
 }
 
@@ -28,6 +33,11 @@ std::string spec_in_words(const TableSpec& spec) {
   if (text.decimal) words += fmt::format(", with the decimal mark '{}'", *text.decimal);
   if (spec.in_id_order) words += ", in id order";
   if (text.float32) words += ", as float32";
+  if (text.format) words += fmt::format(", in format {}", static_cast<int>(*text.format));
+  if (text.comments) words += *text.comments ? ", with comments" : ", with no comments";
+  if (text.ignore_counts) words += ", ignoring counts";
+  if (text.names) words += *text.names == Names::text ? ", named by text" : ", named by numbers";
+  if (text.first_id) words += fmt::format(", with ids from {}", *text.first_id);
   words += fmt::format(", keys {} {}", excerpt(spec.key_columns[0]), excerpt(spec.key_columns[1]));
   if (spec.value_columns) words += ", columns";
   for (const std::string& column : spec.value_columns.value_or(Columns())) words += ' ' + column;
@@ -49,11 +59,10 @@ Task<FileTable> read_npy_edges(Team& team, const SourceFiles& files,
   });
   FileTable table;
   co_await team.work([&] { table = reader->finish(); });
-  const FileTable::Misfit mine = table.misfit.value_or(FileTable::Misfit());
-  const std::vector<FileTable::Misfit> misfits = co_await team.gather(mine);
-  const auto first =
-      std::find_if(misfits.begin(), misfits.end(),
-                   [](const FileTable::Misfit& theirs) { return !theirs.why.empty(); });
+  const Misfit mine = table.misfit.value_or(Misfit());
+  const std::vector<Misfit> misfits = co_await team.gather(mine);
+  const auto first = std::find_if(misfits.begin(), misfits.end(),
+                                  [](const Misfit& theirs) { return !theirs.why.empty(); });
   if (first != misfits.end()) table.misfit = *first;
   co_return table;
 }
@@ -63,10 +72,24 @@ Task<FileTable> read_npy_edges(Team& team, const SourceFiles& files,
 FileIntake::FileIntake(const Request& request, RawGraph& graph) : graph_(graph) {
   // Tables of nodes are the smaller, so it costs less if it is they that show names to be text.
   for (const NodeFiles& nodes : request.node_files) survey(nodes, request);
-  for (const EdgeFiles& edges : request.edge_files) survey(edges);
-  for (const Source& source : sources_) {
-    check_text_options(source.spec.text);
-    for (const std::string& type : source.types) graph_.nodes[type];
+  for (const EdgeFiles& edges : request.edge_files) survey(edges, request);
+  for (const Source& source : sources_) take_naming(source);
+}
+
+void FileIntake::take_naming(const Source& source) {
+  const TextOptions& text = source.spec.text;
+  check_text_options(text);
+  for (const std::string& type : source.types) {
+    Naming& naming = graph_.nodes[type].naming;
+    if ((text.names && naming.chosen.value_or(*text.names) != text.names) ||
+        (text.first_id == 0 && naming.first != 0)) {
+      throw Error(Code::invalid_argument,
+                  fmt::format("{} is to name the {} in another way than other files do",
+                              source.files.words(), nodes_in_words(type)));
+    }
+    if (text.names) naming.chosen = text.names;
+    if (text.names == Names::text) naming.kind = NameKind::text;
+    if (text.first_id == 1) naming.first = 1;
   }
 }
 
@@ -85,14 +108,22 @@ void FileIntake::set_count(const std::string& type, std::int64_t count, const st
 
 void FileIntake::survey(const NodeFiles& nodes, const Request& request) {
   constexpr std::array<const char*, 3> kWords = {"features", "labels", "owners"};
-  Source source{.files = SourceFiles(nodes.paths), .types = {nodes.type}, .nodes = &nodes};
+  Source source{.files = SourceFiles(nodes.paths, nodes.text.format, false),
+                .types = {nodes.type},
+                .nodes = nodes};
+  if (source.files.preambles[0].format == Format::matrix_market) {
+    throw Error(Code::bad_input,
+                nodes.paths[0] + " is Matrix Market, which can only give edges; save it as .npy");
+  }
   const bool in_id_order = nodes.id_column == "none";
   source.spec = {.of_edges = false,
                  .in_id_order = in_id_order,
                  .text = nodes.text,
                  .key_columns = {in_id_order ? "" : nodes.id_column},
                  .value_columns = nodes.columns,
+                 .integers = nodes.holds != NodeData::features,
                  .values_are = kWords[static_cast<std::size_t>(nodes.holds)]};
+  source.spec.text.float32 &= nodes.holds == NodeData::features;
   for (const NodeFiles& other : request.node_files) {
     if (&other != &nodes && other.paths == nodes.paths && other.columns)
       source.spec.taken = *other.columns;
@@ -108,17 +139,19 @@ void FileIntake::survey(const NodeFiles& nodes, const Request& request) {
   sources_.push_back(std::move(source));
 }
 
-void FileIntake::survey(const EdgeFiles& edges) {
+void FileIntake::survey(const EdgeFiles& edges, const Request& request) {
+  const bool two_sided = edges.type.source != edges.type.destination;
   const EdgeType& type = edges.type;
-  Source source{
-      .files = SourceFiles(edges.paths), .types = {type.source, type.destination}, .edges = &edges};
-  source.spec = {.two_sided = type.source != type.destination,
-                 .text = edges.text,
+  Source source{.files = SourceFiles(edges.paths, edges.text.format, two_sided),
+                .types = {type.source, type.destination},
+                .edges = &edges};
+  source.spec = {.text = edges.text,
                  .key_columns = {edges.source_column, edges.destination_column},
                  .value_columns = edges.feature_columns};
   const bool has_columns = edges.feature_columns && !edges.feature_columns->empty();
-  if (source.files.npy &&
-      (has_columns || !(edges.source_column + edges.destination_column).empty())) {
+  const bool has_ends = !(edges.source_column + edges.destination_column).empty();
+  if (source.files.npy ? has_columns || has_ends
+                       : has_ends && source.files.preambles[0].format != Format::edges) {
     throw Error(Code::invalid_argument, edges.paths[0] + " has no columns to choose");
   }
   if (!edges.feature_paths.empty()) {
@@ -132,21 +165,28 @@ void FileIntake::survey(const EdgeFiles& edges) {
   }
 
   for (std::size_t file = 0; file < edges.paths.size(); ++file) {
-    const std::optional<MatrixHeader>& matrix = source.files.matrices[file];
-    if (!matrix) continue;
-    const std::string origin = fmt::format("{}:{}", edges.paths[file], matrix->line);
-    if (!source.spec.two_sided && matrix->extents[0] != matrix->extents[1]) {
-      throw Error(Code::bad_input,
-                  fmt::format("{}: a matrix of {} x {} joins two types of node; describe it in a "
-                              "JSON file, with a node type for each side",
-                              origin, matrix->extents[0], matrix->extents[1]));
+    const Preamble& stated = source.files.preambles[file];
+    if (stated.line == 0 || stated.format == Format::edges) continue;
+    const std::string origin = fmt::format("{}:{}", edges.paths[file], stated.line);
+    if (!two_sided && stated.nodes[0] != stated.nodes[1]) {
+      throw Error(Code::bad_input, fmt::format("{}: a matrix of {} x {} joins two types of node; "
+                                               "name them, as in --edge-type row,has,column",
+                                               origin, stated.nodes[0], stated.nodes[1]));
     }
     for (const std::size_t end : {0, 1}) {
-      set_count(source.types[end], matrix->extents[end], origin);
+      set_count(source.types[end], stated.nodes[end], origin);
       graph_.nodes[source.types[end]].naming.first = 1;
     }
   }
+  // The weights of METIS's nodes are their features, unless those come from elsewhere.
+  const bool weighted = source.files.preambles[0].node_values > 0 && type.role == Role::message;
   sources_.push_back(std::move(source));
+  const auto gives_features = [&](const NodeFiles& nodes) {
+    return nodes.type == type.source && nodes.holds == NodeData::features;
+  };
+  if (weighted && std::ranges::none_of(request.node_files, gives_features)) {
+    survey(NodeFiles{.type = type.source, .paths = edges.paths, .text = edges.text}, request);
+  }
 }
 
 std::string FileIntake::words() const {
@@ -171,8 +211,9 @@ Task<FileTable> FileIntake::read_source(Team& team, const Source& source,
                                         const std::filesystem::path& scratch) {
   std::vector<Naming> namings;
   for (const std::string& type : source.types) namings.push_back(graph_.nodes[type].naming);
-  if (!source.files.npy)
+  if (!source.files.npy) {
     co_return co_await read_text(team, source.files, source.spec, namings, scratch);
+  }
   if (source.edges) co_return co_await read_npy_edges(team, source.files, namings, scratch);
   FileTable table;
   table.notes.push_back(fmt::format("{}: {} rows of {}, {} in id order", source.files.words(),
@@ -181,26 +222,42 @@ Task<FileTable> FileIntake::read_source(Team& team, const Source& source,
   co_return table;
 }
 
+/// Values get the other of their two types. For a name, all that refers to its type is read again.
+void FileIntake::read_again(Team& team, Source& source) {
+  const Misfit misfit = *std::exchange(source.table, std::nullopt)->misfit;
+  if (misfit.key == Misfit::kValue) {
+    if (!source.retyped.empty()) {
+      team.refuse(
+          fmt::format("neither float64 nor int64 holds all values; choose the columns to keep, or "
+                      "round features with --float32\n  {}\n  {}",
+                      source.retyped, misfit.why));
+    }
+    source.retyped = misfit.why;
+    source.spec.integers = !source.spec.integers;
+    return;
+  }
+  team.say(misfit.why);
+  const std::string& type = source.types[misfit.key];
+  graph_.nodes[type].naming.kind = misfit.needs;
+  graph_.nodes[type].naming.spelled = misfit.spelled;
+  for (Source& other : sources_) {
+    if (std::ranges::count(other.types, type) > 0) other.table.reset();
+  }
+}
+
 Task<> FileIntake::read(Team& team, const std::filesystem::path& scratch) {
   for (std::size_t next = 0; next < sources_.size();) {
     Source& source = sources_[next++];
     if (source.table) continue;
     source.table = co_await read_source(team, source, scratch);
     if (!source.table->misfit) continue;
-
-    // All that refers to this type is read again.
-    const FileTable::Misfit misfit = *source.table->misfit;
-    const std::string& type = source.types[misfit.key];
-    team.say(misfit.why);
-    graph_.nodes[type].naming.kind = misfit.needs;
-    for (Source& other : sources_) {
-      if (std::ranges::count(other.types, type) > 0) other.table.reset();
-    }
+    read_again(team, source);
     next = 0;
   }
 
   for (Source& source : sources_) {
     for (const std::string& line : source.table->notes) team.say(line);
+    note_doubts(team, source);
     if (source.edges) {
       const Keys& sources = source.table->keys[0];
       const RangeBook shares = co_await team.book_of(sources.rows);
@@ -213,6 +270,21 @@ Task<> FileIntake::read(Team& team, const std::filesystem::path& scratch) {
   co_await team.agree();
 }
 
+/// Names the options for two things that no file can show.
+void FileIntake::note_doubts(Team& team, const Source& source) const {
+  if (!source.edges || source.edges->type.role != Role::message) return;
+  const Naming& naming = graph_.nodes.at(source.types[0]).naming;
+  if (!naming.counted_by.empty() && naming.first == 0 && !source.spec.text.first_id) {
+    team.say(fmt::format("{}: id 0 is the first row of {}; pass --first-id 1 if ids count from 1",
+                         source.files.words(), naming.counted_by));
+  }
+  if (source.types[0].empty() && source.table->ends_may_differ) {
+    team.say(
+        source.files.words() +
+        ": both ends name nodes of one type; if not, pass --edge-type SOURCE,RELATION,DESTINATION");
+  }
+}
+
 void FileIntake::add_edges(Source& source, const RangeBook& shares, int rank) {
   const EdgeFiles& files = *source.edges;
   FileTable& table = *source.table;
@@ -223,8 +295,7 @@ void FileIntake::add_edges(Source& source, const RangeBook& shares, int rank) {
   EdgeSet& edges = graph_.add_edges(files.type);
   edges.ends = {std::move(table.keys[0]), std::move(table.keys[1])};
   edges.undirected = files.undirected;
-  edges.symmetric = std::ranges::all_of(
-      source.files.matrices, [](const auto& matrix) { return matrix && matrix->symmetric; });
+  edges.symmetric = std::ranges::all_of(source.files.preambles, &Preamble::symmetric);
   if (table.values) {
     edges.arrays[kEdgeFeatures] = as_features(table.values, files.text);
     graph_.columns[array_name(files.type, kEdgeFeatures)] = table.labels;
@@ -241,11 +312,22 @@ void FileIntake::add_edges(Source& source, const RangeBook& shares, int rank) {
 void FileIntake::add_nodes(Source& source, const Team& team) {
   const NodeFiles& files = *source.nodes;
   FileTable& table = *source.table;
+  if (!table.values && !source.npy_values) {
+    throw Error(Code::bad_input, "there is no row in " + source.files.words());
+  }
   NodeTable rows{.in_order = table.keys.empty(),
                  .what = source.files.words(),
                  .paths = files.paths,
                  .lines = table.lines};
   if (!rows.in_order) rows.keys = std::move(table.keys[0]);
+  const Naming& naming = graph_.nodes[files.type].naming;
+  if (rows.in_order && !naming.count && naming.kind == NameKind::text && !source.spec.in_id_order &&
+      files.holds != NodeData::owners) {
+    throw Error(Code::bad_input,
+                rows.what +
+                    " has no ids, and the nodes' names are text; add a column of names, or pass "
+                    "--id none if its rows follow the names in the order of their bytes");
+  }
 
   ColumnPtr values = table.values;
   if (source.npy_values) {
@@ -256,7 +338,7 @@ void FileIntake::add_nodes(Source& source, const Team& team) {
     graph_.columns[array_name(files.type, kNodeFeatures)] = table.labels;
   } else {
     const Shape inner = values->format().inner == Shape{1} ? Shape() : values->format().inner;
-    values = converted(values, {table.whole_numbers ? DType() : DType::of<double>(), inner});
+    values = converted(values, {values->format().type, inner});
   }
 
   if (files.holds != NodeData::owners) {

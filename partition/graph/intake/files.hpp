@@ -1,8 +1,8 @@
 #pragma once
 #include <rondo/partition/graph/intake/raw_graph.hpp>
+#include <rondo/partition/graph/intake/source_files.hpp>
 #include <rondo/partition/graph/route/team.hpp>
 #include <rondo/partition/graph/text/dialect.hpp>
-#include <rondo/partition/graph/text/source_files.hpp>
 
 namespace rondo::graph::detail {
 
@@ -26,17 +26,22 @@ class FileIntake {
     /// The node type of each key.
     std::vector<std::string> types;
     const EdgeFiles* edges = nullptr;
-    const NodeFiles* nodes = nullptr;
+    std::optional<NodeFiles> nodes;
     /// All rows of the `.npy` files that hold its values, if it has those.
     ColumnPtr npy_values;
     std::optional<FileTable> table;
+    /// Why its values are not of the type that was tried first.
+    std::string retyped;
   };
 
-  void survey(const EdgeFiles& edges);
+  void survey(const EdgeFiles& edges, const Request& request);
+  void take_naming(const Source& source);
+  void note_doubts(Team& team, const Source& source) const;
   void survey(const NodeFiles& nodes, const Request& request);
   void set_count(const std::string& type, std::int64_t count, const std::string& origin);
   Task<FileTable> read_source(Team& team, const Source& source,
                               const std::filesystem::path& scratch);
+  void read_again(Team& team, Source& source);
   void add_edges(Source& source, const RangeBook& shares, int rank);
   void add_nodes(Source& source, const Team& team);
 

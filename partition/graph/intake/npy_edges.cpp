@@ -10,7 +10,7 @@ namespace rondo::graph::detail {
 
 NpyEdges::NpyEdges(const std::vector<std::string>& paths, const std::vector<Naming>& namings,
                    const std::filesystem::path& scratch)
-    : paths_(paths) {
+    : paths_(paths), writer_(namings, {.inner = {0}}, scratch) {
   bool some_are_tall = false;
   for (const std::string& path : paths) {
     const NpyHeader& header = headers_.emplace_back(read_npy_header(File::open(path)));
@@ -38,8 +38,6 @@ NpyEdges::NpyEdges(const std::vector<std::string>& paths, const std::vector<Nami
     sizes.push_back(header.rows);
   }
   shards_ = RangeBook::of_sizes(std::move(sizes));
-  const auto spool = std::make_shared<Spool>(scratch);
-  for (const Naming& naming : namings) keys_.emplace_back(naming, std::ssize(keys_), spool);
 }
 
 void NpyEdges::read(std::int64_t first, std::int64_t count) {
@@ -62,7 +60,7 @@ void NpyEdges::read_from(int file, std::int64_t first, std::int64_t count) {
   };
   try {
     for (; i < 2 * count; ++i) {
-      KeyWriter& key = keys_[i % 2];
+      KeyWriter& key = writer_.keys[i % 2];
       const auto bits = static_cast<std::uint64_t>(names[i]);
       if (key.is_plain(bits)) {
         key.add_plain(bits);
@@ -72,14 +70,15 @@ void NpyEdges::read_from(int file, std::int64_t first, std::int64_t count) {
       }
     }
   } catch (const OtherKind& other) {
-    table_.misfit = {other.column, other.kind, located(other)};
+    table_.misfit = other.misfit;
+    table_.misfit->why = located(other);
   } catch (const BadRow& bad) {
     throw Error(Code::bad_input, located(bad));
   }
 }
 
 FileTable NpyEdges::finish() {
-  for (KeyWriter& key : keys_) table_.keys.push_back(key.finish());
+  writer_.finish(table_);
   return std::move(table_);
 }
 

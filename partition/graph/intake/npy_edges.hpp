@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/partition/graph/columns/npy_column.hpp>
 #include <rondo/partition/graph/intake/raw_graph.hpp>
-#include <rondo/partition/graph/names/key_writer.hpp>
+#include <rondo/partition/graph/intake/table_writer.hpp>
 
 namespace rondo::graph::detail {
 
@@ -24,7 +24,7 @@ class NpyEdges {
   /// As if each file were E x 2.
   std::vector<NpyHeader> headers_;
   RangeBook shards_;
-  std::vector<KeyWriter> keys_;
+  TableWriter writer_;
   FileTable table_;
   Buffer bytes_;
   Buffer wide_;

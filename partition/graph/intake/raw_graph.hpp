@@ -58,20 +58,16 @@ using ColumnMaker = std::function<std::shared_ptr<GrowingColumn>(const RowFormat
 
 /// One rank's rows of some files that are read as one.
 struct FileTable {
-  /// A name that is not of the kind that was read. Nothing else is then set.
-  struct Misfit {
-    int key = 0;
-    NameKind needs = NameKind::text;
-    std::string why;
-  };
+  /// If there is one, nothing else is set.
   std::optional<Misfit> misfit;
 
   std::vector<Keys> keys;
-  /// float64, or null. The labels of its columns, and whether all are integers on every rank.
+  /// float64, int64 or null, and the labels of its columns.
   ColumnPtr values;
   std::vector<std::string> labels;
-  bool whole_numbers = false;
   ColumnPtr lines;
+  /// Whether the labels of the two keys leave open that they name nodes of two types.
+  bool ends_may_differ = false;
   /// How the files were understood, for the log.
   std::vector<std::string> notes;
 };

@@ -1,4 +1,7 @@
 #include <rondo/partition/graph/names/directory.hpp>
+#include <rondo/runtime/error.hpp>
+
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -30,6 +33,21 @@ void Directory::seal(NameKind kind) {
   for (ByteView rest = runs_.front(); !rest.empty();) {
     starts_.push_back(rest.data() - runs_.front().data());
     widest_ = std::max(widest_, stored_bytes(take_name(rest), kind));
+  }
+  constexpr std::size_t kBytes = sizeof(std::uint64_t);
+  for (std::int64_t place = 1; place < size() && kind != NameKind::text; ++place) {
+    const std::string_view first = name(place - 1);
+    if (!name(place).starts_with(first.substr(0, kBytes))) continue;
+    std::uint64_t bits = 0;
+    store_name(first, kind, std::as_writable_bytes(std::span(&bits, 1)));
+    const std::string plain = kind == NameKind::integer
+                                  ? std::to_string(static_cast<std::int64_t>(bits))
+                                  : std::to_string(bits);
+    throw Error(Code::bad_input,
+                fmt::format("the names {} and {} spell one number; pass --names numbers if they "
+                            "are one node, or --names text if they are two",
+                            first.size() > kBytes ? first.substr(kBytes) : plain,
+                            name(place).substr(kBytes)));
   }
 }
 

@@ -10,7 +10,7 @@ class Directory {
   /// Runs of like size are merged at once, so each name is merged only a few times, and repeats
   /// never pile up.
   void add(Buffer run);
-  /// Called once all names are in.
+  /// Called once all names are in. Throws `Code::bad_input` if a number has two spellings.
   void seal(NameKind kind);
 
   std::int64_t size() const noexcept { return std::ssize(starts_); }

@@ -11,26 +11,38 @@ constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63;
 
 }  // namespace
 
-KeyWriter::KeyWriter(Naming naming, int column, const SpoolPtr& spool)
-    : naming_(std::move(naming)),
-      column_(column),
-      limit_(takes_text()    ? 0
+KeyWriter::KeyWriter(const std::vector<Naming>& namings, int key, const SpoolPtr& spool)
+    : naming_(namings[key]),
+      key_(key),
+      of_nodes_(namings.size() == 1),
+      packs_(!naming_.count && (naming_.kind == NameKind::text || naming_.spelled)),
+      limit_(packs_          ? 0
              : naming_.count ? *naming_.count
                              : kSignBit),
       integers_(std::make_shared<SpooledColumn>(spool)),
-      open_(takes_text() ? 0 : kBlockRows),
-      keys_{.ids = integers_, .spool = spool} {}
+      open_(packs_ ? 0 : kBlockRows),
+      keys_{.ids = integers_, .spool = spool} {
+  if (!naming_.count) naming_.first = 0;
+}
 
-std::optional<Integer> KeyWriter::add(std::string_view name) {
-  if (takes_text()) {
+std::uint64_t KeyWriter::add(std::string_view name, bool among_numbers) {
+  check_present(name);
+  if (packs_ && naming_.kind == NameKind::text) {
     add_text(name);
-    return std::nullopt;
+    return 0;
   }
   const std::optional<Integer> number = to_integer(name);
   if (naming_.count) check_range(name, number);
   const auto needs = [&](NameKind kind, std::string_view why) {
-    return OtherKind(kind, column_, fmt::format("{} {}", excerpt(name), why));
+    if (kind == NameKind::text && naming_.chosen)
+      throw BadRow(excerpt(name) + " is not a 64-bit integer");
+    return OtherKind({key_, kind, naming_.spelled, fmt::format("{} {}", excerpt(name), why)});
   };
+  if (!number && among_numbers && !naming_.chosen && !is_whole(name)) {
+    throw BadRow(
+        excerpt(name) +
+        " stands among ids that are numbers; remove it, or pass --names text if it is a node");
+  }
   if (!number || (number->negative && number->magnitude > kSignBit)) {
     throw needs(NameKind::text, "is not a 64-bit integer, so all ids are text and sort as text");
   }
@@ -40,16 +52,47 @@ std::optional<Integer> KeyWriter::add(std::string_view name) {
   if (naming_.kind == NameKind::unsigned_integer && number->negative) {
     throw needs(NameKind::text, "is negative while others need uint64, so all ids are text");
   }
-  add_plain(number->negative ? 0 - number->magnitude : number->magnitude);
-  return number;
+  if (!number->plain && !packs_ && !naming_.count && !naming_.chosen) {
+    throw OtherKind(
+        {key_, naming_.kind, true,
+         "ids are numbers, so " + excerpt(name) + " is taken by its value; --names text keeps it"});
+  }
+  const std::uint64_t bits = number->negative ? 0 - number->magnitude : number->magnitude;
+  if (packs_) {
+    const std::uint64_t start = sortable(static_cast<std::int64_t>(bits), naming_.kind);
+    std::string both(reinterpret_cast<const char*>(&start), sizeof start);
+    add_packed(both.append(number->plain ? "" : name.substr(0, kLongestName)));
+  } else {
+    add_plain(bits);
+  }
+  return bits;
+}
+
+void KeyWriter::check_present(std::string_view name) const {
+  const char* const end = of_nodes_ ? "id" : key_ == 0 ? "source" : "destination";
+  if (name.empty()) throw BadRow(fmt::format("the {} is missing", end));
+  if (naming_.chosen == Names::text) return;
+  if (name.size() <= 4 && is_missing(name)) {
+    throw BadRow(
+        fmt::format("the {} is missing; pass --names text if {} is a node", end, excerpt(name)));
+  }
+  if (of_nodes_ && is_total(name)) {
+    throw BadRow(
+        fmt::format("{} may be a row of sums; remove it, or pass --names numbers to skip it, or "
+                    "--names text if it is a node",
+                    excerpt(name)));
+  }
 }
 
 void KeyWriter::check_range(std::string_view name, const std::optional<Integer>& number) const {
   if (number && !number->negative && is_plain(number->magnitude)) return;
-  throw BadRow(fmt::format("with {} nodes{}{}, an id is a whole number from {} to {}, but found {}",
-                           *naming_.count, naming_.counted_by.empty() ? "" : " in ",
-                           naming_.counted_by, naming_.first, *naming_.count - 1 + naming_.first,
-                           excerpt(name)));
+  throw BadRow(
+      fmt::format("with {} nodes{}{}, an id is a whole number from {} to {}, but found {}{}",
+                  *naming_.count, naming_.counted_by.empty() ? "" : " in ", naming_.counted_by,
+                  naming_.first, *naming_.count - 1 + naming_.first, excerpt(name),
+                  to_count(name) == *naming_.count && naming_.first == 0
+                      ? "; pass --first-id 1 if ids count from 1"
+                      : ""));
 }
 
 void KeyWriter::add_text(std::string_view name) {
@@ -64,6 +107,10 @@ void KeyWriter::add_text(std::string_view name) {
       throw BadRow(fmt::format("the name {} is not UTF-8; save the file as UTF-8", excerpt(name)));
     }
   }
+  add_packed(name);
+}
+
+void KeyWriter::add_packed(std::string_view name) {
   pack_name(name, packed_);
   ++keys_.rows;
   if (packed_.size() >= kBlockRows * 16) put_texts();

@@ -1,8 +1,8 @@
 #include <rondo/partition/graph/names/names.hpp>
-#include <rondo/partition/graph/text/spelling.hpp>
 
 #include <algorithm>
 #include <cstring>
+#include <locale>
 
 namespace rondo::graph::detail {
 namespace {
@@ -13,7 +13,34 @@ std::uint64_t flip_of(NameKind kind) {
   return kind == NameKind::integer ? std::uint64_t{1} << 63 : 0;
 }
 
+const auto& utf8_codec() {
+  return std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+}
+
+std::string to_utf8(std::u32string_view text) {
+  std::u8string narrow(text.size() * 4, u8'\0');
+  std::mbstate_t state{};
+  const char32_t* read = text.data();
+  char8_t* written = narrow.data();
+  utf8_codec().out(state, text.data(), text.data() + text.size(), read, narrow.data(),
+                   narrow.data() + narrow.size(), written);
+  return {narrow.data(), written};
+}
+
 }  // namespace
+
+std::optional<std::u32string> to_utf32(std::string_view text) {
+  std::u32string wide(text.size(), U'\0');
+  std::mbstate_t state{};
+  const auto* begin = reinterpret_cast<const char8_t*>(text.data());
+  const char8_t* read = begin;
+  char32_t* written = wide.data();
+  utf8_codec().in(state, begin, begin + text.size(), read, wide.data(), wide.data() + wide.size(),
+                  written);
+  if (read != begin + text.size()) return std::nullopt;
+  wide.resize(written - wide.data());
+  return wide;
+}
 
 void pack_name(std::string_view name, Buffer& packed) {
   const auto length = static_cast<NameLength>(name.size());

@@ -1,6 +1,7 @@
 #pragma once
 #include <rondo/partition/graph/book.hpp>
 #include <rondo/partition/graph/columns/spool.hpp>
+#include <rondo/partition/graph/options.hpp>
 
 #include <string_view>
 
@@ -13,11 +14,26 @@ enum class NameKind : std::uint8_t { integer, unsigned_integer, text };
 /// How the names of one node type are read.
 struct Naming {
   NameKind kind = NameKind::integer;
+  /// What the user has said that they are.
+  std::optional<Names> chosen;
+  /// Whether integers keep their spellings, to find out if one has two. A packed name is then the
+  /// integer's sortable bytes, and its spelling unless that is plain.
+  bool spelled = false;
   /// If set, names are row numbers: this many, from `first` on.
   std::optional<std::int64_t> count;
   std::int64_t first = 0;
   /// The file that gave the count, if one did.
   std::string counted_by;
+};
+
+/// A name or a value that is sound, but not as its kind was being read.
+struct Misfit {
+  static constexpr int kValue = -1;
+  /// Which of its table's keys it is, or `kValue`.
+  int key = kValue;
+  NameKind needs = NameKind::text;
+  bool spelled = false;
+  std::string why;
 };
 
 /// A rank's column of references to nodes. Numbering turns names into `ids`.
@@ -35,6 +51,9 @@ struct Keys {
 
 /// Every stored name takes the room of the longest, so one runaway field must not set that.
 inline constexpr std::size_t kLongestName = 4096;
+
+/// Nothing for bytes that are not UTF-8.
+std::optional<std::u32string> to_utf32(std::string_view text);
 
 /// Packed names lie end to end, each after its length in two bytes.
 void pack_name(std::string_view name, Buffer& packed);

@@ -54,6 +54,10 @@ class Census {
     NameSample sample;
     for (const Buffer& theirs : samples) sample.offer_all(theirs);
     range_starts_ = sample.range_starts(team_.size());
+    // All spellings of a number go to one directory, which so sees them side by side.
+    for (std::string& start : range_starts_) {
+      if (kind_ != NameKind::text) start.resize(sizeof(NodeId));
+    }
 
     const auto directory = std::make_shared<Directory>();
     const auto enter = [&](Chunk& chunk) {
@@ -147,7 +151,7 @@ class Census {
 
 }  // namespace
 
-Task<ColumnPtr> number_nodes(Team& team, const std::vector<Keys*>& keys, NameKind kind,
+Task<ColumnPtr> number_nodes(Team& team, const std::vector<Keys*>& keys, const Naming& naming,
                              const std::filesystem::path& scratch) {
   Numbers own = {INT64_MAX, INT64_MIN, 0};
   for (const Keys* column : keys) {
@@ -167,10 +171,11 @@ Task<ColumnPtr> number_nodes(Team& team, const std::vector<Keys*>& keys, NameKin
   // Marks must fit the cache, and cost less to pass round than the edges do.
   const std::uint64_t span =
       static_cast<std::uint64_t>(highest) - static_cast<std::uint64_t>(lowest);
-  if (kind == NameKind::integer && span / 4 < team.options().name_cache_bytes && span / 64 < rows) {
+  if (naming.kind == NameKind::integer && !naming.spelled &&
+      span / 4 < team.options().name_cache_bytes && span / 64 < rows) {
     co_return co_await number_by_marks(team, keys, lowest, span + 1);
   }
-  Census census(team, kind, scratch);
+  Census census(team, naming.kind, scratch);
   co_return co_await census.number(keys);
 }
 

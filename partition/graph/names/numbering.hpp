@@ -6,7 +6,7 @@ namespace rondo::graph::detail {
 
 /// Numbers the distinct names in all ranks' `keys` in sorted order, and leaves the ids in `keys`.
 /// Gives this rank's run of the names: those of all ranks, end to end, are in id order.
-Task<ColumnPtr> number_nodes(Team& team, const std::vector<Keys*>& keys, NameKind kind,
+Task<ColumnPtr> number_nodes(Team& team, const std::vector<Keys*>& keys, const Naming& naming,
                              const std::filesystem::path& scratch);
 
 }  // namespace rondo::graph::detail

@@ -2,19 +2,11 @@
 #include <rondo/partition/graph/route/shipment.hpp>
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace rondo::graph::detail {
 namespace {
 
 constexpr std::size_t kMostBlockBytes = std::size_t{4} << 20;
-
-/// Chunks come and go by the thousand, and glibc would hand their pages back to the kernel each
-/// time, which costs a tenth of the run. It keeps twice the largest block that it has seen freed.
-void keep_chunks_in_heap() {
-  void* volatile block = std::malloc(2 * kMostBlockBytes);
-  std::free(block);
-}
 
 }  // namespace
 
@@ -58,7 +50,6 @@ int Shipment::sender_of(int part, std::int64_t row) const {
 }
 
 Task<> Shipment::send_together(Team& team, std::vector<Shipment*> shipments) {
-  keep_chunks_in_heap();
   std::uint64_t bytes = 0;
   std::size_t columns = 0;
   for (const Shipment* one : shipments) {

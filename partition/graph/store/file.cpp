@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -62,9 +61,7 @@ File File::create(const std::filesystem::path& path) {
 
 File File::reopen(const std::filesystem::path& path) { return open_with(path, O_RDWR, "open"); }
 
-File File::for_lock(const std::filesystem::path& path) {
-  return open_with(path, O_WRONLY | O_CREAT, "create");
-}
+File File::folder(const std::filesystem::path& path) { return open_with(path, O_PATH, "open"); }
 
 File File::scratch(const std::filesystem::path& folder) {
   std::string path = folder / "rondo-spool-XXXXXX";
@@ -73,10 +70,6 @@ File File::scratch(const std::filesystem::path& folder) {
   if (descriptor < 0) throw_errno("create " + name);
   ::unlink(path.c_str());
   return {descriptor, name};
-}
-
-void File::sync_folder(const std::filesystem::path& folder) {
-  open_with(folder, O_RDONLY | O_DIRECTORY, "open").sync();
 }
 
 std::uint64_t File::size() const {
@@ -155,13 +148,11 @@ void File::sync() {
   if (::fsync(descriptor_) != 0) throw_errno("sync " + name_);
 }
 
-bool File::try_lock() {
-  if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0) {
-    if (errno == EWOULDBLOCK) return false;
-    throw_errno("lock " + name_);
-  }
-  struct stat status{};
-  return ::fstat(descriptor_, &status) == 0 && status.st_nlink > 0;
+bool File::replaced() const {
+  struct stat own{};
+  struct stat named{};
+  return ::fstat(descriptor_, &own) != 0 || ::stat(name_.c_str(), &named) != 0 ||
+         own.st_dev != named.st_dev || own.st_ino != named.st_ino;
 }
 
 }  // namespace rondo::graph::detail

@@ -20,10 +20,8 @@ class File {
   static File reopen(const std::filesystem::path& path);
   /// Makes a file with no name in `folder`, which is gone however the process ends.
   static File scratch(const std::filesystem::path& folder);
-  /// Opens or makes a file that is only there to be locked.
-  static File for_lock(const std::filesystem::path& path);
-  /// Waits until the entries of `folder` are on disk.
-  static void sync_folder(const std::filesystem::path& folder);
+  /// Opens a folder, only to tell later whether a path still leads to it.
+  static File folder(const std::filesystem::path& path);
 
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
@@ -46,8 +44,8 @@ class File {
   /// Sets these bytes on their way to disk, which leaves `sync` less to wait for.
   void start_sync(std::uint64_t offset, std::uint64_t size) noexcept;
   void sync();
-  /// Locks the file until it is closed. False if somebody else has it, or has just deleted it.
-  bool try_lock();
+  /// Whether its name now leads to another file, or to none.
+  bool replaced() const;
 
  private:
   File(int descriptor, std::string name) noexcept;

@@ -1,10 +1,10 @@
 #include <rondo/partition/graph/store/file.hpp>
 #include <rondo/partition/graph/store/manifest.hpp>
 #include <rondo/partition/graph/store/naming.hpp>
+#include <rondo/partition/io/json.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
@@ -18,20 +18,22 @@ constexpr const char* kFormat = "rondo-graph";
 constexpr int kFormatVersion = 1;
 constexpr std::array<const char*, 3> kRoles = {"message", "positive", "negative"};
 
-json parse_manifest(const std::filesystem::path& folder) {
-  return json::parse(File::open(folder / kManifestFile).head(UINT64_MAX));
-}
-
 void demand(bool condition, const std::string& otherwise) {
   if (!condition) throw std::runtime_error(otherwise);
 }
 
+json parse_manifest(const std::filesystem::path& folder) {
+  const File file = File::open(folder / kManifestFile);
+  demand(file.size() <= io::kLargestJson, "it is over 1 GiB");
+  return io::parse_json(file.head(io::kLargestJson));
+}
+
 Manifest manifest_in(const json& fields) {
   demand(fields.at("format") == kFormat, "it is not rondo's");
-  const int version = fields.at("format_version");
-  demand(version <= kFormatVersion,
-         fmt::format("it is of format version {}, and this rondo reads only up to {}", version,
-                     kFormatVersion));
+  const json& version = fields.at("format_version");
+  demand(version.is_number_unsigned() && version <= kFormatVersion,
+         fmt::format("it is of format version {}, and this rondo reads only up to {}",
+                     version.dump().substr(0, 20), kFormatVersion));
   const auto book_of = [&](const json& type) {
     RangeBook book(type.at("bounds").get<std::vector<std::int64_t>>());
     demand(fields.at("parts") == book.parts(), "a book has another number of parts");

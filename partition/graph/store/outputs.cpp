@@ -2,6 +2,7 @@
 #include <rondo/partition/graph/store/naming.hpp>
 #include <rondo/partition/graph/store/npy.hpp>
 #include <rondo/partition/graph/store/outputs.hpp>
+#include <rondo/partition/io/staged_folder.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>
@@ -79,7 +80,7 @@ StoredFile Outputs::sync(const std::string& file) const {
   const StoredFile stored{open.size(), open.checksum()};
   open.sync();
   for (std::filesystem::path above = file; !(above = above.parent_path()).empty();) {
-    File::sync_folder(folder_ / above);
+    io::sync_folder(folder_ / above);
   }
   return stored;
 }

@@ -1,10 +1,34 @@
 #include <rondo/partition/graph/store/publishing.hpp>
-#include <rondo/partition/graph/store/staging.hpp>
+#include <rondo/partition/io/staged_folder.hpp>
 
 #include <fmt/core.h>
 
 namespace rondo::graph::detail {
 namespace {
+
+using io::StagedFolder;
+
+/// Runs a step of the staging, whose failures become rondo's.
+void stage(const std::function<void()>& step) try {
+  step();
+} catch (const std::invalid_argument& taken) {
+  throw Error(Code::invalid_argument, taken.what());
+} catch (const std::system_error& failure) {
+  throw Error(Code::system, failure.what());
+}
+
+std::string objection_to_replacing(const std::filesystem::path& target, bool force,
+                                   const std::vector<std::string>& inputs) {
+  if (!is_store(target)) {
+    return fmt::format("it already exists{}; remove it or choose another name",
+                       force ? ", and --force replaces only a store" : "");
+  }
+  if (!force) return "it already exists; --force replaces it";
+  for (const std::string& input : inputs) {
+    if (io::holds(target, input)) return "it holds the input " + input;
+  }
+  return {};
+}
 
 /// Only rank 0 has `staged`.
 Task<> fill_and_publish(Team& team, const std::string& folder, std::optional<StagedFolder>& staged,
@@ -29,14 +53,14 @@ Task<> fill_and_publish(Team& team, const std::string& folder, std::optional<Sta
   StoredFiles mine;
   for (const std::string& file : files) {
     team.progress(std::ssize(mine), std::ssize(files));
-    co_await team.work([&] { mine[file] = outputs.sync(file); });
+    co_await team.work([&] { stage([&] { mine[file] = outputs.sync(file); }); });
   }
   const std::vector<StoredFiles> all = co_await team.gather(mine);
   if (staged) {
     co_await team.work([&] {
       for (const StoredFiles& theirs : all) manifest.files.insert(theirs.begin(), theirs.end());
       write_manifest(root, manifest);
-      staged->publish();
+      stage([&] { staged->publish(); });
     });
   }
   co_await team.agree();
@@ -49,8 +73,10 @@ Task<> write_store(Team& team, const std::string& folder, const std::vector<std:
                    Manifest& manifest, std::function<Task<>(Outputs&)> fill) {
   std::optional<StagedFolder> staged;
   if (team.rank() == 0) {
-    const StagedFolder::Terms terms{team.options().force, inputs, this_rank().random()};
-    co_await team.work([&] { staged.emplace(folder, terms); });
+    const auto objection = [&](const std::filesystem::path& target) {
+      return objection_to_replacing(target, team.options().force, inputs);
+    };
+    co_await team.work([&] { stage([&] { staged.emplace(folder, objection); }); });
   }
   Result<> result = co_await attempt(fill_and_publish(team, folder, staged, manifest, fill));
 

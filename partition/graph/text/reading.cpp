@@ -1,187 +1,200 @@
-// A rank reads its share on two guesses: that its first line starts a row, and that all names are
-// integers. The ranks then compare reports, and read again where a guess was wrong. That is rare,
-// or found in the first few lines, so in effect each byte is read once.
+// A rank reads its share on guesses: that its first line starts a row, that names are integers, and
+// that values fit the usual type. The ranks then compare reports, and read again where a guess was
+// wrong. That is rare, or found in the first few lines, so in effect each byte is read once.
+#include <rondo/partition/graph/text/labels.hpp>
 #include <rondo/partition/graph/text/reading.hpp>
-#include <rondo/partition/graph/text/share_reader.hpp>
+#include <rondo/partition/graph/text/table_parser.hpp>
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <set>
 
 namespace rondo::graph::detail {
 namespace {
 
-using Reports = std::vector<ShareReport>;
+constexpr std::uint64_t kStepBytes = std::uint64_t{8} << 20;
 
-/// Whether a rank started elsewhere than where the one before it ended, and so read nonsense.
-bool started_wrong(const Reports& reports, std::size_t rank) {
-  return rank > 0 && reports[rank - 1].complete() && reports[rank].begin != reports[rank - 1].end;
-}
-
-/// The first rank whose share is not soundly read, or the number of ranks.
-std::size_t first_unsettled(const Reports& reports) {
-  std::size_t rank = 0;
-  while (rank < reports.size() && reports[rank].complete() && !started_wrong(reports, rank)) ++rank;
-  return rank;
-}
-
-/// How many lines of a file the ranks before `rank` have read.
-std::int64_t lines_before(std::size_t rank, int file, const Reports& reports) {
+/// What was read of one file. Only the rank that began it gives the last two.
+struct Tally {
+  int file = 0;
   std::int64_t lines = 0;
-  for (const ShareReport& earlier : std::span(reports).first(rank)) {
-    if (earlier.last_file == file) lines += earlier.lines_in_last_file;
+  std::int64_t rows = 0;
+  std::string description;
+  std::int64_t counted = -1;
+};
+
+/// What one rank found in its share.
+struct Report {
+  /// Where its first row starts, and where the row after its last one does.
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  std::vector<Tally> files;
+  /// Why it stopped early: a failure, or its last line, which may be fine if read in another way.
+  std::optional<Error> failure;
+  std::string bad_row;
+  std::optional<Misfit> misfit;
+
+  bool complete() const { return !failure && bad_row.empty(); }
+};
+
+/// Reads the rows that start in one stretch of the files. Its first line is a guess at the start of
+/// a row, and a wrong one if a quoted field holds the line break before it.
+struct ShareReader {
+  /// Reads a few megabytes. False once the share is done or has failed, which the report tells.
+  bool advance() try {
+    if (!parser && report.end >= stop) return false;
+    if (!parser) open_file();
+    Tally& tally = report.files.back();
+    const std::int64_t base = files.bytes.begin(tally.file);
+    const std::int64_t end = files.bytes.end(tally.file);
+    const std::uint64_t last = stop < end ? stop - base : UINT64_MAX;
+    const bool more = parser->parse_until(std::min(last, parser->reader.offset() + kStepBytes));
+    const auto reached = static_cast<std::int64_t>(file->position_of(parser->reader.offset()));
+    report.end = more ? base + reached : end;
+    if (more && parser->reader.offset() < last) return true;
+    tally.lines += parser->reader.lines();
+    tally.rows = parser->rows;
+    parser.reset();
+    return true;
+  } catch (const BadRow& bad) {
+    report.files.back().lines += parser ? parser->line : 1;
+    report.bad_row = bad.what();
+    if (const auto* other = dynamic_cast<const OtherKind*>(&bad)) report.misfit = other->misfit;
+    return false;
+  } catch (const Error& failure) {
+    report.failure = failure;
+    return false;
   }
-  return lines;
-}
 
-/// A remark of that rank, as "FILE:LINE: TEXT".
-std::string located(const Remark& remark, std::size_t rank, const Reports& reports,
-                    const SourceFiles& files) {
-  return fmt::format("{}:{}: {}", files.paths[remark.file],
-                     remark.line + lines_before(rank, remark.file, reports), remark.text);
-}
-
-std::vector<FileNote> file_notes(std::span<const ShareReport> reports) {
-  std::vector<FileNote> notes;
-  for (const ShareReport& report : reports) {
-    for (const FileNote& note : report.files) add_note(notes, note);
+  void open_file() {
+    const int index = files.bytes.owner(report.end);
+    const std::int64_t base = files.bytes.begin(index);
+    Tally& tally = report.files.emplace_back(Tally{index});
+    file.emplace(files.paths[index]);
+    if (std::cmp_not_equal(file->file().size(), files.bytes.size(index))) {
+      file->refuse(0, "the file changed size while it was being read");
+    }
+    Dialect dialect = detect_dialect(*file, files.preambles[index], spec, model);
+    std::uint64_t offset = dialect.top.end;
+    if (report.end == base) {
+      tally = {index, dialect.top.line, 0, dialect.description, dialect.counted};
+    } else {
+      RowReader finder(*file, report.end - base - 1, kBlanks);
+      finder.skip_line();
+      offset = std::max(offset, finder.offset());
+      report.begin = base + static_cast<std::int64_t>(offset);
+    }
+    RowReader reader(*file, offset, dialect.separator, spec.text.comments != false);
+    parser.emplace(std::move(reader), std::move(dialect), spec, index * kLinesInFile + tally.lines,
+                   rows);
   }
-  return notes;
-}
 
-std::vector<std::string> notes_in_words(const std::vector<FileNote>& notes,
-                                        const SourceFiles& files) {
-  std::vector<std::string> lines;
-  for (const FileNote& note : notes) {
-    const std::string others = note.files > 1 ? fmt::format(" and {} more", note.files - 1) : "";
-    lines.push_back(fmt::format("{}{}: {}", files.paths[note.file], others, note.description));
-  }
-  return lines;
-}
+  const SourceFiles& files;
+  const TableSpec& spec;
+  const Dialect& model;
+  TableWriter rows;
+  Report report;
+  std::int64_t stop = 0;
+  std::optional<TextFile> file;
+  std::optional<TableParser> parser;
+};
 
-void add_oddities(const Reports& reports, const SourceFiles& files,
-                  std::vector<std::string>& lines) {
-  for (std::size_t topic = 0; topic < reports[0].oddities.size(); ++topic) {
-    for (std::size_t rank = 0; rank < reports.size(); ++rank) {
-      const Remark& remark = reports[rank].oddities[topic];
-      if (remark.text.empty()) continue;
-      lines.push_back(located(remark, rank, reports, files));
-      break;
+/// Adds up what these ranks read of each file.
+std::vector<Tally> totals_of(std::span<const Report> reports, const SourceFiles& files) {
+  std::vector<Tally> totals(files.paths.size());
+  for (const Report& report : reports) {
+    for (Tally tally : report.files) {
+      Tally& total = totals[tally.file];
+      if (!tally.description.empty()) std::swap(total, tally);
+      total.lines += tally.lines;
+      total.rows += tally.rows;
     }
   }
+  return totals;
 }
 
-/// Why files that are each readable make no table together, if they do not.
-std::string fault_of_whole(const Reports& reports, const std::vector<FileNote>& notes,
-                           const SourceFiles& files, const TableSpec& spec) {
-  Numbers rows(files.paths.size());
-  for (const ShareReport& report : reports) {
-    for (std::size_t i = 0; i < report.rows.size(); ++i)
-      rows[report.first_file + i] += report.rows[i];
+/// A count is of its file, or of all shards if they were cut from one file.
+std::string miscount(std::span<const Tally> totals, const SourceFiles& files, TextOptions text) {
+  std::int64_t all = 0;
+  for (const Tally& total : totals) all += total.rows;
+  for (const auto& [file, lines, rows, description, counted] : totals) {
+    std::int64_t stated = files.preambles[file].edges;
+    if (stated < 0 && !text.header && rows > 1 && counted == rows - 1) {
+      return files.paths[file] +
+             ": cannot tell whether the first row is an edge or counts them; pass --no-header, "
+             "--header or --format metis";
+    }
+    if (stated < 0 && text.header) stated = counted;
+    if (stated < 0 || stated == rows || stated == all || description.empty()) continue;
+    if (text.ignore_counts) continue;
+    return fmt::format(
+        "{}: the file states {} edges, but has {}; if it was not cut off but changed on purpose, "
+        "pass --ignore-counts",
+        files.paths[file], stated, rows);
   }
-  for (std::size_t file = 0; file < rows.size(); ++file) {
-    const std::optional<MatrixHeader>& matrix = files.matrices[file];
-    if (!matrix || matrix->entries == rows[file]) continue;
-    return fmt::format("{}:{}: the header promises {} entries, but the file has {}{}",
-                       files.paths[file], matrix->line, matrix->entries, rows[file],
-                       rows[file] < matrix->entries ? "; is it cut off?" : "");
-  }
-  if (notes.empty() && !spec.of_edges) return "there is no row in " + files.words();
-  const auto picky = std::ranges::find_if(
-      notes, [](const FileNote& note) { return note.has_header && !note.uses_first_columns; });
-  const auto bare = std::ranges::find_if(
-      notes, [](const FileNote& note) { return !note.has_header && note.uses_first_columns; });
-  if (picky == notes.end() || bare == notes.end()) return {};
-  return fmt::format(
-      "{} has no header, but that of {} says that ids are not in the first columns; "
-      "give every file a header",
-      files.paths[bare->file], files.paths[picky->file]);
-}
-
-/// The dialect of the first file that has a row, which decides the columns of all.
-Dialect model_of(const SourceFiles& files, const TableSpec& spec) {
-  Dialect model;
-  for (std::size_t file = 0; file < files.paths.size() && model.columns == 0; ++file) {
-    model = detect_dialect(TextFile(files.paths[file]), spec, nullptr);
-  }
-  model.keys.resize(spec.of_edges ? 2 : model.keys.size());
-  return model;
-}
-
-/// Closes the columns. The lines of the share's first file were counted from where the share began.
-void take_columns(ParsedRows& rows, int first_file, std::int64_t lines_skipped, FileTable& table) {
-  for (KeyWriter& key : rows.keys) table.keys.push_back(key.finish());
-  if (rows.values) rows.values->close();
-  table.values = rows.values;
-  if (!rows.lines) return;
-  rows.lines->close();
-  table.lines = computed(
-      {}, rows.lines->rows(),
-      [=, own = rows.lines](std::int64_t first, std::span<std::byte> bytes) {
-        Buffer buffer;
-        auto* to = reinterpret_cast<std::int64_t*>(bytes.data());
-        for (const std::int64_t line : own->ids(first, bytes.size() / sizeof *to, buffer)) {
-          *to++ = line + (line / kLinesInFile == first_file ? lines_skipped : 0);
-        }
-      });
+  return {};
 }
 
 }  // namespace
 
 Task<FileTable> read_text(Team& team, const SourceFiles& files, const TableSpec& spec,
                           std::vector<Naming> namings, const std::filesystem::path& scratch) {
-  Dialect model;
-  co_await team.work([&] { model = model_of(files, spec); });
-  namings.resize(model.keys.size());
-  std::int64_t begin = files.share_begin(team.rank(), team.size());
-  const std::int64_t end = files.share_begin(team.rank() + 1, team.size());
-
-  std::optional<ParsedRows> rows;
-  ShareReport mine;
-  Reports reports;
-  std::size_t unsettled = 0;
-  while (true) {
-    if (!rows) {
-      ShareReader reader(files, spec, model, begin, end,
-                         rows.emplace(namings, model.values.size(), scratch));
-      for (bool more = true; more && !team.failed();) {
-        co_await team.work([&] { more = reader.advance(); });
-        team.progress(reader.report().end - begin, end - begin);
-      }
-      mine = reader.report();
+  Dialect model;  // That of the first file that has a row decides the columns of all.
+  co_await team.work([&] {
+    for (std::size_t i = 0; i < files.paths.size() && model.contents.empty(); ++i) {
+      model = detect_dialect(TextFile(files.paths[i]), files.preambles[i], spec, {});
     }
-    reports = co_await team.gather(mine);
-    unsettled = first_unsettled(reports);
-    if (unsettled == reports.size() || !started_wrong(reports, unsettled)) break;
-    if (!started_wrong(reports, team.rank())) continue;
-    begin = reports[team.rank() - 1].end;
-    rows.reset();
+  });
+  namings.resize(spec.of_edges ? 2 : model.keys.size());
+  const RowFormat values{spec.integers ? DType() : DType::of<double>(), {std::ssize(model.values)}};
+  const std::int64_t end = files.share_begin(team.rank() + 1, team.size());
+  std::int64_t begin = files.share_begin(team.rank(), team.size());
+  std::optional<ShareReader> share;
+  std::vector<Report> reports;  // In the end, those up to the first rank that stopped early.
+  // A rank that started elsewhere than where the one before it ended has read nonsense.
+  const auto astray = [&](int r) { return r > 0 && reports[r].begin != reports[r - 1].end; };
+  for (bool again = true;;) {
+    if (again)
+      share.emplace(files, spec, model, TableWriter(namings, values, scratch), Report{begin, begin},
+                    end);
+    for (; again && !team.failed(); team.progress(share->report.end - begin, end - begin)) {
+      co_await team.work([&] { again = share->advance(); });
+    }
+    reports = co_await team.gather(share->report);
+    int sound = 0;
+    while (sound + 1 < team.size() && reports[sound].complete() && !astray(sound)) ++sound;
+    if (!astray(sound)) reports.resize(sound + 1);
+    if (!astray(sound)) break;
+    again = astray(team.rank()) && reports[team.rank() - 1].complete();
+    if (again) begin = reports[team.rank() - 1].end;
   }
 
-  FileTable table;
-  const std::vector<FileNote> notes =
-      file_notes(std::span(reports).first(std::min(unsettled + 1, reports.size())));
-  table.notes = notes_in_words(notes, files);
-  const ShareReport* const stopped = unsettled < reports.size() ? &reports[unsettled] : nullptr;
-  const std::string fault = !stopped ? fault_of_whole(reports, notes, files, spec)
-                            : stopped->failure
-                                ? stopped->failure->what()
-                                : located(*stopped->bad_row, unsettled, reports, files);
-  if (stopped && stopped->misfit_key >= 0) {
-    table.misfit = {stopped->misfit_key, stopped->needs, fault};
-    co_return table;
+  const Report& last = reports.back();
+  const std::vector<Tally> totals = totals_of(reports, files);
+  std::string fault = last.complete() && spec.of_edges ? miscount(totals, files, spec.text) : "";
+  if (!last.bad_row.empty()) {
+    const int file = last.files.back().file;
+    fault = fmt::format("{}:{}: {}", files.paths[file], totals[file].lines, last.bad_row);
   }
-  if (!fault.empty()) {
-    for (const std::string& line : table.notes) team.say(line);
-    if (stopped && stopped->failure) team.throw_together(*stopped->failure);
-    team.refuse(fault);
+  FileTable table{.misfit = last.misfit};
+  if (table.misfit) table.misfit->why = fault;
+  if (table.misfit) co_return table;
+  std::set<std::string> said = {""};
+  for (const Tally& total : totals) {
+    if (!said.insert(total.description).second) continue;
+    table.notes.push_back(files.paths[total.file] + ": " + total.description);
+    if (!fault.empty()) team.say(table.notes.back());
   }
+  if (last.failure) team.throw_together(*last.failure);
+  if (!fault.empty()) team.refuse(fault);
 
-  add_oddities(reports, files, table.notes);
-  table.labels = model.value_labels;
-  table.whole_numbers = std::ranges::all_of(reports, &ShareReport::whole_numbers);
-  const std::int64_t skipped = lines_before(team.rank(), mine.first_file, reports);
-  co_await team.work([&] { take_columns(*rows, mine.first_file, skipped, table); });
+  if (model.labelled()) {
+    for (const std::size_t column : model.values) table.labels.emplace_back(model.top.at(column));
+    table.ends_may_differ = !labelled_ends(model.top.fields);
+  }
+  const int first = share->report.files.empty() ? 0 : share->report.files[0].file;
+  const std::int64_t skipped = totals_of(std::span(reports).first(team.rank()), files)[first].lines;
+  co_await team.work([&] { share->rows.finish(table, first, skipped); });
   co_await team.agree();
   co_return table;
 }

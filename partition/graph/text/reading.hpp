@@ -1,8 +1,8 @@
 #pragma once
 #include <rondo/partition/graph/intake/raw_graph.hpp>
+#include <rondo/partition/graph/intake/source_files.hpp>
 #include <rondo/partition/graph/route/team.hpp>
 #include <rondo/partition/graph/text/dialect.hpp>
-#include <rondo/partition/graph/text/source_files.hpp>
 
 namespace rondo::graph::detail {
 

@@ -1,16 +1,14 @@
 #include <rondo/partition/graph/text/row_reader.hpp>
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace rondo::graph::detail {
 namespace {
 
 constexpr std::size_t kLoadBytes = std::size_t{128} << 10;
-constexpr std::size_t kLongestRowMiB = 16;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::size_t kLongestRow = std::size_t{16} << 20;
 
 bool separates(char c, char separator) {
   return separator == kBlanks ? is_blank(c) : c == separator;
@@ -22,100 +20,76 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-/// Takes one row apart. It works on whole lines, so every search stops at a line end.
-class Splitter {
- public:
-  Splitter(const char* begin, const char* end, char separator)
-      : at_(begin), end_(end), separator_(separator) {}
+/// NetworkX ends a line with a dictionary. One that holds a weight stands for the weight.
+std::string_view weight_in(std::string_view dictionary) {
+  constexpr std::string_view kKey = "'weight':";
+  const std::size_t key = dictionary.find(kKey);
+  if (key == std::string_view::npos) return dictionary.starts_with("{}") ? "NA" : dictionary;
+  const std::string_view rest = dictionary.substr(key + kKey.size());
+  return trimmed(rest.substr(0, rest.find_first_of(",}")));
+}
 
+/// Takes one row apart. It works on whole lines, so every search stops at a line end.
+struct Splitter {
   /// False if a quote is still open where the lines end.
   bool split(Row& row) {
     row.fields.clear();
-    row.comment = {};
     // Joining files leaves a mark at the start of each.
-    if (std::string_view(at_, end_).starts_with(kByteOrderMark)) at_ += kByteOrderMark.size();
+    if (std::string_view(at, end).starts_with(kByteOrderMark)) at += kByteOrderMark.size();
     skip_padding();
-    if (*at_ == '#' || *at_ == '%') row.comment = rest_of_line();
+    row.comment = comments && (*at == '#' || *at == '%') ? rest_of_line() : "";
 
     bool separated = false;
-    while (!is_line_end(*at_)) {
-      if (!take_field(row.fields)) return false;
-      separated = separator_ != kBlanks && *at_ == separator_;
-      if (separated) ++at_;
-      skip_padding();
+    for (; !is_line_end(*at); skip_padding()) {
+      const bool after_ends = separator == kBlanks && row.fields.size() >= 2;
+      if (after_ends && comments && *at == '#') {
+        rest_of_line();
+      } else if (*at != '"') {
+        row.fields.push_back(after_ends && *at == '{' ? weight_in(rest_of_line()) : bare_field(at));
+      } else if (!take_quoted_field(row.fields)) {
+        return false;
+      }
+      separated = separator != kBlanks && *at == separator;
+      if (separated) ++at;
     }
     row.width = row.fields.size() + (separated ? 1 : 0);
     pass_line_end();
-    for (const std::size_t field : with_quotes_) undouble_quotes(row.fields[field]);
+    for (const std::size_t field : with_quotes) undouble_quotes(row.fields[field]);
     while (!row.fields.empty() && row.fields.back().empty()) row.fields.pop_back();
     return true;
   }
 
-  const char* position() const { return at_; }
-  std::int64_t lines() const { return lines_; }
-
- private:
   void skip_padding() {
-    while (is_blank(*at_) && (separator_ == kBlanks || *at_ != separator_)) ++at_;
+    while (is_blank(*at) && (separator == kBlanks || *at != separator)) ++at;
   }
-
   void pass_line_end() {
-    at_ += at_[0] == '\r' && at_ + 1 != end_ && at_[1] == '\n' ? 2 : 1;
-    ++lines_;
+    at += at[0] == '\r' && at + 1 != end && at[1] == '\n' ? 2 : 1;
+    ++lines;
   }
-
   std::string_view rest_of_line() {
-    const char* begin = at_;
-    while (!is_line_end(*at_)) ++at_;
-    return {begin, at_};
+    const char* const begin = std::exchange(at, std::find_if(at, end, is_line_end));
+    return {begin, at};
   }
-
-  bool at_field_end() const { return is_line_end(*at_) || separates(*at_, separator_); }
-
-  bool take_field(std::vector<std::string_view>& fields) {
-    if (*at_ == '"') return take_quoted_field(fields);
-    if (separator_ == kBlanks && fields.size() >= 2 && (*at_ == '#' || *at_ == '{')) {
-      // A comment after the edge, or NetworkX's dictionary of attributes, which is one field.
-      const std::string_view rest = rest_of_line();
-      if (rest.front() == '{') fields.push_back(rest);
-    } else {
-      fields.push_back(bare_field(at_));
-    }
-    return true;
-  }
-
+  bool ends_field(char c) const { return is_line_end(c) || separates(c, separator); }
   std::string_view bare_field(const char* begin) {
-    while (!at_field_end()) ++at_;
-    return trimmed({begin, at_});
+    while (!ends_field(*at)) ++at;
+    return trimmed({begin, at});
   }
 
   bool take_quoted_field(std::vector<std::string_view>& fields) {
-    const char* const opening = at_++;
-    const std::int64_t first_line = lines_;
-    bool doubled = false;
-    while (at_ != end_ && (at_[0] != '"' || at_[1] == '"')) {
-      if (is_line_end(*at_)) {
-        pass_line_end();
-      } else {
-        doubled = doubled || *at_ == '"';
-        at_ += *at_ == '"' ? 2 : 1;
-      }
+    const char* const opening = at++;
+    while (at != end && (at[0] != '"' || at[1] == '"')) {
+      is_line_end(*at) ? pass_line_end() : std::advance(at, *at == '"' ? 2 : 1);
     }
-    if (at_ == end_) return false;
-    const std::string_view inside(opening + 1, at_++);
-    if (separator_ != kBlanks) skip_padding();
-
-    if (at_field_end()) {
-      if (doubled) with_quotes_.push_back(fields.size());
-      fields.push_back(inside);
-    } else if (lines_ == first_line && std::none_of(inside.begin(), inside.end(), [&](char c) {
-                 return separates(c, separator_);
-               })) {
-      fields.push_back(bare_field(opening));  // The quotes are part of it: "Buzz" Aldrin.
-    } else {
-      throw BadRow(
-          fmt::format("the quote before {} does not close at the end of a field", excerpt(inside)));
+    if (at == end) return false;
+    const std::string_view inside(opening + 1, at++);
+    if (separator != kBlanks) skip_padding();
+    const bool whole = ends_field(*at);  // Otherwise the quotes are part of it: "Buzz" Aldrin.
+    if (!whole && std::ranges::any_of(inside, [&](char c) { return ends_field(c); })) {
+      throw BadRow("the quote before " + excerpt(inside) + " does not close at the end of a field");
     }
+    if (whole && inside.find('"') != std::string_view::npos) with_quotes.push_back(fields.size());
+    fields.push_back(whole ? inside : bare_field(opening));
     return true;
   }
 
@@ -123,28 +97,19 @@ class Splitter {
   static void undouble_quotes(std::string_view& field) {
     char* const text = const_cast<char*>(field.data());
     std::size_t kept = 0;
-    for (std::size_t i = 0; i < field.size(); ++i) {
-      text[kept++] = text[i];
-      if (text[i] == '"') ++i;
-    }
+    for (std::size_t i = 0; i < field.size(); i += text[i] == '"' ? 2 : 1) text[kept++] = text[i];
     field = {text, kept};
   }
 
-  const char* at_;
-  const char* end_;
-  char separator_;
-  std::int64_t lines_ = 0;
-  std::vector<std::size_t> with_quotes_;
+  const char* at;
+  const char* end;
+  char separator;
+  bool comments;
+  std::int64_t lines = 0;
+  std::vector<std::size_t> with_quotes;
 };
 
 }  // namespace
-
-RowReader::RowReader(const TextFile& file, std::uint64_t offset, char separator)
-    : file_(file), separator_(separator), buffer_offset_(offset) {}
-
-std::uint64_t RowReader::offset() const noexcept {
-  return std::min(buffer_offset_ + position_, file_size_);
-}
 
 /// Brings in at least one more whole line, if the file has one.
 bool RowReader::load_more() {
@@ -157,10 +122,8 @@ bool RowReader::load_more() {
   }
   const std::size_t had = whole_;
   while (whole_ == had && buffer_offset_ + loaded_ < file_size_) {
-    if (loaded_ > kLongestRowMiB << 20) {
-      throw BadRow(fmt::format(
-          "this row is over {} MiB long; is a quote left open, or is this no edge list?",
-          kLongestRowMiB));
+    if (loaded_ > kLongestRow) {
+      throw BadRow("this row is over 16 MiB long; is a quote left open, or is this no edge list?");
     }
     const std::size_t wanted = std::max(kLoadBytes, loaded_);
     buffer_.resize(std::max(buffer_.size(), loaded_ + wanted + 1 + kPadding));
@@ -185,9 +148,8 @@ std::string_view RowReader::lines_ahead() {
   return {buffer_.data() + position_, whole_ - position_};
 }
 
-void RowReader::skip(std::size_t bytes, std::int64_t lines) noexcept {
-  position_ += bytes;
-  lines_ += lines;
+bool RowReader::try_next(Row& row) try { return next(row); } catch (const BadRow&) {
+  return false;
 }
 
 void RowReader::skip_line() {
@@ -200,21 +162,21 @@ void RowReader::skip_line() {
 bool RowReader::next(Row& row) {
   if (lines_ahead().empty()) return false;
   while (true) {
-    Splitter splitter(buffer_.data() + position_, buffer_.data() + whole_, separator_);
+    Splitter splitter{buffer_.data() + position_, buffer_.data() + whole_, separator_, comments_};
     if (splitter.split(row)) {
-      skip(splitter.position() - (buffer_.data() + position_), splitter.lines());
+      skip(splitter.at - (buffer_.data() + position_), splitter.lines);
       return true;
     }
     if (!load_more()) throw BadRow("a quote opens in this row and never closes");
   }
 }
 
-std::vector<std::string_view> split_plainly(std::string_view line, char separator) {
-  std::vector<std::string_view> fields;
+std::vector<std::string> split_plainly(std::string_view line, char separator) {
+  std::vector<std::string> fields;
   for (std::size_t begin = 0, end = 0; begin < line.size(); begin = ++end) {
     while (end < line.size() && !separates(line[end], separator)) ++end;
     const std::string_view field = trimmed(line.substr(begin, end - begin));
-    if (!field.empty()) fields.push_back(field);
+    if (!field.empty() || separator != kBlanks) fields.emplace_back(field);
   }
   return fields;
 }

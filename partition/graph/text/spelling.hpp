@@ -1,12 +1,13 @@
 #pragma once
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
 namespace rondo::graph::detail {
+
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 /// What is wrong with the row being read. Whoever knows the row's line number adds it.
 struct BadRow : std::runtime_error {
@@ -24,25 +25,27 @@ struct Integer {
 /// The exact value of a decimal number, if it is whole and fits. R writes the id 100000 as
 /// "1e+05", pandas may write "100000.0", and NumPy "1.000000000000000000e+05".
 std::optional<Integer> to_integer(std::string_view text);
+/// The same for a number of things, or else -1.
+std::int64_t to_count(std::string_view text);
 
-/// Whether `text` is a number of any kind, with a decimal point or a decimal comma.
-bool is_number(std::string_view text);
-
-/// The value of a number whose decimal mark is `decimal`. The other of '.' and ',', a space or an
-/// apostrophe may stand between groups of three digits. True is 1 and false is 0.
+/// A number whose decimal mark is `decimal`, as C would write it. The other of '.' and ',', a space
+/// or an apostrophe may stand between groups of three digits. True is 1 and false is 0.
+std::string in_c_notation(std::string_view text, char decimal);
 std::optional<double> to_real(std::string_view text, char decimal);
-/// Whether `text` is a value with either mark.
-bool is_value(std::string_view text);
+/// Whether `text` is a number with either mark.
+bool is_number(std::string_view text);
+/// Whether `text` is a whole number of any length.
+bool is_whole(std::string_view text);
 /// Whether `text` is empty, or a customary sign that there is no value, such as "NA".
 bool is_missing(std::string_view text);
 
+/// Whether `text` is what stands before a row of sums.
+bool is_total(std::string_view text);
+
 /// A label's letters and digits in lower case, so that "Source ID" is "sourceid".
 std::string folded(std::string_view label);
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words);
-
-/// Converts between encodings. `to_utf32` gives nothing for bytes that are not UTF-8.
-std::optional<std::u32string> to_utf32(std::string_view text);
-std::string to_utf8(std::u32string_view text);
+/// `list` has spaces between its words.
+bool is_one_of(std::string_view word, std::string_view list);
 
 /// A piece of a user's file, fit for a message: in quotes, shortened, and on one line.
 std::string excerpt(std::string_view text);

@@ -1,82 +1,48 @@
 #pragma once
-#include <rondo/partition/graph/names/key_writer.hpp>
+#include <rondo/partition/graph/intake/table_writer.hpp>
 #include <rondo/partition/graph/text/dialect.hpp>
 
 namespace rondo::graph::detail {
 
-/// Something odd but harmless that the user should hear of, once, at its first line.
-struct Oddity {
-  enum class Topic : std::uint8_t {
-    respelled_id,
-    uneven_columns,
-    missing_value,
-    rounded_value,
-    total_row
-  };
-  static constexpr std::size_t kTopics = 5;
-  Topic topic = Topic::respelled_id;
-  std::int64_t line = 0;
-  std::string text;
-};
-
-/// Where one rank's rows of a table are spooled.
-struct ParsedRows {
-  /// There is a key for each of `namings`.
-  ParsedRows(const std::vector<Naming>& namings, std::size_t value_count,
-             const std::filesystem::path& scratch);
-
-  std::vector<KeyWriter> keys;
-  /// float64. Null if there are no values.
-  std::shared_ptr<SpooledColumn> values;
-  /// For a table of nodes: the line of each row, and whether all values are integers.
-  std::shared_ptr<SpooledColumn> lines;
-  bool whole_numbers = true;
-};
-
-/// Turns the rows of one file into columns. It counts lines from 1 at the place where it starts.
+/// Turns the rows of one file into columns. It counts lines from where `reader` starts, and adds
+/// `line_base` to those that go into `TableWriter::lines`. The references must outlive it.
 class TableParser {
  public:
-  /// `offset` is the start of a row. `line_base` is added to what goes into `ParsedRows::lines`.
-  /// `file` and `out` must outlive the parser.
-  TableParser(const TextFile& file, Dialect dialect, std::uint64_t offset, std::int64_t line_base,
-              ParsedRows& out);
+  TableParser(RowReader reader, Dialect dialect, const TableSpec& spec, std::int64_t line_base,
+              TableWriter& out);
 
-  /// Reads the rows that start before `stop`. Throws `BadRow` or `OtherKind` about `line()`.
-  void parse_until(std::uint64_t stop);
+  /// Reads the rows that start before `stop`. False at the end of the file. A `BadRow` that it
+  /// throws is about `line`.
+  bool parse_until(std::uint64_t stop);
 
-  /// Whether it has met the end of the file.
-  bool done() const noexcept { return done_; }
-  std::uint64_t offset() const noexcept { return reader_.offset(); }
-  std::int64_t rows_done() const noexcept { return rows_; }
-  std::int64_t lines_done() const noexcept { return reader_.lines(); }
-  std::int64_t line() const noexcept { return line_; }
-  const std::vector<Oddity>& oddities() const noexcept { return oddities_; }
+  RowReader reader;
+  std::int64_t line = 1;
+  std::int64_t rows = 0;
 
  private:
   void parse_plain_lines(std::uint64_t stop);
   const char* take_plain_columns(const char* at, const char* end);
-  void parse_row();
+  void take_adjacency(const Row& row);
+  void take_ends(const Row& row);
+  void take_row(const Row& row);
+  void take_value(std::size_t i, std::string_view text);
   void finish_row(std::uint64_t source, std::uint64_t destination);
-  double value_in(std::size_t column);
-  void check_comment() const;
-  void check_columns();
-  bool is_news(Oddity::Topic topic) const;
-  void note(Oddity::Topic topic, std::string text);
+  void check_comment(std::string_view comment) const;
 
   Dialect dialect_;
-  RowReader reader_;
+  const Preamble& preamble_ = dialect_.preamble;
+  const TableSpec& spec_;
   std::int64_t line_base_;
-  ParsedRows& out_;
-  bool textual_;
-  bool mirrored_;
+  TableWriter& out_;
+  bool mirrored_ = preamble_.symmetric && preamble_.format == Format::matrix_market;
   bool may_be_plain_ = false;
-
-  Row row_;
-  std::vector<double> values_;
-  std::int64_t line_ = 1;
-  std::int64_t rows_ = 0;
-  bool done_ = false;
-  std::vector<Oddity> oddities_;
+  std::vector<double> reals_ = std::vector<double>(dialect_.values.size());
+  Numbers integers_ = Numbers(dialect_.values.size());
+  /// For two rows, the first.
+  Columns sources_;
+  /// How many lines were no comments. For METIS, a hash of the edges less that of their reverses.
+  std::int64_t taken_ = 0;
+  std::uint64_t asymmetry_ = 0;
 };
 
 }  // namespace rondo::graph::detail

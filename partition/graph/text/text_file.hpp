@@ -1,8 +1,6 @@
 #pragma once
 #include <rondo/partition/graph/store/file.hpp>
 
-struct gzFile_s;
-
 namespace rondo::graph::detail {
 
 inline constexpr std::string_view kGzipMagic = "\x1F\x8B";
@@ -14,7 +12,6 @@ class TextFile {
   explicit TextFile(const std::filesystem::path& path);
 
   const File& file() const noexcept { return file_; }
-  const std::string& name() const noexcept { return file_.name(); }
   /// If so, going back in it means unpacking it again from the start.
   bool gzipped() const noexcept { return gzip_ != nullptr; }
   /// How far into the file itself reading has got, once the text is read up to `offset`.
@@ -22,12 +19,16 @@ class TextFile {
 
   /// Gives how many bytes it read, which is fewer than asked only at the end.
   std::size_t read(std::uint64_t offset, std::span<char> text) const;
-  std::string head(std::size_t most) const;
+  /// Throws `Code::bad_input` about a line, or with 0 about the whole file.
+  [[noreturn]] void refuse(std::int64_t line, std::string_view why) const;
 
  private:
+  struct Gzip;
+  std::size_t unpack(std::span<char> text) const;
+
   File file_;
   std::uint64_t size_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> gzip_;
+  mutable std::shared_ptr<Gzip> gzip_;
 };
 
 }  // namespace rondo::graph::detail

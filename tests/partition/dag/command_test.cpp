@@ -103,6 +103,17 @@ TEST_CASE("rondo split leaves an existing folder alone, and nothing behind when 
   CHECK(here.file_count() == 2);
 }
 
+TEST_CASE("rondo split keeps a private folder private") {
+  namespace fs = std::filesystem;
+  const Workplace here;
+  fs::create_directory(here.folder / "parts");
+  fs::permissions(here.folder / "parts", fs::perms::owner_all);
+  CHECK(here.split({"-o", "parts", "--memory", "1M"}).code == 0);
+  CHECK(fs::status(here.folder / "parts").permissions() == fs::perms::owner_all);
+  here.check_refused(1, {"--memory", "1M"}, "{\"ops\": " + std::string(100'000, '['),
+                     "nested over 64");
+}
+
 TEST_CASE("a JSON graph may be saved in other ways, and a wrong one is refused with the cause") {
   const Workplace here;
   const std::vector<std::string> options = {"--memory", "1M"};

@@ -96,23 +96,73 @@ TEST_CASE("a value that is missing is NaN, and one that is doubtful is refused")
   const Outcome gaps = partition_text("a,b,w\n1,2,7\n2,3,\n3,4,NA\n", {.ranks = 2});
   const Reals values = joined<double>(gaps, edge_features);
   CHECK((values.size() == 3 && values[0] == 7 && std::isnan(values[1]) && std::isnan(values[2])));
-  CHECK_THAT(gaps.log, contains("edges:3: column 3 has no value"));
-  CHECK_THAT(partition_text("1 2 9007199254740993\n").log,
-             contains("edges:1: features are floats"));
 
   CHECK_THAT(partition_text("1 2 3\n2 3 4\n3 4 5kg\n", {.ranks = 2}).error,
-             contains("edges:3: column 3 holds numbers, but here \"5kg\""));
+             contains("edges:3: \"5kg\" in column 3 is no number"));
   CHECK_THAT(partition_text("1 2 3\n2 3 4\n3 4").error,
-             contains("edges:3: expected 3 columns, found 2; is the file cut off?"));
+             contains("edges:3: expected 3 columns, found 2"));
   CHECK_THAT(partition_text("1;2;0,5\n2;3;0.5\n").error,
-             contains("edges:2: column 3 holds numbers with decimal commas"));
+             contains("edges:2: \"0.5\" in column 3 is no number like 0,5"));
   for (const char* text : {"1\t2\t1,250\n", "1;2;1.250\n"}) {
-    CHECK_THAT(partition_text(text).error, contains("edges:1: cannot tell whether"));
+    CHECK_THAT(partition_text(text).error, contains("could have either decimal mark"));
   }
   CHECK(joined<double>(partition_text("1;2;1,250\n", {.text = {.decimal = ','}}), edge_features) ==
         Reals{1.25});
   CHECK(joined<double>(partition_text("1;2;1,250\n", {.text = {.decimal = '.'}}), edge_features) ==
         Reals{1250});
+}
+
+TEST_CASE("features are float64 if that keeps them, or else int64, or else refused") {
+  CHECK(joined<double>(
+            partition_text("1 2 9007199254740992\n2 3 1.2345678901234568e+17\n3 4 1.5D+02\n"),
+            edge_features) == Reals{0x1p53, 1.2345678901234568e+17, 150});
+  CHECK(joined<double>(partition_text("1 2 {'weight': 0.5}\n"), edge_features) == Reals{0.5});
+  for (const int ranks : {1, 3}) {
+    CHECK(joined<std::int64_t>(
+              partition_text("1 2 -4 1.0\n2 3 5 9007199254740993\n", {.ranks = ranks}),
+              edge_features) == Ids{-4, 1, 5, 9007199254740993});
+    const std::string mixed =
+        partition_text("1 2 0.5\n2 3 9007199254740993\n", {.ranks = ranks}).error;
+    CHECK_THAT(mixed, contains("edges:2: \"9007199254740993\" in column 3 would be rounded") &&
+                          contains("edges:1: \"0.5\" in column 3 is no int64"));
+  }
+  CHECK_THAT(partition_text("1 2 100000000000000000001\n").error,
+             contains("neither float64 nor int64"));
+  CHECK_THAT(partition_text("1 2 1e300\n", {.text = {.float32 = true}}).error,
+             contains("too large for float32"));
+}
+
+TEST_CASE("a METIS graph gives its edges both ways, with the weights of edges and of nodes") {
+  const auto metis = [](const std::string& text, int ranks = 2) {
+    return partition_text(
+        text, {.ranks = ranks, .text = {.format = Format::metis}, .options = {.undirected = true}});
+  };
+  const std::vector<std::string> names = {"1", "2", "3", "4"};
+  CHECK(metis("% a path\n4 2\n2\n1 4\n\n% late\n2\n\n", 1).parts ==
+        PlainParts{{names, {0, 1, 1, 3}, {1, 0, 3, 1}}});
+  const Outcome weighted = metis("3 2 111 2\n1 10 11 2 7\n2 20 21 1 7 3 8\n3 30 31 2 8\n");
+  CHECK(joined<double>(weighted, edge_features) == Reals{7, 7, 8, 8});
+  CHECK(joined<double>(weighted, node_features) == Reals{1, 10, 11, 2, 20, 21, 3, 30, 31});
+  CHECK(joined<double>(metis("2 1 010\n5 2\n6 1\n"), node_features) == Reals{5, 6});
+
+  const std::map<std::string, std::string> refused = {
+      {"4 2\n2\n1 4\n2\n", "listed at one end only"},
+      {"3 3\n2\n1 3\n2\n", "states 6 edges, but has 4"},
+      {"3 2\n2\n1 4\n2\n", "edges:3: with 3 nodes in edges:1, an id is a whole number from 1 to 3"},
+      {"2 1 1\n2 5\n1\n", "edges:3: expected 0 numbers for a node, and 2 for an edge"},
+      {"2 1 7\n2\n1\n", "edges:1: expected METIS's"},
+      {"0 1\n1 2\n", "or else --format edges"},
+  };
+  for (const auto& [text, message] : refused) CHECK_THAT(metis(text).error, contains(message));
+}
+
+TEST_CASE("ids that count from 1 are matched with their rows once that is said") {
+  const std::string rows = npy("<i8", "(3,)", {10, 20, 30});
+  CHECK_THAT(with_files({}, "1 2\n", {}, rows).log,
+             contains("pass --first-id 1 if ids count from 1"));
+  CHECK_THAT(with_files({}, "1 3\n", {}, rows).error, contains("pass --first-id 1"));
+  CHECK(with_files({.text = {.first_id = 1}}, "1 2\n", {}, rows, 1).parts ==
+        PlainParts{{{"1", "2", "3"}, {0}, {1}}});
 }
 
 TEST_CASE("columns are chosen by label or by number") {
@@ -132,12 +182,12 @@ TEST_CASE("columns are chosen by label or by number") {
   CHECK(with_files({.source_column = "id"}, "id,up,w\n1,0,9\n2,0,9\n").parts ==
         partition_serially({{"1", "0"}, {"2", "0"}}, 3));
 
-  CHECK(with_files({.source_column = "payer"}, "a,b\n1,2\n").error ==
-        "edges: there is no column \"payer\"; it has columns 1 to 2, labelled \"a\" \"b\"");
+  CHECK_THAT(with_files({.source_column = "payer"}, "a,b\n1,2\n").error,
+             contains("no one column \"payer\"; it has columns 1 \"a\", 2 \"b\""));
   CHECK_THAT(with_files({.feature_columns = Columns{"3"}}, "1 2\n").error,
-             contains("no column \"3\""));
+             contains("no one column \"3\""));
   CHECK_THAT(with_files({.source_column = "2"}, "1 2\n").error,
-             contains("both source and destination"));
+             contains("one column is both ends"));
 }
 
 TEST_CASE("every shard gives the features of the first, found by their labels") {
@@ -149,9 +199,9 @@ TEST_CASE("every shard gives the features of the first, found by their labels") 
                                        {.ranks = 3}),
                        edge_features) == Reals{3, 4, 5, 6, 7, 8});
   CHECK_THAT(partition_files({first, folder.write("d", "src,dst,w\n1,2,3\n")}).error,
-             contains("/d: there is no column \"t\""));
+             contains("/d: there is no one column \"t\""));
   CHECK_THAT(partition_files({first, folder.write("e", "1 2\n")}).error,
-             contains("/e: column 3 does not hold features"));
+             contains("/e: its columns do not match"));
 }
 
 TEST_CASE("a Matrix Market file keeps its isolated nodes, and a symmetric one runs both ways") {
@@ -175,15 +225,14 @@ TEST_CASE("a Matrix Market file keeps its isolated nodes, and a symmetric one ru
   CHECK(matrix("pattern general", "4 4 0\n").parts == PlainParts{{names}});
 
   const std::map<std::string, std::string> refused = {
-      {"4 4 3\n3 1 1\n2 2 1\n",
-       "edges:4: the header promises 3 entries, but the file has 2; is it cut off?"},
-      {"4 4 1\n3 1 1\n2 2 1\n", "promises 1 entries"},
+      {"4 4 3\n3 1 1\n2 2 1\n", "edges: the file states 3 edges, but has 2"},
+      {"4 4 1\n3 1 1\n2 2 1\n", "states 1 edges"},
       {"4 4 2\n3 1 1\n2 2\n", "edges:6: expected 3 columns, found 2"},
       {"4 4 1\n0 1 1\n", "edges:5: with 4 nodes in edges:4, an id is a whole number from 1 to 4"},
       {"4 5 1\n1 1 1\n", "joins two types of node"},
       {"4 4\n", "edges:4: expected the numbers of rows"},
       {"", "ends before"},
-      {"99999999999999999999999 1 1\n", "edges:4: no matrix has the size"},
+      {"99999999999999999999999 1 1\n", "edges:4: expected the numbers of rows"},
       {"9999999999999999 9999999999999999 1\n1 1 1\n",
        "edges:4: 9999999999999999 nodes are too many"},
   };
@@ -289,11 +338,15 @@ TEST_CASE("gzipped shards read as their text does, unless they are cut off or da
 
   for (const std::size_t size : {std::size_t{5}, packed.size() / 2, packed.size() - 1}) {
     CHECK(partition_text(packed.substr(0, size), {.ranks = 2}).error ==
-          "edges: unexpected end of file; the gzip file is cut off");
+          "edges: the gzip file is cut off");
   }
   std::string damaged = packed;
   damaged[damaged.size() - 6] ^= 1;
   CHECK_THAT(partition_text(damaged).error, contains("the gzip file is damaged"));
+  for (const std::string& rest :
+       {std::string("7 8\n"), "x" + gzipped("7 8\n").substr(1), std::string(9, '\0')}) {
+    CHECK_THAT(partition_text(gzipped("1 2\n") + rest).error, contains("has something appended"));
+  }
 }
 
 TEST_CASE("a table of nodes is matched by name, and its nodes need no edge") {
@@ -303,7 +356,7 @@ TEST_CASE("a table of nodes is matched by name, and its nodes need no edge") {
            "Key,Values,\nid,x,y\n10,3,4.5\n30,5,6\n4,1,2\n",
            ",0,1\n10,3,4.5\n30,5,6\n4,1,2\n",
            "Nodes in May\n\nx;Node ID;kind;y\n3;10;a;4,5\n5;30;b;6\n1;4;c;2\n",
-           "paper\tx\ty\n4\t1\t2\npaper\tx\ty\n30\t5\t6\n10\t3\t4.5",
+           "paper_id\tx\ty\n4\t1\t2\npaper_id\tx\ty\n30\t5\t6\n10\t3\t4.5",
        }) {
     INFO(table);
     for (const int ranks : {1, 4}) {
@@ -311,29 +364,41 @@ TEST_CASE("a table of nodes is matched by name, and its nodes need no edge") {
       CHECK(joined<double>(outcome, node_features) == Reals{1, 2, 3, 4.5, 5, 6});
     }
   }
-  CHECK(joined<double>(with_files({}, "7 b\n", {}, "b 1 0\n7 2 3\n"), node_features) ==
+  CHECK(joined<double>(with_files({}, "a b\nb a\n", {}, "b 1 0\na 2 3\n"), node_features) ==
         Reals{2, 3, 1, 0});
-  CHECK_THAT(with_files({}, "a b\n", {}, "id,x\na,1\nb,2\nTotal,3\n").log,
-             contains(":4: \"Total\" is taken for a node"));
-  // A word above numbers is no header if its row has values.
-  CHECK(joined<double>(with_files({}, "7 8\n", {}, "x 5\n8 1\n7 2\n"), node_features) ==
-        Reals{2, 1, 5});
+  CHECK(joined<double>(with_files({}, "1 2\n", {}, "x,user,age\n0.5,2,30\n1.5,1,40\n"),
+                       node_features) == Reals{1.5, 40, 0.5, 30});
+  const std::map<std::string, std::string> refused = {
+      {"id,x\na,1\nb,2\nTotal,3\n", "nodes:4: \"Total\" may be a row of sums"},
+      {"gene,0,1,2\na,5,6,7\nb,1,2,3\n", "pass --node-header or --no-node-header"},
+      {"x 5\n8 1\n7 2\n", "pass --node-header or --no-node-header"},
+      {",user,x\n0,1,0.5\n1,0,1.5\n", "pass --id COLUMN"},
+      {"5\n6\n", "has no ids, and the nodes' names are text"},
+  };
+  for (const auto& [table, message] : refused) {
+    CHECK_THAT(with_files({}, "a b\nb a\n", {}, table).error, contains(message));
+  }
+
+  CHECK(joined<double>(with_files({}, "1 2\n", {.text = {.names = Names::numbers}},
+                                  "id,x\n1,5\n2,6\nTotal,11\n"),
+                       node_features) == Reals{5, 6});
 
   const NodeFiles labels{.holds = NodeData::labels};
-  CHECK(joined<std::int64_t>(with_files({}, "a b\n", labels, "name,class\nb,3\na,-1\n"),
+  CHECK(joined<std::int64_t>(with_files({}, "a b\nb a\n", labels, "name,class\nb,3\na,-1\n"),
                              node_labels) == Ids{-1, 3});
-  CHECK(joined<double>(with_files({}, "a b\n", labels, "score\n3\n0.5\n"), node_labels) ==
+  CHECK(joined<double>(with_files({}, "1 2\n", labels, "score\n3\n0.5\n"), node_labels) ==
         Reals{3, 0.5});
 }
 
 TEST_CASE("a table of nodes with no ids is read in id order, once it is said to have none") {
-  const std::string table = "1,2\n0.5,4\n5,6\n";
+  const std::string table = "1.5,2\n0.5,4\n5,6\n";
   CHECK_THAT(with_files({}, "0 1\n1 2\n", {}, table).error,
-             contains("nodes:2: cannot tell whether \"0.5\" is an id or a value; pass --id none"));
+             contains("--id none if the rows are in id order"));
   CHECK(joined<double>(with_files({}, "0 1\n1 2\n", {.id_column = "none"}, table), node_features) ==
-        Reals{1, 2, 0.5, 4, 5, 6});
-  CHECK(joined<double>(with_files({}, "1 0.5\n1 5\n", {.id_column = "1"}, table), node_features) ==
-        Reals{4, 2, 6});
+        Reals{1.5, 2, 0.5, 4, 5, 6});
+  CHECK(joined<double>(
+            with_files({.text = {.names = Names::text}}, "1.5 5\n", {.id_column = "1"}, table),
+            node_features) == Reals{4, 2, 6});
 }
 
 TEST_CASE("a node's row that is missing, repeated or short is named by file and line") {
@@ -344,9 +409,10 @@ TEST_CASE("a node's row that is missing, repeated or short is named by file and 
     CHECK(error_with("id,x\na,1\nc,3\n") == "node \"b\" has no row in nodes");
     CHECK(error_with("id,x\na,1\nb,2\n\nc,3\nb,2\n") ==
           "nodes:6: node \"b\" is given twice; it already has a row from nodes:3");
-    CHECK(error_with("a,1,1\nb,2\nc,3,3\n") == "nodes:2: expected 3 columns, found 2");
-    CHECK(error_with("a,1\nb,2,2\nc,3\n") == "nodes:2: expected 2 columns, found 3");
-    CHECK(error_with("1\n2\n") == "there are 2 rows in nodes, but 3 nodes");
+    CHECK_THAT(error_with("a,1,1\nb,2\nc,3,3\n"), contains("nodes:2: expected 3 columns, found 2"));
+    CHECK_THAT(error_with("a,1\nb,2,2\nc,3\n"), contains("nodes:2: expected 2 columns, found 3"));
+    CHECK(with_files({}, "1 2\n2 3\n", {}, "1\n2\n", ranks).error ==
+          "there are 2 rows in nodes, but 3 nodes");
     CHECK_THAT(error_with("id,class\na,x\nb,y\nc,z\n"), contains("no column holds numbers"));
     CHECK(error_with("id,x\n") == "there is no row in nodes");
   }
@@ -368,7 +434,7 @@ TEST_CASE("a METIS file gives each node its part, and the nodes keep their names
 
 TEST_CASE("a description names the files of each type, whose names stay text") {
   const TemporaryFolder folder;
-  folder.write("data/rates.csv", "item;user;stars\n10;7;5\n9;ann;3\n");
+  folder.write("data/rates.csv", "item;user;stars\n10;bo;5\n9;ann;3\n");
   folder.write("data/knows", "7 8\n");
   folder.write("data/tags.mtx", "%%MatrixMarket matrix coordinate pattern general\n10 2 1\n9 2\n");
   const auto run = [&](const std::string& text) {
@@ -376,8 +442,8 @@ TEST_CASE("a description names the files of each type, whose names stay text") {
         Input::described(folder.write("data/graph.json", text)),
         {.ranks = 2, .options = {.parts = 1, .force = true}, .folder = folder / "out"});
   };
-  const Outcome outcome =
-      run(R"({"format_version": 1, "nodes": {"lone": {"num_nodes": 2}}, "edges": [
+  const Outcome outcome = run(
+      R"({"format_version": 1, "nodes": {"lone": {"num_nodes": 2}, "../u": {}, "é": {}, "tag": {}}, "edges": [
       {"type": ["../u", "knows", "../u"], "files": "knows", "negative": "knows"},
       {"type": ["../u", "rates", "é"], "files": ["rates.csv"], "src": "user", "dst": 1, "undirected": true},
       {"type": ["é", "is, or was", "tag"], "files": "tags.mtx"}]})");
@@ -389,7 +455,7 @@ TEST_CASE("a description names the files of each type, whose names stay text") {
   CHECK(part.nodes("lone").book.total() == 2);
   CHECK(values_of<std::int64_t>(part.edges({"../u", "knows", "../u", Role::negative}).index) ==
         Ids{0, 1});
-  CHECK(values_of<std::int64_t>(part.edges({"é", "rev_rates", "../u"}).index) == Ids{9, 8, 0, 2});
+  CHECK(values_of<std::int64_t>(part.edges({"é", "rev_rates", "../u"}).index) == Ids{9, 8, 3, 2});
   CHECK(part.edges({"é", "rev_rates", "../u"}).feature_names == Columns{"stars"});
   CHECK(values_of<std::int64_t>(part.edges({"é", "is, or was", "tag"}).index) == Ids{8, 1});
   CHECK(std::filesystem::exists(folder / "out/part-0/%2E%2E%2Fu,rates,é/edge_features.npy"));
@@ -403,6 +469,8 @@ TEST_CASE("a description names the files of each type, whose names stay text") {
       {R"({"edges": [{"type": ["a", "b"], "files": "knows"}]})", "\"type\" of edge type 1 must be"},
       {R"({"edges": [], "nodes": {"a": {"num_nodes": -1}}})", "\"num_nodes\" of node type \"a\""},
       {R"({"edges": []})", "describes no type"},
+      {R"({"nodes": {"A": {}}, "edges": [)" + knows + "}]}", "not a misspelling of \"a\""},
+      {"{\"edges\": [" + knows + R"(, "names": "words"}]})", R"(one of ["numbers","text"])"},
       {"{\"edges\": [" + knows + R"(, "files": "rates.csv"}]})", "\"files\" is given twice"},
       {"{\"edges\": [" + knows + "}, " + knows + "}]}", "the a,b,a edges are given twice"},
       {"{\"edges\": [" + knows + R"(, "features": "absent.npy"}]})", "absent.npy: No such file"},

@@ -4,8 +4,10 @@
 #include <rondo/partition/graph/part.hpp>
 #include <rondo/runtime/error.hpp>
 
+#include <filesystem>
 #include <functional>
 #include <optional>
+#include <set>
 
 #include "reference.hpp"
 
@@ -61,6 +63,16 @@ struct Fetched {
 Fetched fetch_on_ranks(const std::vector<graph::Part>& parts,
                        const std::vector<std::vector<graph::NodeId>>& wanted,
                        const std::string& type = "", const std::string& transport = "sim");
+
+using Entries = std::set<std::string>;
+
+inline Entries entries_of(const std::filesystem::path& folder) {
+  Entries names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    names.insert(entry.path().filename());
+  }
+  return names;
+}
 
 template <class T>
 std::vector<T> values_of(const graph::Array& array) {

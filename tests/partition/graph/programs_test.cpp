@@ -185,9 +185,9 @@ TEST_CASE("rondo partition takes tables of nodes, owners and supervision edges")
                                          "--owners",
                                          folder.write("graph.part.2", "1\n1\n0\n"),
                                          "--positive-edges",
-                                         folder.write("likes", "a c\n"),
+                                         folder.write("likes", "src dst\na c\n"),
                                          "--negative-edges",
-                                         folder.write("hates", "c b\n")});
+                                         folder.write("hates", "# src dst\nc b\n")});
   INFO(job.err);
   REQUIRE(load_folder(folder / "out") == PlainParts{{{"c"}}, {{"a", "b"}, {1, 2}, {2, 1}}});
   const rondo::graph::Part part = rondo::graph::Store(folder / "out").load_part(1);
@@ -239,7 +239,7 @@ TEST_CASE("ranks that do not share the folder are refused, and so is a disk that
 
 TEST_CASE("rondo partition passes its options on") {
   const TemporaryFolder folder;
-  const std::string file = folder.write("é \"edges\".txt", "9:9\n3:1\n");
+  const std::string file = folder.write("é \"edges\".txt", "0:1\n3:1\n");
   const Finished job = run_partition(
       2, {file, "-o", folder / "o ü", "--num-nodes", "5", "--header", "--separator", ":"});
   CHECK(job.code == 0);
@@ -250,6 +250,26 @@ TEST_CASE("rondo partition passes its options on") {
                              Words{file, "-o", folder / "x", "--header", "--no-header"},
                              Words{file, "-o", folder / "x", "--separator", "commas"}}) {
     CHECK(run_partition(2, wrong).code == 2);
+  }
+}
+
+TEST_CASE("rondo partition can give the two ends node types of their own") {
+  const TemporaryFolder folder;
+  const Finished job =
+      run_partition(2, {folder.write("ratings.csv", "userId,movieId,rating\n1,1,4.5\n1,2,3\n"),
+                        "--edge-type", "user,rates,movie", "-o", folder / "out"});
+  CHECK_THAT(job.out, contains("  2 movie nodes\n  1 user nodes\n  2 user,rates,movie edges\n"));
+}
+
+TEST_CASE("gzipped real graphs read with no option") {
+  const auto folder_of_graphs = shared_file("graphs/large");
+  if (!folder_of_graphs) return;
+  for (const auto& entry : std::filesystem::directory_iterator(*folder_of_graphs)) {
+    if (entry.path().extension() != ".gz" || entry.file_size() > 1'000'000) continue;
+    const TemporaryFolder folder;
+    const Finished counted = run_process({"sh", "-c", "gzip -dc \"$0\" | wc -l", entry.path()});
+    CHECK_THAT(run_partition(2, {entry.path(), "-o", folder / "out"}).out,
+               contains(" " + lines_of(counted.out).at(0) + " edges, 2 parts"));
   }
 }
 
@@ -269,7 +289,7 @@ TEST_CASE("both programs report a bad line once, and fail") {
        {run_partition(4, {file, "-o", folder / "out"}), run_pagerank(4, {file})}) {
     INFO(job.err);
     CHECK(job.code == 1);
-    CHECK(occurrences(job.err, file + ":6: expected at least 2 columns, found 1") == 1);
+    CHECK(occurrences(job.err, file + ":6: expected 2 columns, found 1") == 1);
   }
   CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
 }

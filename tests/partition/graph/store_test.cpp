@@ -1,29 +1,17 @@
 #include <rondo/partition/graph/store.hpp>
-#include <rondo/partition/graph/store/staging.hpp>
 
 #include <sys/resource.h>
 
 #include <csignal>
-#include <set>
+#include <nlohmann/json.hpp>
 
 #include "jobs.hpp"
 #include "support/catch.hpp"
 #include "support/temporary_folder.hpp"
 
 using namespace rondo::test;
-using rondo::graph::detail::StagedFolder;
 
 namespace {
-
-using Entries = std::set<std::string>;
-
-Entries entries_of(const std::filesystem::path& folder) {
-  Entries names;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    names.insert(entry.path().filename());
-  }
-  return names;
-}
 
 /// While it lives, writing past `bytes` in any file fails, as on a full disk.
 class FileSizeLimit {
@@ -80,40 +68,10 @@ TEST_CASE("nothing that is already there is overwritten, but an empty folder is 
   std::filesystem::create_directory(folder / "empty");
   CHECK(partition_text("1 2\n", {.ranks = 2, .folder = folder / "empty"}).parts.size() == 2);
 
-  {
-    StagedFolder staged(folder / "late", {.force = true});
-    folder.write("late/file", "mine");
-    CHECK_THROWS_WITH(staged.publish(), contains("it already exists"));
-  }
-  for (const char* file : {"file", "full/file", "late/file"}) {
+  for (const char* file : {"file", "full/file"}) {
     CHECK(read_file(folder / file) == "mine");
   }
-  CHECK(entries_of(folder.path()) == Entries{"empty", "file", "full", "late"});
-}
-
-TEST_CASE("a second writer to a folder is refused, and leaves the first alone") {
-  const TemporaryFolder folder;
-  StagedFolder first(folder / "out", {});
-  CHECK_THAT(partition_text("1 2\n", {.ranks = 2, .folder = folder / "out"}).error,
-             contains("another job is writing it"));
-  first.publish();
-  CHECK(std::filesystem::is_directory(folder / "out"));
-}
-
-TEST_CASE("what a killed job left behind is cleared by the next") {
-  const TemporaryFolder folder;
-  folder.write(".out.rondo-partial/lock", "");
-  folder.write(".out.rondo-partial/new-5/part-7/edge_index.npy", "half");
-  CHECK(partition_text("1 2\n", {.folder = folder / "out"}).error == "");
-  CHECK(entries_of(folder.path()) == Entries{"out"});
-  CHECK(entries_of(folder / "out") == Entries{"manifest.json", "part-0"});
-}
-
-TEST_CASE("a store that a killed job had set aside is put back") {
-  const TemporaryFolder folder;
-  partition_text("1 2\n", {.folder = folder / ".out.rondo-partial/old"});
-  CHECK_THAT(partition_text("1\n", {.folder = folder / "out"}).error, contains("edges:1"));
-  CHECK(load_folder(folder / "out") == partition_serially({{"1", "2"}}, 1));
+  CHECK(entries_of(folder.path()) == Entries{"empty", "file", "full"});
 }
 
 TEST_CASE("force replaces a store only with a whole one, and never what holds an input") {
@@ -177,6 +135,38 @@ TEST_CASE("a store counts cut edges, and names what is damaged") {
   folder.write("out/manifest.json", manifest);
   CHECK_THROWS_WITH(Store(out), contains("format version 2"));
   CHECK_THROWS_WITH(Store(folder.path()), contains("is not a partitioned graph"));
+}
+
+TEST_CASE("a store that is replaced gives nothing more, and never parts of both") {
+  const TemporaryFolder folder;
+  const Setting force{.options = {.force = true}, .folder = folder / "out"};
+  partition_text("1 2 5\n", force);
+  const rondo::graph::Store store(folder / "out");
+  CHECK_FALSE(store.replaced());
+  partition_text("3 4 6\n", force);  // Its files have the same sizes.
+  CHECK(store.replaced());
+  CHECK_THROWS_WITH(store.load_part(0), contains("was replaced"));
+  CHECK_THAT(store.verify(0).at(0), contains("was replaced"));
+}
+
+TEST_CASE("a manifest that leaves out an array, or is nested without end, is refused") {
+  using rondo::graph::Store;
+  const int parts = GENERATE(1, 2);
+  const TemporaryFolder folder;
+  partition_text("1 2 5\n2 1 6\n", {.ranks = parts, .folder = folder / "out"});
+  auto manifest = nlohmann::json::parse(read_file(folder / "out/manifest.json"));
+  manifest["files"].erase("part-0/edge_features.npy");
+  folder.write("out/manifest.json", manifest.dump());
+  if (parts == 2) std::filesystem::remove(folder / "out/part-0/edge_features.npy");
+  CHECK_THAT(Store(folder / "out").verify(0).at(0), contains("edge_features.npy is left out"));
+  CHECK_THROWS_WITH(Store(folder / "out").load_part(0), contains("is left out"));
+
+  const std::string deep = R"({"format": "rondo-graph", "format_version": )" +
+                           std::string(100'000, '[') + std::string(100'000, ']') + "}";
+  folder.write("out/manifest.json", deep);
+  CHECK_THROWS_WITH(Store(folder / "out"), contains("nested over 64 deep"));
+  CHECK_THAT(partition_input(rondo::graph::Input::described(folder.write("g.json", deep))).error,
+             contains("nested over 64 deep"));
 }
 
 TEST_CASE("an absurd count, or a scratch folder that is not there, is refused at the start") {

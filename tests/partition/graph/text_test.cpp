@@ -1,40 +1,9 @@
 #include <random>
 
-#include "jobs.hpp"
-#include "support/catch.hpp"
+#include "readings.hpp"
 #include "support/temporary_folder.hpp"
 
 using namespace rondo::test;
-
-namespace {
-
-struct Form {
-  const char* what;
-  std::string text;
-};
-
-/// The text must give these edges however it is cut into shares.
-void check_reads_as(const std::string& text, const NamedEdges& edges, Setting setting = {}) {
-  for (const int ranks : {1, 2, 7}) {
-    INFO(ranks << " ranks");
-    setting.ranks = ranks;
-    const Outcome outcome = partition_text(text, setting);
-    CHECK(outcome.error == "");
-    CHECK(outcome.parts == partition_serially(edges, ranks));
-  }
-}
-
-void check_refused(const std::string& text, const std::string& message, Setting setting = {}) {
-  for (const int ranks : {1, 2, 7}) {
-    INFO(ranks << " ranks");
-    setting.ranks = ranks;
-    const Outcome outcome = partition_text(text, setting);
-    CHECK_THAT(outcome.error, contains(message));
-    CHECK(outcome.code == rondo::Code::bad_input);
-  }
-}
-
-}  // namespace
 
 TEST_CASE("numbered edges read the same however they were saved") {
   const std::vector<Form> forms = {
@@ -57,11 +26,12 @@ TEST_CASE("numbered edges read the same however they were saved") {
       {"spaces and decimal commas", "10 2 0,5\n2 300 1,25\n300 10 3,0\n"},
       {"quotes", "\"10\",\"2\"\n\"2\",\"300\"\n\"300\",\"10\"\n"},
       {"empty rows and columns", "10,2,,\n,,,\n\n   \n2,300,,\n300,10,,\n,,,\n"},
-      {"weights on some", "10 2\n2 300 0.5\n300 10\n"},
       {"NetworkX", "10 2 {}\n2 300 {'a': 1, 'b': \"c d\"}\n300 10 {}\n"},
       {"a header", "paper,word\n10,2\n2,300\n300,10\n"},
       {"a header of several words", "From Node To Node\n10 2\n2 300\n300 10\n"},
-      {"a header with too few labels", "src dst\n10 2 1\n2 300 1\n300 10 1\n"},
+      {"a header behind #", "# by me\n# weight target source\n1 2 10\n1 300 2\n1 10 300\n"},
+      {"an index called #", "#,dst,src\n1,2,10\n2,300,2\n3,10,300\n"},
+      {"other separators in a note", "10,2,a;b\n2,300,c|d;e\n300,10,f g;h\n"},
       {"a repeated header", "a,b\n10,2\na,b\n2,300\n300,10\n"},
       {"titles", "Links in May,\n,\nDetails,Values\nsrc,dst\n10,2\n2,300\n300,10\n"},
       {"a title alone", "Links in May,,\n\n10,2,1\n2,300,1\n300,10,1\n"},
@@ -69,9 +39,9 @@ TEST_CASE("numbered edges read the same however they were saved") {
       {"labelled columns", "w,Target ID,Source ID\n1,2,10\n1,300,2\n1,10,300\n"},
       {"pandas' index", ",u,v\n0,10,2\n1,2,300\n2,300,10\n"},
       {"pandas' index and no labels", ",0,1\n0,10,2\n1,2,300\n2,300,10\n"},
-      {"floats", "1.000000000000000000e+01 2.0\n+2 3e+02\n0300 10.\n"},
+      {"floats", "1.000000000000000000e+01 +2\n+2 3e+02\n3e+02 1.000000000000000000e+01\n"},
       {"line breaks in a note",
-       "a,b,c\n10,2,\"x\n7,8,y\n\"\n2,300,\"\"\"\r\n9,9\"\n300,10,5\" z\n"},
+       "u,v,c\n10,2,\"x\n7,8,y\n\"\n2,300,\"\"\"\r\n9,9\"\n300,10,5\" z\n"},
   };
   for (const auto& [what, text] : forms) {
     INFO(what);
@@ -104,7 +74,7 @@ TEST_CASE("names keep their exact text") {
       "source,target\n\"a,\"\"b\"\"\",\"#tag\"\n\"Buzz\" Aldrin,5'11\"\n\"x\ny\",007\n7,1.0\n",
       {{"a,\"b\"", "#tag"}, {"\"Buzz\" Aldrin", "5'11\""}, {"x\ny", "007"}, {"7", "1.0"}});
   check_reads_as("n1,n2\nn3,n4\n", {{"n1", "n2"}, {"n3", "n4"}});
-  check_reads_as("a b\nc d\n", {{"a", "b"}, {"c", "d"}});
+  check_reads_as("a b 0,5\nc d 1,5\n", {{"a", "b"}, {"c", "d"}});
 }
 
 TEST_CASE("integers of every length are exact and sort by value") {
@@ -128,65 +98,42 @@ TEST_CASE("the log says how a file was taken, and what was odd in it") {
     return partition_text(text, {.ranks = 3}).log;
   };
   CHECK(log_of("1 2\n") ==
-        "rondo: edges: separated by spaces, no header, edges from column 1 to column 2\n");
+        "rondo: edges: separated by \" \", no header, edges from column 1 to column 2\n");
   CHECK(log_of("Title\n\nw;dst;src\n1;2;3\n") ==
-        "rondo: edges: separated by semicolons, 1 title row skipped, header on line 3, edges from "
+        "rondo: edges: separated by \";\", header on line 3, edges from "
         "column 3 \"src\" to column 2 \"dst\", features from column 1 \"w\"\n");
-  CHECK_THAT(log_of("1 2\n3 4\n5 6\n7 n/a\n8 9\n"),
-             contains("edges:4: \"n/a\" is not a 64-bit integer, so all ids are text"));
-  CHECK_THAT(log_of("1 2\n3 4\n5 007\n"), contains("edges:3: ids are taken by value"));
-  CHECK_THAT(log_of("1 2\n3 4\n5 6 7 8\n"), contains("edges:3: this row has 4 columns"));
+  CHECK_THAT(log_of("1 a\n3 a\n"),
+             contains("edges:1: \"a\" is not a 64-bit integer, so all ids are text"));
+  CHECK_THAT(log_of("1 2\n3 4\n5 007\n"),
+             contains("edges:3: ids are numbers, so \"007\" is taken by its value"));
+  CHECK_THAT(log_of("userId,movieId\n1,2\n"), contains("pass --edge-type"));
   CHECK_THAT(log_of("-1 2\n3 18446744073709551615\n"), contains("edges:1: \"-1\" is negative"));
 }
 
 TEST_CASE("a bad line is named on every rank, by its file and number") {
-  check_refused("# c\n1 2\n\n3\n4 5\n6\n", "edges:4: expected at least 2 columns, found 1");
-  check_refused("7\n1 2\n3 4\n", "edges:1: expected at least 2 columns, found 1");
+  check_refused("# c\n1 2\n\n3\n4 5\n6\n", "edges:4: expected 2 columns, found 1");
+  check_refused("7\n1 2\n3 4\n", "edges:1: expected 2 columns, found 1");
   check_refused("a,b\r\n1,2\r\n,3\r\n", "edges:3: the source is missing");
-  check_refused("src,dst\n1,\n2,\n3,\n", "edges:2: expected at least 2 columns, found 1: \"1\"");
+  check_refused("src,dst\n1,\n2,\n3,\n", "edges:2: the destination is missing");
   check_refused("1\t2\t1\n2\t3\t1\n4\t\t1\n", "edges:3: the destination is missing");
-  check_refused("a,b,c\n1,2,\"x\ny\"\n3,4,\"z\n5,6,w\n", "edges:4: a quote opens in this row");
+  check_refused("u,v,c\n1,2,\"x\ny\"\n3,4,\"z\n5,6,w\n", "edges:4: a quote opens in this row");
   check_refused("1,2,x\n3,4,\"z\n5,6,\"w\"\n", "edges:2: the quote before");
   check_refused("source,target\na,b\nRoe, Al,c\n", "edges:3: expected 2 columns, found 3");
-  check_refused("Oslo Rome\nRome New York\n", "edges:2: expected 2 columns, found 3");
+  check_refused("Oslo Rome\nRome New York\nRome Oslo\nOslo Bern\n",
+                "edges:2: expected 2 columns, found 3");
   check_refused("a,b\nb,Zo\xEB\n", "edges:2: the name \"Zo\\xeb\" is not UTF-8");
   check_refused("a,b\nb," + std::string(5000, 'x') + "\n", "is over 4096 bytes long");
-  check_refused("1,2\n#N/A,3\n", "edges:2: column 1 holds the spreadsheet error #N/A");
+  check_refused("1,2\n#N/A,3\n", "edges:2: \"#N/A,3\" could be a comment or a row");
   check_refused("# nothing\nsource,target\n", "there is no edge in edges");
   check_refused("", "there is no edge in edges");
   check_refused("0 1\n1 5\n", "edges:2: with 5 nodes, an id is a whole number from 0 to 4",
                 {.num_nodes = 5});
   check_refused("0 1\n1 x\n", "but found \"x\"", {.num_nodes = 5});
-}
-
-TEST_CASE("a file that could be read in two ways is refused, with the remedy") {
-  const std::string unsure = "person,friend\nann,bob\nbob,cy\n";
-  check_refused(unsure, "edges:1: cannot tell whether \"person\" and \"friend\" label the columns");
-  check_reads_as(unsure, {{"ann", "bob"}, {"bob", "cy"}}, {.text = {.header = true}});
-  check_reads_as(unsure, {{"person", "friend"}, {"ann", "bob"}, {"bob", "cy"}},
-                 {.text = {.header = false}});
-  check_reads_as("a:b,c\nb,c:a\n", {{"a", "b,c"}, {"b,c", "a"}}, {.text = {.separator = ':'}});
-
-  check_refused("paper,word\n", "edges:1: cannot tell whether");
-  check_refused("a,b\n#tag,a\nb,a\n", "edges:2: cannot tell whether \"#tag,a\" is a comment");
-  check_refused("from to\n1 5 6\n2 6 7\n", "edges:1: the header is one label short");
-  check_refused("source,target,w\n-,-,kg\na,b,1\n", "edges:2: this looks like a row of units");
-}
-
-TEST_CASE("a table whose first columns are likely not its ends is refused until they are chosen") {
-  check_refused("id,user,item\n1,5,6\n2,5,7\n",
-                "edges:1: cannot tell whether column \"id\" numbers");
-  check_reads_as("id,friend,w\n5,6,1\n5,7,1\n", {{"5", "6"}, {"5", "7"}});
-  check_reads_as("Edge ID,user,item\n1,5,6\n2,5,7\n", {{"5", "6"}, {"5", "7"}});
-
-  check_refused("cat\tisa\tpet\npet\tisa\tbeing\n", "edges:1: these look like triples");
-  check_refused("10\tisa\t20\n20\tisa\t30\n", "edges:1: these look like triples");
-  check_reads_as("1\tpear\t2\n2\tfig\t2\n", {{"1", "pear"}, {"2", "fig"}});
-
-  check_refused("0 0 1 1 2 2 3 3\n1 2 0 3 0 3 1 2\n", "edges:1: this looks like a 2 x E array");
-  std::string matrix;
-  for (int row = 0; row < 8; ++row) matrix += "0,1,0,0,1,0,0,1\n";
-  check_refused(matrix, "edges:1: this looks like an adjacency matrix");
+  check_refused(",2\n1,2\n2,3\n", "edges:1: the source is missing");
+  check_refused("src,dst,w\n1,2,$5\n", "edges:2: \"$5\" in column 3 is no number");
+  check_refused("1 2\n2 3 0.5\n3 1\n", "edges:2: expected 2 columns, found 3");
+  check_refused("1 2 3\n" + std::string(40 << 20, '7') + "\n", "edges:2: this row is over 16 MiB");
+  check_refused("1,2" + std::string(1 << 20, ',') + "\n", "edges:1: there are over 2^20 columns");
 }
 
 TEST_CASE("a file in another format is refused by name, not misread") {
@@ -204,8 +151,8 @@ TEST_CASE("a file in another format is refused by name, not misread") {
       {"GML", "Creator \"me\"\ngraph [\n id 1\n"},
       {"Pajek", "*Vertices 2\n1 a\n2 b\n"},
       {"DIMACS", "c roads\np sp 2 1\na 1 2 5\n"},
-      {"bracket", "(1, 2)\n(2, 3)\n"},
-      {"\"->\" stands where", "a -> b\nb -> a\n"},
+      {"brackets", "(1, 2)\n(2, 3)\n"},
+      {"cannot tell which columns", "a -> b\nb -> a\n"},
   };
   for (const auto& [what, text] : forms) check_refused(text, what);
 }
@@ -220,7 +167,7 @@ TEST_CASE("shards are read in order, each in its own dialect, and lines count wi
   for (int ranks = 1; ranks <= 9; ++ranks) {
     const Outcome outcome = partition_files(shards, {.ranks = ranks});
     CHECK(outcome.parts == partition_serially(edges, ranks));
-    CHECK_THAT(outcome.log, contains("/a and 1 more: separated by commas"));
+    CHECK_THAT(outcome.log, contains("/a: separated by \",\""));
   }
 
   shards.push_back(folder.write("f", "1 2\n2 3\n3 4\n4 5\n5\n"));
@@ -228,7 +175,7 @@ TEST_CASE("shards are read in order, each in its own dialect, and lines count wi
     CHECK_THAT(partition_files(shards, {.ranks = ranks}).error, contains("/f:5: expected"));
   }
   CHECK_THAT(partition_files({folder.write("g", "dst,src\n1,2\n"), shards[4]}).error,
-             contains("/e has no header"));
+             contains("/e: its columns do not match"));
   CHECK_THAT(partition_files({shards[0], folder / "absent"}, {.ranks = 2}).error,
              contains("absent: No such file"));
   CHECK_THAT(partition_files({folder.path()}).error, contains("it is a folder"));
@@ -267,6 +214,6 @@ TEST_CASE("rows and line numbers survive any cut between shares and between buff
 
   const Setting setting{.ranks = 2 + static_cast<int>(seed), .seed = seed};
   CHECK(partition_text(text, setting).parts == partition_serially(edges, setting.ranks));
-  CHECK(partition_text(text + "9\n1,2,x\n8\n", setting).error ==
-        "edges:" + std::to_string(lines + 1) + ": expected at least 2 columns, found 1: \"9\"");
+  CHECK_THAT(partition_text(text + "9\n1,2,x\n8\n", setting).error,
+             contains("edges:" + std::to_string(lines + 1) + ": expected 3 columns, found 1"));
 }
