@@ -17,7 +17,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 target_compile_options(rondo_graph PRIVATE -ftree-vectorize)
 
-# The rest runs once a block, a file or a job. Optimising it would only make the build slower.
+# The rest runs once a block, a file or a job. It is optimised a little all the same, as the linker may
+# pick its copy of a library template for the loops above.
 set(within_a_rank
   array.cpp input.cpp part.cpp store.cpp columns/format.cpp intake/description.cpp
   intake/raw_graph.cpp store/assembly.cpp store/file.cpp store/manifest.cpp store/naming.cpp
@@ -31,7 +32,8 @@ add_library(rondo_graph_steps OBJECT ../io/staged_folder.cpp)
 rondo_units(rondo_graph_steps within_a_rank across_ranks)
 rondo_expose(rondo_graph_steps PRIVATE partition/graph)
 rondo_expose(rondo_graph_steps PRIVATE partition/io)
-target_compile_options(rondo_graph_steps PRIVATE -O0)
+target_compile_options(rondo_graph_steps PRIVATE $<IF:$<CONFIG:Release>,-O1,-O0>
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)
 target_link_libraries(rondo_graph_steps
   PRIVATE rondo::collectives fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::xxhash)
 target_sources(rondo_graph PRIVATE $<TARGET_OBJECTS:rondo_graph_steps>)

@@ -15,15 +15,17 @@ void Directory::add(Buffer run) {
 void Directory::merge() {
   ByteView left = runs_[runs_.size() - 2];
   ByteView right = runs_.back();
-  Buffer both;
-  both.reserve(left.size() + right.size());
+  Buffer both(left.size() + right.size());
+  auto end = both.begin();
   while (!left.empty() && !right.empty()) {
     const int order = first_name(left).compare(first_name(right));
-    pack_name(take_name(order <= 0 ? left : right), both);
+    ByteView& least = order <= 0 ? left : right;
+    const auto begin = least.begin();
+    take_name(least);
+    end = std::copy(begin, least.begin(), end);
     if (order == 0) take_name(right);
   }
-  const ByteView rest = left.empty() ? right : left;
-  both.insert(both.end(), rest.begin(), rest.end());
+  both.erase(std::ranges::copy(left.empty() ? right : left, end).out, both.end());
   runs_.pop_back();
   runs_.back() = std::move(both);
 }
@@ -81,6 +83,7 @@ std::vector<Chunk> cut_run(ByteView run, const std::vector<std::string>& range_s
     if (chunks.empty() || chunks.back().part != range ||
         chunks.back().bytes.size() >= chunk_bytes) {
       chunks.push_back({.part = range, .row = row});
+      chunks.back().bytes.reserve(std::min(chunk_bytes, run.size()) + name.size() + 64);
     }
     pack_name(name, chunks.back().bytes);
   }

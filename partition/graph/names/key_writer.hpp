@@ -20,7 +20,7 @@ class KeyWriter {
   bool is_plain(std::uint64_t name) const noexcept { return name - naming_.first < limit_; }
   void add_plain(std::uint64_t name) {
     open_[open_rows_] = name - naming_.first;
-    if (++open_rows_ == open_.size()) put_integers();
+    if (++open_rows_ == kBlockRows) put_integers();
   }
   /// Adds any name, and gives it if it is a row number. `among_numbers` says that the names before
   /// it were those. Throws `BadRow` or `OtherKind`.

@@ -119,7 +119,11 @@ void NameBatches::grow_table() {
 
 void NameBatches::close_batch() {
   if (cached_names_ == 0) return;
-  // Most comparisons need only the first eight bytes, which are kept at hand.
+  // Most comparisons need only the eight bytes after what all names share, which are kept at hand.
+  std::string_view shared = first_name(cached_);
+  for (ByteView rest = cached_; !rest.empty() && !shared.empty();) {
+    shared = {shared.begin(), std::ranges::mismatch(shared, take_name(rest)).in1};
+  }
   struct Sorted {
     std::uint64_t start;
     std::uint32_t handle;
@@ -127,22 +131,25 @@ void NameBatches::close_batch() {
   };
   std::vector<Sorted> order;
   order.reserve(cached_names_);
-  for (const Entry& entry : table_) {
-    if (entry.handle == 0) continue;
-    const std::string_view name = name_in(entry);
+  for (ByteView rest = cached_; !rest.empty();) {  // They lie in the order of their handles.
+    const auto offset = static_cast<std::uint32_t>(rest.data() - cached_.data());
+    const std::string_view name = take_name(rest).substr(shared.size());
     std::uint64_t start = 0;
     std::memcpy(&start, name.data(), std::min(name.size(), sizeof start));
-    order.push_back({__builtin_bswap64(start), entry.handle, entry.offset});
+    const auto handle = static_cast<std::uint32_t>(order.size() + 1);
+    order.push_back({__builtin_bswap64(start), handle, offset});
   }
   std::sort(order.begin(), order.end(), [this](const Sorted& a, const Sorted& b) {
     if (a.start != b.start) return a.start < b.start;
     return name_in({.offset = a.offset}) < name_in({.offset = b.offset});
   });
 
+  constexpr std::size_t kAhead = 16;
   Buffer names;
   std::vector<std::uint32_t> handles(order.size());
   names.reserve(cached_.size());
   for (std::size_t i = 0; i < order.size(); ++i) {
+    __builtin_prefetch(&cached_[order[std::min(i + kAhead, order.size() - 1)].offset]);
     pack_name(name_in({.offset = order[i].offset}), names);
     handles[i] = order[i].handle;
   }

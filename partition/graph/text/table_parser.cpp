@@ -29,9 +29,9 @@ inline const char* take_plain_integer(const char* text, std::uint64_t& value) {
 
   // Pad with zeros in front, then join neighbours: to pairs, to fours, to all eight.
   word <<= 8 * (8 - digits);
-  word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
-  word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-  value = (word * 10000 + (word >> 32)) & 0xFFFFFFFF;
+  word = (word * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF;
+  word = (word * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFF;
+  value = word * (1 + (std::uint64_t{10000} << 32)) >> 32;
   if (digits < 8) return text + digits;
 
   const char* end = text + 8;
