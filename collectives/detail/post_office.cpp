@@ -450,7 +450,8 @@ void PostOffice::on_lost(int peer, const Error& /*cause*/) {
   wake_everyone();
 }
 
-/// A message that will never be whole takes the later ones of its tag with it, as none may overtake.
+/// A message that will never be whole takes the later ones of its tag with it, as none may
+/// overtake.
 void PostOffice::drop_broken(int peer) {
   std::set<int> broken;
   for (auto next = unclaimed_.begin(); next != unclaimed_.end();) {

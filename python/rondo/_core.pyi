@@ -258,9 +258,27 @@ class Input:
     def add(self, batch: Batch, /) -> None: ...
     def add_stream(self, next: Callable[[], Batch | None], /) -> None: ...
     def add_edge_files(
-        self, type: _Relation, role: Role, paths: Sequence[_Path], features: Sequence[_Path], text: TextOptions, source: str, destination: str, columns: Sequence[str] | None, /
+        self,
+        type: _Relation,
+        role: Role,
+        paths: Sequence[_Path],
+        features: Sequence[_Path],
+        text: TextOptions,
+        source: str,
+        destination: str,
+        columns: Sequence[str] | None,
+        /,
     ) -> None: ...
-    def add_node_files(self, type: str, holds: NodeData, paths: Sequence[_Path], text: TextOptions, id: str, columns: Sequence[str] | None, /) -> None: ...
+    def add_node_files(
+        self,
+        type: str,
+        holds: NodeData,
+        paths: Sequence[_Path],
+        text: TextOptions,
+        id: str,
+        columns: Sequence[str] | None,
+        /,
+    ) -> None: ...
     def set_num_nodes(self, count: int, type: str, /) -> None: ...
     def set_owners(self, owners: _Rows, parts: int, type: str, /) -> None: ...
 

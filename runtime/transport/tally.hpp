@@ -23,9 +23,9 @@ struct Tally {
   /// it, so what a revoked communicator did deliver counts too, if that explains more.
   static std::uint64_t dropped(const Counts& sender, const Counts& receiver) noexcept {
     const auto less = [](std::uint64_t a, std::uint64_t b) { return a - std::min(a, b); };
-    return std::min(less(sender.sent, receiver.taken),
-                    less(less(sender.sent, sender.sent_in_vain),
-                         less(receiver.taken, receiver.taken_in_vain)));
+    return std::min(
+        less(sender.sent, receiver.taken),
+        less(less(sender.sent, sender.sent_in_vain), less(receiver.taken, receiver.taken_in_vain)));
   }
 
   /// `told` is the type of a tell's message, and null for a send.

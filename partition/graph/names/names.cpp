@@ -44,7 +44,8 @@ std::optional<std::u32string> to_utf32(std::string_view text) {
 
 void pack_name(std::string_view name, Buffer& packed) {
   const auto length = static_cast<NameLength>(name.size());
-  for (const ByteView bytes : {ByteView(std::as_bytes(std::span(&length, 1))), std::as_bytes(std::span(name))}) {
+  for (const ByteView bytes :
+       {ByteView(std::as_bytes(std::span(&length, 1))), std::as_bytes(std::span(name))}) {
     packed.insert(packed.end(), bytes.begin(), bytes.end());
   }
 }
