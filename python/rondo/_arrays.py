@@ -19,7 +19,8 @@ def to_numpy(values: ArrayLike) -> Array:
     if torch is not None and isinstance(values, torch.Tensor):
         values = values.detach().resolve_conj().resolve_neg()
         if values.dtype == torch.bfloat16:
-            return np.asarray(values.view(torch.int16)).view(ml_dtypes.bfloat16)
+            bits: Array = np.asarray(values.view(torch.int16)).view(ml_dtypes.bfloat16)
+            return bits
     elif hasattr(values, "__dlpack__") and not hasattr(values, "__array__"):
         return np.from_dlpack(values)
     return np.asarray(values)

@@ -199,7 +199,9 @@ def _add_nodes(given: _core.Input, graph: Graph) -> None:
         for holds, by_type in rows.items():
             if paths := _paths(by_type.get(type)):
                 features = holds == _core.NodeData.features
-                kept = columns(graph.get("feature_columns" if features else "label_columns"))
+                kept = columns(
+                    graph.get("feature_columns") if features else graph.get("label_columns")
+                )
                 key = column(graph.get("id"))
                 given.add_node_files(type, holds, paths, node_text(graph), key, kept)
             elif type in by_type:

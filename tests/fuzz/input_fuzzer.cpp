@@ -4,7 +4,7 @@
 #include <rondo/partition/graph/graph.hpp>
 #include <rondo/partition/graph/intake/description.hpp>
 #include <rondo/partition/graph/intake/source_files.hpp>
-#include <rondo/runtime/simulate.hpp>
+#include <rondo/runtime/runtime.hpp>
 
 #include <unistd.h>
 

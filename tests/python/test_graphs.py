@@ -1,8 +1,8 @@
 import gc
 import json
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa

@@ -29,8 +29,19 @@ struct Detection : Dialect {
     }
     return names.size();
   }
+  std::vector<double> numbers_in(std::size_t column) const {
+    std::vector<double> numbers;
+    for (const Sampled& row : body) numbers.push_back(to_real(row.at(column), '.').value_or(0));
+    return numbers;
+  }
+  bool counts_rows(std::size_t column) const {
+    const auto skips = [](double number, double next) { return next != number + 1; };
+    const std::vector<double> numbers = numbers_in(column);
+    return std::ranges::adjacent_find(numbers, skips) == numbers.end();
+  }
   bool is_index(std::size_t i) const {
-    return i == 0 && labelled() && is_index_label(top.at(0)) && contents[0] == integers;
+    return i == 0 && labelled() && is_index_label(top.at(0)) && contents[0] == integers &&
+           (top.at(0).empty() || distinct_in({0}) == body.size());
   }
   bool may_name_nodes(std::size_t i) const {
     return (contents[i] == integers || contents[i] == words) && !is_attribute_label(top.at(i));
@@ -61,10 +72,15 @@ struct Detection : Dialect {
     refuse("there is no one column " + excerpt(choice), "choose columns that every file has");
   }
 
-  /// Dates under "from" and "to" are no ends.
+  /// Dates and years under "from" and "to" are no ends.
   Places ends_by_label() const {
     const auto ends = labelled_ends(top.fields);
-    const auto named = [&](auto i) { return contents[i] != dates && contents[i] != reals; };
+    const auto named = [&](auto i) {
+      const auto [low, high] = std::ranges::minmax(numbers_in(i));
+      return contents[i] != dates && contents[i] != reals &&
+             (low < 1800 || high > 2100 || contents.size() < 4 ||
+              !is_one_of(folded(top.at(i)), "from to"));
+    };
     if (!ends || (contents.size() > 2 && !std::ranges::all_of(*ends, named))) return {};
     return {ends->begin(), ends->end()};
   }
@@ -78,7 +94,8 @@ struct Detection : Dialect {
     if (left.size() == 2 && labelled() && point_backwards(top.at(left[0]), top.at(left[1]))) {
       return {left[1], left[0]};
     }
-    if (left.size() > 1 &&
+    const bool serial = folded(top.at(0)) == "id" && used.size() > 2 && counts_rows(0) && !helped;
+    if (left.size() > 1 && !serial &&
         (labelled() ? left.size() == 2
                     : helped || (left[1] == used[1] && starts_with_ends(used)))) {
       return {left[0], left[1]};
@@ -94,18 +111,30 @@ struct Detection : Dialect {
     if (doubtful || used.size() > 4) return false;
     const auto zero = [&](auto i) { return i < body.size() && to_real(body[i].at(i), '.') == 0; };
     if (body.size() == used.size() && std::ranges::all_of(used, zero)) return false;
-    const auto share = [&](std::size_t i) {
-      return distinct_in({used[i], used[i + 1]}) <
-             distinct_in({used[i]}) + distinct_in({used[i + 1]});
-    };
-    if (share(0) || (share(1) && distinct_in({used[0]}) == body.size())) return share(0);
+    if (starts_with_clock(used)) return false;
+    if (distinct_in({used[0], used[1]}) < distinct_in({used[0]}) + distinct_in({used[1]}))
+      return true;
     const Content first = contents[used[0]];
     return first == contents[used[1]] && (first != words || contents[used[2]] != words);
+  }
+
+  /// Whether the first column rises, as times and indexes do, and the next two share another range.
+  bool starts_with_clock(const Places& used) const {
+    const auto gap = [&](std::size_t i) {
+      const auto [low, high] = std::ranges::minmax(numbers_in(used[i]));
+      const auto [next_low, next_high] = std::ranges::minmax(numbers_in(used[i + 1]));
+      const double apart = std::max(std::abs(low - next_low), std::abs(high - next_high)) - 1;
+      return apart / (std::max(high, next_high) - std::min(low, next_low) + 1);
+    };
+    if (contents[used[2]] != integers || distinct_in({used[0]}) == 1 || gap(1) > 0.25) return false;
+    return (counts_rows(used[0]) && body.size() >= 16) ||
+           (gap(0) > 0.6 && std::ranges::is_sorted(numbers_in(used[0])));
   }
 
   Places detect_id() const {
     if (contents.size() == 1 || spec.in_id_order) return {};
     if (!labelled() && may_name_nodes(0) && !doubtful) return {0};
+    if (is_index(0) && contents.size() == 2) return {0};
     const std::size_t first = is_index(0) ? 1 : 0;
     for (const Places& found :
          {where([&](auto i) { return is_id_label(top.at(i)); }),

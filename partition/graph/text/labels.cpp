@@ -23,7 +23,7 @@ constexpr std::array<std::array<std::string_view, 2>, 8> kEnds = {{
 constexpr std::string_view kAttributes =
     "weight weights w value score rating cost distance dist length capacity amount count times "
     "frequency freq probability strength sign time t ts timestamp date datetime year duration "
-    "label class type kind relation predicate feature feat attr age";
+    "label class type kind relation predicate feature feat attr age rank";
 
 /// "FromNodeId" and "from_node_id" are "from", "node" and "id".
 std::vector<std::string> words_in(std::string_view label) {
@@ -80,8 +80,11 @@ std::optional<Ends> labelled_ends(std::span<const std::string> labels) {
 }
 
 bool point_backwards(std::string_view first, std::string_view second) {
-  return has_word(first, "target tgt dst dest destination to receiver recipient") ||
-         has_word(second, "source src origin from sender");
+  const auto direction = [](std::string_view label) {
+    return (has_word(label, "target tgt dst dest destination to receiver recipient") ? 1 : 0) -
+           (has_word(label, "source src origin from sender") ? 1 : 0);
+  };
+  return direction(first) > direction(second);
 }
 
 bool is_id_label(std::string_view label) {

@@ -18,6 +18,7 @@ constexpr std::string_view kDateShapes =
 using Rows = std::span<const Sampled>;
 using std::ranges::all_of, std::ranges::any_of, std::ranges::count;
 
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
 std::size_t width_of(const Sampled& row) { return row.width; }
 std::size_t extent_of(const Sampled& row) { return row.fields.size(); }
 std::size_t filled(const Sampled& row) { return extent_of(row) - count(row.fields, ""); }
@@ -31,15 +32,22 @@ std::vector<Content> contents_of(Rows rows, std::size_t width) {
   std::vector<Content> contents(width);
   for (std::size_t column = 0; column < width; ++column) {
     Content& is = contents[column];
+    std::string_view last_word;
     auto [integers, reals, dates, words] = std::array<int, 4>{};
     for (const Sampled& row : rows) {
       const std::string_view text = row.at(column);
       if (is_missing(text)) continue;
       std::string amount(text);  // Money and percentages are to be refused, not ignored.
-      std::erase_if(amount, [](char c) { return c == '$' || c == '%'; });
+      for (const std::string_view sign : {" €", "€", "£", "$", "%"}) {
+        if (const auto at = amount.find(sign); at != std::string::npos)
+          amount.erase(at, sign.size());
+      }
       std::string shape(text.substr(0, text.find_first_of(" T")));
-      std::ranges::replace_if(shape, [](char c) { return c >= '0' && c <= '9'; }, '9');
-      ++(is_whole(text) ? integers : is_number(amount) ? reals : words);
+      std::ranges::replace_if(shape, is_digit, '9');
+      int& kind = is_whole(text) ? integers : is_number(amount) ? reals : words;
+      // One word over and over, such as "unknown", stands for numbers that are missing.
+      if (&kind == &words && std::exchange(last_word, text) == text) continue;
+      ++kind;
       dates += is_one_of(shape, kDateShapes) ? 1 : 0;
     }
     if (integers + reals > 0) is = integers > reals ? Content::integers : Content::reals;
@@ -91,7 +99,8 @@ struct Sample {
 /// Tells titles, the header and the table apart.
 struct TableFinder {
   bool fits(const Sampled& row) const {
-    return extent_of(row) <= width && row.width >= extent && filled(row) >= std::min(extent, 2UL);
+    return extent_of(row) <= width && row.width >= extent &&
+           extent_of(row) >= std::min(extent, 2UL);
   }
   bool has_word_above_numbers(const Sampled& row) const {
     for (std::size_t i = 0; i < width; ++i) {
@@ -149,7 +158,8 @@ struct TableFinder {
       const std::size_t stem = name.find_first_of("0123456789@/");
       return stem != name.npos && !is_number(below) && name != below &&
              below.find_first_of("0123456789@/") != below.npos &&
-             (below.starts_with(name.substr(0, stem)) || name.size() > stem + 3);
+             (below.starts_with(name.substr(0, stem)) || name[stem] == '@' ||
+              std::ranges::count_if(name, is_digit) > 2);
     };
     bool found = alike(0) && alike(1);
     RowReader reader(file, rows[0].end, sample.separator);
@@ -170,7 +180,9 @@ struct TableFinder {
       for (const char separator : {sample.separator, ',', kBlanks}) {
         if (extent_of(row) != extent) row.fields = split_plainly(text, separator);
       }
-      if (extent_of(row) != extent || row.line > above) continue;
+      if (row.line > above) break;
+      layout.doubtful |= labelled_ends(row.fields) == Ends{1, 0};
+      if (extent_of(row) != extent) continue;
       if (row.width = width; is_customary(row.fields)) layout.top = row;
       layout.doubtful |= extent > 2 && is_attribute_label(row.at(0));
     }

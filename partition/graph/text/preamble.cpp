@@ -30,9 +30,9 @@ void take_comment(std::string_view comment, std::int64_t line, Preamble& preambl
   for (const std::string& word : split_plainly(comment, kBlanks)) words.push_back(folded(word));
   if (words[0].starts_with("matrixmarket")) return take_banner(words, preamble);
   if (preamble.format != Format::edges || words.size() < 2) return;
-  const bool snap = words.size() == 5 && words[1] == "nodes" && words[3] == "edges";
+  const bool snap = words.size() > 3 && words.end()[-4] == "nodes" && words.end()[-2] == "edges";
   if (snap || (line == 2 && preamble.words == "KONECT")) {
-    preamble.edges = to_count(words[snap ? 4 : 1]);
+    preamble.edges = to_count(snap ? words.back() : words[1]);
     preamble.line = line;
   }
   if (line == 1 && comment[0] == '%' && is_one_of(words[1], "sym asym bip"))

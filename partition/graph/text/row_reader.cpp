@@ -20,13 +20,14 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-/// NetworkX ends a line with a dictionary. One that holds a weight stands for the weight.
+/// NetworkX ends a line with a dictionary, which stands for the weight in it.
 std::string_view weight_in(std::string_view dictionary) {
   constexpr std::string_view kKey = "'weight':";
   const std::size_t key = dictionary.find(kKey);
-  if (key == std::string_view::npos) return dictionary.starts_with("{}") ? "NA" : dictionary;
-  const std::string_view rest = dictionary.substr(key + kKey.size());
-  return trimmed(rest.substr(0, rest.find_first_of(",}")));
+  if (key == std::string_view::npos) return "NA";
+  std::string_view rest = dictionary.substr(key + kKey.size());
+  rest = rest.substr(0, rest.find_first_of(",})"));
+  return trimmed(rest.substr(rest.find('(') + 1));  // NumPy writes np.float64(0.5).
 }
 
 /// Takes one row apart. It works on whole lines, so every search stops at a line end.
@@ -41,11 +42,12 @@ struct Splitter {
 
     bool separated = false;
     for (; !is_line_end(*at); skip_padding()) {
-      const bool after_ends = separator == kBlanks && row.fields.size() >= 2;
-      if (after_ends && comments && *at == '#') {
+      const bool after_ends = row.fields.size() >= 2;
+      const bool dictionary = after_ends && *at == '{' && (at[1] == '\'' || at[1] == '}');
+      if (after_ends && separator == kBlanks && comments && *at == '#') {
         rest_of_line();
       } else if (*at != '"') {
-        row.fields.push_back(after_ends && *at == '{' ? weight_in(rest_of_line()) : bare_field(at));
+        row.fields.push_back(dictionary ? weight_in(rest_of_line()) : bare_field(at));
       } else if (!take_quoted_field(row.fields)) {
         return false;
       }

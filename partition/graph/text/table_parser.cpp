@@ -165,10 +165,10 @@ void TableParser::take_row(const Row& row) {
   const Columns& header = dialect_.top.fields;
   if (std::ranges::equal(row.fields, header) && !std::ranges::all_of(header, is_number)) return;
   if (row.fields.size() > dialect_.contents.size() || row.width < dialect_.least_width) {
-    throw BadRow(
-        fmt::format("expected {} columns, found {}; quote a field that holds the separator, and "
-                    "see --header for a first line of counts and --format for an adjacency list",
-                    dialect_.contents.size(), row.width));
+    throw BadRow(fmt::format(
+        "expected {} columns, found {}; quote a field that holds the separator, and "
+        "see --header or --node-header for a line of counts and --format for an adjacency list",
+        dialect_.contents.size(), row.width));
   }
   std::array<std::uint64_t, 2> ends{};
   for (std::size_t key = 0; key < out_.keys.size(); ++key) {

@@ -117,6 +117,8 @@ TEST_CASE("features are float64 if that keeps them, or else int64, or else refus
             partition_text("1 2 9007199254740992\n2 3 1.2345678901234568e+17\n3 4 1.5D+02\n"),
             edge_features) == Reals{0x1p53, 1.2345678901234568e+17, 150});
   CHECK(joined<double>(partition_text("1 2 {'weight': 0.5}\n"), edge_features) == Reals{0.5});
+  CHECK(joined<double>(partition_text("1,2,{'a': 1, 'weight': np.float64(0.5)}\n"),
+                       edge_features) == Reals{0.5});
   for (const int ranks : {1, 3}) {
     CHECK(joined<std::int64_t>(
               partition_text("1 2 -4 1.0\n2 3 5 9007199254740993\n", {.ranks = ranks}),
@@ -384,6 +386,11 @@ TEST_CASE("a table of nodes is matched by name, and its nodes need no edge") {
                        node_features) == Reals{5, 6});
 
   const NodeFiles labels{.holds = NodeData::labels};
+  for (const std::optional<bool> header : {std::optional<bool>(), std::optional(true)}) {
+    const NodeFiles series{.holds = NodeData::labels, .text = {.header = header}};
+    CHECK(joined<std::int64_t>(with_files({}, "0 1\n", series, ",y\n2,5\n0,6\n1,7\n"),
+                               node_labels) == Ids{6, 7, 5});
+  }
   CHECK(joined<std::int64_t>(with_files({}, "a b\nb a\n", labels, "name,class\nb,3\na,-1\n"),
                              node_labels) == Ids{-1, 3});
   CHECK(joined<double>(with_files({}, "1 2\n", labels, "score\n3\n0.5\n"), node_labels) ==

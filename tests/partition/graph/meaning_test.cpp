@@ -1,4 +1,6 @@
 // Which rows and columns of a table are taken for what, and what is refused as a guess.
+#include <random>
+
 #include "readings.hpp"
 #include "support/temporary_folder.hpp"
 
@@ -12,6 +14,7 @@ TEST_CASE("an edge's ends are the columns that are labelled so, or the only two 
            "idx,paper,cited paper,year\n0,1,2,1999\n1,2,3,2001\n",
            "when|a|b\n2020-01-05 10:00|1|2\n2020-02-06 11:30|2|3\n",
            "user,friend,from,to\n1,2,2020-01-05,2021-01-01\n2,3,2020-02-06,2021-01-01\n",
+           "source_user,source_post\n1,2\n2,3\n",
            "x,a,b\n0.25,1,2\n0.5,2,3\n",
            "to_city,from_city,edge_cost\n2,1,5\n3,2,5\n",
            "1 2 7 1700000001\n2 3 7 1700000002\n",
@@ -34,12 +37,34 @@ TEST_CASE("ends that would be a guess are refused, with the columns and the opti
            "2020-01-05,1,2\n2020-01-06,2,3\n",
            "0 0 1 1 2\n1 2 0 3 0\n",
            "1700000001 1 2\n1700000002 2 3\n",
+           "20 1157 1232\n20 1191 1157\n40 1157 1232\n40 1232 1191\n",
+           "a,b,from,to\n1,10,2001,2005\n2,10,2003,2009\n",
+           "id,user_id,class\n1,10,20\n2,11,20\n",
+           "index,neighbor,x\n0,5,1\n0,6,2\n",
+           "# dst src\n1 2 0.5\n",
            "0,1,0\n1,0,1\n0,1,0\n",
        }) {
     INFO(text);
     check_refused(text, "--src COLUMN --dst COLUMN");
   }
   check_refused("id,user,item\n1,5,6\n", R"(it has columns 1 "id", 2 "user", 3 "item")");
+}
+
+TEST_CASE("with no header, an index before the ends is refused, and a weight after them is not") {
+  for (const int nodes : {100, 100'000}) {
+    std::mt19937 random(nodes);
+    std::string indexed;
+    std::string weighted;
+    NamedEdges edges;
+    for (int row = 0; row < 300; ++row) {
+      const auto& [from, to] =
+          edges.emplace_back(std::to_string(random() % nodes), std::to_string(random() % nodes));
+      indexed += as_text({{std::to_string(row) + ',' + from, to}}, ",");
+      weighted += as_text({{from, to + ',' + std::to_string(random() % 100)}}, ",");
+    }
+    check_refused(indexed, "--src COLUMN --dst COLUMN");
+    check_reads_as(weighted, edges);
+  }
 }
 
 TEST_CASE("two rows of ends are read once that is said") {
@@ -56,8 +81,8 @@ TEST_CASE("a first row that may be a header or not is refused until an option sa
   check_reads_as(unsure, {{"ann", "bob"}, {"bob", "cy"}}, {.text = {.header = true}});
   check_reads_as(unsure, {{"person", "friend"}, {"ann", "bob"}, {"bob", "cy"}},
                  {.text = {.header = false}});
-  for (const char* text :
-       {"paper,word\n", "BRCA1,BRCA2\nTP53,MDM4\n", "from,to\nto,be\n", "x,5\n1,2\n2,3\n"}) {
+  for (const char* text : {"paper,word\n", "BRCA1,BRCA2\nTP53,MDM4\n", "from,to\nto,be\n",
+                           "x,5\n1,2\n2,3\n", "Drug1_ID,Drug2_ID\nDB04571,DB00460\n"}) {
     check_refused(text, "--header or --no-header");
   }
   check_reads_as("# src dst\n1 2\n", {{"1", "2"}}, {.text = {.header = true}});
@@ -105,6 +130,7 @@ TEST_CASE("two spellings of a number, and words among numbers, are refused until
     check_refused(odd, "--names text");
     check_reads_as(odd, {{"1", "2"}, {"2", "3"}, {"3", word}}, {.text = {.names = Names::text}});
   }
+  check_refused("src,dst\n-----,-----\nann,bob\n", "edges:2: the source is missing");
   check_refused("src,dst\nann,bob\nbob,NA\n", "edges:3: the destination is missing");
   check_refused("src,dst\nann,bob\n", "is not a 64-bit integer",
                 {.text = {.names = Names::numbers}});

@@ -130,6 +130,9 @@ TEST_CASE("a bad line is named on every rank, by its file and number") {
                 {.num_nodes = 5});
   check_refused("0 1\n1 x\n", "but found \"x\"", {.num_nodes = 5});
   check_refused(",2\n1,2\n2,3\n", "edges:1: the source is missing");
+  check_refused("src,dst,w\n1,2,.\n2,3,.\n3,4,0.5\n", "edges:2: \".\" in column 3 is no number");
+  check_refused("src;dst;w\n1;2;7,50 €\n", "in column 3 is no number");
+  check_refused("#Nodes: 4 Edges: 5\n0 1\n", "states 5 edges");
   check_refused("src,dst,w\n1,2,$5\n", "edges:2: \"$5\" in column 3 is no number");
   check_refused("1 2\n2 3 0.5\n3 1\n", "edges:2: expected 2 columns, found 3");
   check_refused("1 2 3\n" + std::string(40 << 20, '7') + "\n", "edges:2: this row is over 16 MiB");
