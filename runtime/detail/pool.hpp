@@ -76,9 +76,12 @@ extern constinit thread_local Pool* current_pool;
 
 /// Gives a class, or the frames of a promise type, memory from the current rank's pool.
 struct Pooled {
+  // If g++ inlines only one of these two, it warns that they do not match.
   // NOLINTNEXTLINE(misc-new-delete-overloads): the sized form below is its match.
-  static void* operator new(std::size_t bytes) { return Pool::allocate(current_pool, bytes); }
-  static void operator delete(void* block, std::size_t bytes) noexcept {
+  [[gnu::always_inline]] static void* operator new(std::size_t bytes) {
+    return Pool::allocate(current_pool, bytes);
+  }
+  [[gnu::always_inline]] static void operator delete(void* block, std::size_t bytes) noexcept {
     Pool::release(current_pool, block, bytes);
   }
   static void* operator new(std::size_t bytes, std::align_val_t alignment) {
