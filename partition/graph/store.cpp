@@ -37,6 +37,7 @@ detail::File open_whole(const std::filesystem::path& folder,
 }  // namespace
 
 Store::Store(std::string folder) {
+  // For a folder that is not there, this gives the error that names the manifest.
   if (std::error_code absent; !std::filesystem::exists(folder, absent))
     detail::read_manifest(folder);
   // A swap is never undone, so all that was read between two looks at one folder came from it.
@@ -64,7 +65,8 @@ Part Store::load_part(int part) const {
   const detail::StoredFiles files = files_of(open_->manifest, part);
   const auto find = [&](const std::string& array) -> std::optional<Array> {
     const std::string path = detail::file_name(part, array);
-    if (files.contains(path)) return detail::map_npy(open_whole(folder, *files.find(path)));
+    const auto stored = files.find(path);
+    if (stored != files.end()) return detail::map_npy(open_whole(folder, *stored));
     std::error_code absent;
     if (!open_->files_of_a_part.contains(path.substr(path.find('/') + 1)) &&
         !exists(folder / path, absent)) {

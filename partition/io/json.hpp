@@ -47,8 +47,10 @@ class JsonCheck final : public nlohmann::json_sax<nlohmann::json> {
   std::vector<std::set<std::string>> open_;
 };
 
-/// The most bytes that a file of JSON may have.
-inline constexpr std::size_t kLargestJson = std::size_t{1} << 30;
+/// To be called before a file of JSON is read. Throws `std::runtime_error` if it is too large.
+inline void check_json_size(std::uint64_t bytes) {
+  if (bytes > std::uint64_t{1} << 30) throw std::runtime_error("it is over 1 GiB");
+}
 
 /// Comments are allowed. Throws `std::runtime_error`, saying what is wrong.
 inline nlohmann::json parse_json(const std::string& text) {

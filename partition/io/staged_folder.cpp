@@ -104,7 +104,6 @@ StagedFolder::StagedFolder(const fs::path& target, Objection objection)
     hidden_ = target_.parent_path() / ("." + target_.filename().string() + ".rondo-partial");
     fs::create_directories(hidden_);
     clear_leftovers(lock());
-    check_target();
     fs::create_directory(path());
     copy_access(target_, path());
   } catch (const fs::filesystem_error& failure) {
@@ -152,10 +151,11 @@ void StagedFolder::clear_leftovers(bool locked) const {
   const std::vector<fs::path> entries(fs::directory_iterator(hidden_), {});
   for (const fs::path& entry : entries) {
     const std::string name = entry.filename();
-    const bool from_here = entry.stem().string().ends_with('-' + host_name()) &&
-                           name.find('-') + 1 + host_name().size() == name.rfind('.');
+    const std::string stem = entry.stem();
+    const bool from_here = stem.substr(stem.find('-') + 1) == host_name();
     if (name.starts_with("old") && !exists(target_)) {
       fs::rename(entry, target_);  // A job was killed between its two renames.
+      check_target();
     } else if (name != kLockFile && ((locked && from_here) || is_abandoned(entry))) {
       discard(entry);
     }

@@ -62,7 +62,7 @@ std::unique_ptr<Source> read_json(std::istream& file) {
   nlohmann::json json;
   try {
     const std::size_t size = file.seekg(0, std::ios::end).tellg();
-    if (size > io::kLargestJson) throw std::runtime_error("it is over 1 GiB");
+    io::check_json_size(size);
     std::string text(size, '\0');
     file.seekg(0).read(text.data(), std::ssize(text));
     json = io::parse_json(text);

@@ -50,11 +50,10 @@ ColumnPtr derived(const RowFormat& format, std::int64_t rows, DerivedColumn::Rea
   return std::make_shared<DerivedColumn>(format, rows, std::move(reader));
 }
 
-template <class T>
-ByteView cast_reals(ByteView from, Buffer& buffer) {
+ByteView to_float32(ByteView from, Buffer& buffer) {
   const auto reals = elements<double>(from);
-  const auto to = room_in<T>(buffer, reals.size());
-  for (std::size_t i = 0; i < reals.size(); ++i) to[i] = static_cast<T>(reals[i]);
+  const auto to = room_in<float>(buffer, reals.size());
+  for (std::size_t i = 0; i < reals.size(); ++i) to[i] = static_cast<float>(reals[i]);
   return std::as_bytes(to);
 }
 
@@ -107,10 +106,7 @@ ColumnPtr converted(ColumnPtr from, RowFormat format) {
                                                             Buffer& buffer) mutable {
                    if (from->format().type == type) return from->read(first, count, buffer);
                    const ByteView bytes = from->read(first, count, raw);
-                   if (!from->format().type.is_integer()) {
-                     return type.is_integer() ? cast_reals<std::int64_t>(bytes, buffer)
-                                              : cast_reals<float>(bytes, buffer);
-                   }
+                   if (!from->format().type.is_integer()) return to_float32(bytes, buffer);
                    const auto ids = room_in<std::int64_t>(buffer, count);
                    widen(from->format().type, bytes, ids.data());
                    return std::as_bytes(ids);

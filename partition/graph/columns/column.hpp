@@ -62,7 +62,7 @@ ColumnPtr slice_of(ColumnPtr whole, std::int64_t first, std::int64_t rows);
 /// is not from 0 to `limit - 1`, it calls `refuse(row, id)`, which throws.
 ColumnPtr checked(ColumnPtr ids, std::uint64_t limit,
                   std::function<void(std::int64_t, std::int64_t)> refuse);
-/// A column of float64 as float32 or with another shape, or one of whole numbers as int64.
+/// A column with another shape, or of float64 as float32, or of any integers as int64.
 ColumnPtr converted(ColumnPtr from, RowFormat format);
 
 }  // namespace rondo::graph::detail

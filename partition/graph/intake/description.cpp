@@ -183,9 +183,6 @@ void add_described(const std::string& path, Request& request) {
     if (file.size() > kMostBytes) throw std::runtime_error("it is over 64 MiB");
     describe_graph(io::parse_json(file.head(kMostBytes)), std::filesystem::path(path).parent_path(),
                    request);
-  } catch (const json::exception& failure) {
-    const std::string_view why = failure.what();  // It starts with a code, in brackets.
-    throw Error(Code::bad_input, fmt::format("{}: {}", path, why.substr(why.find(' ') + 1)));
   } catch (const std::exception& failure) {
     throw Error(Code::bad_input, fmt::format("{}: {}", path, failure.what()));
   }

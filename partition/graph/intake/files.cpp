@@ -166,7 +166,7 @@ void FileIntake::survey(const EdgeFiles& edges, const Request& request) {
 
   for (std::size_t file = 0; file < edges.paths.size(); ++file) {
     const Preamble& stated = source.files.preambles[file];
-    if (stated.line == 0 || stated.format == Format::edges) continue;
+    if (stated.line == 0) continue;
     const std::string origin = fmt::format("{}:{}", edges.paths[file], stated.line);
     if (!two_sided && stated.nodes[0] != stated.nodes[1]) {
       throw Error(Code::bad_input, fmt::format("{}: a matrix of {} x {} joins two types of node; "

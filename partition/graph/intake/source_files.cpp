@@ -78,7 +78,7 @@ SourceFiles::SourceFiles(std::vector<std::string> files, std::optional<Format> f
                                                                     : Format::edges;
     if (!npy) refuse_other_formats(text, extension, two_sided);
     preambles.push_back(npy ? Preamble() : read_preamble(text, format.value_or(named)));
-    indivisible.push_back(text.gzipped() || preambles.back().format >= Format::metis);
+    indivisible.push_back(text.gzipped() || !preambles.back().rows_are_edges());
   }
   bytes = RangeBook::of_sizes(std::move(sizes));
 }

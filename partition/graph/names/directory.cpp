@@ -83,7 +83,6 @@ std::vector<Chunk> cut_run(ByteView run, const std::vector<std::string>& range_s
     if (chunks.empty() || chunks.back().part != range ||
         chunks.back().bytes.size() >= chunk_bytes) {
       chunks.push_back({.part = range, .row = row});
-      chunks.back().bytes.reserve(std::min(chunk_bytes, run.size()) + name.size() + 64);
     }
     pack_name(name, chunks.back().bytes);
   }

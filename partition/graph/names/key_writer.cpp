@@ -72,7 +72,7 @@ void KeyWriter::check_present(std::string_view name) const {
   const char* const end = of_nodes_ ? "id" : key_ == 0 ? "source" : "destination";
   if (name.empty()) throw BadRow(fmt::format("the {} is missing", end));
   if (naming_.chosen == Names::text) return;
-  if ((name.size() <= 4 || name[0] == '-') && is_missing(name)) {
+  if (is_missing(name)) {
     throw BadRow(
         fmt::format("the {} is missing; pass --names text if {} is a node", end, excerpt(name)));
   }

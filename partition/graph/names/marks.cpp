@@ -13,10 +13,8 @@ void Marks::mark(std::span<const std::int64_t> values) {
   const std::int64_t lowest = lowest_;
   std::uint64_t* const bits = bits_.data();
   for (const std::int64_t value : values) {
-    // Most are marked already, and a store would make each later load of its word wait.
     const std::uint64_t place = value - lowest;
-    if ((bits[place / 64] >> place % 64 & 1) == 0)
-      bits[place / 64] |= std::uint64_t{1} << place % 64;
+    bits[place / 64] |= std::uint64_t{1} << place % 64;
   }
 }
 

@@ -44,10 +44,10 @@ std::optional<std::u32string> to_utf32(std::string_view text) {
 
 void pack_name(std::string_view name, Buffer& packed) {
   const auto length = static_cast<NameLength>(name.size());
-  for (const ByteView bytes :
-       {ByteView(std::as_bytes(std::span(&length, 1))), std::as_bytes(std::span(name))}) {
-    packed.insert(packed.end(), bytes.begin(), bytes.end());
-  }
+  const std::size_t at = packed.size();
+  packed.resize(at + sizeof length + length);
+  std::memcpy(&packed[at], &length, sizeof length);
+  std::memcpy(&packed[at] + sizeof length, name.data(), length);
 }
 
 std::string_view first_name(ByteView packed) {

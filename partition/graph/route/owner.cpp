@@ -59,8 +59,8 @@ Task<T> in_time(int rank, Task<T> call) {
 Owners::~Owners() {
   auto& unobserved = *rondo::detail::Loop::current().engine().unobserved;
   for (std::size_t rank = 0; rank < told_.size(); ++rank) {
-    const auto address = rondo::detail::Codec<ActorRef<Owner>>::address(actors_[rank]);
     if (told_[rank] == 0) continue;
+    const auto address = rondo::detail::Codec<ActorRef<Owner>>::address(actors_[rank]);
     unobserved.observe(rondo::detail::UnobservedErrors::Cause::actor(address.rank, address.id));
   }
 }

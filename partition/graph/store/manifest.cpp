@@ -24,8 +24,9 @@ void demand(bool condition, const std::string& otherwise) {
 
 json parse_manifest(const std::filesystem::path& folder) {
   const File file = File::open(folder / kManifestFile);
-  demand(file.size() <= io::kLargestJson, "it is over 1 GiB");
-  return io::parse_json(file.head(io::kLargestJson));
+  const std::uint64_t size = file.size();
+  io::check_json_size(size);
+  return io::parse_json(file.head(size));
 }
 
 Manifest manifest_in(const json& fields) {

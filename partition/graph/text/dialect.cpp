@@ -136,15 +136,14 @@ struct Detection : Dialect {
     if (!labelled() && may_name_nodes(0) && !doubtful) return {0};
     if (is_index(0) && contents.size() == 2) return {0};
     const std::size_t first = is_index(0) ? 1 : 0;
-    for (const Places& found :
-         {where([&](auto i) { return is_id_label(top.at(i)); }),
-          where([&](auto i) { return i == first && is_key_label(top.at(i)); }), where([&](auto i) {
-            return labelled() && may_name_nodes(i) && !is_number(top.at(i)) &&
-                   distinct_in({i}) == body.size();
-          })}) {
-      if (found.size() == 1) return found;
-      if (found.size() > 1) break;
+    Places found = where([&](auto i) { return is_id_label(top.at(i)); });
+    if (found.empty() && is_key_label(top.at(first))) return {first};
+    if (found.empty() && labelled()) {
+      found = where([&](auto i) {
+        return may_name_nodes(i) && !is_number(top.at(i)) && distinct_in({i}) == body.size();
+      });
     }
+    if (found.size() == 1) return found;
     refuse("cannot tell which column names the nodes",
            "pass --id COLUMN, or --id none if the rows are in id order");
   }
@@ -167,10 +166,8 @@ struct Detection : Dialect {
     values = model.values;
     const bool told = !spec.key_columns[0].empty();
     if (labelled() && model.labelled() && top.fields != model.top.fields) {
-      if (!told && spec.of_edges && !ends_by_label().empty())
-        keys = ends_by_label();
-      else
-        std::ranges::transform(keys, keys.begin(), same);
+      keys = !told && spec.of_edges ? ends_by_label() : Places();
+      if (keys.empty()) std::ranges::transform(model.keys, std::back_inserter(keys), same);
       std::ranges::transform(values, values.begin(), same);
       return;
     }
@@ -253,7 +250,7 @@ Dialect detect_dialect(const TextFile& file, const Preamble& preamble, const Tab
   }
   if (follows) found.follow(model);
   const Places ignored = found.choose_values(follows);
-  found.decimal = spec.text.decimal.value_or(found.decimal_in_use());
+  found.decimal = spec.text.decimal ? *spec.text.decimal : found.decimal_in_use();
   found.describe(ignored);
   return found;
 }

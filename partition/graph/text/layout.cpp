@@ -244,8 +244,13 @@ struct TableFinder {
 
 Layout detect_layout(const TextFile& file, const TableSpec& spec, Columns known) {
   Sample best(file, spec.text.separator.value_or('\t'), spec.text);
+  auto best_score = best.score();
   for (const char separator : std::string_view(spec.text.separator ? "" : ";| ,")) {
-    if (Sample other(file, separator, spec.text); other.score() > best.score()) best = other;
+    Sample other(file, separator, spec.text);
+    const auto score = other.score();
+    if (score <= best_score) continue;
+    best = std::move(other);
+    best_score = score;
   }
   std::ranges::copy(spec.value_columns.value_or(Columns()), std::back_inserter(known));
   std::ranges::copy(spec.key_columns, std::back_inserter(known));

@@ -33,7 +33,6 @@ void take_comment(std::string_view comment, std::int64_t line, Preamble& preambl
   const bool snap = words.size() > 3 && words.end()[-4] == "nodes" && words.end()[-2] == "edges";
   if (snap || (line == 2 && preamble.words == "KONECT")) {
     preamble.edges = to_count(snap ? words.back() : words[1]);
-    preamble.line = line;
   }
   if (line == 1 && comment[0] == '%' && is_one_of(words[1], "sym asym bip"))
     preamble.words = "KONECT";

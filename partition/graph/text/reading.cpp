@@ -163,8 +163,10 @@ Task<FileTable> read_text(Team& team, const SourceFiles& files, const TableSpec&
     reports = co_await team.gather(share->report);
     int sound = 0;
     while (sound + 1 < team.size() && reports[sound].complete() && !astray(sound)) ++sound;
-    if (!astray(sound)) reports.resize(sound + 1);
-    if (!astray(sound)) break;
+    if (!astray(sound)) {
+      reports.resize(sound + 1);
+      break;
+    }
     again = astray(team.rank()) && reports[team.rank() - 1].complete();
     if (again) begin = reports[team.rank() - 1].end;
   }
@@ -177,8 +179,10 @@ Task<FileTable> read_text(Team& team, const SourceFiles& files, const TableSpec&
     fault = fmt::format("{}:{}: {}", files.paths[file], totals[file].lines, last.bad_row);
   }
   FileTable table{.misfit = last.misfit};
-  if (table.misfit) table.misfit->why = fault;
-  if (table.misfit) co_return table;
+  if (table.misfit) {
+    table.misfit->why = fault;
+    co_return table;
+  }
   std::set<std::string> said = {""};
   for (const Tally& total : totals) {
     if (!said.insert(total.description).second) continue;

@@ -98,7 +98,8 @@ bool is_whole(std::string_view text) {
 
 bool is_missing(std::string_view text) {
   return text.find_first_not_of('-') == std::string_view::npos ||
-         is_one_of(text, "NA N/A n/a na #N/A <NA> NaN nan NAN NULL null None \\N ?");
+         (text.size() <= 4 &&
+          is_one_of(text, "NA N/A n/a na #N/A <NA> NaN nan NAN NULL null None \\N ?"));
 }
 
 bool is_total(std::string_view text) { return is_one_of(folded(text), "total totals grandtotal"); }

@@ -56,7 +56,7 @@ TableParser::TableParser(RowReader from, Dialect dialect, const TableSpec& spec,
   const auto& values = dialect_.values;
   const bool points =
       dialect_.decimal == '.' || (dialect_.decimal == 0 && dialect_.separator != ';');
-  may_be_plain_ = dialect_.keys == std::vector{0UL, 1UL} && preamble_.format < Format::metis &&
+  may_be_plain_ = dialect_.keys == std::vector{0UL, 1UL} && preamble_.rows_are_edges() &&
                   dialect_.unused.empty() && !spec.integers &&
                   std::ranges::adjacent_find(values, std::greater_equal()) == values.end() &&
                   (values.empty() || (points && values[0] >= 2));
