@@ -20,7 +20,7 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-/// NetworkX ends a line with a dictionary, which stands for the weight in it.
+/// NetworkX writes a dictionary after the ends, which stands for the weight in it.
 std::string_view weight_in(std::string_view dictionary) {
   constexpr std::string_view kKey = "'weight':";
   const std::size_t key = dictionary.find(kKey);
@@ -47,7 +47,7 @@ struct Splitter {
       if (after_ends && separator == kBlanks && comments && *at == '#') {
         rest_of_line();
       } else if (*at != '"') {
-        row.fields.push_back(dictionary ? weight_in(rest_of_line()) : bare_field(at));
+        row.fields.push_back(dictionary ? weight_in(braces()) : bare_field(at));
       } else if (!take_quoted_field(row.fields)) {
         return false;
       }
@@ -71,6 +71,12 @@ struct Splitter {
   std::string_view rest_of_line() {
     const char* const begin = std::exchange(at, std::find_if(at, end, is_line_end));
     return {begin, at};
+  }
+  /// Up to the line's last closing brace, as other columns may follow.
+  std::string_view braces() {
+    const std::string_view rest = rest_of_line();
+    if (const std::size_t last = rest.rfind('}'); last != rest.npos) at = rest.data() + last + 1;
+    return {rest.data(), at};
   }
   bool ends_field(char c) const { return is_line_end(c) || separates(c, separator); }
   std::string_view bare_field(const char* begin) {

@@ -119,6 +119,9 @@ TEST_CASE("features are float64 if that keeps them, or else int64, or else refus
   CHECK(joined<double>(partition_text("1 2 {'weight': 0.5}\n"), edge_features) == Reals{0.5});
   CHECK(joined<double>(partition_text("1,2,{'a': 1, 'weight': np.float64(0.5)}\n"),
                        edge_features) == Reals{0.5});
+  for (const char* text : {"1,2,{},5\n2,3,{},6\n", "1 2 {'a': 1} 5\n2 3 {} 6\n"}) {
+    CHECK(joined<double>(partition_text(text), edge_features) == Reals{5, 6});
+  }
   for (const int ranks : {1, 3}) {
     CHECK(joined<std::int64_t>(
               partition_text("1 2 -4 1.0\n2 3 5 9007199254740993\n", {.ranks = ranks}),
