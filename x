@@ -97,6 +97,11 @@ verb_bench() {
   need "${build_packages[@]}" "${bench_packages[@]}"
   local harness=(python3 -B "$root/bench/compare.py" --programs "$root/build/release/bin")
   if [[ " $* " != *" --help "* ]]; then
+    if [[ $(uname -m) == x86_64 ]]; then
+      # What it depends on is for links between nodes.
+      python_tools impi --no-deps impi-rt==2021.19.3 impi-devel==2021.19.0 ||
+        say "could not install Intel MPI"
+    fi
     configure release -DRONDO_BUILD_BENCH=ON
     build release bench
     if [[ ${1:-} == partition && "$*" != *--only?memory* ]]; then

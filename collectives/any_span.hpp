@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/collectives/detail/buffer.hpp>
-#include <rondo/collectives/detail/definition.hpp>
+#include <rondo/collectives/kernels/buffer.hpp>
+#include <rondo/collectives/kernels/definition.hpp>
 
 #include <memory>
 #include <ranges>

@@ -1,7 +1,7 @@
 #include <rondo/collectives/communicator.hpp>
-#include <rondo/collectives/detail/collective_actor.hpp>
+#include <rondo/collectives/actor/collective_actor.hpp>
 
-// The calls that make groups are in detail/groups.cpp.
+// The calls that make groups are in groups.cpp.
 
 namespace rondo {
 namespace {
@@ -10,12 +10,12 @@ using detail::Lease;
 
 Task<> send_in(std::shared_ptr<Lease> lease, detail::Buffer values, int to, int tag,
                std::optional<Duration> timeout) {
-  co_await lease->actor().post_office.send(values, to, tag, lease->actor().timeout(timeout));
+  co_await lease->actor().point_to_point.send(values, to, tag, lease->actor().timeout(timeout));
 }
 
 Task<Received> receive_in(std::shared_ptr<Lease> lease, detail::Buffer place, int from, int tag,
                           std::optional<Duration> timeout) {
-  co_return co_await lease->actor().post_office.receive(place, from, tag,
+  co_return co_await lease->actor().point_to_point.receive(place, from, tag,
                                                         lease->actor().timeout(timeout));
 }
 
@@ -29,9 +29,9 @@ Task<std::int64_t> agree_in(std::shared_ptr<Lease> lease, std::int64_t value,
 
 int Communicator::rank() const noexcept { return lease_->group->rank; }
 int Communicator::size() const noexcept { return lease_->group->size(); }
-int Communicator::epoch() const noexcept { return lease_->group->channel.epoch; }
+int Communicator::epoch() const noexcept { return lease_->group->context.epoch; }
 const std::vector<int>& Communicator::members() const noexcept { return lease_->group->members; }
-const Topology& Communicator::topology() const noexcept { return *lease_->group->topology; }
+const Topology& Communicator::topology() const noexcept { return lease_->group->topology; }
 Algorithm Communicator::last_algorithm() const noexcept { return lease_->last_algorithm; }
 
 Communicator Communicator::with_timeout(Duration limit) const {

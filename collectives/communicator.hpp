@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/collectives/algorithm.hpp>
 #include <rondo/collectives/any_span.hpp>
-#include <rondo/collectives/detail/request.hpp>
+#include <rondo/collectives/group/request.hpp>
 #include <rondo/collectives/shared_allocator.hpp>
 #include <rondo/runtime/moved.hpp>
 #include <rondo/runtime/task.hpp>

@@ -1,25 +1,17 @@
-set(tasks
-  concurrency.cpp error.cpp future.cpp handle.cpp offload.cpp task.cpp
-  detail/engine.cpp detail/log.cpp detail/loop.cpp detail/permits.cpp detail/scope.cpp
-  detail/unobserved.cpp detail/wait_monitor.cpp
-  actor/actors.cpp actor/calls.cpp actor/cell.cpp actor/courier.cpp actor/drain.cpp actor/parcel.cpp
-  actor/remote.cpp actor/warden.cpp wire/schema.cpp wire/stream.cpp)
-set(drivers
-  background_rank.cpp polled_rank.cpp run.cpp
-  detail/driver.cpp detail/executor.cpp detail/foreign_operation.cpp detail/hosted.cpp
-  launch/affinity.cpp launch/coordinator.cpp transport/fork_lock.cpp transport/socket.cpp)
-set(joining
-  launch/detection.cpp launch/loss_note.cpp launch/node_lines.cpp launch/pmix.cpp
-  launch/environment.cpp launch/machine.cpp launch/meeting.cpp launch/membership.cpp
-  launch/local_secret.cpp launch/settings.cpp launch/store_keys.cpp
-  transport/handshake.cpp transport/mesh.cpp)
-set(links
-  transport/farewell.cpp transport/frame_buffer.cpp transport/region.cpp transport/router.cpp
-  transport/shm_link.cpp transport/tcp_link.cpp)
-set(simulator sim/simulate.cpp sim/wires.cpp sim/world.cpp)
-
-rondo_room(runtime detail/trace.cpp)
-rondo_units(rondo_runtime tasks drivers joining links simulator)
+# Each folder is compiled as one unit, and uses only those before it here.
+set(folders base task wire net join actor host sim)
+rondo_room(runtime task/trace.cpp)
+foreach(folder IN LISTS folders)
+  file(GLOB ${folder} CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+    ${folder}/*.cpp ${folder}/shm/*.cpp ${folder}/tcp/*.cpp)
+endforeach()
+# The way of a message leads through all of these, and is quicker for being inlined.
+set(tasks ${base} ${task} ${wire} ${actor})
+list(REMOVE_ITEM tasks task/trace.cpp)
+# Asio takes long to compile, so only one unit has it.
+list(REMOVE_ITEM net net/system_socket.cpp)
+list(APPEND host net/system_socket.cpp)
+rondo_units(rondo_runtime tasks net join host sim)
 target_include_directories(rondo_runtime SYSTEM PUBLIC "$<BUILD_INTERFACE:${ASIO_INCLUDE_DIR}>")
 target_link_libraries(rondo_runtime
   PUBLIC Threads::Threads
@@ -30,5 +22,14 @@ target_compile_definitions(rondo_runtime PUBLIC ASIO_DISABLE_STD_ALIGNED_ALLOC)
 set(private_asio ASIO_NO_DEPRECATED asio=rondo_asio asio_signal_handler=rondo_asio_signal_handler
   asio_detail_posix_thread_function=rondo_asio_thread_function)
 target_compile_definitions(rondo_runtime PRIVATE ${private_asio})
-add_subdirectory(launch)
-include(transport/fabric/sources.cmake)
+set(private_asio ${private_asio} PARENT_SCOPE)
+include(net/fabric/sources.cmake)
+
+# Only PMIx's headers are used here. The library is loaded if a launcher turns out to need it.
+if(has_pmix)
+  list(TRANSFORM pmix_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE pmix_includes)
+  set_source_files_properties(join/pmix.cpp PROPERTIES
+    COMPILE_OPTIONS "${pmix_includes}"
+    COMPILE_DEFINITIONS "RONDO_PMIX_FOLDER=\"${pmix_LIBDIR}\"")
+  target_link_libraries(rondo_runtime PRIVATE ${CMAKE_DL_LIBS})
+endif()

@@ -73,11 +73,11 @@ class ActorRef {
   template <class M = void, class... Args>
   [[nodiscard]] auto try_tell(Args&&... args) const {
     using Message = typename detail::MessageIn<M, Args...>::type;
-    detail::ParcelPtr parcel =
+    detail::EnvelopePtr envelope =
         detail::make_message<A, Message>(address_, std::forward<Args>(args)...);
     std::optional<Refused<Message>> refused;
-    if (const std::optional<Refusal> why = detail::try_tell(parcel)) {
-      refused.emplace(Refused<Message>{*why, std::move(detail::unbox<Message>(*parcel))});
+    if (const std::optional<Refusal> why = detail::try_tell(envelope)) {
+      refused.emplace(Refused<Message>{*why, std::move(detail::unbox<Message>(*envelope))});
     }
     return refused;
   }

@@ -1,6 +1,6 @@
 #pragma once
 #include <rondo/runtime/async_run.hpp>
-#include <rondo/runtime/detail/foreign_operation.hpp>
+#include <rondo/runtime/host/foreign_operation.hpp>
 #include <rondo/runtime/handle.hpp>
 
 #include <asio/cancellation_signal.hpp>
@@ -58,7 +58,7 @@ auto async_submit(const asio::any_io_executor& executor, const Handle& handle, A
                                        void(std::exception_ptr, detail::Value<T>)>;
   const auto start = [executor, handle](auto handler, Job work) {
     const auto complete = detail::completion(std::move(handler), executor);
-    detail::submit_job(inbox_of(handle), std::move(work),
+    detail::submit_job(calls_of(handle), std::move(work),
                        [complete](const std::exception_ptr& failure, [[maybe_unused]] auto& value) {
                          if constexpr (std::is_void_v<T>) {
                            complete(failure);

@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/runtime/app.hpp>
-#include <rondo/runtime/detail/asio_executor.hpp>
-#include <rondo/runtime/detail/hosted.hpp>
+#include <rondo/runtime/host/asio_executor.hpp>
+#include <rondo/runtime/host/hosted.hpp>
 #include <rondo/runtime/options.hpp>
 
 #include <asio/any_io_executor.hpp>

@@ -56,14 +56,14 @@ class BackgroundRank {
  private:
   template <std::invocable<Rank&> Job>
   Pending<detail::JobResult<Job>> prepare(Job job) const {
-    return {baton_, std::move(job)};
+    return {lock_, std::move(job)};
   }
   template <class T>
   Pending<T> prepare(Task<T> task) const {
     return prepare([kept = std::move(task)](Rank&) mutable { return std::move(kept); });
   }
 
-  std::shared_ptr<detail::Baton> baton_;
+  std::shared_ptr<detail::DriverLock> lock_;
 };
 
 }  // namespace rondo

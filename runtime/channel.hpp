@@ -1,6 +1,6 @@
 #pragma once
 #include <rondo/runtime/actor/dispatch.hpp>
-#include <rondo/runtime/detail/permits.hpp>
+#include <rondo/runtime/task/permits.hpp>
 
 #include <deque>
 #include <optional>

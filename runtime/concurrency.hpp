@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/runtime/detail/scope.hpp>
+#include <rondo/runtime/task/scope.hpp>
 #include <rondo/runtime/moved.hpp>
 #include <rondo/runtime/result.hpp>
 #include <rondo/runtime/task.hpp>

@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/runtime/detail/limits.hpp>
+#include <rondo/runtime/base/limits.hpp>
 
 #include <exception>
 #include <future>
@@ -9,12 +9,14 @@
 namespace rondo {
 namespace detail {
 
-class Inbox;
+class CallQueue;
 
 /// What a submitted job and its future both know, beside the value.
 class FutureWatch {
  public:
-  explicit FutureWatch(std::shared_ptr<Inbox> inbox) noexcept : inbox_(std::move(inbox)) {}
+  /// It may wait for room among the jobs of that rank.
+  FutureWatch(std::shared_ptr<CallQueue> call_queue, std::size_t message_bytes);
+  void ended() const;
 
   // Whichever of these two comes second reports the failure.
   void failed(const std::exception_ptr& failure);
@@ -26,7 +28,8 @@ class FutureWatch {
  private:
   void report() const noexcept;
 
-  std::shared_ptr<Inbox> inbox_;
+  std::shared_ptr<CallQueue> call_queue_;
+  std::size_t bytes_;
   std::mutex mutex_;
   std::exception_ptr failure_;
   bool is_dropped_ = false;

@@ -1,6 +1,6 @@
 #pragma once
 #include <rondo/runtime/actor.hpp>
-#include <rondo/runtime/detail/unobserved.hpp>
+#include <rondo/runtime/task/unobserved.hpp>
 #include <rondo/runtime/future.hpp>
 
 #include <exception>
@@ -13,7 +13,7 @@ class Rank;
 
 namespace detail {
 
-class Inbox;
+class CallQueue;
 
 /// Work from another thread.
 class Submission {
@@ -30,8 +30,8 @@ class Submission {
   bool owes_report = false;
   std::optional<UnobservedErrors::Cause> unobserved;  ///< Set before `finish`, if so.
 };
-void submit(Inbox& inbox, std::shared_ptr<Submission> submission);
-void cancel(Inbox& inbox, std::shared_ptr<Submission> submission);
+void submit(CallQueue& call_queue, std::shared_ptr<Submission> submission);
+void cancel(CallQueue& call_queue, std::shared_ptr<Submission> submission);
 
 template <class Job>
 using JobResult = Awaited<std::invoke_result_t<Job&, Rank&>>;
@@ -72,33 +72,55 @@ std::shared_ptr<Submission> submission_of(Job job, Done done) {
   return std::make_shared<SubmittedJob<Job, Done>>(std::move(job), std::move(done));
 }
 template <class Job, class Done>
-void submit_job(Inbox& inbox, Job job, Done done) {
-  submit(inbox, submission_of(std::move(job), std::move(done)));
+void submit_job(CallQueue& call_queue, Job job, Done done) {
+  submit(call_queue, submission_of(std::move(job), std::move(done)));
 }
 
 }  // namespace detail
 
 /// The way into a rank from other threads. It can be copied and used on any thread, and may outlive
-/// the rank. Do not wait for its futures on a thread that drives the rank. Nothing bounds the work
-/// that waits, so a thread that may outrun the rank should wait for its futures.
+/// the rank. Do not wait for its futures on a thread that drives the rank. A call waits while earlier
+/// jobs that have not ended take up 256 MiB, each counting as 1 KiB and its message.
 class Handle {
  public:
   /// Call it from one of the rank's tasks. Throws `Code::invalid_argument` in a simulation, which
   /// another thread would make unrepeatable.
   explicit Handle(Rank& rank);
-  explicit Handle(std::shared_ptr<detail::Inbox> inbox) noexcept : inbox_(std::move(inbox)) {}
+  explicit Handle(std::shared_ptr<detail::CallQueue> call_queue) noexcept : call_queue_(std::move(call_queue)) {}
 
   /// Has the rank run `job(rank)`, which may be a coroutine, as a task of its own. Jobs begin in
   /// the order in which they are submitted. The future gets the job's value or exception; if the
   /// rank ends first, it gets the rank's failure, or else `Code::stopped`.
   template <detail::Callable<Rank&> Job>
   Future<detail::JobResult<detail::Passed<Job>>> submit(Job&& job) const {
-    using T = detail::JobResult<detail::Passed<Job>>;
+    return submit_weighing(detail::take(std::forward<Job>(job)), 0);
+  }
+
+  /// `submit` for one `ActorRef::tell` or `ask`.
+  template <class A, class Message>
+  Future<void> tell(ActorRef<A> actor, Message&& message) const {
+    auto taken = detail::take(std::forward<Message>(message));
+    const std::size_t bytes = detail::heap_bytes(taken);
+    return submit_weighing(
+        [actor, kept = std::move(taken)](Rank&) mutable { return actor.tell(moved(kept)); }, bytes);
+  }
+  template <class A, class Message>
+  auto ask(ActorRef<A> actor, Message&& message) const {
+    auto taken = detail::take(std::forward<Message>(message));
+    const std::size_t bytes = detail::heap_bytes(taken);
+    return submit_weighing(
+        [actor, kept = std::move(taken)](Rank&) mutable { return actor.ask(moved(kept)); }, bytes);
+  }
+
+ private:
+  template <class Job, class T = detail::JobResult<Job>>
+  Future<T> submit_weighing(Job job, std::size_t bytes) const {
     const auto promise = std::make_shared<std::promise<T>>();
-    const auto watch = std::make_shared<detail::FutureWatch>(inbox_);
+    const auto watch = std::make_shared<detail::FutureWatch>(call_queue_, bytes);
     Future<T> future(promise->get_future(), watch);
     const auto done = [promise, watch](const std::exception_ptr& failure,
                                        [[maybe_unused]] auto& value) {
+      watch->ended();
       if (failure) {
         watch->failed(failure);
         promise->set_exception(failure);
@@ -108,29 +130,12 @@ class Handle {
         promise->set_value(std::move(*value));
       }
     };
-    detail::submit_job(*inbox_, detail::take(std::forward<Job>(job)), done);
+    detail::submit_job(*call_queue_, std::move(job), done);
     return future;
   }
 
-  /// `submit` for one `ActorRef::tell` or `ask`.
-  template <class A, class Message>
-  Future<void> tell(ActorRef<A> actor, Message&& message) const {
-    auto job = [actor, kept = detail::take(std::forward<Message>(message))](Rank&) mutable {
-      return actor.tell(moved(kept));
-    };
-    return submit(moved(job));
-  }
-  template <class A, class Message>
-  auto ask(ActorRef<A> actor, Message&& message) const {
-    auto job = [actor, kept = detail::take(std::forward<Message>(message))](Rank&) mutable {
-      return actor.ask(moved(kept));
-    };
-    return submit(moved(job));
-  }
-
- private:
-  friend detail::Inbox& inbox_of(const Handle& handle) noexcept { return *handle.inbox_; }
-  std::shared_ptr<detail::Inbox> inbox_;
+  friend detail::CallQueue& calls_of(const Handle& handle) noexcept { return *handle.call_queue_; }
+  std::shared_ptr<detail::CallQueue> call_queue_;
 };
 
 }  // namespace rondo

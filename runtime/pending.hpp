@@ -6,10 +6,10 @@
 namespace rondo {
 namespace detail {
 
-class Baton;
+class DriverLock;
 
 /// Work that a thread has given to a BackgroundRank, and how it ended.
-struct Errand {
+struct BlockingCall {
   /// For the rank.
   void finish(const std::exception_ptr& outcome);
   /// First gives the rank the work, if it has not had it. False if the limit passed.
@@ -19,7 +19,7 @@ struct Errand {
   /// For work that has failed.
   [[noreturn]] void throw_failure();
 
-  std::shared_ptr<Baton> baton;
+  std::shared_ptr<DriverLock> driver_lock;
   std::shared_ptr<Submission> submission;
   std::exception_ptr failure;
   std::atomic<bool> is_deferred = false;
@@ -65,13 +65,13 @@ class [[nodiscard]] Pending {
 
  private:
   friend class BackgroundRank;
-  struct State : detail::Errand {
+  struct State : detail::BlockingCall {
     std::optional<detail::Value<T>> value;
   };
 
   template <class Job>
-  Pending(std::shared_ptr<detail::Baton> baton, Job job) : state_(std::make_shared<State>()) {
-    state_->baton = std::move(baton);
+  Pending(std::shared_ptr<detail::DriverLock> driver_lock, Job job) : state_(std::make_shared<State>()) {
+    state_->driver_lock = std::move(driver_lock);
     state_->submission = detail::submission_of(
         std::move(job), [kept = state_](const std::exception_ptr& failure, auto& value) mutable {
           const std::shared_ptr<State> state = std::move(kept);

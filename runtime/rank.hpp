@@ -10,7 +10,7 @@
 
 namespace rondo {
 
-/// One member of a job, and a program's way to time, chance and actors. It belongs to the runtime,
+/// One member of a job, and a program's way to time, random numbers and actors. It belongs to the runtime,
 /// and is good until the program's task has ended. Use it only from the rank's own tasks.
 class Rank {
  public:

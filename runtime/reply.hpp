@@ -33,7 +33,7 @@ class Reply {
   void send(Args&&... args) {
     detail::refuse_owning_temporaries<Args...>();
     if (!slot_) return;
-    detail::ParcelPtr value =
+    detail::EnvelopePtr value =
         detail::box<detail::Value<T>>(detail::pass(std::forward<Args>(args))...);
     detail::answer(std::exchange(slot_, {}), std::move(value));
   }

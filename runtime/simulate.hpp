@@ -78,7 +78,7 @@ struct SimOptions {
 struct SimReport {
   std::uint64_t seed = 0;
   Duration time{};  ///< When the last rank ended.
-  /// Frames between ranks, rondo's own included, and the bytes of their payloads.
+  /// The frames of actors, collectives and messages between ranks, and their payloads' bytes.
   std::uint64_t frames = 0;
   std::uint64_t bytes = 0;
   std::uint64_t bytes_between_nodes = 0;
@@ -87,7 +87,7 @@ struct SimReport {
 };
 
 /// Runs `app` on every rank of a job, all on this thread and in virtual time. The same program and
-/// options give the same run, provided that time, chance and I/O reach it only through its `Rank`.
+/// options give the same run, provided that time, randomness and I/O reach it only through its `Rank`.
 ///
 /// Throws the first failure of a rank that did not crash, with the RONDO_SEED that replays it. A
 /// job that can go no further throws `Code::deadlock` at once, saying which task on which rank

@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/runtime/detail/pool.hpp>
+#include <rondo/runtime/base/pool.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <coroutine>

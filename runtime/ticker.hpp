@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/runtime/detail/wait.hpp>
+#include <rondo/runtime/task/wait.hpp>
 #include <rondo/runtime/task.hpp>
 #include <rondo/runtime/time.hpp>
 

@@ -1,3 +1,5 @@
+add_subdirectory(launcher)
+
 add_library(rondo_main OBJECT main.cpp)
 rondo_expose(rondo_main PUBLIC tools)
 target_link_libraries(rondo_main PUBLIC fmt::fmt PRIVATE CLI11::CLI11)

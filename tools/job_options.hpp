@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/runtime/launch/launcher.hpp>
+#include <rondo/tools/launcher/launcher.hpp>
 #include <rondo/tools/command.hpp>
 
 #include <optional>

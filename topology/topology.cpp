@@ -1,4 +1,4 @@
-#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/net/network.hpp>
 #include <rondo/runtime/rank.hpp>
 #include <rondo/topology/topology.hpp>
 
@@ -10,60 +10,31 @@
 namespace rondo {
 namespace {
 
-/// Knows where every rank sits, and so can describe any group.
-///
-/// To choose transports, the rendezvous has already told each rank every other's node. So leaders
-/// need not gather and hand down their rank lists, and an answer cannot hang on a rank that is late
-/// or dead.
-class TopologyActor {
- public:
-  struct Describe {
-    std::vector<int> members;
-  };
+/// The topologies that someone still holds, by their members.
+struct TopologyCache : std::map<std::vector<int>, std::weak_ptr<const Topology>> {};
 
-  explicit TopologyActor(std::shared_ptr<const detail::Layout> layout)
-      : layout_(std::move(layout)) {}
+std::shared_ptr<const Topology> build(const detail::Layout& layout, const std::vector<int>& members) {
+  std::vector<int> job_nodes;
+  job_nodes.reserve(members.size());
+  for (const int member : members) job_nodes.push_back(layout.node_of[member]);
+  detail::Layout own;
+  own.place(job_nodes);
 
-  std::shared_ptr<const Topology> handle(const Describe& request) {
-    std::erase_if(cache_, [](const auto& entry) { return entry.second.expired(); });
-    std::shared_ptr<const Topology> topology = cache_[request.members].lock();
-    if (!topology) cache_[request.members] = topology = build(request.members);
-    return topology;
+  auto topology = std::make_shared<Topology>();
+  topology->node_of = std::move(own.node_of);
+  topology->nodes.resize(own.nodes);
+  for (int rank = 0; rank < std::ssize(members); ++rank) {
+    topology->nodes[topology->node_of[rank]].push_back(rank);
   }
-
- private:
-  std::shared_ptr<const Topology> build(const std::vector<int>& members) const {
-    std::vector<int> job_nodes;
-    job_nodes.reserve(members.size());
-    for (const int member : members) job_nodes.push_back(layout_->node_of[member]);
-    detail::Layout own;
-    own.place(job_nodes);
-
-    auto topology = std::make_shared<Topology>();
-    topology->node_of = std::move(own.node_of);
-    topology->nodes.resize(std::ranges::max(topology->node_of) + 1);
-    for (int rank = 0; rank < std::ssize(members); ++rank) {
-      topology->nodes[topology->node_of[rank]].push_back(rank);
-    }
-    for (const std::vector<int>& local : topology->nodes) {
-      topology->leaders.push_back(local.front());
-      topology->balanced &= local.size() == topology->nodes.front().size();
-      topology->consecutive &= local.back() - local.front() + 1 == std::ssize(local);
-    }
-    topology->within_node = layout_->within_node;
-    topology->between_nodes = layout_->between_nodes;
-    return topology;
+  for (const std::vector<int>& local : topology->nodes) {
+    topology->leaders.push_back(local.front());
+    topology->balanced &= local.size() == topology->nodes.front().size();
+    topology->consecutive &= local.back() - local.front() + 1 == std::ssize(local);
   }
-
-  std::shared_ptr<const detail::Layout> layout_;
-  std::map<std::vector<int>, std::weak_ptr<const Topology>> cache_;
-};
-
-struct TopologyService {
-  explicit TopologyService(detail::Engine& engine)
-      : actor(engine.rank().spawn<TopologyActor>(engine.layout)) {}
-  ActorRef<TopologyActor> actor;
-};
+  topology->within_node = layout.within_node;
+  topology->between_nodes = layout.between_nodes;
+  return topology;
+}
 
 void check(const std::vector<int>& members, int job_size) {
   if (members.empty()) throw Error(Code::invalid_argument, "a group needs at least one rank");
@@ -86,10 +57,17 @@ std::string counted(std::size_t count, const char* noun) {
 
 }  // namespace
 
+std::shared_ptr<const Topology> detail::topology_in(const Layout& layout, const std::vector<int>& members) {
+  auto& cache = layout.derived.get<TopologyCache>();
+  std::erase_if(cache, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<const Topology> topology = cache[members].lock();
+  if (!topology) cache[members] = topology = build(layout, members);
+  return topology;
+}
+
 Task<std::shared_ptr<const Topology>> topology_of(Rank& rank, std::vector<int> members) {
   check(members, rank.size());
-  const auto actor = detail::Loop::current().engine().service<TopologyService>().actor;
-  co_return co_await actor.ask<TopologyActor::Describe>(std::move(members));
+  co_return detail::topology_in(*detail::Network::current().layout, members);
 }
 
 std::vector<int> Topology::ranks_by_node() const {

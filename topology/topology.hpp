@@ -42,10 +42,16 @@ struct Topology {
 /// `remarks` is empty, or has some words to put beside each rank.
 std::string to_string(const Topology& topology, const std::vector<std::string>& remarks = {});
 
-/// Asks this rank's topology actor about the group whose rank `i` is the job's rank `members[i]`.
+/// Describes the group whose rank `i` is the job's rank `members[i]`.
 /// It needs no other rank, so any may call it alone. While anyone on this rank holds the answer,
 /// the same list gives that very object. Throws `Code::invalid_argument` for a list that is empty,
 /// repeats a rank, or names one that does not exist.
 Task<std::shared_ptr<const Topology>> topology_of(Rank& rank, std::vector<int> members);
 
+namespace detail {
+
+struct Layout;
+std::shared_ptr<const Topology> topology_in(const Layout& layout, const std::vector<int>& members);
+
+}  // namespace detail
 }  // namespace rondo

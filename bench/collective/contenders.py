@@ -16,6 +16,12 @@ from collective.rows import MIB, Job
 from collective.settings import Variables
 
 OPEN_MPI_5 = Path(__file__).parents[2] / ".cache/openmpi5/bin/mpirun"
+INTEL_MPI = Path(__file__).parents[2] / ".cache/impi/bin/mpiexec"
+# The MPIs that are not Debian's: each one's launcher and driver.
+EXTRA_MPIS = {
+    "Open MPI 5": (OPEN_MPI_5, "openmpi5_collectives"),
+    "Intel MPI": (INTEL_MPI, "intelmpi_collectives"),
+}
 # In polling mode both ranks write before either reads, which hangs once the sockets are full.
 GLOO_POLLING_MOST_BYTES = 4 * MIB
 
@@ -44,22 +50,21 @@ def with_variables(job: Job, variables: Variables) -> list[str]:
 @dataclass
 class Programs:
     folder: Path
-    batches: int
-    batch_ms: int
-    bind: bool
-    has_own_network: bool
+    batches: int = 3
+    batch_ms: int = 10
+    bind: bool = False
+    has_own_network: bool = False
 
     def absent(self) -> dict[str, str]:
         """The contenders that cannot run here, and why."""
         reasons = {}
-        if not (OPEN_MPI_5.exists() and (self.folder / "openmpi5_collectives").exists()):
-            reasons["Open MPI 5"] = "it is not installed in .cache/openmpi5"
-        elif not self.has_own_network:
-            reasons["Open MPI 5"] = "only a network namespace keeps its launcher on loopback"
-        if not (self.folder / "limit_allreduce").exists():
-            reasons["limit"] = reasons["limit, shared"] = "it needs x86-64 and the shared data"
-        elif len(os.sched_getaffinity(0)) < 2:
-            reasons["limit"] = reasons["limit, shared"] = "it needs two cores"
+        for name, (launcher, driver) in EXTRA_MPIS.items():
+            if not (launcher.exists() and (self.folder / driver).exists()):
+                reasons[name] = f"it is not installed in .cache/{launcher.parents[1].name}"
+            elif not self.has_own_network:
+                reasons[name] = "only a network namespace keeps its launcher on loopback"
+        if len(os.sched_getaffinity(0)) < 2:
+            reasons["bare loop"] = reasons["bare loop, shared"] = "it needs two cores"
         return reasons
 
     def versions(self) -> list[str]:
@@ -68,17 +73,25 @@ class Programs:
             launchers.append(OPEN_MPI_5)
         numbers = [output_of(each, "--version").splitlines()[0].split()[-1] for each in launchers]
         mpich = output_of("mpichversion", "--version").split()[-1]
-        return [*(f"Open MPI {number}" for number in numbers), f"MPICH {mpich}"]
+        names = [*(f"Open MPI {number}" for number in numbers), f"MPICH {mpich}"]
+        if "Intel MPI" not in self.absent():
+            banner = output_of(INTEL_MPI, "--version").split()
+            names.append(f"Intel MPI {banner[banner.index('Version') + 1]}")
+        return names
 
     def settings_of(self, name: str, job: Job) -> dict[str, Measure]:
         if name in RONDO_OPTIONS:
             return {"default": partial(self.rondo, job, RONDO_OPTIONS[name])}
-        if name.startswith("limit"):
-            return {"default": partial(self.limit, job.transport if name == "limit" else "shared")}
+        if name.startswith("bare loop"):
+            mode = job.transport if name == "bare loop" else "shared"
+            return {"default": partial(self.bare_loop, mode)}
         if name.startswith("Gloo"):
             algorithm = name.split()[1]
             modes = ["default", "pinned", *(["polling"] if algorithm == "chunked" else [])]
             return {mode: partial(self.gloo, job, algorithm, mode) for mode in modes}
+        if name == "Intel MPI":
+            choices = settings.of_intel_mpi(job).items()
+            return {label: partial(self.intel_mpi, job, each) for label, each in choices}
         if name == "MPICH":
             choices = settings.of_mpich(job).items()
             return {label: partial(self.mpich, job, each) for label, each in choices}
@@ -98,9 +111,10 @@ class Programs:
         times = (row["microseconds"] for row in json.loads(report)["results"])
         return dict(zip(sizes, times, strict=True))
 
-    def limit(self, mode: str, sizes: Sequence[int]) -> dict[int, float]:
+    def bare_loop(self, mode: str, sizes: Sequence[int]) -> dict[int, float]:
         sizes = [size for size in sizes if size.bit_count() == 1]
-        return times_from(self.folder / "limit_allreduce", mode, *sizes) if sizes else {}
+        driver = self.folder / "bare_allreduce"
+        return times_from(driver, mode, *self.method(sizes)) if sizes else {}
 
     def open_mpi(
         self, name: str, job: Job, parameters: Variables, sizes: Sequence[int]
@@ -115,6 +129,12 @@ class Programs:
     def mpich(self, job: Job, variables: Variables, sizes: Sequence[int]) -> dict[int, float]:
         launch: list[Word] = ["mpirun.mpich", "-n", job.ranks, "-bind-to", "core", "-iface", "lo"]
         driver: list[Word] = [self.folder / "mpich_collectives", job.operation]
+        return times_from(*with_variables(job, variables), *launch, *driver, *self.method(sizes))
+
+    def intel_mpi(self, job: Job, variables: Variables, sizes: Sequence[int]) -> dict[int, float]:
+        launch: list[Word] = [INTEL_MPI, "-launcher", "fork", "-hosts", "127.0.0.1", "-n", job.ranks]
+        driver: list[Word] = [self.folder / "intelmpi_collectives", job.operation]
+        variables = {"I_MPI_ROOT": str(INTEL_MPI.parents[1]), **variables}
         return times_from(*with_variables(job, variables), *launch, *driver, *self.method(sizes))
 
     def gloo(self, job: Job, algorithm: str, mode: str, sizes: Sequence[int]) -> dict[int, float]:

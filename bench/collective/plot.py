@@ -16,7 +16,7 @@ LINES = {
     "rondo": (("rondo",), "#0b62c4", "none"),
     "shared buffers": (("rondo, shared",), "#12936a", "none"),
     "best Gloo": (GLOOS, "#c96a00", "none"),
-    "limit": (("limit",), "#777", "4 3"),
+    "bare loop": (("bare loop",), "#777", "4 3"),
 }
 PANELS = {"shared memory": ("shm", "shared"), "TCP": ("tcp",)}
 

@@ -44,7 +44,7 @@ class Row:
 
 
 OPEN_MPIS = ("Open MPI 4", "Open MPI 5")
-MPIS = (*OPEN_MPIS, "MPICH")
+MPIS = (*OPEN_MPIS, "MPICH", "Intel MPI")
 GLOOS = ("Gloo chunked", "Gloo new")
 
 
@@ -54,8 +54,7 @@ def crowded(ranks: int) -> Row:
 
 
 def other(operation: str) -> Row:
-    # Open MPI 5 is slow to start, and would double these rows' time.
-    ratio = Ratio("best MPI", "rondo", ("Open MPI 4", "MPICH"), mean_target=1)
+    ratio = Ratio("best MPI", "rondo", MPIS, each_target=1)
     return Row(operation, Job(operation), (0,) if operation == "barrier" else SIZES, (ratio,))
 
 
@@ -71,8 +70,8 @@ ROWS = {
         Job(),
         SIZES,
         (
-            Ratio("best MPI", "rondo", MPIS, mean_target=1.5, each_target=0.9),
-            Ratio("limit", "rondo", ("limit",), each_target=1 / 1.25, from_size=256 * KIB),
+            Ratio("best MPI", "rondo", MPIS, mean_target=2, each_target=1),
+            Ratio("bare loop", "rondo", ("bare loop",), each_target=1 / 1.25, from_size=256 * KIB),
         ),
     ),
     "shared": Row(
@@ -81,7 +80,7 @@ ROWS = {
         SIZES[3:],
         (
             Ratio("best MPI", "rondo, shared", MPIS, each_target=2, from_size=16 * MIB),
-            Ratio("limit", "rondo, shared", ("limit, shared",)),
+            Ratio("bare loop", "rondo, shared", ("bare loop, shared",)),
         ),
     ),
     "half": Row(
@@ -100,7 +99,7 @@ ROWS = {
         (
             Ratio("Open MPI", "rondo", OPEN_MPIS, mean_target=1.3),
             Ratio("best Gloo", "rondo", GLOOS, each_target=1.4),
-            Ratio("limit", "rondo", ("limit",)),
+            Ratio("bare loop", "rondo", ("bare loop",)),
         ),
     ),
     "8-ranks": crowded(8),

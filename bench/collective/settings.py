@@ -56,3 +56,12 @@ def of_mpich(job: Job) -> dict[str, Variables]:
         for name in "recursive_doubling", "reduce_scatter_allgather":
             settings[name] = {**generic, "MPIR_CVAR_ALLREDUCE_INTRA_ALGORITHM": name}
     return settings
+
+
+def of_intel_mpi(job: Job) -> dict[str, Variables]:
+    """As environment variables. It knows its algorithms by number."""
+    algorithms = {"allreduce": (1, 2, 8), "broadcast": (1,), "allgather": (1, 3), "alltoall": (2,)}
+    name = "I_MPI_ADJUST_" + job.operation.replace("broadcast", "bcast").upper()
+    settings: dict[str, Variables] = {"default": {}}
+    settings |= {f"algorithm {each}": {name: each} for each in algorithms.get(job.operation, ())}
+    return {label: {"I_MPI_FABRICS": "shm", **variables} for label, variables in settings.items()}

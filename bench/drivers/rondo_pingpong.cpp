@@ -1,7 +1,7 @@
 // usage: rondo_pingpong frame|ask 8|1024 ROUND_TRIPS, on two ranks
 // Prints the mean one-way time, in microseconds, with that many bytes each way. A frame is what a
 // transport carries. An ask adds encoding, a mailbox, a handler and the asker's task.
-#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/net/network.hpp>
 #include <rondo/runtime/runtime.hpp>
 
 #include <array>
@@ -30,36 +30,40 @@ void print_one_way(std::chrono::duration<double, std::micro> took, int round_tri
 }
 
 /// Sends each frame straight back, with one less to go.
-class Racket final : public rondo::detail::FrameSink {
+class Racket final : public rondo::detail::Channel {
  public:
-  explicit Racket(rondo::detail::Router& router) : router_(router) {
-    router.attach_group(kChannel, *this);
+  explicit Racket(rondo::detail::Network& network) : network_(network) {
+    network.channels.attach(kChannel, *this);
   }
-  ~Racket() override { router_.detach_group(kChannel); }
+  ~Racket() override { network_.channels.detach(kChannel); }
 
   void hit(int peer, rondo::detail::Bytes ball, std::uint64_t to_go) {
-    router_.post(peer, {.kind = rondo::detail::FrameKind::chunk, .channel = kChannel, .a = to_go},
-                 ball);
+    network_.router.post(peer, rondo::detail::FrameHeader::of(Stroke{to_go}, kChannel), ball);
   }
   /// Until the ball has come to rest here, or the other rank has ended.
   Task<> rally() { co_await over_.wait("the ball"); }
 
  private:
   static constexpr std::uint64_t kChannel = 0xba11;
+  struct Stroke {
+    static constexpr auto kKind = frame_kind(rondo::detail::Protocol::channels, 0);
+    std::uint64_t to_go;
+  };
 
   void on_frame(int peer, const rondo::detail::Frame& frame) override {
-    if (frame.header.a == 0) return over_.wake_all();
-    hit(peer, frame.payload, frame.header.a - 1);
+    const auto [to_go] = frame.header.as<Stroke>();
+    if (to_go == 0) return over_.wake_all();
+    hit(peer, frame.payload, to_go - 1);
   }
   void on_lost(int /*peer*/, const rondo::Error& /*cause*/) override { over_.wake_all(); }
 
-  rondo::detail::Router& router_;
+  rondo::detail::Network& network_;
   rondo::detail::WaitQueue over_;
 };
 
 Task<> play_frames(Rank& rank, std::size_t bytes, int round_trips) {
-  rondo::detail::Router& router = rondo::detail::Loop::current().engine().router;
-  Racket racket(router);
+  rondo::detail::Network& network = rondo::detail::Network::current();
+  Racket racket(network);
   if (rank.id() != 0) co_return co_await racket.rally();
   const std::vector<std::byte> ball(bytes);
   racket.hit(1, ball, 1);  // Opens the link.
@@ -67,7 +71,7 @@ Task<> play_frames(Rank& rank, std::size_t bytes, int round_trips) {
   const rondo::Duration began = rank.now();
   racket.hit(1, ball, 2 * static_cast<std::uint64_t>(round_trips) - 1);
   co_await racket.rally();
-  if (const rondo::Error* loss = router.lost(1)) throw rondo::Error(*loss);
+  if (const rondo::Error* loss = network.lost(1)) throw rondo::Error(*loss);
   print_one_way(rank.now() - began, round_trips);
 }
 

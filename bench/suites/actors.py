@@ -41,19 +41,28 @@ def caf(programs: Path, mode: str, threads: list[int], bursts: list[int]) -> dic
     }
 
 
-def run(options: argparse.Namespace) -> None:
-    programs: Path = options.programs
+def drivers_of(programs: Path) -> dict[str, Driver]:
     ours = programs / "rondo_actors"
     two_ranks: list[str | int | Path] = [programs / "rondo", "run", "-n", 2, "--transport", "shm"]
-    ping_pong = Driver([*mpirun(2, {"btl": "self,vader"}), programs / "openmpi_pingpong"])
-    contests: dict[str, tuple[Driver, dict[str, Measure]]] = {
-        "local ask, ns": (Driver([ours, "ask"]), caf(programs, "ask", CAF_THREADS, [1])),
-        "local tell, ns": (Driver([ours, "tell"]), caf(programs, "tell", CAF_THREADS, CAF_BURSTS)),
-        "idle actor, bytes": (Driver([ours, "idle"]), caf(programs, "idle", [1], [1])),
-        "remote ask, ns": (Driver([*two_ranks, ours, "remote"]), {"Open MPI ping-pong": ping_pong}),
+    return {
+        "local ask, ns": Driver([ours, "ask"]),
+        "local tell, ns": Driver([ours, "tell"]),
+        "idle actor, bytes": Driver([ours, "idle"]),
+        "remote ask, ns": Driver([*two_ranks, ours, "remote"]),
     }
+
+
+def run(options: argparse.Namespace) -> None:
+    programs: Path = options.programs
+    ping_pong = Driver([*mpirun(2, {"btl": "self,vader"}), programs / "openmpi_pingpong"])
+    peers: list[dict[str, Measure]] = [
+        caf(programs, "ask", CAF_THREADS, [1]),
+        caf(programs, "tell", CAF_THREADS, CAF_BURSTS),
+        caf(programs, "idle", [1], [1]),
+        {"Open MPI ping-pong": ping_pong},
+    ]
     rows = []
-    for name, (driver, peer) in contests.items():
+    for (name, driver), peer in zip(drivers_of(programs).items(), peers, strict=True):
         figures = compete({"rondo": {"default": driver}, "peer": peer}, [0], options.rounds)
         own, other = figures["rondo"][0], figures["peer"][0]
         allocations = f"{max(driver.extras):g}" if name.endswith("ns") else ""
@@ -65,7 +74,7 @@ def run(options: argparse.Namespace) -> None:
         rows,
     )
 
-    simulation = Driver([ours, "simulate"])
+    simulation = Driver([programs / "rondo_actors", "simulate"])
     seconds = Figure("default", [simulation([0])[0] for _ in range(options.rounds)])
     print(
         f"\nA simulated allreduce of 4 KiB on 1,024 ranks: {with_spread(seconds)} s, "

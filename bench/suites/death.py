@@ -9,7 +9,7 @@ from pathlib import Path
 from contest import TIME_LIMIT_SECONDS, BenchError, positive
 from table import print_table
 
-TRANSPORTS = ["shm", "tcp", "fabric:tcp;ofi_rxm", "fabric:net", "fabric:shm"]
+TRANSPORTS = ["shm", "tcp", "fabric:tcp;ofi_rxm", "fabric:net"]
 STATES = ["busy", "waiting"]
 
 
@@ -21,6 +21,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def milliseconds(programs: Path, ranks: int, transport: str, state: str) -> float:
     name, _, provider = transport.partition(":")
     command = [str(programs / "rondo"), "run", "-n", str(ranks), "--transport", name]
+    if provider:
+        command += ["--nodes", ",".join(map(str, range(ranks)))]
     command += ["--keep-going", "--timeout", str(TIME_LIMIT_SECONDS)]
     command += [str(programs / "rondo_death"), state]
     environment = {**os.environ, "FI_PROVIDER": provider}

@@ -13,13 +13,13 @@ from network import leave_the_network
 from table import print_table, with_spread
 
 SIZES = [8, 1024]
-PROVIDERS = ["tcp;ofi_rxm", "net", "shm"]
+PROVIDERS = ["tcp;ofi_rxm", "net"]
 CONTROL_PORT = 47592  # fi_pingpong's own default.
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--provider", action="append", help=f"default: {' '.join(PROVIDERS)}")
-    parser.add_argument("--trips", type=positive, help="round trips a run (default: by provider)")
+    parser.add_argument("--trips", type=positive, default=20_000, help="a run (default: 20000)")
 
 
 def server_listens() -> bool:
@@ -45,7 +45,7 @@ def time_fi_pingpong(provider: str, trips: int, sizes: Sequence[int]) -> dict[in
 
 def time_rondo(programs: Path, level: str, trips: int, sizes: Sequence[int]) -> dict[int, float]:
     job: list[str | int | Path] = [programs / "rondo", "run", "-n", 2, "--transport", "fabric"]
-    job += [programs / "rondo_pingpong", level]
+    job += ["--nodes", "0,1", programs / "rondo_pingpong", level]
     return {size: float(output_of(*job, size, trips)) for size in sizes}
 
 
@@ -54,7 +54,7 @@ def run(options: argparse.Namespace) -> None:
     rows = []
     for provider in options.provider or PROVIDERS:
         os.environ["FI_PROVIDER"] = provider
-        trips = options.trips or (200_000 if provider == "shm" else 20_000)
+        trips = options.trips
         figures = compete(
             {
                 "frame": {"default": partial(time_rondo, options.programs, "frame", trips)},

@@ -1,6 +1,6 @@
 """Partitioning R-MAT graphs on two ranks, beside PyTorch in memory and pandas from text.
 
-The peers are probes/*_partition.py of the shared folder. They run on this same Python, so it needs
+The peers are the scripts in baselines/. They run on this same Python, so it needs
 PyTorch and pandas, as the one that ./x starts has. The graphs are kept in .cache/.
 """
 
@@ -21,13 +21,13 @@ from table import print_table, with_spread
 
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = ROOT / ".cache" / "bench-partition"
-PROBES = Path(os.environ.get("RONDO_SHARED", ROOT.parent / "shared")) / "probes"
+BASELINES = ROOT / "bench" / "baselines"
 RANKS = 2
 MIB = 1 << 20
 COMMAND_LIMIT_BYTES = 512 * MIB
 PARTS = ["library", "command", "memory"]
 MEMORY_CASES = {
-    "given": "edges, given away",
+    "given": "edges, moved in",
     "streamed": "edges, streamed",
     "sorted": "edges sorted by source",
     "one-owner": "edges that all have one owner",
@@ -44,12 +44,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
         help="the graphs' millions of edges (default 10,100)",
     )
     parser.add_argument("--only", choices=PARTS, help="print just this table")
-
-
-def peers_python() -> Path:
-    if not PROBES.is_dir():
-        raise BenchError(f"the peers are in {PROBES}, which is not there; set RONDO_SHARED")
-    return Path(sys.executable)
 
 
 @dataclass
@@ -136,12 +130,10 @@ def print_contest(title: str, peer_package: str, figures: dict[str, dict[int, Fi
 
 
 def time_library(graphs: dict[int, Graph], rounds: int) -> None:
-    python = peers_python()
-
     def torch(millions: int) -> float:
         graph = graphs[millions]
-        script = PROBES / "torch_partition.py"
-        words = output_of(python, script, RANKS, graph.file(".npy"), 1 << graph.scale)
+        script = BASELINES / "torch_partition.py"
+        words = output_of(sys.executable, script, RANKS, graph.file(".npy"), 1 << graph.scale)
         return float(words.split()[0])
 
     contenders = {"rondo": only(lambda m: graphs[m].in_memory("given")[0]), "PyTorch": only(torch)}
@@ -149,15 +141,13 @@ def time_library(graphs: dict[int, Graph], rounds: int) -> None:
 
 
 def time_command(graphs: dict[int, Graph], rounds: int) -> None:
-    python = peers_python()
-
     def ours(millions: int) -> float:
         return graphs[millions].command(".txt", emptied("rondo"))[0]
 
     def pandas(millions: int) -> float:
-        script = PROBES / "pandas_partition.py"
+        script = BASELINES / "pandas_partition.py"
         text = cached(graphs[millions].file(".txt"))
-        words = output_of(python, script, RANKS, text, emptied("pandas"))
+        words = output_of(sys.executable, script, RANKS, text, emptied("pandas"))
         return float(words.split()[0])
 
     def disk(millions: int) -> float:
@@ -174,14 +164,14 @@ def time_command(graphs: dict[int, Graph], rounds: int) -> None:
     contenders = {"rondo": only(ours), "pandas": only(pandas), "write and sync": only(disk)}
     figures = compete(contenders, list(graphs), rounds)
     for array in (CACHE / "pandas").glob("part-*/*.npy"):
-        if not same_elements(array, CACHE / "rondo" / array.relative_to(CACHE / "pandas"), python):
+        if not same_elements(array, CACHE / "rondo" / array.relative_to(CACHE / "pandas")):
             raise BenchError(f"rondo's {array.name} differs from the script's")
     print_contest("From text to a folder, milliseconds:", "pandas", figures)
 
 
-def same_elements(first: Path, second: Path, python: Path) -> bool:
+def same_elements(first: Path, second: Path) -> bool:
     compare = "import numpy, sys; print(numpy.array_equal(*map(numpy.load, sys.argv[1:])))"
-    return output_of(python, "-c", compare, first, second).strip() == "True"
+    return output_of(sys.executable, "-c", compare, first, second).strip() == "True"
 
 
 def measure_memory(graphs: Sequence[Graph]) -> None:

@@ -18,7 +18,7 @@ struct BinomialTree {
 }  // namespace
 
 /// Chunks follow one another down the tree, to the farthest child first.
-Task<> binomial_broadcast(Team& ranks, const Work& work) {
+Task<> binomial_broadcast(Team& ranks, const CheckedCall& work) {
   const BinomialTree tree(ranks, work.root);
   const Buffer all = work.output.untyped();
   for (std::size_t start = 0; start < all.count; start += ranks.chunk_bytes) {
@@ -31,7 +31,7 @@ Task<> binomial_broadcast(Team& ranks, const Work& work) {
 }
 
 /// Chunks follow one another up the tree, from the nearest child first.
-Task<> binomial_reduce(Team& ranks, const Work& work) {
+Task<> binomial_reduce(Team& ranks, const CheckedCall& work) {
   const BinomialTree tree(ranks, work.root);
   Segments segments(work, ranks.rank(), ranks.chunk_bytes);
   for (std::size_t i = 0; i < segments.count(); ++i) {

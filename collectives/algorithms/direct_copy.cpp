@@ -1,7 +1,7 @@
 #include <rondo/collectives/algorithms/algorithms.hpp>
-#include <rondo/collectives/detail/board.hpp>
+#include <rondo/collectives/shm/shared_slots.hpp>
 
-// The operations on a board that only move data.
+// The operations in shared slots that only move data.
 
 namespace rondo::detail {
 namespace {
@@ -19,8 +19,8 @@ struct Mover {
   Buffer output_from(int member) const { return work.parts.of(work.output, member); }
 
   const Team& ranks;
-  const Work& work;
-  Board& board;
+  const CheckedCall& work;
+  SharedSlots& slots;
   std::size_t longest;  ///< The bytes of the longest part.
   std::size_t length;   ///< And of a stretch.
 };
@@ -30,12 +30,12 @@ struct Gatherer : Mover {
   static constexpr bool kSplitsInput = false;
 
   Buffer own() const { return work.input; }
-  void fill(std::size_t start) const { copy_bytes(stretch(own(), start), board.next_slot(length)); }
+  void fill(std::size_t start) const { copy_bytes(stretch(own(), start), slots.next_slot(length)); }
   void take(int distance, std::size_t start) const {
     const int member = ranks.behind(distance);
     const Buffer piece = stretch(output_from(member), start);
-    deliver(board.slot(member, length), piece);
-    if (board.has_one_reader()) Board::claim(board.slot(member, length), piece.count);
+    deliver(slots.slot(member, length), piece);
+    if (slots.has_one_reader()) SharedSlots::claim(slots.slot(member, length), piece.count);
   }
 };
 
@@ -45,7 +45,7 @@ struct Dealer : Mover {
 
   Buffer own() const { return work.parts.of(work.input, ranks.rank()); }
   void fill(std::size_t start) const {
-    std::byte* slot = board.next_slot(length * (ranks.size() - 1));
+    std::byte* slot = slots.next_slot(length * (ranks.size() - 1));
     for (int distance = 1; distance < ranks.size(); ++distance) {
       copy_bytes(stretch(work.parts.of(work.input, ranks.ahead(distance)), start),
                  slot + (distance - 1) * length);
@@ -54,20 +54,20 @@ struct Dealer : Mover {
   void take(int distance, std::size_t start) const {
     const int member = ranks.behind(distance);
     const Buffer piece = stretch(output_from(member), start);
-    std::byte* block = board.slot(member, length * (ranks.size() - 1)) + (distance - 1) * length;
+    std::byte* block = slots.slot(member, length * (ranks.size() - 1)) + (distance - 1) * length;
     deliver(block, piece);
-    Board::claim(block, piece.count);
+    SharedSlots::claim(block, piece.count);
   }
 };
 
 /// Posts what has been filled, and uses the wait for the work that needs no other rank.
 template <class Kind>
 Task<> move_stretch(const Kind& mover, std::size_t start) {
-  mover.board.post();
+  mover.slots.post();
   mover.deliver(mover.stretch(mover.own(), start).data,
                 mover.stretch(mover.output_from(mover.ranks.rank()), start));
   if (start + mover.length < mover.longest) mover.fill(start + mover.length);
-  return mover.board.await_others().then([mover, start] {
+  return mover.slots.await_others().then([mover, start] {
     for (int distance = 1; distance < mover.ranks.size(); ++distance) mover.take(distance, start);
   });
 }
@@ -75,17 +75,17 @@ Task<> move_stretch(const Kind& mover, std::size_t start) {
 template <class Kind>
 Task<> move_stretches(Kind mover) {
   const Team& ranks = mover.ranks;
-  const Work& work = mover.work;
+  const CheckedCall& work = mover.work;
   if (work.output.size() >= ranks.bulk_bytes) {
     // A buffer that is written to cannot be lent.
     const bool stays_whole = !Kind::kSplitsInput || work.input.data != work.output.data;
-    const bool is_lent = co_await mover.board.lend(work.input, {}, stays_whole);
+    const bool is_lent = co_await mover.slots.lend(work.input, {}, stays_whole);
     const std::size_t offset = Kind::kSplitsInput ? ranks.rank() * mover.longest : 0;
     for (int distance = 0; is_lent && distance < ranks.size(); ++distance) {
       const int member = ranks.behind(distance);
-      mover.deliver(mover.board.input_of(member) + offset, mover.output_from(member));
+      mover.deliver(mover.slots.input_of(member) + offset, mover.output_from(member));
     }
-    if (is_lent) co_return co_await mover.board.take_back();
+    if (is_lent) co_return co_await mover.slots.take_back();
   }
   mover.fill(0);
   for (std::size_t start = 0; start < mover.longest; start += mover.length) {
@@ -94,9 +94,9 @@ Task<> move_stretches(Kind mover) {
 }
 
 template <class Kind>
-Task<> move_parts(Team& ranks, const Work& work, std::size_t most_bytes) {
+Task<> move_parts(Team& ranks, const CheckedCall& work, std::size_t most_bytes) {
   const std::size_t longest = work.parts.longest() * work.output.element_bytes;
-  const Kind mover{{ranks, work, *ranks.board, longest, std::min(longest, most_bytes)}};
+  const Kind mover{{ranks, work, *ranks.slots, longest, std::min(longest, most_bytes)}};
   if (longest > most_bytes) return move_stretches(mover);
   mover.fill(0);
   return move_stretch(mover, 0);
@@ -104,16 +104,16 @@ Task<> move_parts(Team& ranks, const Work& work, std::size_t most_bytes) {
 
 }  // namespace
 
-Task<> direct_barrier(Team& ranks, const Work& /*work*/) {
-  return ranks.board->meet().then([] {});
+Task<> direct_barrier(Team& ranks, const CheckedCall& /*work*/) {
+  return ranks.slots->meet().then([] {});
 }
 
-Task<> direct_allgather(Team& ranks, const Work& work) {
+Task<> direct_allgather(Team& ranks, const CheckedCall& work) {
   return move_parts<Gatherer>(ranks, work, ranks.chunk_bytes);
 }
 
-Task<> direct_alltoall(Team& ranks, const Work& work) {
-  return move_parts<Dealer>(ranks, work, ranks.board->block_bytes());
+Task<> direct_alltoall(Team& ranks, const CheckedCall& work) {
+  return move_parts<Dealer>(ranks, work, ranks.slots->block_bytes());
 }
 
 }  // namespace rondo::detail

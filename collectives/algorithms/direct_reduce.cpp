@@ -1,34 +1,34 @@
 #include <rondo/collectives/algorithms/algorithms.hpp>
-#include <rondo/collectives/detail/board.hpp>
+#include <rondo/collectives/shm/shared_slots.hpp>
 
 #include <unistd.h>
 
 namespace rondo::detail {
 namespace {
 
-using Inputs = std::array<const std::byte*, Board::kMostMembers>;
+using Inputs = std::array<const std::byte*, SharedSlots::kMostMembers>;
 
 /// Every rank posts its whole input, and reduces as much of it as it keeps. This takes one step.
-Task<> reduce_whole(Team& ranks, const Work& work) {
-  Board& board = *ranks.board;
+Task<> reduce_whole(Team& ranks, const CheckedCall& work) {
+  SharedSlots& slots = *ranks.slots;
   const std::size_t bytes = work.input.size();
-  copy_bytes(work.input, board.next_slot(bytes));
-  return board.meet().then([&ranks, &work, &board, bytes] {
+  copy_bytes(work.input, slots.next_slot(bytes));
+  return slots.meet().then([&ranks, &work, &slots, bytes] {
     const std::size_t offset = work.parts.start(ranks.rank()) * work.input.element_bytes;
     Inputs inputs;
     for (int member = 0; member < ranks.size(); ++member) {
       inputs[member] =
-          (member == ranks.rank() ? work.input.data : board.slot(member, bytes)) + offset;
+          (member == ranks.rank() ? work.input.data : slots.slot(member, bytes)) + offset;
     }
     work.reducer(
         {{inputs.data(), ranks.members.size()}, work.output.data, work.output.count, work.divisor});
-    if (board.has_one_reader()) Board::claim(board.slot(ranks.left(), bytes), bytes);
+    if (slots.has_one_reader()) SharedSlots::claim(slots.slot(ranks.left(), bytes), bytes);
   });
 }
 
 /// Each rank reduces one part, a block at a time. In an allreduce, all then copy its results.
 struct Blocks {
-  Blocks(const Team& team, const Work& work, std::size_t block_bytes)
+  Blocks(const Team& team, const CheckedCall& work, std::size_t block_bytes)
       : ranks(team),
         work(work),
         spreads(work.operation == Operation::allreduce),
@@ -53,7 +53,7 @@ struct Blocks {
   }
 
   const Team& ranks;
-  const Work& work;
+  const CheckedCall& work;
   bool spreads;
   Parts parts;
   std::size_t length;
@@ -67,27 +67,27 @@ bool fits_shared_cache(std::size_t bytes) {
 }
 
 /// The owner reads the others' inputs where they lie, and they read its results likewise.
-Task<> reduce_in_place(Team& ranks, const Work& work) {
-  Board& board = *ranks.board;
+Task<> reduce_in_place(Team& ranks, const CheckedCall& work) {
+  SharedSlots& slots = *ranks.slots;
   // A result is read faster from the shared cache than from its owner's own, which a long block
   // has left by then. A buffer that streams from memory is better served by short ones.
   const bool streams = work.input.size() > 4 * ranks.bulk_bytes;
-  const Blocks blocks(ranks, work, streams ? board.block_bytes() : ranks.bulk_bytes / 4);
+  const Blocks blocks(ranks, work, streams ? slots.block_bytes() : ranks.bulk_bytes / 4);
   const bool stays_cached = fits_shared_cache(work.input.size() * ranks.size());
   for (std::size_t block = 0; block <= blocks.count; ++block) {
     if (block < blocks.count) {
       const std::size_t offset = blocks.input(ranks.rank(), block).data - work.input.data;
       Inputs inputs;
       for (int member = 0; member < ranks.size(); ++member)
-        inputs[member] = board.input_of(member) + offset;
+        inputs[member] = slots.input_of(member) + offset;
       blocks.reduce(inputs, block, nullptr);
     }
-    if (block > 0) co_await board.await_others();
-    if (block < blocks.count) board.post();
+    if (block > 0) co_await slots.await_others();
+    if (block < blocks.count) slots.post();
     for (int distance = 1; blocks.spreads && block > 0 && distance < ranks.size(); ++distance) {
       const int owner = ranks.ahead(distance);
       const Buffer result = blocks.output(owner, block - 1);
-      const std::byte* theirs = board.output_of(owner) + (result.data - work.output.data);
+      const std::byte* theirs = slots.output_of(owner) + (result.data - work.output.data);
       if (stays_cached) {
         copy_into(result, theirs);
       } else {
@@ -95,13 +95,13 @@ Task<> reduce_in_place(Team& ranks, const Work& work) {
       }
     }
   }
-  co_await board.take_back();
+  co_await slots.take_back();
 }
 
 /// Reduces this rank's block from the shares that have just been posted.
 void reduce_shares(const Team& ranks, const Blocks& blocks, std::size_t block) {
   const auto share_of = [&](int member) {
-    return ranks.board->slot(member) + blocks.in_slot(ranks.rank());
+    return ranks.slots->slot(member) + blocks.in_slot(ranks.rank());
   };
   const Buffer own = blocks.input(ranks.rank(), block);
   Inputs inputs;
@@ -109,40 +109,40 @@ void reduce_shares(const Team& ranks, const Blocks& blocks, std::size_t block) {
   inputs[ranks.rank()] = own.data;
   blocks.reduce(inputs, block, blocks.spreads ? share_of(ranks.right()) : nullptr);
   for (int distance = blocks.spreads ? 2 : 1; distance < ranks.size(); ++distance) {
-    Board::claim(share_of(ranks.ahead(distance)), own.size());
+    SharedSlots::claim(share_of(ranks.ahead(distance)), own.size());
   }
 }
 
 /// A block takes three steps, which overlap with those of its neighbours. The others put their
 /// shares in their slots. The owner reduces those, and writes the result over the share of the rank
 /// to its right, whose lines it has just fetched. The others copy it from there.
-Task<> reduce_in_blocks(Team& ranks, const Work& work) {
-  Board& board = *ranks.board;
-  const Blocks blocks(ranks, work, board.block_bytes());
+Task<> reduce_in_blocks(Team& ranks, const CheckedCall& work) {
+  SharedSlots& slots = *ranks.slots;
+  const Blocks blocks(ranks, work, slots.block_bytes());
   if (work.input.size() >= ranks.bulk_bytes) {
-    const bool is_lent = co_await board.lend(work.input, blocks.spreads ? work.output : Buffer());
+    const bool is_lent = co_await slots.lend(work.input, blocks.spreads ? work.output : Buffer());
     if (is_lent) co_return co_await reduce_in_place(ranks, work);
   }
   const std::size_t posts = blocks.count + (blocks.spreads ? 1 : 0);
   for (std::size_t step = 0; step <= posts; ++step) {
     for (int distance = 1; step < blocks.count && distance < ranks.size(); ++distance) {
       const int owner = ranks.ahead(distance);
-      copy_bytes(blocks.input(owner, step), board.next_slot() + blocks.in_slot(owner));
+      copy_bytes(blocks.input(owner, step), slots.next_slot() + blocks.in_slot(owner));
     }
-    if (step > 0) co_await board.await_others();
+    if (step > 0) co_await slots.await_others();
     if (step > 0 && step <= blocks.count) reduce_shares(ranks, blocks, step - 1);
     for (int distance = 1; blocks.spreads && step > 1 && distance < ranks.size(); ++distance) {
       const int owner = ranks.behind(distance);
       copy_into(blocks.output(owner, step - 2),
-                board.previous_slot(ranks.behind(distance - 1)) + blocks.in_slot(owner));
+                slots.previous_slot(ranks.behind(distance - 1)) + blocks.in_slot(owner));
     }
-    if (step < posts) board.post(blocks.spreads);
+    if (step < posts) slots.post(blocks.spreads);
   }
 }
 
 }  // namespace
 
-Task<> direct_reduce(Team& ranks, const Work& work) {
+Task<> direct_reduce(Team& ranks, const CheckedCall& work) {
   // Up to here, reading every input whole costs less than a second step.
   const bool is_small = work.input.size() * (ranks.size() - 1) <= ranks.chunk_bytes / 8;
   return is_small ? reduce_whole(ranks, work) : reduce_in_blocks(ranks, work);

@@ -5,7 +5,7 @@ namespace rondo::detail {
 
 /// Each round doubles the number of ranks behind it whose arrival a rank knows of, so after
 /// ceil(log2 P) rounds it knows of all.
-Task<> dissemination_barrier(Team& ranks, const Work& /*work*/) {
+Task<> dissemination_barrier(Team& ranks, const CheckedCall& /*work*/) {
   for (int known = 1; known < ranks.size(); known *= 2) {
     co_await ranks.notify(ranks.ahead(known));
     co_await ranks.notified_by(ranks.behind(known));
@@ -13,7 +13,7 @@ Task<> dissemination_barrier(Team& ranks, const Work& /*work*/) {
 }
 
 /// Bruck's algorithm: the same rounds, in which a rank passes on the parts that it knows.
-Task<> dissemination_allgather(Team& ranks, const Work& work) {
+Task<> dissemination_allgather(Team& ranks, const CheckedCall& work) {
   std::vector<int> order(ranks.size());
   for (int distance = 0; distance < ranks.size(); ++distance)
     order[distance] = ranks.behind(distance);

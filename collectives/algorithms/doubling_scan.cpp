@@ -5,11 +5,11 @@ namespace rondo::detail {
 
 /// Each round doubles the number of lower ranks that a rank's total takes in. For an exclusive
 /// scan, every total then moves up one rank. Ranks count here, not places, as the order matters.
-Task<> doubling_scan(Team& ranks, const Work& work) {
+Task<> doubling_scan(Team& ranks, const CheckedCall& work) {
   const int rank = ranks.rank();
   const bool is_exclusive = work.operation == Operation::exclusive_scan;
   const int terms = is_exclusive ? rank : rank + 1;
-  Work own = work;
+  CheckedCall own = work;
   if (terms == 0) own.output.count = 0;
   Segments segments(own, rank, ranks.chunk_bytes);
   for (std::size_t i = 0; i < segments.count(); ++i) {

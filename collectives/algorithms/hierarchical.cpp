@@ -43,31 +43,31 @@ Task<> through_leaders(Team& ranks, std::size_t segments, const Stages& stages) 
   }
 }
 
-Task<> run_stage(Team& ranks, Work work) {
+Task<> run_stage(Team& ranks, CheckedCall work) {
   if (ranks.size() > 1) co_await run(ranks, work);
 }
 
 Task<> broadcast_stage(Team& ranks, const Buffer& values, int root) {
-  return run_stage(ranks, Work::broadcast(values, root, ranks.rank()));
+  return run_stage(ranks, CheckedCall::broadcast(values, root, ranks.rank()));
 }
 
 }  // namespace
 
-Task<> hierarchical_barrier(Team& ranks, const Work& work) {
+Task<> hierarchical_barrier(Team& ranks, const CheckedCall& work) {
   co_await run_stage(*ranks.local, work);
   if (ranks.leaders != nullptr) co_await run_stage(*ranks.leaders, work);
   co_await run_stage(*ranks.local, work);
 }
 
-Task<> hierarchical_allreduce(Team& ranks, const Work& work) {
+Task<> hierarchical_allreduce(Team& ranks, const CheckedCall& work) {
   Team& local = *ranks.local;
   Segments segments(work, ranks.rank(), segment_bytes(ranks), Stages::kDepth);
   Stages stages;
   stages.up = [&](std::size_t i) {
-    return run_stage(local, Work::reduce(segments.load(i), segments.reducer, 0, local.rank()));
+    return run_stage(local, CheckedCall::reduce(segments.load(i), segments.reducer, 0, local.rank()));
   };
   stages.across = [&](std::size_t i) {
-    return run_stage(*ranks.leaders, Work::allreduce(segments[i], segments.reducer));
+    return run_stage(*ranks.leaders, CheckedCall::allreduce(segments[i], segments.reducer));
   };
   stages.down = [&](std::size_t i) -> Task<> {
     co_await broadcast_stage(local, segments[i], 0);
@@ -77,7 +77,7 @@ Task<> hierarchical_allreduce(Team& ranks, const Work& work) {
 }
 
 /// On the root's node, the way up reaches everyone, so there is no way down.
-Task<> hierarchical_broadcast(Team& ranks, const Work& work) {
+Task<> hierarchical_broadcast(Team& ranks, const CheckedCall& work) {
   Team& local = *ranks.local;
   const int home = ranks.topology->node_of[work.root];
   const bool at_home = ranks.topology->node_of[ranks.rank()] == home;
@@ -99,7 +99,7 @@ Task<> hierarchical_broadcast(Team& ranks, const Work& work) {
 }
 
 /// Parts are packed node by node, so that a leader's share is in one piece, and unpacked by rank.
-Task<> hierarchical_allgather(Team& ranks, const Work& work) {
+Task<> hierarchical_allgather(Team& ranks, const CheckedCall& work) {
   Team& local = *ranks.local;
   std::vector<int> order(ranks.size());
   for (int place = 0; place < ranks.size(); ++place) order[place] = ranks.at(place);
@@ -111,7 +111,7 @@ Task<> hierarchical_allgather(Team& ranks, const Work& work) {
     const int first = ranks.place() - local.rank();
     const Parts parts = Parts::listed(window.bounds().subspan(first, local.size() + 1));
     return run_stage(local,
-                     Work::allgather(window.places(first, local.size()), parts, local.rank()));
+                     CheckedCall::allgather(window.places(first, local.size()), parts, local.rank()));
   };
   stages.across = [&](std::size_t i) -> Task<> {
     Window& window = windows[i % Stages::kDepth];
@@ -121,7 +121,7 @@ Task<> hierarchical_allgather(Team& ranks, const Work& work) {
       bounds.push_back(window.bounds()[place += node.size()]);
     }
     Team& leaders = *ranks.leaders;
-    co_await run_stage(leaders, Work::allgather(window.places(0, ranks.size()),
+    co_await run_stage(leaders, CheckedCall::allgather(window.places(0, ranks.size()),
                                                 Parts::listed(bounds), leaders.rank()));
   };
   stages.down = [&](std::size_t i) -> Task<> {

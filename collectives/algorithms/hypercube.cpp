@@ -36,7 +36,7 @@ struct Cube {
 using CubeAllreduce = Task<> (*)(const Cube& cube, Buffer values, const Reducer& reducer, int bit);
 
 /// Runs `allreduce` on each segment, which is `chunks` long.
-Task<> on_cube(Team& ranks, const Work& work, CubeAllreduce allreduce, int chunks) {
+Task<> on_cube(Team& ranks, const CheckedCall& work, CubeAllreduce allreduce, int chunks) {
   const Cube cube(ranks);
   Segments segments(work, ranks.rank(), chunks * ranks.chunk_bytes);
   for (std::size_t i = 0; i < segments.count(); ++i) {
@@ -80,14 +80,14 @@ Task<> halve_and_double(const Cube& cube, Buffer values, const Reducer& reducer,
 }  // namespace
 
 /// In each of log P steps, two ranks swap all that they have, and both reduce it.
-Task<> recursive_doubling(Team& ranks, const Work& work) {
+Task<> recursive_doubling(Team& ranks, const CheckedCall& work) {
   return on_cube(ranks, work, double_recursively, 1);
 }
 
 /// Rabenseifner's algorithm. In each step, two ranks split what they have left and reduce a half
 /// each. On the way back they swap results. The nearest ranks meet first, when the halves are
 /// largest.
-Task<> halving_doubling(Team& ranks, const Work& work) {
+Task<> halving_doubling(Team& ranks, const CheckedCall& work) {
   return on_cube(ranks, work, halve_and_double, 2);
 }
 

@@ -5,7 +5,7 @@ namespace rondo::detail {
 /// In step k a rank passes on the part of the rank k behind it, and takes in that of the one
 /// before. Long parts go round a chunk at a time, so each is passed on while it is still in the
 /// cache. With the root's part alone, this is a broadcast down a chain.
-Task<> ring_allgather(Team& ranks, const Work& work) {
+Task<> ring_allgather(Team& ranks, const CheckedCall& work) {
   const std::size_t longest = work.parts.longest() * work.output.element_bytes;
   for (std::size_t start = 0; start < longest; start += ranks.chunk_bytes) {
     const auto chunk_of = [&](int step) {

@@ -8,7 +8,7 @@ namespace rondo::detail {
 /// each rank sends 2(P-1)/P of the buffer. Chunks past the end are empty, and nobody sends them.
 ///
 /// A big buffer goes round in segments whose chunks fit the inboxes.
-Task<> ring_allreduce(Team& ranks, const Work& work) {
+Task<> ring_allreduce(Team& ranks, const CheckedCall& work) {
   constexpr std::size_t kShortestChunk = 256;
   const int chunks = 2 * ranks.size();
   Relay relay(work, ranks.size(), ranks.chunk_bytes);

@@ -5,7 +5,7 @@ namespace rondo::detail {
 
 /// Each part starts to the right of its owner, and goes once round the ring gathering every rank's
 /// share, a chunk at a time. With the root's part alone, this is a reduce along a chain.
-Task<> ring_reduce_scatter(Team& ranks, const Work& work) {
+Task<> ring_reduce_scatter(Team& ranks, const CheckedCall& work) {
   Relay relay(work, ranks.size(), ranks.chunk_bytes);
   for (std::size_t start = 0; start < work.parts.longest(); start += relay.length()) {
     for (int terms = 0; terms < ranks.size(); ++terms) {

@@ -9,7 +9,7 @@ Buffer elements_at(std::byte* data, std::size_t count, const Buffer& like) {
 
 }  // namespace
 
-bool needs_widening(const Work& work) {
+bool needs_widening(const CheckedCall& work) {
   const std::optional<Reduction> how = work.reducer.built_in;
   if (work.input.type != DataType::float16 && work.input.type != DataType::bfloat16) {
     return how == Reduction::average && integer_average(work.input.type) != nullptr;
@@ -17,13 +17,13 @@ bool needs_widening(const Work& work) {
   return how && how != Reduction::min && how != Reduction::max;
 }
 
-Buffer partial_element(const Work& work) {
+Buffer partial_element(const CheckedCall& work) {
   if (!needs_widening(work)) return work.input.slice(0, 0);
   const IntegerAverage* integers = integer_average(work.input.type);
   return integers != nullptr ? integers->sum : Buffer{nullptr, 0, sizeof(float), DataType::float32};
 }
 
-Reducer partial_reducer(const Work& work) {
+Reducer partial_reducer(const CheckedCall& work) {
   if (!needs_widening(work)) return work.reducer;
   if (const IntegerAverage* integers = integer_average(work.input.type)) {
     return {integers->sum_kernel, nullptr, Reduction::sum};  // A stage must not widen it again.
@@ -37,7 +37,7 @@ std::byte* Scratch::data() {
   return bytes_.get();
 }
 
-Segments::Segments(const Work& work, int rank, std::size_t most_bytes, int at_once)
+Segments::Segments(const CheckedCall& work, int rank, std::size_t most_bytes, int at_once)
     : reducer(partial_reducer(work)),
       work_(work),
       element_(partial_element(work)),
@@ -81,7 +81,7 @@ void Segments::store(std::size_t index, int divisor) {
   }
 }
 
-Relay::Relay(const Work& work, int ranks, std::size_t chunk_bytes)
+Relay::Relay(const CheckedCall& work, int ranks, std::size_t chunk_bytes)
     : work_(work),
       ranks_(ranks),
       reducer_(partial_reducer(work)),

@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/collectives/detail/work.hpp>
+#include <rondo/collectives/group/checked_call.hpp>
 
 #include <memory>
 
@@ -9,10 +9,10 @@
 
 namespace rondo::detail {
 
-bool needs_widening(const Work& work);
+bool needs_widening(const CheckedCall& work);
 /// No elements, of the type that partial results have.
-Buffer partial_element(const Work& work);
-Reducer partial_reducer(const Work& work);
+Buffer partial_element(const CheckedCall& work);
+Reducer partial_reducer(const CheckedCall& work);
 
 /// Bytes that are allocated when they are first needed, and never cleared.
 class Scratch {
@@ -30,7 +30,7 @@ class Scratch {
 class Segments {
  public:
   /// `at_once` of them may be between `load` and `store`.
-  Segments(const Work& work, int rank, std::size_t most_bytes, int at_once = 1);
+  Segments(const CheckedCall& work, int rank, std::size_t most_bytes, int at_once = 1);
 
   std::size_t count() const noexcept { return (work_.input.count + length_ - 1) / length_; }
   Buffer operator[](std::size_t index);
@@ -42,7 +42,7 @@ class Segments {
   Reducer reducer;
 
  private:
-  const Work& work_;
+  const CheckedCall& work_;
   Buffer element_;          // Only its type counts.
   std::size_t first_kept_;  // The input's element that is the output's first.
   std::size_t length_;
@@ -54,7 +54,7 @@ class Segments {
 /// Adds this rank's share to partial results that pass through it, around a ring of `ranks`.
 class Relay {
  public:
-  Relay(const Work& work, int ranks, std::size_t chunk_bytes);
+  Relay(const CheckedCall& work, int ranks, std::size_t chunk_bytes);
 
   /// The most elements that a chunk may have.
   std::size_t length() const noexcept { return length_; }
@@ -67,7 +67,7 @@ class Relay {
   Bytes add(Bytes partial, int terms, const Buffer& own, const Buffer& result);
 
  private:
-  const Work& work_;
+  const CheckedCall& work_;
   int ranks_;
   Reducer reducer_;
   Buffer element_;

@@ -5,7 +5,7 @@ namespace rondo::detail {
 namespace {
 
 /// Their sum may not fit their type, so it goes among the ranks in a wider one, a piece at a time.
-Task<> average_several_integers(const Recipe& recipe, Team& ranks, const Work& work,
+Task<> average_several_integers(const AlgorithmEntry& entry, Team& ranks, const CheckedCall& work,
                                 std::span<const Buffer> buffers) {
   const Reducer reducer = partial_reducer(work);
   Buffer total = partial_element(work);
@@ -20,9 +20,9 @@ Task<> average_several_integers(const Recipe& recipe, Team& ranks, const Work& w
       widen(buffer.slice(start, length), widened.data());
       reducer(total.data, widened.data(), total);
     }
-    Work piece = Work::allreduce(total, reducer);
+    CheckedCall piece = CheckedCall::allreduce(total, reducer);
     piece.divisor = work.divisor * static_cast<int>(buffers.size());
-    co_await run(recipe, ranks, piece);
+    co_await run(entry, ranks, piece);
     for (const Buffer& buffer : buffers) narrow(total.data, buffer.slice(start, length));
   }
 }
@@ -30,18 +30,18 @@ Task<> average_several_integers(const Recipe& recipe, Team& ranks, const Work& w
 }  // namespace
 
 /// Reduces the buffers into the first, reduces that among the ranks, and copies it to the others.
-Task<> allreduce_several(const Recipe& recipe, Team& ranks, const Work& work,
+Task<> allreduce_several(const AlgorithmEntry& entry, Team& ranks, const CheckedCall& work,
                          std::span<const Buffer> buffers) {
   const bool averages = work.reducer.built_in == Reduction::average;
   if (averages && buffers.size() > 1 && integer_average(work.input.type) != nullptr) {
-    co_return co_await average_several_integers(recipe, ranks, work, buffers);
+    co_return co_await average_several_integers(entry, ranks, work, buffers);
   }
   std::vector<const std::byte*> inputs;
   for (const Buffer& buffer : buffers) inputs.push_back(buffer.data);
   // An average is divided here already, or a float16 might overflow.
   const int divisor = averages ? static_cast<int>(inputs.size()) : 1;
   work.reducer({inputs, work.output.data, work.output.count, divisor});
-  co_await run(recipe, ranks, work);
+  co_await run(entry, ranks, work);
   for (const Buffer& buffer : buffers) copy_into(buffer, work.output.data);
 }
 

@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/collectives/detail/work.hpp>
+#include <rondo/collectives/group/checked_call.hpp>
 
 #include <vector>
 
@@ -10,7 +10,7 @@ namespace rondo::detail {
 class Window {
  public:
   /// `order` has every rank once. All that is packed at one time takes about `most_bytes`.
-  Window(const Work& work, std::span<const int> order, std::size_t most_bytes)
+  Window(const CheckedCall& work, std::span<const int> order, std::size_t most_bytes)
       : work_(work),
         order_(order),
         length_(work.output.size() <= most_bytes
@@ -49,7 +49,7 @@ class Window {
     return work_.parts.of(work_.output, rank).untyped().slice(start_, length_);
   }
 
-  const Work& work_;
+  const CheckedCall& work_;
   std::span<const int> order_;
   std::size_t length_;
   std::size_t start_ = 0;

@@ -1,10 +1,10 @@
 # The loops that touch every row.
 set(rows
   book.cpp rmat.cpp columns/column.cpp columns/held.cpp columns/npy_column.cpp columns/pages.cpp
-  columns/rows.cpp columns/spool.cpp intake/npy_edges.cpp intake/table_writer.cpp
-  names/directory.cpp names/key_writer.cpp
-  names/marks.cpp names/name_batches.cpp names/names.cpp route/csr.cpp route/table.cpp
-  text/row_reader.cpp text/spelling.cpp text/table_parser.cpp)
+  columns/rows.cpp columns/spelling.cpp columns/spool.cpp cut/csr.cpp formats/npy_edges.cpp
+  formats/table_writer.cpp formats/text/row_reader.cpp formats/text/table_parser.cpp
+  ids/directory.cpp ids/key_writer.cpp ids/marks.cpp ids/name_batches.cpp ids/names.cpp
+  shuffle/table.cpp)
 rondo_room(graph columns/ids.cpp)
 rondo_units(rondo_graph rows)
 target_link_libraries(rondo_graph
@@ -20,14 +20,16 @@ target_compile_options(rondo_graph PRIVATE -ftree-vectorize)
 # The rest runs once a block, a file or a job. It is optimised a little all the same, as the linker may
 # pick its copy of a library template for the loops above.
 set(within_a_rank
-  array.cpp input.cpp part.cpp store.cpp columns/format.cpp intake/description.cpp
-  intake/raw_graph.cpp store/assembly.cpp store/file.cpp store/manifest.cpp store/naming.cpp
-  store/npy.cpp store/outputs.cpp text/dialect.cpp text/labels.cpp text/layout.cpp
-  text/preamble.cpp intake/source_files.cpp text/text_file.cpp)
+  array.cpp input.cpp part.cpp store.cpp columns/file.cpp columns/format.cpp columns/naming.cpp
+  columns/npy.cpp formats/description.cpp formats/source_files.cpp formats/text/dialect.cpp
+  formats/text/labels.cpp formats/text/layout.cpp formats/text/preamble.cpp
+  formats/text/text_file.cpp ids/raw_graph.cpp shuffle/outputs.cpp store/assembly.cpp
+  store/manifest.cpp)
 set(across_ranks
-  fetch.cpp partition.cpp intake/batches.cpp intake/files.cpp names/numbering.cpp
-  names/renumbering.cpp route/balance.cpp route/lookup.cpp route/owner.cpp route/placement.cpp
-  route/shipment.cpp route/team.cpp store/publishing.cpp text/reading.cpp)
+  fetch.cpp partition.cpp cut/balance.cpp cut/placement.cpp formats/batches.cpp formats/files.cpp
+  formats/text/reading.cpp ids/numbering.cpp ids/renumbering.cpp shuffle/lookup.cpp
+  shuffle/owner.cpp shuffle/progress.cpp shuffle/shipment.cpp shuffle/team.cpp shuffle/worker.cpp
+  store/publishing.cpp)
 add_library(rondo_graph_steps OBJECT ../io/staged_folder.cpp)
 rondo_units(rondo_graph_steps within_a_rank across_ranks)
 rondo_expose(rondo_graph_steps PRIVATE partition/graph)

@@ -18,15 +18,13 @@ bool exists_in_numpy(DType type) {
     return std::has_single_bit(type.bytes) && type.bytes >= least && type.bytes <= most;
   };
   switch (type.kind) {
-    case Kind::boolean: return sized(1, 1);
-    case Kind::integer:
-    case Kind::unsigned_integer: return sized(1, 8);
+    case Kind::bfloat: return false;
     case Kind::floating: return sized(2, 16);
     case Kind::complex: return sized(8, 32);
     case Kind::text: return type.bytes > 0 && type.bytes % sizeof(char32_t) == 0;
     case Kind::opaque: return type.bytes > 0;
+    default: return rondo::detail::data_type_of(type.kind, type.bytes) != DataType::bytes;
   }
-  return false;
 }
 
 }  // namespace
@@ -66,7 +64,7 @@ Array Array::view(DType type, Shape shape, const void* data, std::shared_ptr<con
 
 Array Array::adopt(DType type, Shape shape, void* data, std::shared_ptr<const void> keeper) {
   Array array = view(type, std::move(shape), data, std::move(keeper));
-  array.given_away_ = true;
+  array.moved_in_ = true;
   return array;
 }
 
@@ -84,7 +82,7 @@ Array Array::slice(std::int64_t first, std::int64_t count) const {
 Array Array::operator[](std::int64_t row) const {
   const Array one = slice(row, 1);
   Array inner = view(type_, {shape_.begin() + 1, shape_.end()}, one.data_, keeper_);
-  inner.given_away_ = given_away_;
+  inner.moved_in_ = moved_in_;
   return inner;
 }
 

@@ -1,4 +1,6 @@
 #pragma once
+#include <rondo/runtime/base/data_type.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -11,18 +13,10 @@
 
 namespace rondo::graph {
 
-/// The type of an array's elements, in NumPy's terms. Numbers are little-endian.
+/// The type of an array's elements, in NumPy's terms. Numbers are little-endian, and bfloat16 is
+/// `opaque`.
 struct DType {
-  /// The values are NumPy's letters.
-  enum class Kind : char {
-    boolean = 'b',
-    integer = 'i',
-    unsigned_integer = 'u',
-    floating = 'f',
-    complex = 'c',
-    text = 'U',    ///< UTF-32, padded with zeros.
-    opaque = 'V',  ///< What NumPy has no name for, such as bfloat16.
-  };
+  using Kind = ElementKind;
 
   Kind kind = Kind::integer;
   std::uint32_t bytes = sizeof(std::int64_t);
@@ -31,11 +25,7 @@ struct DType {
   template <class T>
     requires std::is_arithmetic_v<T>
   static constexpr DType of() {
-    return {std::is_same_v<T, bool>       ? Kind::boolean
-            : std::is_floating_point_v<T> ? Kind::floating
-            : std::is_signed_v<T>         ? Kind::integer
-                                          : Kind::unsigned_integer,
-            sizeof(T)};
+    return {rondo::detail::kind_of<T>(), sizeof(T)};
   }
   /// From a spelling such as "<f4" or "|u1". Throws `Code::invalid_argument` for any other type.
   static DType from_numpy(std::string_view name);
@@ -74,7 +64,7 @@ class Array {
   /// is until the last copy of the array is gone, which lets go of `keeper`, on any thread.
   static Array view(DType type, Shape shape, const void* data,
                     std::shared_ptr<const void> keeper = {});
-  /// The same for heap memory that is given away. If nothing but its input holds `keeper`, a
+  /// The same for heap memory that is moved in. If nothing but its input holds `keeper`, a
   /// partitioning hands the pages back to the system as it uses them, which wipes them.
   static Array adopt(DType type, Shape shape, void* data, std::shared_ptr<const void> keeper);
 
@@ -106,7 +96,7 @@ class Array {
   std::size_t row_bytes_ = sizeof(std::int64_t);
   const std::byte* data_ = nullptr;
   std::shared_ptr<const void> keeper_;
-  bool given_away_ = false;
+  bool moved_in_ = false;
 };
 
 }  // namespace rondo::graph

@@ -1,7 +1,7 @@
 #include <rondo/partition/graph/columns/rows.hpp>
 #include <rondo/partition/graph/fetch.hpp>
-#include <rondo/partition/graph/names/names.hpp>
-#include <rondo/partition/graph/route/lookup.hpp>
+#include <rondo/partition/graph/ids/names.hpp>
+#include <rondo/partition/graph/shuffle/lookup.hpp>
 
 #include <fmt/core.h>
 
@@ -31,11 +31,11 @@ void check_fetch(const Team& team, const Holding& own, std::span<const NodeId> i
 /// `find` may throw, which fails every rank.
 Task<Array> fetch(Communicator world, std::function<Holding()> find, std::span<const NodeId> ids) {
   Team team(std::move(world), {});
-  team.stay_on_loop(true);
+  team.worker.stays_on_loop = true;
   Holding own;
   Array result;
   std::string request;
-  co_await team.work([&] {
+  co_await team.worker.run([&] {
     own = find();
     check_fetch(team, own, ids);
     const RowFormat format = format_of(own.rows);

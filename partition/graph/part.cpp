@@ -1,4 +1,4 @@
-#include <rondo/partition/graph/names/names.hpp>
+#include <rondo/partition/graph/ids/names.hpp>
 #include <rondo/partition/graph/part.hpp>
 #include <rondo/runtime/error.hpp>
 

@@ -1,16 +1,16 @@
 #include <rondo/partition/graph/columns/held.hpp>
-#include <rondo/partition/graph/intake/batches.hpp>
-#include <rondo/partition/graph/intake/description.hpp>
-#include <rondo/partition/graph/intake/files.hpp>
-#include <rondo/partition/graph/names/numbering.hpp>
-#include <rondo/partition/graph/names/renumbering.hpp>
+#include <rondo/partition/graph/formats/batches.hpp>
+#include <rondo/partition/graph/formats/description.hpp>
+#include <rondo/partition/graph/formats/files.hpp>
+#include <rondo/partition/graph/ids/numbering.hpp>
+#include <rondo/partition/graph/ids/renumbering.hpp>
 #include <rondo/partition/graph/partition.hpp>
-#include <rondo/partition/graph/route/balance.hpp>
-#include <rondo/partition/graph/route/placement.hpp>
+#include <rondo/partition/graph/cut/balance.hpp>
+#include <rondo/partition/graph/cut/placement.hpp>
 #include <rondo/partition/graph/store/assembly.hpp>
-#include <rondo/partition/graph/store/naming.hpp>
+#include <rondo/partition/graph/columns/naming.hpp>
 #include <rondo/partition/graph/store/publishing.hpp>
-#include <rondo/partition/graph/text/spelling.hpp>
+#include <rondo/partition/graph/columns/spelling.hpp>
 
 #include <fmt/core.h>
 
@@ -62,8 +62,8 @@ class Partitioner {
 
   Task<Part> into_memory() {
     const bool reads = !files_in(request_).empty();
-    team_.stay_on_loop(!reads);
-    co_await team_.work([&] {
+    team_.worker.stays_on_loop = !reads;
+    co_await team_.worker.run([&] {
       const int parts = team_.options().parts;
       require(parts == 0 || parts == team_.size(), "in memory, each rank gets one part");
       if (reads && scratch_.empty()) scratch_ = std::filesystem::temp_directory_path();
@@ -98,7 +98,7 @@ class Partitioner {
         options.undirected ? ", undirected" : "", options.csr ? ", with CSR" : "",
         options.force ? ", by force" : "", options.parts, options.chunk_bytes,
         options.name_cache_bytes);
-    co_await team_.work([&] {
+    co_await team_.worker.run([&] {
       require(options.parts >= 0 && options.parts <= kMostParts,
               fmt::format("there can be 1 to {} parts, not {}", kMostParts, options.parts));
       if (!options.scratch.empty()) File::scratch(scratch_);
@@ -140,13 +140,13 @@ class Partitioner {
       return now - std::exchange(last, now);
     };
 
-    team_.begin("reading");
+    team_.progress.begin("reading");
     co_await read(outputs);
     summary.timings.reading = lap();
 
-    team_.begin("numbering nodes");
+    team_.progress.begin("numbering nodes");
     for (auto& [type, nodes] : graph_.nodes) co_await give_ids(type, nodes, outputs.on_disk());
-    team_.begin("choosing ranges");
+    team_.progress.begin("choosing ranges");
     co_await cut(parts);
     summary.timings.numbering = lap();
 
@@ -154,13 +154,13 @@ class Partitioner {
     Placement placement(team_, outputs, summary.nodes);
     for (auto& [type, nodes] : graph_.nodes) {
       for (NodeTable& rows : nodes.tables) {
-        team_.begin("placing nodes");
+        team_.progress.begin("placing nodes");
         co_await placement.add_nodes(type, rows);
         if (outputs.on_disk()) co_await placement.place();
       }
     }
     for (auto& [type, edges] : graph_.edges) {
-      team_.begin("placing edges");
+      team_.progress.begin("placing edges");
       const RangeBook book = co_await placement.add_edges(type, edges);
       summary.edges[type] = book;
       if (outputs.on_disk()) co_await placement.place();
@@ -172,13 +172,13 @@ class Partitioner {
 
   Task<> read(const Outputs& outputs) {
     co_await take_batches(team_, request_, graph_, column_maker_);
-    co_await team_.work([&] {
+    co_await team_.worker.run([&] {
       if (graph_.nodes.empty()) graph_.nodes[""].naming.count = 0;
       for (const auto& [type, nodes] : graph_.nodes) check_room(type, nodes.naming, outputs);
     });
     co_await team_.agree();
     co_await files_->read(team_, scratch_);
-    co_await team_.work([&] {
+    co_await team_.worker.run([&] {
       check_types(graph_);
       if (!graph_.nodes.contains("") || graph_.edges.contains({})) return;
       for (Keys& end : graph_.add_edges({}).ends) end.ids = counting(0, 0);
@@ -194,7 +194,7 @@ class Partitioner {
         return edges.first.source == nodes.first || edges.first.destination == nodes.first;
       });
       if (named || graph_.edges.empty()) continue;
-      team_.say(fmt::format("no edge type has the node type {}", excerpt(nodes.first)));
+      team_.progress.say(fmt::format("no edge type has the node type {}", excerpt(nodes.first)));
     }
   }
 
@@ -264,7 +264,7 @@ class Partitioner {
       books[type] = book;
       for (NodeTable& rows : nodes.tables) rows.in_order = false;
     }
-    co_await team_.work([&] { add_reverses(); });
+    co_await team_.worker.run([&] { add_reverses(); });
     co_await team_.agree();
 
     for (auto& [type, nodes] : graph_.nodes) {

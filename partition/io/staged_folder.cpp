@@ -75,12 +75,10 @@ void copy_access(const fs::path& from, const fs::path& to) {
 }  // namespace
 
 void sync_folder(const fs::path& folder) {
-  const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  check(descriptor >= 0, "open " + folder.string());
-  const int failure = ::fsync(descriptor) == 0 ? 0 : errno;
-  ::close(descriptor);
-  errno = failure;
-  check(failure == 0 || failure == EINVAL || failure == ENOTSUP, "sync " + folder.string());
+  const detail::Descriptor opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  check(opened.get() >= 0, "open " + folder.string());
+  const bool synced = ::fsync(opened.get()) == 0 || errno == EINVAL || errno == ENOTSUP;
+  check(synced, "sync " + folder.string());
 }
 
 bool holds(const fs::path& folder, const fs::path& path) {
@@ -134,16 +132,16 @@ void StagedFolder::check_target() const {
 
 /// False if the file system has no locks.
 bool StagedFolder::lock() {
-  const int file = ::open((hidden_ / kLockFile).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-  check(file >= 0, "write " + given_.string());
-  const bool locked = ::flock(file, LOCK_EX | LOCK_NB) == 0;
+  const fs::path path = hidden_ / kLockFile;
+  detail::Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  check(file.get() >= 0, "write " + given_.string());
+  const bool locked = ::flock(file.get(), LOCK_EX | LOCK_NB) == 0;
   struct stat status{};
   // A job that is just ending has deleted its lock.
-  if (locked ? ::fstat(file, &status) != 0 || status.st_nlink == 0 : errno == EWOULDBLOCK) {
-    ::close(file);
+  if (locked ? ::fstat(file.get(), &status) != 0 || status.st_nlink == 0 : errno == EWOULDBLOCK) {
     refuse("another job is writing it");
   }
-  lock_ = file;
+  lock_ = std::move(file);
   return locked;
 }
 
@@ -171,7 +169,7 @@ void StagedFolder::discard(const fs::path& folder) const noexcept {
 }
 
 void StagedFolder::clean_up() noexcept {
-  if (lock_ < 0) return;
+  if (!lock_) return;
   std::error_code ignored;
   const fs::path old = hidden_ / ("old-" + job_);
   if (!exists(target_, ignored)) fs::rename(old, target_, ignored);
@@ -181,7 +179,7 @@ void StagedFolder::clean_up() noexcept {
   if (std::distance(fs::directory_iterator(hidden_, ignored), {}) == 1) {
     fs::remove(hidden_ / kLockFile, ignored);
   }
-  ::close(std::exchange(lock_, -1));
+  lock_ = {};
   fs::remove(hidden_, ignored);
 }
 

@@ -1,4 +1,6 @@
 #pragma once
+#include <rondo/runtime/base/descriptor.hpp>
+
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -46,7 +48,7 @@ class StagedFolder {
   std::filesystem::path hidden_;
   /// "HOST.RANDOM".
   std::string job_;
-  int lock_ = -1;
+  detail::Descriptor lock_;
 };
 
 /// Waits until the entries of `folder` are on disk, if its file system can tell.

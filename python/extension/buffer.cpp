@@ -71,17 +71,14 @@ void Buffer::take_type(nb::dlpack::dtype type, const char* argument) {
   const auto kind = static_cast<Kind>(type.code);
   complex_ = kind == Kind::Complex;
   const std::size_t width = type.bits / 8;
-  const auto pick = [&](std::initializer_list<DataType> types) {
-    const std::size_t size = complex_ ? width / 2 : width;
-    const auto* found = std::ranges::find(types, size, size_of);
-    if (found != types.end()) type_ = *found;
+  const auto pick = [&](ElementKind of) {
+    type_ = detail::data_type_of(of, complex_ ? width / 2 : width);
   };
-  using enum DataType;
-  if (kind == Kind::Int) pick({int8, int16, int32, int64});
-  if (kind == Kind::UInt) pick({uint8, uint16, uint32, uint64});
-  if (kind == Kind::Float || complex_) pick({float16, float32, float64});
-  if (kind == Kind::Bfloat) pick({bfloat16});
-  if (kind == Kind::Bool) pick({boolean});
+  if (kind == Kind::Int) pick(ElementKind::integer);
+  if (kind == Kind::UInt) pick(ElementKind::unsigned_integer);
+  if (kind == Kind::Float || complex_) pick(ElementKind::floating);
+  if (kind == Kind::Bfloat) pick(ElementKind::bfloat);
+  if (kind == Kind::Bool) pick(ElementKind::boolean);
   lanes_ = width / size_of(type_);
 }
 

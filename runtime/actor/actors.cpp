@@ -1,9 +1,7 @@
 #include <rondo/runtime/actor/actors.hpp>
 #include <rondo/runtime/actor/drain.hpp>
-#include <rondo/runtime/actor/spawner.hpp>
-#include <rondo/runtime/actor/warden.hpp>
-#include <rondo/runtime/detail/engine.hpp>
-#include <rondo/runtime/detail/log.hpp>
+#include <rondo/runtime/task/engine.hpp>
+#include <rondo/runtime/task/log.hpp>
 
 #include <fmt/core.h>
 
@@ -11,25 +9,16 @@
 
 namespace rondo::detail {
 
-Address Warden::on(int rank) { return {rank, ActorOptions().mailbox, Slots<Actor>::first_id(0)}; }
-Address Spawner::on(int rank) { return {rank, ActorOptions().mailbox, Slots<Actor>::first_id(1)}; }
-
-Actors::Actors(Engine& engine)
-    : engine_(engine), background_(engine.reporter()), remote_(*this, engine) {}
+Actors::Actors(Engine& engine, Network& network)
+    : ActorOwner(engine), network_(network), background_(engine.reporter()) {}
 
 Actors& Actors::current() { return *Loop::current().engine().actors; }
-
-void Actors::start() {
-  spawn_under<Warden>(Parent::rank, {});
-  spawn_under<Spawner>(Parent::rank, {});
-}
 
 Task<> Actors::shut_down() {
   co_await background_.dismiss();
   co_await Drain::settle(engine_.loop);
   co_await Actor::end_all(roots_, Ending::finish);
   closed_ = true;
-  co_await remote_.close(static_cast<bool>(engine_.failure()));
 }
 
 void Actors::cut_short() {
@@ -111,15 +100,15 @@ void Actors::check_type(const Actor& actor, const MessageType& type) {
                           name_of(*type.actor.info), actor.name()));
 }
 
-void Actors::take_from_afar(std::uint64_t id, ParcelPtr message) {
+void Actors::take_from_afar(std::uint64_t id, EnvelopePtr message) {
   if (Actor* actor = recipient({engine_.id, 0, id}, *message->type)) {
-    if (!message->reply_to) engine_.router.tally(message->remote_sender).count_taken();
+    if (!message->reply_to) network_.tallies[message->remote_sender].count_taken();
     return actor->receive(std::move(message));
   }
   turn_away(id, std::move(message), false);
 }
 
-void Actors::turn_away(std::uint64_t id, ParcelPtr message, bool was_accepted) {
+void Actors::turn_away(std::uint64_t id, EnvelopePtr message, bool was_accepted) {
   const Address actor{engine_.id, 0, id};
   if (message->reply_to) {
     answer_with_error(message->reply_to, stopped_error(actor, message->type->actor));
@@ -129,11 +118,11 @@ void Actors::turn_away(std::uint64_t id, ParcelPtr message, bool was_accepted) {
                          stopped_error(actor, message->type->actor).what());
     });
   }
-  if (message->remote_sender >= 0) remote_.report_gone(id, *message, was_accepted);
+  if (message->remote_sender >= 0) remote->report_gone(id, *message, was_accepted);
 }
 
 Error Actors::stopped_error(Address actor, const ActorType& type) const {
-  if (actor.id == Warden::on(0).id || actor.id == Spawner::on(0).id) {
+  if (actor.id == kRegistryId || actor.id == kSpawnerId) {
     return ending_of(actor.rank,
                      actor.rank == engine_.id ? engine_.failure_as_error() : std::nullopt);
   }
@@ -145,21 +134,21 @@ Error Actors::stopped_error(Address actor, const ActorType& type) const {
           {actor.rank}};
 }
 
-void Actors::answer(ReplyTo asker, ParcelPtr value) {
-  if (asker.rank != engine_.id) return remote_.answer(asker, std::move(value));
+void Actors::answer(ReplyTo asker, EnvelopePtr value) {
+  if (asker.rank != engine_.id) return remote->answer(asker, std::move(value));
   if (PendingAsk* ask = asks_.find(asker.request)) ask->settle(std::move(value));
 }
 
 void Actors::answer_with_error(ReplyTo asker, const Error& error) {
-  if (asker.rank != engine_.id) return remote_.answer_with_error(asker, error);
+  if (asker.rank != engine_.id) return remote->answer_with_error(asker, error);
   if (PendingAsk* ask = asks_.find(asker.request)) return ask->settle(error);
-  log(error.code() == Code::stopped || engine_.ending() ? Level::debug : Level::warning,
+  log(error.code() == Code::stopped || engine_.is_ending ? Level::debug : Level::warning,
       [&] { return fmt::format("{} (its asker had given up)", error.what()); });
 }
 
 bool Actors::has_given_up(ReplyTo asker) const {
   return asker.rank == engine_.id ? asks_.find(asker.request) == nullptr
-                                  : engine_.router.lost(asker.rank) != nullptr;
+                                  : network_.lost(asker.rank) != nullptr;
 }
 
 void Actors::introduce(const Actor& actor, const Seeker& seeker) {

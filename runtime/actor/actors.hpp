@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/runtime/actor/asks.hpp>
 #include <rondo/runtime/actor/cell.hpp>
-#include <rondo/runtime/actor/remote.hpp>
+#include <rondo/runtime/net/network.hpp>
 
 #include <list>
 #include <map>
@@ -10,18 +10,25 @@
 namespace rondo::detail {
 
 /// A rank's actors, their names, and its asks that wait.
-class Actors {
+class Actors final : public ActorOwner {
  public:
-  explicit Actors(Engine& engine);
+  /// The way to the senders and askers of other ranks.
+  class Remote {
+   public:
+    virtual ~Remote() = default;
+    virtual void answer(ReplyTo asker, EnvelopePtr value) = 0;
+    virtual void answer_with_error(ReplyTo asker, const Error& error) = 0;
+    virtual void owe_credit(int peer, std::uint64_t actor, std::uint64_t bytes) = 0;
+    /// Tells a sender that its message found no actor.
+    virtual void report_gone(std::uint64_t actor, const Envelope& message, bool was_accepted) = 0;
+  };
+
+  Actors(Engine& engine, Network& network);
   static Actors& current();
 
-  Engine& engine() const noexcept { return engine_; }
-  RemoteActors& remote() noexcept { return remote_; }
   Slots<PendingAsk>& asks() noexcept { return asks_; }
   Actor* find(std::uint64_t id) const noexcept { return actors_.find(id); }
 
-  /// Spawns the runtime's own actors, which have the same ids on every rank.
-  void start();
   /// Stops the rank's background tasks, lets its actors finish unless it has failed, and stops
   /// them.
   Task<> shut_down();
@@ -44,25 +51,20 @@ class Actors {
   void check(Address to) const;
   /// Whether the running task holds up the mailbox of `actor`, which may be null.
   bool is_handling(const Actor* actor) const;
-  void take_from_afar(std::uint64_t id, ParcelPtr message);
-  /// Disposes of a message that its actor will never handle.
-  void turn_away(std::uint64_t id, ParcelPtr message, bool was_accepted);
+  void take_from_afar(std::uint64_t id, EnvelopePtr message);
+  void turn_away(std::uint64_t id, EnvelopePtr message, bool was_accepted) override;
   Error stopped_error(Address actor, const ActorType& type) const;
 
-  void answer(ReplyTo asker, ParcelPtr value);
-  void answer_with_error(ReplyTo asker, const Error& error);
-  bool has_given_up(ReplyTo asker) const;
+  void answer(ReplyTo asker, EnvelopePtr value) override;
+  void answer_with_error(ReplyTo asker, const Error& error) override;
+  bool has_given_up(ReplyTo asker) const override;
 
   /// Answers with the address of the actor of this name, once there is one.
   void find_by_name(const std::string& name, std::string type_name, ReplyTo asker);
   /// Answers with the actor's failure, or none, once it has stopped.
   void watch(std::uint64_t id, Ending ending, ReplyTo asker);
 
-  // For Actor.
-  std::uint64_t enrol(Actor& actor) { return actors_.insert(actor); }
-  void strike_off(Actor& actor);
-  void remember_failure(std::uint64_t id, const Error& failure);
-  void owe_credit(int peer, std::uint64_t id) { remote_.owe_credit(peer, id); }
+  Remote* remote = nullptr;
 
   int constructors_running = 0;
 
@@ -71,11 +73,18 @@ class Actors {
     std::string type_name;
     ReplyTo asker;
   };
+  std::uint64_t enrol(Actor& actor) override { return actors_.insert(actor); }
+  void strike_off(Actor& actor) override;
+  void remember_failure(std::uint64_t id, const Error& failure) override;
+  void owe_credit(std::uint64_t id, const Envelope& message) override {
+    remote->owe_credit(message.remote_sender, id, message.bytes);
+  }
+
   static void check_type(const Actor& actor, const MessageType& type);
   void introduce(const Actor& actor, const Seeker& seeker);
   const Error* failure_of(std::uint64_t id) const;
 
-  Engine& engine_;
+  Network& network_;
   Slots<Actor> actors_;
   Slots<PendingAsk> asks_;
   Children roots_;
@@ -84,8 +93,7 @@ class Actors {
   std::list<std::pair<std::uint64_t, Error>> recent_failures_;
   /// For each slot of `actors_`, the highest id whose failure is no longer among those.
   std::map<std::uint32_t, std::uint64_t> forgotten_failures_;
-  Crew background_;
-  RemoteActors remote_;
+  TaskSet background_;
   bool closed_ = false;
 };
 

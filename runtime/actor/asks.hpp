@@ -1,7 +1,7 @@
 #pragma once
-#include <rondo/runtime/actor/parcel.hpp>
-#include <rondo/runtime/detail/slots.hpp>
-#include <rondo/runtime/detail/wait.hpp>
+#include <rondo/runtime/actor/envelope.hpp>
+#include <rondo/runtime/base/slots.hpp>
+#include <rondo/runtime/task/wait.hpp>
 
 #include <optional>
 
@@ -18,7 +18,7 @@ class PendingAsk {
   ~PendingAsk() { table_.erase(id); }
 
   bool settled() const noexcept { return answer || error; }
-  void settle(ParcelPtr value) noexcept {
+  void settle(EnvelopePtr value) noexcept {
     if (!settled()) answer = std::move(value);
     asker.wake_all();
   }
@@ -33,7 +33,7 @@ class PendingAsk {
   /// Of its `Reply`. The first takes it into a coroutine's frame; after more it may be anywhere.
   std::uint32_t moves = 0;
   std::uint64_t id;
-  ParcelPtr answer;
+  EnvelopePtr answer;
   std::optional<Error> error;
   WaitQueue asker;
 

@@ -1,6 +1,6 @@
-#include <rondo/runtime/actor/actors.hpp>
+#include <rondo/runtime/actor/remote.hpp>
 #include <rondo/runtime/actor/calls.hpp>
-#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/task/engine.hpp>
 
 #include <fmt/core.h>
 
@@ -24,7 +24,7 @@ Actor& this_actor(const char* call) {
 }
 
 /// True if the message went into a mailbox of this rank.
-[[gnu::always_inline]] inline bool put_at_once(Engine& engine, ParcelPtr& message) {
+[[gnu::always_inline]] inline bool put_at_once(Engine& engine, EnvelopePtr& message) {
   if (message->to.rank != engine.id) return false;
   Actor* actor = engine.actors->recipient(message->to, *message->type);
   if (actor == nullptr || actor->mailbox().full()) return false;
@@ -32,10 +32,12 @@ Actor& this_actor(const char* call) {
   return true;
 }
 
-Task<> put_local(Actors& actors, Address to, ParcelPtr message) {
+Task<> put_local(Actors& actors, Address to, EnvelopePtr message) {
   const MessageType& type = *message->type;
   if (Actor* actor = actors.recipient(to, type)) {
     if (actors.is_handling(actor)) {
+      // It cannot wait for itself, so only the number of messages counts.
+      if (actor->mailbox().has_place()) co_return actor->receive(std::move(message));
       throw Error(Code::deadlock, fmt::format("{} tells itself {}, but its mailbox is full",
                                               actor->name(), name_of(*type.message.info)));
     }
@@ -49,11 +51,11 @@ Task<> put_local(Actors& actors, Address to, ParcelPtr message) {
 }
 
 /// For a message that `put_at_once` did not take.
-Task<> put(Actors& actors, ParcelPtr message) {
+Task<> put(Actors& actors, EnvelopePtr message) {
   const Address to = message->to;
   actors.check(to);
   return to.rank == actors.engine().id ? put_local(actors, to, std::move(message))
-                                       : actors.remote().send(to, std::move(message));
+                                       : RemoteActors::of(actors).send(to, std::move(message));
 }
 
 std::string describe_ask(const Actors& actors, Address to, const MessageType& type) {
@@ -93,27 +95,27 @@ class AnswerWait final : public Wait {
   const AskPurpose* purpose_;
 };
 
-Task<> put_after_yielding(Engine& engine, ParcelPtr message) {
+Task<> put_after_yielding(Engine& engine, EnvelopePtr message) {
   co_await Yield();
   if (!put_at_once(engine, message)) co_await put(*engine.actors, std::move(message));
 }
 
 }  // namespace
 
-Task<> Parcel::start() {
-  ParcelPtr message(this);
+Task<> Envelope::start() {
+  EnvelopePtr message(this);
   Engine& engine = Loop::current().engine();
   if (engine.loop.spend()) return put_after_yielding(engine, std::move(message));
   if (put_at_once(engine, message)) return {};
   return put(*engine.actors, std::move(message));
 }
 
-std::string Parcel::describe() const {
+std::string Envelope::describe() const {
   return fmt::format("a tell of {} to {}", name_of(*type->message.info),
                      name_of(*type->actor.info));
 }
 
-ParcelPtr ask_at_once(Parcel& message) {
+EnvelopePtr ask_at_once(Envelope& message) {
   Engine& engine = Loop::current().engine();
   if (message.to.rank != engine.id || message.type->handler != MessageType::Handler::returns) {
     return nullptr;
@@ -123,7 +125,7 @@ ParcelPtr ask_at_once(Parcel& message) {
   return actor->answer_at_once(message);
 }
 
-Task<ParcelPtr> ask(ParcelPtr message, const AskPurpose* purpose) {
+Task<EnvelopePtr> ask(EnvelopePtr message, const AskPurpose* purpose) {
   const Address to = message->to;
   Engine& engine = Loop::current().engine();
   Actors& actors = *engine.actors;
@@ -140,7 +142,7 @@ Task<ParcelPtr> ask(ParcelPtr message, const AskPurpose* purpose) {
     while (!pending.settled()) co_await AnswerWait(actors, pending, to, purpose);
     if (pending.error) throw Error(*pending.error);
   } catch (const Error& error) {
-    if (purpose == nullptr) actors.remote().observe(to, error);
+    if (purpose == nullptr) RemoteActors::of(actors).observe(to, error);
     if (error.code() != Code::rank_finished || error.ranks() != std::vector{to.rank}) throw;
     throw Error(
         error.code(),
@@ -151,16 +153,16 @@ Task<ParcelPtr> ask(ParcelPtr message, const AskPurpose* purpose) {
   co_return std::move(pending.answer);
 }
 
-std::optional<Refusal> try_tell(ParcelPtr& message) {
+std::optional<Refusal> try_tell(EnvelopePtr& message) {
   const Address to = message->to;
   Actors& actors = Actors::current();
   actors.check(to);
-  if (to.rank != actors.engine().id) return actors.remote().try_send(to, message);
+  if (to.rank != actors.engine().id) return RemoteActors::of(actors).try_send(to, message);
   if (put_at_once(actors.engine(), message)) return std::nullopt;
   return actors.recipient(to, *message->type) == nullptr ? Refusal::stopped : Refusal::mailbox_full;
 }
 
-void answer(ReplyTo asker, ParcelPtr value) { Actors::current().answer(asker, std::move(value)); }
+void answer(ReplyTo asker, EnvelopePtr value) { Actors::current().answer(asker, std::move(value)); }
 
 void answer_with_error(ReplyTo asker, const Error& error) {
   Actors::current().answer_with_error(asker, error);

@@ -1,7 +1,7 @@
 #pragma once
-#include <rondo/runtime/actor/parcel.hpp>
+#include <rondo/runtime/actor/envelope.hpp>
 #include <rondo/runtime/actor_options.hpp>
-#include <rondo/runtime/detail/wait.hpp>
+#include <rondo/runtime/task/wait.hpp>
 #include <rondo/runtime/moved.hpp>
 #include <rondo/runtime/result.hpp>
 
@@ -13,18 +13,18 @@ namespace rondo::detail {
 
 /// The answer, if the actor is on this rank, is idle, and needs no waiting to give it. Otherwise
 /// null.
-ParcelPtr ask_at_once(Parcel& message);
+EnvelopePtr ask_at_once(Envelope& message);
 /// What an ask of the runtime's own is for, in place of the actor and the message that it goes to.
 struct AskPurpose {
   std::string subject;  ///< Completes "waits for ...".
   Wait::Kind kind = Wait::Kind::work;
   std::uint64_t blocker = 0;  ///< An actor of this rank that must go on first.
 };
-Task<ParcelPtr> ask(ParcelPtr message, const AskPurpose* purpose = nullptr);
+Task<EnvelopePtr> ask(EnvelopePtr message, const AskPurpose* purpose = nullptr);
 /// Takes `message` unless it gives a refusal.
-std::optional<Refusal> try_tell(ParcelPtr& message);
+std::optional<Refusal> try_tell(EnvelopePtr& message);
 
-void answer(ReplyTo asker, ParcelPtr value);
+void answer(ReplyTo asker, EnvelopePtr value);
 void answer_with_error(ReplyTo asker, const Error& error);
 /// A `Reply` has been moved.
 void count_move(ReplyTo asker) noexcept;
@@ -58,5 +58,6 @@ enum class Ending : std::uint8_t {
 Task<Result<>> await_end(Address actor, Ending ending, Wait::Kind kind = Wait::Kind::work);
 Task<Address> lookup(int rank, std::string name, const std::type_info& type);
 Task<> linger();
+void start_system_actors();
 
 }  // namespace rondo::detail

@@ -1,11 +1,9 @@
-#include <rondo/runtime/actor/actors.hpp>
 #include <rondo/runtime/actor/cell.hpp>
 #include <rondo/runtime/actor/drain.hpp>
-#include <rondo/runtime/actor/spawner.hpp>
 #include <rondo/runtime/concurrency.hpp>
-#include <rondo/runtime/detail/engine.hpp>
-#include <rondo/runtime/detail/log.hpp>
-#include <rondo/runtime/detail/trace.hpp>
+#include <rondo/runtime/task/engine.hpp>
+#include <rondo/runtime/task/log.hpp>
+#include <rondo/runtime/task/trace.hpp>
 
 #include <fmt/core.h>
 
@@ -15,7 +13,7 @@ namespace rondo::detail {
 
 namespace {
 
-Span span_for(const Engine& engine, const Parcel& message) {
+Span span_for(const Engine& engine, const Envelope& message) {
   return {engine.tracer.get(), [&] { return name_of(*message.type->message.info); }};
 }
 
@@ -47,7 +45,7 @@ struct Actor::Rare {
   std::function<void*()> remake;
   std::vector<Duration> restarts;
   Children children;
-  std::optional<Crew> background;
+  std::optional<TaskSet> background;
   std::vector<ReplyTo> watchers;
   WaitQueue parent_waiting;
   std::optional<Error> trouble;
@@ -57,12 +55,12 @@ struct Actor::Rare {
   bool escalates = false;
 };
 
-Actor::Actor(Actors& actors, const ActorType& type, void* state, std::function<void*()> remake,
+Actor::Actor(ActorOwner& owner, const ActorType& type, void* state, std::function<void*()> remake,
              const ActorOptions& options, Actor* parent)
-    : actors_(actors),
+    : owner_(owner),
       type_(type),
       state_(state),
-      id_(actors.enrol(*this)),
+      id_(owner.enrol(*this)),
       parent_(parent),
       mailbox_(options.mailbox) {
   actor = this;
@@ -88,7 +86,7 @@ Drain& Actor::drain() {
   return *rare_->drain;
 }
 
-Address Actor::address() const noexcept { return {actors_.engine().id, mailbox_.size(), id_}; }
+Address Actor::address() const noexcept { return {owner_.engine().id, mailbox_.size(), id_}; }
 Children& Actor::children() { return rare().children; }
 std::string_view Actor::given_name() const noexcept {
   return rare_ ? rare_->name : std::string_view();
@@ -102,20 +100,20 @@ std::string Actor::name() const {
 
 Error Actor::blame(const std::string& doing, const std::exception_ptr& failure) const {
   const Error cause = to_error(failure);
-  const int rank = actors_.engine().id;
+  const int rank = owner_.engine().id;
   if (cause.code() == Code::cancelled) {
     return {
         Code::stopped, fmt::format("{} on rank {} was stopped {}", name(), rank, doing), {rank}};
   }
   return {cause.code(),
-          id_ == Spawner::on(rank).id
+          id_ == ActorOwner::kSpawnerId
               ? fmt::format("spawning an actor on rank {} failed: {}", rank, cause.what())
               : fmt::format("{} on rank {} failed {}: {}", name(), rank, doing, cause.what()),
           cause.ranks().empty() ? std::vector{rank} : cause.ranks(), cause.operation()};
 }
 
 void Actor::advance() {
-  Loop& loop = actors_.engine().loop;
+  Loop& loop = owner_.engine().loop;
   if (loop.abandoned()) ending_ = Ending::kill;
   if (phase_ == Phase::starting && type_.on_start == nullptr && state_ != nullptr) {
     phase_ = Phase::running;
@@ -134,7 +132,7 @@ void Actor::advance() {
 }
 
 void Actor::finished(std::exception_ptr failure) {
-  if (failure && !is_cancellation(failure)) actors_.engine().fail(failure);  // Not the user's code.
+  if (failure && !is_cancellation(failure)) owner_.engine().fail(failure);  // Not the user's code.
   if (phase_ == Phase::stopping) return depart();
   advance();
 }
@@ -157,8 +155,8 @@ Task<> Actor::start() {
 }
 
 Task<> Actor::serve() {
-  Engine& engine = actors_.engine();
-  while (const ParcelPtr message = serve_plain_handlers()) {
+  Engine& engine = owner_.engine();
+  while (const EnvelopePtr message = serve_plain_handlers()) {
     const Span span = span_for(engine, *message);
     std::exception_ptr failure;
     try {
@@ -172,11 +170,11 @@ Task<> Actor::serve() {
   }
 }
 
-ParcelPtr Actor::serve_plain_handlers() {
-  Engine& engine = actors_.engine();
+EnvelopePtr Actor::serve_plain_handlers() {
+  Engine& engine = owner_.engine();
   while (!mailbox_.empty() && ending_ != Ending::kill && !troubled_) {
-    ParcelPtr message = mailbox_.pop();
-    if (message->remote_sender >= 0) actors_.owe_credit(message->remote_sender, id_);
+    EnvelopePtr message = mailbox_.pop();
+    if (message->remote_sender >= 0) owner_.owe_credit(id_, *message);
     in_hand_ = message.get();
     if (message->type->handler == MessageType::Handler::waits) return message;
     std::exception_ptr failure;
@@ -193,8 +191,8 @@ ParcelPtr Actor::serve_plain_handlers() {
   return nullptr;
 }
 
-ParcelPtr Actor::answer_at_once(Parcel& message) {
-  Engine& engine = actors_.engine();
+EnvelopePtr Actor::answer_at_once(Envelope& message) {
+  Engine& engine = owner_.engine();
   Fiber* asker = engine.loop.swap_fiber(this);
   message.reply_to.request = ~std::uint64_t{0};  // Someone asks, and needs no slot to wait in.
   try {
@@ -219,20 +217,20 @@ bool Actor::take_back(ReplyTo slot) noexcept {
   return true;
 }
 
-void Actor::conclude(Parcel& message, const std::exception_ptr& failure) {
+void Actor::conclude(Envelope& message, const std::exception_ptr& failure) {
   in_hand_ = nullptr;
   const bool owes_answer = message.reply_to && !message.handed_out;
   if (failure) {
     const Error error = handler_failed(message, failure);
-    if (owes_answer) actors_.answer_with_error(message.reply_to, error);
+    if (owes_answer) owner_.answer_with_error(message.reply_to, error);
   } else if (message.answer) {
-    actors_.answer(message.reply_to, std::move(message.answer));
+    owner_.answer(message.reply_to, std::move(message.answer));
   } else if (owes_answer) {
     drop_slot(message.reply_to);
   }
 }
 
-Error Actor::handler_failed(const Parcel& message, const std::exception_ptr& failure) {
+Error Actor::handler_failed(const Envelope& message, const std::exception_ptr& failure) {
   Error error =
       blame(fmt::format("while handling {}", name_of(*message.type->message.info)), failure);
   const bool reaches_asker = message.reply_to && !message.handed_out;
@@ -248,7 +246,7 @@ Error Actor::handler_failed(const Parcel& message, const std::exception_ptr& fai
 }
 
 void Actor::fail(const Error& error) {
-  rare().unwinding.emplace(actors_.engine().loop);
+  rare().unwinding.emplace(owner_.engine().loop);
   if (phase_ == Phase::stopping) {
     // Too late for any policy, but the failure must not be lost.
     if (!rare().cause_of_death) rare_->cause_of_death = error;
@@ -266,7 +264,7 @@ void Actor::fail(const Error& error) {
 
 std::optional<Duration> Actor::next_backoff() {
   const ActorOptions& policy = rare_->policy;
-  const Duration now = actors_.engine().loop.now();
+  const Duration now = owner_.engine().loop.now();
   std::erase_if(rare_->restarts, [&](Duration then) { return now - then > policy.restart_window; });
   if (std::ssize(rare_->restarts) >= policy.max_restarts) return std::nullopt;
   Duration pause = policy.backoff;
@@ -319,7 +317,7 @@ Task<> Actor::tear_down(Ending children_ending) {
       rare_->background.reset();
     }
     if (rare_) co_await end_all(rare_->children, children_ending);
-    if (!hook_due || type_.on_stop == nullptr || actors_.engine().loop.abandoned()) {
+    if (!hook_due || type_.on_stop == nullptr || owner_.engine().loop.abandoned()) {
       // A child's own end may have started more work for this actor.
       if (rare_ && rare_->background) continue;
       break;
@@ -335,10 +333,10 @@ Task<> Actor::tear_down(Ending children_ending) {
 
 Task<> Actor::wind_up() {
   const std::optional<Error> cause = rare_ ? rare_->cause_of_death : std::nullopt;
-  if (cause) actors_.remember_failure(id_, *cause);
+  if (cause) owner_.remember_failure(id_, *cause);
   while (!mailbox_.empty()) {
-    ParcelPtr message = mailbox_.pop();
-    actors_.turn_away(id_, std::move(message), true);
+    EnvelopePtr message = mailbox_.pop();
+    owner_.turn_away(id_, std::move(message), true);
   }
   co_await tear_down(ending_ == Ending::kill ? Ending::kill : Ending::finish);
 }
@@ -346,11 +344,11 @@ Task<> Actor::wind_up() {
 void Actor::depart() {
   const std::unique_ptr<Actor> self(this);
   Listed<AmongSiblings>::unlink();
-  actors_.strike_off(*this);
+  owner_.strike_off(*this);
   if (!rare_) return;
   const std::optional<Error>& cause = rare_->cause_of_death;
-  if (cause) actors_.remember_failure(id_, *cause);
-  for (const ReplyTo watcher : rare_->watchers) answer(watcher, box<std::optional<Error>>(cause));
+  if (cause) owner_.remember_failure(id_, *cause);
+  for (const ReplyTo watcher : rare_->watchers) owner_.answer(watcher, box<std::optional<Error>>(cause));
   rare_->parent_waiting.wake_all();
   if (!cause) return;
   if (!rare_->escalates) {
@@ -358,7 +356,7 @@ void Actor::depart() {
   } else if (parent_ != nullptr) {
     parent_->fail(*cause);
   } else {
-    actors_.engine().fail(std::make_exception_ptr(*cause));
+    owner_.engine().fail(*cause);
   }
 }
 
@@ -380,13 +378,13 @@ void Actor::abort(const Error& cause) {
 bool Actor::ends_with(std::uint64_t id) const noexcept {
   if (id == id_) return true;
   // At the program's end, nobody has asked for a parent to stop taking its children's results.
-  return parent_ != nullptr && !actors_.engine().ending() && parent_->ends_with(id);
+  return parent_ != nullptr && !owner_.engine().is_ending && parent_->ends_with(id);
 }
 
 Task<> Actor::end_all(Children& children, Ending ending) {
   while (!children.empty()) {
     Actor& child = children.back();
-    child.end(child.actors_.engine().failure() ? Ending::kill : ending);
+    child.end(child.owner_.engine().failure() ? Ending::kill : ending);
     co_await ChildWait(child.rare().parent_waiting.list(), child);
   }
 }
@@ -394,7 +392,7 @@ Task<> Actor::end_all(Children& children, Ending ending) {
 void Actor::add_watcher(ReplyTo watcher) {
   std::vector<ReplyTo>& watchers = rare().watchers;
   if (watchers.size() == watchers.capacity()) {
-    std::erase_if(watchers, [&](ReplyTo old) { return actors_.has_given_up(old); });
+    std::erase_if(watchers, [&](ReplyTo old) { return owner_.has_given_up(old); });
   }
   watchers.push_back(watcher);
 }

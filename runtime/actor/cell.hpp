@@ -1,11 +1,12 @@
 #pragma once
 #include <rondo/runtime/actor/calls.hpp>
 #include <rondo/runtime/actor/mailbox.hpp>
-#include <rondo/runtime/detail/scope.hpp>
+#include <rondo/runtime/base/slots.hpp>
+#include <rondo/runtime/task/engine.hpp>
 
 namespace rondo::detail {
 
-class Actors;
+class Actor;
 class Drain;
 struct AmongSiblings;
 using Children = List<Actor, AmongSiblings>;
@@ -15,12 +16,39 @@ struct OwnEnd : Error {
   explicit OwnEnd(const Error& refusal) : Error(refusal) {}
 };
 
+/// What an actor needs of its rank.
+class ActorOwner {
+ public:
+  // The runtime's own actors, which have the same ids on every rank.
+  static constexpr std::uint64_t kRegistryId = Slots<Actor>::first_id(0);
+  static constexpr std::uint64_t kSpawnerId = Slots<Actor>::first_id(1);
+
+  explicit ActorOwner(Engine& engine) : engine_(engine) {}
+  virtual ~ActorOwner() = default;
+  Engine& engine() const noexcept { return engine_; }
+
+  /// Gives the actor's id.
+  virtual std::uint64_t enrol(Actor& actor) = 0;
+  virtual void strike_off(Actor& actor) = 0;
+  virtual void remember_failure(std::uint64_t id, const Error& failure) = 0;
+  /// A message from another rank has left the mailbox.
+  virtual void owe_credit(std::uint64_t id, const Envelope& message) = 0;
+  /// Disposes of a message that its actor will never handle.
+  virtual void turn_away(std::uint64_t id, EnvelopePtr message, bool was_accepted) = 0;
+  virtual void answer(ReplyTo asker, EnvelopePtr value) = 0;
+  virtual void answer_with_error(ReplyTo asker, const Error& error) = 0;
+  virtual bool has_given_up(ReplyTo asker) const = 0;
+
+ protected:
+  Engine& engine_;
+};
+
 /// One actor's life: starting, handling, failing, restarting and stopping. Each of these is a run
 /// of the actor's fiber, so an idle actor has no coroutine frame. It deletes itself when it has
 /// stopped.
 class Actor final : public Fiber, public Listed<AmongSiblings> {
  public:
-  Actor(Actors& actors, const ActorType& type, void* state, std::function<void*()> remake,
+  Actor(ActorOwner& owner, const ActorType& type, void* state, std::function<void*()> remake,
         const ActorOptions& options, Actor* parent);
   ~Actor() override;
 
@@ -33,12 +61,12 @@ class Actor final : public Fiber, public Listed<AmongSiblings> {
 
   bool accepts() const noexcept { return ending_ == Ending::none; }
   Mailbox& mailbox() noexcept { return mailbox_; }
-  void receive(ParcelPtr message) {
+  void receive(EnvelopePtr message) {
     mailbox_.push(std::move(message));
     if (!active()) advance();
   }
   /// For an idle actor, and a plain handler that returns its answer: gives that, or throws.
-  ParcelPtr answer_at_once(Parcel& message);
+  EnvelopePtr answer_at_once(Envelope& message);
   bool has_in_hand(ReplyTo slot) const noexcept;
   /// Takes back a slot that the running handler dropped, so that its asker hears why. False if the
   /// slot is for another message.
@@ -73,10 +101,10 @@ class Actor final : public Fiber, public Listed<AmongSiblings> {
   Task<> start();
   Task<> serve();
   /// Stops at the first message whose handler is a coroutine, and gives that.
-  ParcelPtr serve_plain_handlers();
-  void conclude(Parcel& message, const std::exception_ptr& failure);
+  EnvelopePtr serve_plain_handlers();
+  void conclude(Envelope& message, const std::exception_ptr& failure);
   /// Deals with a handler's failure, and gives it as its asker should hear it.
-  Error handler_failed(const Parcel& message, const std::exception_ptr& failure);
+  Error handler_failed(const Envelope& message, const std::exception_ptr& failure);
   Task<> recover();
   /// Empty if the actor has failed too often.
   std::optional<Duration> next_backoff();
@@ -89,12 +117,12 @@ class Actor final : public Fiber, public Listed<AmongSiblings> {
   Ending ending_ = Ending::none;
   bool started_ = false;   // `on_start` has succeeded, so `on_stop` is due.
   bool troubled_ = false;  // `Rare::trouble` is waiting to be dealt with.
-  Actors& actors_;
+  ActorOwner& owner_;
   const ActorType& type_;
   void* state_;
   std::uint64_t id_;
   Actor* parent_;
-  Parcel* in_hand_ = nullptr;
+  Envelope* in_hand_ = nullptr;
   Mailbox mailbox_;
   std::unique_ptr<Rare> rare_;  // What most actors do without.
 };

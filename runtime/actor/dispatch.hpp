@@ -48,18 +48,18 @@ template <class A, class M>
 using Answer = typename decltype(answer_type<A, M>())::type;
 
 template <class T, class... Args>
-void answer_if_asked(Parcel& parcel, Args&&... value) {
-  if (parcel.reply_to) parcel.answer = box<Value<T>>(std::forward<Args>(value)...);
+void answer_if_asked(Envelope& envelope, Args&&... value) {
+  if (envelope.reply_to) envelope.answer = box<Value<T>>(std::forward<Args>(value)...);
 }
 
 template <class T>
-Task<> answer_when_done(Task<T> handler, Parcel& parcel) {
+Task<> answer_when_done(Task<T> handler, Envelope& envelope) {
   if constexpr (std::is_void_v<T>) {
     co_await handler;
-    answer_if_asked<T>(parcel);
+    answer_if_asked<T>(envelope);
   } else {
     T value = co_await handler;
-    answer_if_asked<T>(parcel, std::move(value));
+    answer_if_asked<T>(envelope, std::move(value));
   }
 }
 
@@ -75,22 +75,22 @@ Task<> rest_of(Call call) {
 }
 
 template <class A, class M>
-Task<> deliver(void* state, Parcel& parcel) {
+Task<> deliver(void* state, Envelope& envelope) {
   using R = Answer<A, M>;
   A& actor = *static_cast<A*>(state);
-  M& message = unbox<M>(parcel);
+  M& message = unbox<M>(envelope);
   if constexpr (!ReturnsAnswer<A, M>) {
-    parcel.handed_out = true;
+    envelope.handed_out = true;
     return rest_of(
-        [&] { return actor.handle(std::move(message), Codec<Reply<R>>::make(parcel.reply_to)); });
+        [&] { return actor.handle(std::move(message), Codec<Reply<R>>::make(envelope.reply_to)); });
   } else if constexpr (is_task<decltype(actor.handle(std::move(message)))>) {
-    return answer_when_done(actor.handle(std::move(message)), parcel);
+    return answer_when_done(actor.handle(std::move(message)), envelope);
   } else if constexpr (std::is_void_v<R>) {
     actor.handle(std::move(message));
-    answer_if_asked<R>(parcel);
+    answer_if_asked<R>(envelope);
     return {};
   } else {
-    answer_if_asked<R>(parcel, actor.handle(std::move(message)));
+    answer_if_asked<R>(envelope, actor.handle(std::move(message)));
     return {};
   }
 }
@@ -158,7 +158,7 @@ struct MessageIn {
 };
 
 template <class A, class M, class... Args>
-ParcelPtr make_message(Address to, Args&&... args) {
+EnvelopePtr make_message(Address to, Args&&... args) {
   refuse_owning_temporaries<Args...>();
   constexpr bool kHandled = Handles<A, M>;  // Named, or clang explains the concept at length.
   static_assert(
@@ -167,20 +167,21 @@ ParcelPtr make_message(Address to, Args&&... args) {
       "take the message by value or const reference, and any Reply by value. An actor that "
       "calls watch must handle rondo::Stopped<A>");
   if constexpr (kHandled) {
-    ParcelPtr parcel = box<M>(pass(std::forward<Args>(args))...);
-    parcel->type = &message_type<A, M>;
-    parcel->to = to;
-    return parcel;
+    EnvelopePtr envelope = box<M>(pass(std::forward<Args>(args))...);
+    envelope->type = &message_type<A, M>;
+    envelope->to = to;
+    envelope->bytes = heap_bytes(unbox<M>(*envelope));
+    return envelope;
   } else {
     return nullptr;
   }
 }
 
 template <class R>
-Task<R> ask_for(ParcelPtr message) {
-  ParcelPtr parcel = ask_at_once(*message);
-  if (!parcel) parcel = co_await ask(std::move(message));
-  if constexpr (!std::is_void_v<R>) co_return std::move(unbox<R>(*parcel));
+Task<R> ask_for(EnvelopePtr message) {
+  EnvelopePtr envelope = ask_at_once(*message);
+  if (!envelope) envelope = co_await ask(std::move(message));
+  if constexpr (!std::is_void_v<R>) co_return std::move(unbox<R>(*envelope));
 }
 
 /// What a restart keeps of an argument. `is_copy_constructible` says yes to a vector of things that

@@ -1,6 +1,6 @@
-#include <rondo/runtime/actor/actors.hpp>
+#include <rondo/runtime/actor/cell.hpp>
 #include <rondo/runtime/actor/drain.hpp>
-#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/task/engine.hpp>
 
 #include <fmt/core.h>
 
@@ -28,7 +28,7 @@ Task<> Drain::settle(Loop& loop) {
   std::uint64_t steps = 20'000;
   for (Actor* actor : busy_actors(loop)) {
     if (actor->in_hand_ != nullptr) actor->in_hand_->is_old = true;
-    for (Parcel* message = actor->mailbox_.front(); message != nullptr; message = message->next) {
+    for (Envelope* message = actor->mailbox_.front(); message != nullptr; message = message->next) {
       message->is_old = true;
       steps += 100;
     }
@@ -68,20 +68,20 @@ bool Drain::is_at_work() const {
 }
 
 bool Drain::has_old_work() const {
-  const Parcel* next = actor_.in_hand_ != nullptr ? actor_.in_hand_ : actor_.mailbox_.front();
+  const Envelope* next = actor_.in_hand_ != nullptr ? actor_.in_hand_ : actor_.mailbox_.front();
   return next != nullptr && next->is_old;
 }
 
 void Drain::check() {
   if (Loop::current().abandoned()) return;
   if (!actor_.active() || actor_.phase_ == Actor::Phase::stopping || actor_.troubled_) return;
-  const Parcel* message = actor_.in_hand_;
+  const Envelope* message = actor_.in_hand_;
   if (message == nullptr && actor_.mailbox_.empty()) {
     // It is starting, with nothing to handle.
     if (actor_.ending_ == Ending::finish) return actor_.cancel();
   } else if (const Wait* wait = actor_.wait(); wait != nullptr && !actor_.cancelled()) {
     const bool unwanted = message != nullptr && message->reply_to && !message->handed_out &&
-                          actor_.actors_.has_given_up(message->reply_to);
+                          actor_.owner_.has_given_up(message->reply_to);
     const bool idle = message != nullptr && is_first_ && wait->is_for_input();
     if (unwanted || (idle && actor_.ending_ == Ending::finish)) return actor_.cancel();
     const bool hopeless = wait->kind() == Wait::Kind::endless && actor_.ending_ == Ending::finish;
@@ -91,15 +91,15 @@ void Drain::check() {
 }
 
 void Drain::give_up() {
-  const Parcel* message = actor_.in_hand_;
+  const Envelope* message = actor_.in_hand_;
   if (message != nullptr && message->reply_to && !message->handed_out) {
     return actor_.cancel();  // Its asker hears of it.
   }
   std::size_t behind = 0;
-  for (const Parcel* next = actor_.mailbox_.front(); next != nullptr; next = next->next) ++behind;
+  for (const Envelope* next = actor_.mailbox_.front(); next != nullptr; next = next->next) ++behind;
   if (message == nullptr) --behind;
-  const Parcel& first = message != nullptr ? *message : *actor_.mailbox_.front();
-  Engine& engine = actor_.actors_.engine();
+  const Envelope& first = message != nullptr ? *message : *actor_.mailbox_.front();
+  Engine& engine = actor_.owner_.engine();
   const Error dropped(
       Code::timeout,
       fmt::format(
@@ -107,10 +107,10 @@ void Drain::give_up() {
           "its stop(); to drop its work, its kill()",
           actor_.name(), engine.id, name_of(*first.type->message.info),
           behind == 0 ? "" : fmt::format(" and {} more", behind),
-          engine.ending() ? "the program ended" : "its parent stopped",
+          engine.is_ending ? "the program ended" : "its parent stopped",
           actor_.wait()->describe_deeply()),
       {engine.id});
-  if (engine.ending()) engine.fail(std::make_exception_ptr(dropped));
+  if (engine.is_ending) engine.fail(dropped);
   actor_.abort(dropped);
 }
 

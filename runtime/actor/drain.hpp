@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/runtime/detail/loop.hpp>
+#include <rondo/runtime/task/loop.hpp>
 
 namespace rondo::detail {
 

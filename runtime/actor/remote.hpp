@@ -1,5 +1,7 @@
 #pragma once
-#include <rondo/runtime/actor/courier.hpp>
+#include <rondo/runtime/actor/actors.hpp>
+#include <rondo/runtime/actor/value_stream.hpp>
+#include <rondo/runtime/net/credit_window.hpp>
 #include <rondo/runtime/actor_options.hpp>
 
 #include <array>
@@ -7,30 +9,39 @@
 
 namespace rondo::detail {
 
-class Actors;
-
 /// The protocol between the actors of different ranks.
 ///
-/// A sender starts with as many credits for a mailbox as that has places, and gets one back for
-/// each message taken out. So whatever arrives has a place, and a full mailbox never holds up the
-/// link.
-class RemoteActors final : public FrameSink, private Courier::Recipient {
+/// A sender has a credit window at each mailbox, with as many messages as that has places, and with
+/// its share of the mailbox's bytes.
+class RemoteActors final : private Actors::Remote, private FrameSink, private ValueStream::Recipient {
  public:
-  RemoteActors(Actors& actors, Engine& engine);
+  // The kinds of frame that carry a value. A header's channel is an actor's id.
+  struct Message {
+    static constexpr auto kKind = frame_kind(Protocol::actors, 1);
+    std::uint64_t key;
+    std::uint64_t request;  ///< 0 for a tell.
+    std::uint32_t schema;
+  };
+  /// It may also return credit.
+  struct Answer {
+    static constexpr auto kKind = frame_kind(Protocol::actors, 2);
+    static constexpr auto kFailedKind = frame_kind(Protocol::actors, 3);
+    std::uint64_t request;
+    std::uint64_t bytes;
+    std::uint32_t messages;
+  };
+
+  RemoteActors(Actors& actors, Network& network);
+  static RemoteActors& of(const Actors& actors) { return static_cast<RemoteActors&>(*actors.remote); }
 
   /// Waits for credit, and then until the message has left.
-  Task<> send(Address to, ParcelPtr message);
-  std::optional<Refusal> try_send(Address to, ParcelPtr& message);
-  void answer(ReplyTo asker, ParcelPtr value);
-  void answer_with_error(ReplyTo asker, const Error& error);
+  Task<> send(Address to, EnvelopePtr message);
+  std::optional<Refusal> try_send(Address to, EnvelopePtr& message);
 
   /// Credits go back with the next answer to that rank, or at the end of the turn.
-  void owe_credit(int peer, std::uint64_t actor);
   void pay_credits() {
     if (!owed_.empty()) pay_all();
   }
-  /// Tells a sender that its message found no actor.
-  void report_gone(std::uint64_t actor, const Parcel& message, bool was_accepted);
   /// The program gets this error for a message to `to`, and so learns if earlier tells are lost.
   void observe(Address to, const Error& error);
   void observe_stop(Address actor);
@@ -41,7 +52,7 @@ class RemoteActors final : public FrameSink, private Courier::Recipient {
  private:
   using Key = std::pair<int, std::uint64_t>;
   struct Window {
-    std::uint32_t in_flight = 0;
+    CreditWindow in_flight;
     std::uint32_t senders = 0;  // Those that wait for credit, or have been woken by it.
     bool has_told = false;
     WaitQueue credit;
@@ -49,16 +60,21 @@ class RemoteActors final : public FrameSink, private Courier::Recipient {
   struct Owed {
     int peer;
     std::uint64_t actor;
-    std::uint32_t count;
+    Credit credit;
   };
+
+  void answer(ReplyTo asker, EnvelopePtr value) override;
+  void answer_with_error(ReplyTo asker, const Error& error) override;
+  void owe_credit(int peer, std::uint64_t actor, std::uint64_t bytes) override;
+  void report_gone(std::uint64_t actor, const Envelope& message, bool was_accepted) override;
 
   void on_frame(int peer, const Frame& frame) override;
   void on_lost(int peer, const Error& cause) override;
-  ParcelPtr open(int peer, const FrameHeader& header, Decoder& in) override;
-  void arrived(int peer, const FrameHeader& header, ParcelPtr value) override;
+  EnvelopePtr open(int peer, const FrameHeader& header, Decoder& in) override;
+  void arrived(int peer, const FrameHeader& header, EnvelopePtr value, std::uint64_t bytes) override;
   void slot_left(ReplyTo slot, int peer) override;
 
-  ParcelPtr open_message(int peer, const FrameHeader& header, Decoder& in);
+  EnvelopePtr open_message(int peer, const FrameHeader& header, Decoder& in);
   void refuse(int peer, const FrameHeader& header, const std::string& why);
   void on_refusal(int peer, const Frame& frame);
   void on_gone(int peer, const FrameHeader& header);
@@ -67,16 +83,22 @@ class RemoteActors final : public FrameSink, private Courier::Recipient {
   void follow_slot(std::uint64_t request, std::uint32_t hops, int holder);
 
   bool known_gone(const Key& key) const noexcept { return gone_[key.second % gone_.size()] == key; }
+  /// Whether that many more messages fit, so long as the bytes are not used up.
+  bool has_room(const Window& window, Address to, std::uint32_t messages = 1) const noexcept {
+    return window.in_flight.fits({messages, 1}, {to.mailbox, window_bytes_});
+  }
   Window& window(const Key& key);
-  std::uint64_t dispatch(Address to, Window& window, ParcelPtr message);
-  void take_credit(const Key& key, std::uint64_t count);
+  std::uint64_t dispatch(Address to, Window& window, EnvelopePtr message);
+  void take_credit(const Key& key, Credit credit);
   void retire_if_idle(const Key& key);
-  void send_answer(FrameKind kind, ReplyTo asker, ParcelPtr value);
+  void send_answer(std::uint8_t kind, ReplyTo asker, EnvelopePtr value);
   void pay_all();
 
   Actors& actors_;
   Engine& engine_;
-  Courier courier_;
+  Network& network_;
+  ValueStream values_;
+  std::uint64_t window_bytes_;
   std::map<Key, Window> windows_;
   std::map<Key, Window>::node_type spare_window_;  // So that a warm ask does not allocate.
   std::vector<Owed> owed_;

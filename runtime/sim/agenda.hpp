@@ -10,7 +10,7 @@
 
 namespace rondo::detail {
 
-/// A simulation's time, its chance, and all that is going to happen in it.
+/// A simulation's time, its random numbers, and all that is going to happen in it.
 class Agenda {
  public:
   /// An alarm only lets a rank look at its timers, so it does not show that the job is alive.
@@ -66,7 +66,7 @@ class Agenda {
 
   std::mt19937_64 random_;
   bool jitter_;
-  Duration now_{};
+  Duration now_ = -std::chrono::hours(1);  // Ranks join before the time of their programs begins.
   Duration last_work_{};
   std::vector<Event> events_;
   std::uint64_t added_ = 0;

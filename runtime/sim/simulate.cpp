@@ -1,4 +1,4 @@
-#include <rondo/runtime/launch/environment.hpp>
+#include <rondo/runtime/base/environment.hpp>
 #include <rondo/runtime/sim/world.hpp>
 #include <rondo/runtime/simulate.hpp>
 

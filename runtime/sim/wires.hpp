@@ -1,38 +1,27 @@
 #pragma once
-#include <rondo/runtime/detail/layout.hpp>
 #include <rondo/runtime/sim/agenda.hpp>
 #include <rondo/runtime/simulate.hpp>
-#include <rondo/runtime/transport/link.hpp>
-
-#include <memory>
-#include <utility>
 
 namespace rondo::detail {
 
-/// The simulated network: how long things take between ranks, and links that take that long.
+/// How long bytes take between simulated ranks, with the faults that strike their links.
 class Wires {
  public:
-  /// `wake` has a rank take a step now.
-  Wires(Agenda& agenda, const SimOptions& options, const Layout& layout, SimReport& report,
-        std::function<void(int rank)> wake);
+  /// `node_of` must outlive it.
+  Wires(Agenda& agenda, const SimOptions& options, const std::vector<int>& node_of)
+      : agenda_(agenda), options_(options), node_of_(node_of), node_busy_until_(options.ranks) {}
 
-  /// `a`'s end and `b`'s.
-  std::pair<std::unique_ptr<Link>, std::unique_ptr<Link>> connect(int a, int b);
+  bool crosses_nodes(int from, int to) const { return node_of_[from] != node_of_[to]; }
   /// When bytes that are sent now arrive, if nothing is ahead of them. `forever` if they never do.
   /// `busy_until` is when the sender's side of the link is free.
   Duration arrival(int from, int to, std::size_t bytes, Duration& busy_until);
+  /// When the kernels would give up a connection between the two that is made now.
+  Duration silent_at(int a, int b) const;
 
  private:
-  struct Pipe;
-  class End;
-
-  void wake_at(Duration moment, int rank);
-
   Agenda& agenda_;
   const SimOptions& options_;
-  const Layout& layout_;
-  SimReport& report_;
-  std::function<void(int)> wake_;
+  const std::vector<int>& node_of_;
   std::vector<Duration> node_busy_until_;
 };
 

@@ -2,9 +2,7 @@
 #include <rondo/runtime/wire/stream.hpp>
 
 #include <cxxabi.h>
-#include <sodium/crypto_shorthash.h>
 
-#include <array>
 #include <cstdlib>
 #include <memory>
 
@@ -78,12 +76,5 @@ std::string name_of(const std::type_info& type) {
   return name;
 }
 
-std::uint64_t stable_hash(std::string_view text) noexcept {
-  constexpr std::array<unsigned char, crypto_shorthash_KEYBYTES> kKey{};
-  std::array<unsigned char, crypto_shorthash_BYTES> hash{};
-  crypto_shorthash(hash.data(), reinterpret_cast<const unsigned char*>(text.data()), text.size(),
-                   kKey.data());
-  return std::bit_cast<std::uint64_t>(hash);
-}
 
 }  // namespace rondo::detail

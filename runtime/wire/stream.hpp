@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/runtime/detail/bytes.hpp>
+#include <rondo/runtime/base/hash.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <bit>
@@ -105,7 +105,5 @@ class Decoder : public Stream {
 
 /// A type's name as its author wrote it.
 std::string name_of(const std::type_info& type);
-/// The same on every rank and in every release.
-std::uint64_t stable_hash(std::string_view text) noexcept;
 
 }  // namespace rondo::detail

@@ -1,4 +1,4 @@
-#include <rondo/runtime/transport/descriptor.hpp>
+#include <rondo/runtime/base/descriptor.hpp>
 
 #include <algorithm>
 #include <array>
@@ -39,7 +39,7 @@ std::string answer_to(std::uint16_t port, const std::string& bytes) {
 }
 
 constexpr std::size_t kPreambleBytes = 16;
-constexpr std::size_t kHelloBytes = 80;
+constexpr std::size_t kHelloBytes = 72;
 constexpr std::size_t kChallengeBytes = 64;
 
 /// Gives the silent connections, which stay open.
@@ -71,7 +71,7 @@ void check_job_succeeds(ScenarioJob& job) {
   }
 }
 
-void wait_for_meeting(ScenarioJob& job) {
+void wait_for_rendezvous(ScenarioJob& job) {
   REQUIRE(eventually([&] {
     const std::vector<Listener> listeners = tcp_listeners_of(job[0].id());
     return std::ranges::count(listeners, job.port(), &Listener::port) == 1;
@@ -100,8 +100,8 @@ TEST_CASE(
   const TemporaryFolder files;
   ScenarioJob job(2, {"hold", files / "go"}, {{"RONDO_TRANSPORT", "tcp"}});
   job.start(0);
-  wait_for_meeting(job);
-  const std::list<Descriptor> at_meeting = pester(job.port());
+  wait_for_rendezvous(job);
+  const std::list<Descriptor> at_rendezvous = pester(job.port());
   job.start(1);
   job.wait_until_ready();
   const std::list<Descriptor> at_first = pester(tcp_listeners_of(job[0].id()).at(0).port);
@@ -142,7 +142,7 @@ TEST_CASE("a hello that was overheard gets nobody in, and shows no secret") {
   }
   CHECK_THAT(hello, !contains("known to this job"));
   job.start(0);
-  wait_for_meeting(job);
+  wait_for_rendezvous(job);
   // The challenge comes, but no welcome after it, whether the proof is the hello's own MAC or
   // nothing.
   CHECK(answer_to(job.port(), hello + hello.substr(kHelloBytes - 32)).size() == kChallengeBytes);

@@ -3,7 +3,6 @@
 #include <random>
 #include <thread>
 
-#include "fabric/providers.hpp"
 #include "hosts.hpp"
 #include "support/catch.hpp"
 
@@ -48,52 +47,6 @@ TEST_CASE("a rank killed at any moment is named by every survivor, and nothing i
   ScenarioJob next(2, {"sum"}, transport, "127.0.0.1:" + std::to_string(job.port()));
   next.start_all();
   CHECK(next[0].wait().code == 0);
-}
-
-TEST_CASE("with no launcher, survivors remove a killed rank's file of the provider shm") {
-  if (fabric_providers().empty()) return;
-  ScenarioJob job(3, {"until-lost", "1"}, on_provider_shm());
-  job.start_all();
-  job.wait_until_ready();
-  const Words files = shared_files_of(job[1].id());
-  REQUIRE(!files.empty());
-  job[1].signal(SIGKILL);
-  check_all_blame(job, 1, "died");
-  for (const std::string& file : files) CHECK(!std::filesystem::exists(file));
-}
-
-TEST_CASE("survivors go on when a rank dies with a lock of the provider shm in its hand") {
-  if (fabric_providers().empty()) return;
-  // The victim has a file of each of its two peers, and at most one of its own for each.
-  const std::string file = GENERATE("0", "1", "2", "3");
-  CAPTURE(file);
-  ScenarioJob job(3, {"killed-with-lock", file}, on_provider_shm());
-  job.start_all();
-  for (const int rank : {0, 2}) {
-    const Finished survivor = job[rank].wait();
-    INFO(survivor.err);
-    CHECK_THAT(survivor.out,
-               contains("pending collective blames rank 1: ") && contains("a sum of 2 works"));
-  }
-  CHECK(job[1].wait().signal == SIGKILL);
-}
-
-TEST_CASE("a rank that stops with a lock of the provider shm in its hand is named") {
-  if (fabric_providers().empty()) return;
-  std::vector<ScenarioJob> jobs;
-  for (const std::string file : {"0", "1"}) {
-    jobs.emplace_back(2, Words{"stopped-with-lock", file}, on_provider_shm());
-    jobs.back().start(1);
-    jobs.back().start(0, {}, {{"RONDO_TIMEOUT", "4"}});
-    jobs.back().wait_until_ready();
-  }
-  for (ScenarioJob& job : jobs) {
-    CHECK(eventually([&] { return job[0].out().find("blames") != std::string::npos; }));
-    CHECK_THAT(job[0].out(), contains("blames rank 1: ") && contains("timed out after 4 s"));
-    job[1].signal(SIGKILL);
-    job[1].wait();
-    CHECK(job[0].wait().code == 0);
-  }
 }
 
 TEST_CASE("a host that drops off the network is named by every survivor") {

@@ -1,6 +1,6 @@
 #include "job.hpp"
 
-#include <rondo/runtime/transport/descriptor.hpp>
+#include <rondo/runtime/base/descriptor.hpp>
 
 #include <filesystem>
 #include <fstream>
@@ -46,6 +46,10 @@ std::unique_ptr<Process> ScenarioJob::process(int rank, const Words& wrapper,
   command.insert(command.end(), scenario_.begin(), scenario_.end());
   overrides.emplace("RONDO_RANK", std::to_string(rank));
   overrides.insert(environment_.begin(), environment_.end());
+  const auto transport = overrides.find("RONDO_TRANSPORT");
+  if (transport != overrides.end() && transport->second == "fabric") {
+    overrides.emplace("RONDO_NODE", std::to_string(rank));
+  }
   return std::make_unique<Process>(command, ProcessOptions{.environment = overrides});
 }
 
@@ -75,8 +79,6 @@ std::vector<Environment> real_transports() {
   }
   return all;
 }
-
-Environment on_provider_shm() { return {{"RONDO_TRANSPORT", "fabric"}, {"FI_PROVIDER", "shm"}}; }
 
 std::vector<Listener> tcp_listeners_of(pid_t process) {
   const std::string folder = "/proc/" + std::to_string(process);

@@ -41,7 +41,6 @@ class ScenarioJob {
 
 /// The environment for each real transport: `GENERATE(from_range(real_transports()))`.
 std::vector<Environment> real_transports();
-Environment on_provider_shm();
 
 struct Listener {
   bool on_loopback;

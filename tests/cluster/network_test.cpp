@@ -1,6 +1,5 @@
 #include <fstream>
 
-#include "fabric/providers.hpp"
 #include "hosts.hpp"
 #include "support/catch.hpp"
 
@@ -81,15 +80,6 @@ TEST_CASE("containers with different names and a tiny /dev/shm still share memor
   check_nodes(job, "0 0");
 }
 
-TEST_CASE("the provider shm says so at once when containers do not share /dev/shm") {
-  if (fabric_providers().empty() || !Hosts::available()) return;
-  ScenarioJob job(2, {"sum"}, on_provider_shm());
-  for (const int rank : {0, 1}) job.start(rank, in_container({}, "mount -t tmpfs none /dev/shm"));
-  // The first to give up hangs up on the other.
-  const std::string errors = job[0].wait().err + job[1].wait().err;
-  CHECK_THAT(errors, contains("cannot be reached through the provider shm"));
-}
-
 TEST_CASE("a link that cannot be made names both ranks and the address") {
   if (!Hosts::available()) return;
   const Hosts hosts(3);
@@ -99,10 +89,12 @@ TEST_CASE("a link that cannot be made names both ranks and the address") {
   hosts.filter(2, "meta l4proto tcp ip saddr 10.77.0.2 " + verdict);
   ScenarioJob job(3, {"sum"}, {{"RONDO_HOST_TIMEOUT", "2"}}, "10.77.0.1:7000");
   for (int rank = 0; rank < 3; ++rank) job.start(rank, hosts.on(rank));
-  CHECK_THAT(job[1].wait().err,
-             contains("rank 2 has died or cannot be reached: rank 1 tried 10.77.0.3:"));
-  CHECK_THAT(job[2].wait().err,
-             contains("rank 1 has died or cannot be reached: rank 2 tried 10.77.0.2:"));
+  // Whichever gives up first tells the other, by way of rank 0.
+  for (const int rank : {1, 2}) {
+    CHECK_THAT(job[rank].wait().err,
+               contains("rank 2 has died or cannot be reached: rank 1 tried 10.77.0.3:") ||
+                   contains("rank 1 has died or cannot be reached: rank 2 tried 10.77.0.2:"));
+  }
   CHECK(job[0].wait().code == 1);
 }
 

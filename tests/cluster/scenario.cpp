@@ -10,8 +10,6 @@
 #include <fstream>
 #include <string>
 
-#include "fatal_lock.hpp"
-
 namespace {
 
 using namespace std::chrono_literals;
@@ -50,12 +48,6 @@ Task<> sum_for_ever(Communicator world) {
   for (std::size_t turn = 0;; ++turn) co_await sum(world, turn % 3 == 0 ? 300'000 : turn % 1000);
 }
 
-Task<> trade(Communicator world, int turns) {
-  const std::vector<int> sent(world.size());
-  std::vector<int> received(world.size());
-  for (int turn = 0; turn < turns; ++turn) co_await world.alltoall(sent, received);
-}
-
 /// Links every pair of ranks, and says where the ranks sit.
 Task<> meet_everyone(Rank& rank, Communicator world, std::size_t count) {
   co_await rank.lookup_group<Tally>("tally");
@@ -75,24 +67,6 @@ Task<> until_lost(Rank& rank, Communicator world, int victim) {
   report("pending ask", asked);
   report("later collective", co_await attempt(world.barrier()));
   report("later tell", co_await attempt(tally.tell<std::vector<char>>()));
-}
-
-/// Rank 1 raises `signal` inside the provider shm, or a little later if that takes no lock. The
-/// others then go on without it.
-Task<> outlive_lock_holder(Rank& rank, Communicator world, int signal, unsigned choice) {
-  co_await rank.lookup_group<Tally>("tally");
-  co_await trade(world, 1);
-  say("ready");
-  if (rank.id() == 1) {
-    co_await trade(world, 1);  // So the others have got as far as their attempt.
-    rondo::test::raise_inside_provider(signal, choice);
-    co_await trade(world, 100);
-    ::raise(signal);
-  }
-  report("pending collective", co_await attempt(trade(world, 200)));
-  if (signal != SIGKILL) co_return;
-  const Communicator rest = co_await world.shrink();
-  report("a sum of " + std::to_string(rest.size()), co_await attempt(sum(rest, 300'000)));
 }
 
 /// Rank 0 sends far more than the sockets hold while rank 1 is away from its loop.
@@ -129,9 +103,6 @@ Task<> app(Rank& rank, const std::string& name, const std::string& argument) {
     co_await meet_everyone(rank, world, argument.empty() ? 100'000 : std::stoul(argument));
   } else if (name == "until-lost") {
     co_await until_lost(rank, world, std::stoi(argument));
-  } else if (name == "killed-with-lock" || name == "stopped-with-lock") {
-    const int signal = name == "killed-with-lock" ? SIGKILL : SIGSTOP;
-    co_await outlive_lock_holder(rank, world, signal, std::stoul(argument));
   } else if (name == "busy") {
     co_await world.barrier();
     say("ready");
@@ -140,7 +111,7 @@ Task<> app(Rank& rank, const std::string& name, const std::string& argument) {
     co_await end_unread(rank, world, std::stoul(argument));
   } else if (name == "flood") {
     co_await flood_the_busy(rank, world, std::stoul(argument));
-  } else if (name == "hold") {  // With no link open yet, until the file exists.
+  } else if (name == "hold") {  // Until the file exists.
     say("ready");
     while (::access(argument.c_str(), F_OK) != 0) co_await rank.sleep(5ms);
     co_await meet_everyone(rank, world, 1000);

@@ -1,7 +1,7 @@
 // However a rank fails, and whatever it has in flight, the others hear why and can go on.
 #include <rondo/collectives/communicator.hpp>
 #include <rondo/runtime/background_rank.hpp>
-#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/net/network.hpp>
 #include <rondo/runtime/runtime.hpp>
 
 #include <thread>
@@ -159,18 +159,17 @@ TEST_CASE("an exception that a rank meets as it reads a message is its own") {
 }
 
 TEST_CASE("so is one that is thrown while a link is polled") {
-  struct Greedy final : detail::FrameSink {
+  struct Greedy final : detail::Channel {
     void on_frame(int, const detail::Frame&) override { throw std::bad_alloc(); }
-    void on_lost(int, const Error&) override {}
   } sink;
   std::optional<Error> heard;
   const Error first = error_of([&] {
     simulate({.ranks = 2}, [&](Rank& rank) -> Task<> {
-      detail::Router& router = detail::Loop::current().engine().router;
-      if (rank.id() == 1) router.attach_group(77, sink);
+      detail::Network& network = detail::Network::current();
+      if (rank.id() == 1) network.channels.attach(77, sink);
       if (rank.id() == 1) co_await rank.sleep(1h);
       co_await rank.sleep(1ms);
-      router.post(1, {.kind = detail::FrameKind::chunk, .channel = 77});
+      network.router.post(1, {.kind = frame_kind(detail::Protocol::channels, 0), .channel = 77});
       heard = co_await error_of(rank.lookup<Stove>(1, "none"));
     });
   });

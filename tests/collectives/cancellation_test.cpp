@@ -201,14 +201,15 @@ TEST_CASE("a send that returns is received once, and a cancelled one whole or no
   at_every_step(count == 1 ? 12 : 30, [&](By by, int step, std::uint64_t seed) {
     bool sent = false;
     std::optional<Code> outcome;
-    const SimOptions options{.ranks = 2, .seed = seed, .within_node = {200ns, 1e12}};
+    // Ranks 0 and 3 have no link at first, so even a small send has to wait.
+    const SimOptions options{.ranks = 8, .seed = seed, .within_node = {200ns, 1e12}};
     simulate(options, [&](Rank& rank) -> Task<> {
       const Communicator world = co_await Communicator::world(rank);
       Numbers box(count, rank.id());
-      if (rank.id() == 1) sent = (co_await cut_off(by, step, world.send(box, 0))).has_value();
-      if (rank.id() == 1) co_return co_await rank.linger();
-      const Result<Received> came = co_await attempt(timeout(1s, world.receive(box, 1)));
-      if (came) CHECK(box == Numbers(count, 1));
+      if (rank.id() == 3) sent = (co_await cut_off(by, step, world.send(box, 0))).has_value();
+      if (rank.id() != 0) co_return co_await rank.linger();
+      const Result<Received> came = co_await attempt(timeout(1s, world.receive(box, 3)));
+      if (came) CHECK(box == Numbers(count, 3));
       if (!came) outcome = came.error().code();
       co_await rank.linger();
     });

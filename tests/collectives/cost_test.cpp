@@ -123,7 +123,7 @@ TEST_CASE("groups that are made and dropped leave nothing behind") {
   CHECK(bytes_kept(2000, make_and_drop) < 8);
 }
 
-TEST_CASE("a group that has failed keeps none of the data that was sent in it") {
+TEST_CASE("nor do groups that have failed and shrunk") {
   if (!heap_can_be_measured()) return skip("a sanitizer's heap cannot be measured");
   const auto fail_and_shrink = [](Communicator& group) -> Task<> {
     const std::vector<int> unread(10'000);
@@ -136,6 +136,11 @@ TEST_CASE("a group that has failed keeps none of the data that was sent in it") 
     co_await group.barrier();
   };
   CHECK(bytes_kept(20, fail_and_shrink) < 16 * 1024);
+  const auto agree_and_shrink = [](Communicator& group) -> Task<> {
+    co_await group.agree(0);
+    group = co_await group.shrink();
+  };
+  CHECK(bytes_kept(2000, agree_and_shrink) < 8);
 }
 
 TEST_CASE("four ranks together need less than 16 MiB of scratch memory for 32 MiB each") {

@@ -1,4 +1,4 @@
-#include <rondo/collectives/detail/collective_actor.hpp>
+#include <rondo/collectives/actor/collective_actor.hpp>
 #include <rondo/runtime/runtime.hpp>
 
 #include <algorithm>
@@ -61,7 +61,7 @@ TEST_CASE("an inbox is never overwritten while it is in use") {
     const Communicator world = co_await Communicator::world(rank);
     const Communicator copy = co_await world.duplicate();
     Exchange& ranks = detail::CollectiveActor::of(copy).exchange;
-    ranks.begin(0, detail::Call(), forever);
+    ranks.begin(0, detail::Fingerprint(), forever);
     Task<> call = rank.id() == 0 ? send_eagerly(ranks, progress) : read_slowly(ranks, progress);
     co_await when_all(std::move(call), rank.id() == 0 ? flood(rank) : yield());
     if (!ranks.try_settle()) co_await ranks.settle();
@@ -105,15 +105,15 @@ TEST_CASE("a sender that ignores the handshake is caught, not obeyed") {
   const Error error = error_of([] {
     simulate({.ranks = 2}, [](Rank& rank) -> Task<> {
       const Communicator world = co_await Communicator::world(rank);
-      detail::Router& router = detail::Loop::current().engine().router;
+      detail::Router& router = detail::Network::current().router;
       for (int i = 0; rank.id() == 0 && i <= Exchange::kInboxes; ++i) {
-        router.post(1, {.kind = detail::FrameKind::chunk});
+        router.post(1, {.kind = Exchange::Chunk::kKind});
       }
       co_await rank.sleep(rank.id() == 0 ? 1s : 1ms);
       co_await world.barrier();
     });
   });
-  CHECK_THAT(error.what(), contains("sent to an inbox that is in use"));
+  CHECK_THAT(error.what(), contains("sent more than it had credit for"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include <rondo/collectives/detail/reducer.hpp>
+#include <rondo/collectives/kernels/reducer.hpp>
 
 #include <hwy/targets.h>
 

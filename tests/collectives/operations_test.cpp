@@ -45,7 +45,7 @@ TEST_CASE("every operation and algorithm gives the serial answer, on any layout 
 }
 
 TEST_CASE("they do on a node with as many ranks as a board holds, and with one more") {
-  const int ranks = detail::Board::kMostMembers + GENERATE(0, 1);
+  const int ranks = detail::SharedSlots::kMostMembers + GENERATE(0, 1);
   CHECK_NOTHROW(simulate({.ranks = ranks}, trying_every_method(ranks, 64, 20)));
 }
 

@@ -251,7 +251,7 @@ std::string Trial::describe() const {
 bool Trial::suits(const Communicator& group) const {
   const Topology& topology = group.topology();
   return method.algorithm != Algorithm::direct ||
-         (topology.nodes.size() == 1 && group.size() <= detail::Board::kMostMembers &&
+         (topology.nodes.size() == 1 && group.size() <= detail::SharedSlots::kMostMembers &&
           (topology.within_node == "shm" || topology.within_node == "sim"));
 }
 

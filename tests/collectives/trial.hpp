@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/collectives/detail/collective_actor.hpp>
+#include <rondo/collectives/actor/collective_actor.hpp>
 
 #include <string>
 #include <vector>

@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/runtime/transport/fabric/library.hpp>
+#include <rondo/runtime/net/fabric/library.hpp>
 
 // A layer over a real provider that does all that verbs, EFA or CXI may do, and ends the process if
 // rondo breaks one of their rules:

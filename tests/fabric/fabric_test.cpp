@@ -1,7 +1,7 @@
 // What the other suites, which all run on the fabric too, cannot show.
 #include <rondo/runtime/polled_rank.hpp>
 #include <rondo/runtime/runtime.hpp>
-#include <rondo/runtime/transport/fabric/provider.hpp>
+#include <rondo/runtime/net/fabric/provider.hpp>
 
 #include <arpa/inet.h>
 #include <poll.h>
@@ -49,7 +49,9 @@ class PolledJob {
   PolledJob(const std::string& provider, int size, Lead lead)
       : heard(size), still(size), lead_(std::move(lead)) {
     use_provider(provider);
-    for (const Options& options : local_job(size, {.transport = Transport::fabric})) {
+    std::vector<Options> job = local_job(size, {.transport = Transport::fabric});
+    put_on_own_nodes(job);
+    for (const Options& options : job) {
       ranks.emplace_back(std::in_place, [this](Rank& rank) { return live(rank); }, options);
     }
   }
@@ -101,7 +103,7 @@ using Echoes = std::vector<ActorRef<Echo>>;
 
 Finished allreduce_with(const std::string& transport, const ProcessOptions& options) {
   return run_process({program("rondo"), "bench", "allreduce", "-n", "2", "--bytes", "8,1M",
-                      "--transport", transport},
+                      "--transport", transport, "--nodes", "0,1"},
                      options);
 }
 
@@ -125,35 +127,37 @@ TEST_CASE("loading libfabric leaves the program's signal handlers alone") {
   CHECK(kLoadingKeptHandlers);
 }
 
-TEST_CASE("only a job that uses the fabric loads libfabric") {
+TEST_CASE("only a job with the fabric between its nodes loads libfabric") {
+  const std::string nodes = GENERATE("0,0", "0,1");
   const std::string transport = GENERATE("auto", "tcp", "fabric");
   const Finished job =
-      run_process({program("rondo"), "topology", "-n", "2", "--transport", transport},
+      run_process({program("rondo"), "topology", "-n", "2", "--transport", transport, "--nodes", nodes},
                   {.environment = {{"LD_DEBUG", "files"}, {"FI_PROVIDER", "tcp"}}});
   CHECK(job.code == 0);
-  CHECK((job.err.find("libfabric.so") != std::string::npos) == (transport == "fabric"));
+  CHECK((job.err.find("libfabric.so") != std::string::npos) == (transport == "fabric" && nodes == "0,1"));
 }
 
 TEST_CASE("FI_PROVIDER picks the provider of a job of processes") {
-  const std::string provider = GENERATE("tcp;ofi_rxm", "shm");
+  const std::string provider = "tcp;ofi_rxm";
   const Finished job =
       allreduce_with("fabric", {.environment = {{"FI_PROVIDER", provider}, {"RONDO_LOG", "info"}}});
   CHECK(job.code == 0);
   CHECK_THAT(job.err, contains("uses the provider " + provider + " on"));
 }
 
-TEST_CASE("a provider that is not there is named") {
-  const Finished job = allreduce_with("fabric", {.environment = {{"FI_PROVIDER", "pigeon"}}});
+TEST_CASE("a provider that is not there, or stays within a node, is named") {
+  const std::string provider = GENERATE("pigeon", "shm");
+  const Finished job = allreduce_with("fabric", {.environment = {{"FI_PROVIDER", provider}}});
   CHECK(job.code == 1);
-  CHECK_THAT(job.err, contains("libfabric has no provider") && contains("FI_PROVIDER pigeon"));
+  CHECK_THAT(job.err, contains("libfabric has no provider") && contains("FI_PROVIDER " + provider));
 }
 
 TEST_CASE("ranks with different providers say so") {
   const std::string script =
       R"(if [ "$RONDO_RANK" = 0 ]; then export FI_PROVIDER=tcp; fi; exec "$0" bench allreduce)";
-  const Finished job = run_process({program("rondo"), "run", "-n", "2", "--transport", "fabric",
+  const Finished job = run_process({program("rondo"), "run", "-n", "2", "--transport", "fabric", "--nodes", "0,1",
                                     "sh", "-c", script, program("rondo")},
-                                   {.environment = {{"FI_PROVIDER", "shm"}}});
+                                   {.environment = {{"FI_PROVIDER", "udp"}}});
   CHECK(job.code == 1);
   CHECK_THAT(job.err, contains("give both the same FI_PROVIDER"));
 }
@@ -163,21 +167,6 @@ TEST_CASE("a rank at a loopback address gets a provider that listens there") {
   const auto offer = detail::choose_provider({.host = "127.0.0.1", .peers = 1});
   REQUIRE(offer->addr_format == FI_SOCKADDR_IN);
   CHECK(static_cast<sockaddr_in*>(offer->src_addr)->sin_addr.s_addr == htonl(INADDR_LOOPBACK));
-}
-
-TEST_CASE("a provider for one machine is refused to a job on several") {
-  use_provider("shm");
-  const Error error = error_of(
-      [] { detail::choose_provider({.host = "127.0.0.1", .peers = 1, .spans_hosts = true}); });
-  CHECK_THAT(error.what(), contains("between hosts"));
-}
-
-TEST_CASE("the provider shm is refused to ranks that share a process") {
-  const Error error = error_of([] {
-    on_ranks("fabric:shm", 2,
-             [](Rank& rank) -> Task<> { co_await rank.lookup<Echo>(1 - rank.id(), "never"); });
-  });
-  CHECK_THAT(error.what(), contains("cannot link two ranks of one process"));
 }
 
 TEST_CASE("a job with more ranks than the provider has queue entries is refused") {

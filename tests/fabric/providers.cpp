@@ -1,6 +1,6 @@
 #include "fabric/providers.hpp"
 
-#include <rondo/runtime/transport/fabric/library.hpp>
+#include <rondo/runtime/net/fabric/library.hpp>
 
 #include <cstdlib>
 #include <cstring>

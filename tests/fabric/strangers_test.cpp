@@ -1,12 +1,10 @@
-// Who can reach a link through the provider's own port, and what a killed rank leaves there.
-#include <rondo/runtime/detail/engine.hpp>
+// Who can reach a link through the provider's own port.
+#include <rondo/runtime/host/driver.hpp>
 #include <rondo/runtime/rank.hpp>
-#include <rondo/runtime/transport/fabric/provider.hpp>
-#include <rondo/runtime/transport/fabric/stream.hpp>
+#include <rondo/runtime/net/fabric/provider.hpp>
+#include <rondo/runtime/net/fabric/stream.hpp>
 
 #include <bit>
-#include <csignal>
-#include <filesystem>
 
 #include "fabric/providers.hpp"
 #include "support/catch.hpp"
@@ -22,7 +20,7 @@ using detail::FabricStream;
 
 /// One rank's endpoint, and its stream to rank 1.
 struct Side {
-  FabricEndpoint endpoint{*detail::Loop::current().engine().host.shared_reactor(),
+  FabricEndpoint endpoint{static_cast<detail::Driver&>(detail::Loop::current().engine().host),
                           *detail::choose_provider({.host = "127.0.0.1", .peers = 1}), 1};
   FabricStream stream{endpoint, 1};
 
@@ -84,35 +82,6 @@ TEST_CASE("every bit of a tag that the rank's number leaves is random") {
     for (int i = 0; i < 100; ++i) changed |= first ^ side.endpoint.tag_for(1);
     CHECK(std::popcount(changed) == expected);
   });
-}
-
-TEST_CASE("killed ranks leave no file of the provider shm, and living ones keep theirs") {
-  const std::string killed = GENERATE("ranks", "launcher", "keeper");
-  CAPTURE(killed);
-  const ProcessOptions options{.environment = {{"FI_PROVIDER", "shm"}}};
-  Process job({program("rondo"), "run", "-n", "2", "--transport", "fabric", "sh", "-c",
-               R"(echo $$ $PPID >&2; exec "$0" busy)", program("scenario")},
-              options);
-  REQUIRE(eventually([&] { return job.out() == "ready\nready\n"; }));
-  const std::vector<std::string> ids = lines_of(job.err());
-  const std::vector<std::string> files = shared_files_of(std::stoi(ids.at(0)));
-  REQUIRE(files.size() == 4);  // Each end of the link has one, with a lock file.
-  const auto left = [&] {
-    return std::ranges::count_if(
-        files, [](const std::string& file) { return std::filesystem::exists(file); });
-  };
-  CHECK(run_process({program("rondo"), "run", "-n", "1", "true"}).code == 0);
-  for (const std::string& file : files) CHECK(std::filesystem::exists(file));
-
-  if (killed == "ranks") {
-    for (const int signal : {SIGSTOP, SIGKILL}) {
-      for (const std::string& id : ids) ::kill(std::stoi(id), signal);
-    }
-  } else {
-    ::kill(killed == "launcher" ? job.id() : std::stoi(ids[0].substr(ids[0].find(' '))), SIGKILL);
-  }
-  CHECK(job.wait().code == 128 + SIGKILL);
-  CHECK(eventually([&] { return left() == 0; }, std::chrono::seconds(20)));
 }
 
 }  // namespace

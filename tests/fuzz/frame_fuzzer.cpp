@@ -2,9 +2,9 @@
 // simulated rank that is in the middle of an ask, an allreduce, a send, a receive and an agreement.
 // That rank may fail, but only with an Error.
 #include <rondo/collectives/communicator.hpp>
-#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/actor/remote.hpp>
 #include <rondo/runtime/runtime.hpp>
-#include <rondo/runtime/transport/frame_buffer.hpp>
+#include <rondo/runtime/net/frame_buffer.hpp>
 
 #include <cstdlib>
 
@@ -28,23 +28,30 @@ struct Target {
 
 /// No fuzzer would guess a hash or an id, so small numbers stand for the true ones.
 FrameHeader made_plausible(FrameHeader header) {
-  if (header.kind >= kFirstGroupKind) return header;
+  if (header.protocol() != Protocol::actors) return header;
   const auto id = [](std::uint64_t number) {
     return number > 0 && number < 5 ? (1ULL << 32U) + number - 1 : number;
   };
-  header.channel = id(header.channel);
-  header.b = id(header.b);
-  if (header.a < 2 && (header.kind == FrameKind::message || header.kind == FrameKind::long_value)) {
+  using Message = RemoteActors::Message;
+  auto fields = header.as<Message>();
+  fields.request = id(fields.request);
+  const bool is_message =
+      header.kind == Message::kKind || header.kind == ValueStream::LongValue::kKind;
+  if (is_message && fields.key < 2) {
     const MessageType& type =
-        header.a == 0 ? message_type<Target, Specimen> : message_type<Target, Forward>;
-    header.a = type.key;
-    header.detail = type.schema;
+        fields.key == 0 ? message_type<Target, Specimen> : message_type<Target, Forward>;
+    fields.key = type.key;
+    fields.schema = type.schema;
+  } else {
+    fields.key = id(fields.key);  // In other frames, the request comes first.
   }
+  header.channel = id(header.channel);
+  header.fields = FrameHeader::of(fields).fields;
   return header;
 }
 
 void post_frames(Bytes stream) {
-  Router& router = Loop::current().engine().router;
+  Router& router = Network::current().router;
   FrameBuffer buffer;
   while (!stream.empty()) {
     const MutableBytes space = buffer.space();

@@ -2,8 +2,8 @@
 // with an Error that blames the input, or read the same graph on any number of ranks.
 #include <rondo/partition/graph/columns/npy_column.hpp>
 #include <rondo/partition/graph/graph.hpp>
-#include <rondo/partition/graph/intake/description.hpp>
-#include <rondo/partition/graph/intake/source_files.hpp>
+#include <rondo/partition/graph/formats/description.hpp>
+#include <rondo/partition/graph/formats/source_files.hpp>
 #include <rondo/runtime/runtime.hpp>
 
 #include <unistd.h>

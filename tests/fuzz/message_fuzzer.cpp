@@ -1,7 +1,7 @@
 // Gives any bytes to each decoder of values. It must refuse them with an Error, or give a value
 // that encodes and decodes to the same again.
-#include <rondo/runtime/launch/meeting.hpp>
-#include <rondo/runtime/transport/farewell.hpp>
+#include <rondo/runtime/join/rendezvous_server.hpp>
+#include <rondo/runtime/net/news.hpp>
 
 #include <cstdlib>
 

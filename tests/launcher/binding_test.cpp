@@ -1,5 +1,5 @@
-#include <rondo/runtime/launch/launcher_binding.hpp>
-#include <rondo/runtime/launch/machine.hpp>
+#include <rondo/tools/launcher/binding.hpp>
+#include <rondo/runtime/join/machine.hpp>
 
 #include <sched.h>
 
@@ -137,7 +137,7 @@ TEST_CASE("only --bind loads hwloc") {
 }
 
 TEST_CASE("a rank's seat counts only the ranks with its kernel and its cores") {
-  const std::vector<detail::Card> cards{{.kernel = "a", .cores = {3}},
+  const std::vector<detail::PeerInfo> cards{{.kernel = "a", .cores = {3}},
                                         {.kernel = "b", .cores = {3}},
                                         {.kernel = "a", .cores = {12}},
                                         {.kernel = "a", .cores = {3}},

@@ -1,4 +1,4 @@
-#include <rondo/runtime/launch/launcher_verdict.hpp>
+#include <rondo/tools/launcher/verdict.hpp>
 
 #include <csignal>
 

@@ -1,4 +1,4 @@
-#include <rondo/runtime/launch/loss_note.hpp>
+#include <rondo/runtime/join/loss_note.hpp>
 
 #include "script_job.hpp"
 #include "support/catch.hpp"

@@ -1,4 +1,4 @@
-#include <rondo/runtime/launch/detection.hpp>
+#include <rondo/runtime/join/detection.hpp>
 
 #include <unistd.h>
 

@@ -117,7 +117,7 @@ way_minimal() {
 
   [[ $("$rondo" --version | grep -c ' no ') == 4 ]] || die "--version claims a feature"
   printf '\x08\x07' >model.onnx
-  refused "built without libfabric" "$rondo" topology -n 2 --transport fabric
+  refused "built without libfabric" "$rondo" topology -n 2 --nodes 0,1 --transport fabric
   refused "hwloc, and this rondo was built without it" "$rondo" run -n 1 --bind true
   refused "built without ONNX" "$rondo" split model.onnx --memory 1MiB
   refused "PMIx, but rondo was built without it" env PMIX_NAMESPACE=job PMIX_RANK=0 "$rondo" topology

@@ -1,4 +1,4 @@
-#include <rondo/runtime/transport/frame_buffer.hpp>
+#include <rondo/runtime/net/frame_buffer.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -18,7 +18,7 @@ struct Traffic {
   explicit Traffic(std::mt19937_64& random) {
     constexpr std::array<std::uint32_t, 5> kSizes{0, 5, 30'001, 100'000, kLargestPayload};
     for (int i = 0; i < 30; ++i) {
-      headers.push_back({.kind = FrameKind::chunk,
+      headers.push_back({.kind = frame_kind(Protocol::channels, 0),
                          .size = kSizes[random() % kSizes.size()] & 0xffffffU,
                          .channel = random() % 2});
       const Bytes header = bytes_of(headers.back());
@@ -55,7 +55,7 @@ struct Wish {
 
   FrameBuffer& buffer;
   std::vector<std::byte> place;
-  Landing landing;
+  PostedReceive landing;
   bool is_met = false;
 };
 
@@ -92,7 +92,7 @@ TEST_CASE("frames arrive whole however they are cut, held, and wished elsewhere 
           is_at_a_wish |= !wish->is_met && frame.payload.data() == wish->place.data();
           wish->is_met = true;
         }
-        REQUIRE(is_at_a_wish == (frame.position == Link::kLanded));
+        REQUIRE(is_at_a_wish == (frame.position == Link::kInPlace));
         landed += is_at_a_wish ? 1 : 0;
         if (!is_at_a_wish) held.emplace_back(next, frame);
         ++next;

@@ -1,4 +1,4 @@
-#include <rondo/runtime/detail/engine.hpp>
+#include <rondo/runtime/net/network.hpp>
 #include <rondo/runtime/runtime.hpp>
 
 #include <map>
@@ -186,14 +186,15 @@ TEST_CASE("a type with no wire form works on its own rank, and is named elsewher
 }
 
 TEST_CASE("a rank that sends nonsense is cut off and named") {
-  using detail::FrameKind;
-  const FrameKind kind =
-      GENERATE(FrameKind::piece, FrameKind::long_value, FrameKind::mailbox_credit,
-               FrameKind::failed_answer, FrameKind::goodbye, static_cast<FrameKind>(31));
+  using enum detail::Protocol;
+  // A long value, a failed answer, credit, a goodbye, and three that do not exist.
+  const std::uint8_t kind = GENERATE(frame_kind(actors, 0), frame_kind(actors, 3), frame_kind(actors, 4),
+                                     frame_kind(membership, 1), frame_kind(actors, 15), frame_kind(transfers, 9), 255);
   on_ranks(GENERATE(from_range(transports())), 2, [kind](Rank& rank) -> Task<> {
     const std::vector<std::byte> junk(17, std::byte{0xff});
-    if (rank.id() == 1)
-      detail::Loop::current().engine().router.post(0, {.kind = kind, .detail = 9}, junk);
+    detail::FrameHeader header{.kind = kind};
+    header.fields.fill(std::byte{9});
+    if (rank.id() == 1) detail::Network::current().router.post(0, header, junk);
     const Error error = co_await error_of(rank.lookup<Porter>(1 - rank.id(), "never"));
     CHECK(error.ranks() == std::vector{1 - rank.id()});
     if (rank.id() == 0) CHECK_THAT(error.what(), contains("rank 1 was cut off"));

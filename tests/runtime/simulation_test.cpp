@@ -160,7 +160,7 @@ TEST_CASE("a pause or a short cut delays, and a crash or a long cut loses the ra
   CHECK(ask_under(Fault::cut(0, 1, 5s)) ==
         Outcome{35, "rank 1 is lost: it has been silent for 30 s"});
   CHECK(ask_under(Fault::crash(1, 5s)) ==
-        Outcome{10, "rank 1 died: its link ended without a goodbye"});
+        Outcome{10, "rank 1 died: its connection ended without a goodbye"});
 }
 
 TEST_CASE("a crash at a random step comes at many steps, runs destructors, and skips hooks") {

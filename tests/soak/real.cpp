@@ -1,4 +1,4 @@
-#include <rondo/runtime/launch/launcher.hpp>
+#include <rondo/tools/launcher/launcher.hpp>
 #include <rondo/runtime/run.hpp>
 
 #include <fmt/core.h>
@@ -37,7 +37,6 @@ const std::vector<Medium> kMedia{
 #ifdef RONDO_SOAK_FABRIC
     {"fabric", "fabric", "tcp;ofi_rxm"},
     {"fabric net", "fabric", "net", false},
-    {"fabric shm", "fabric", "shm", false},
 #endif
 };
 
@@ -113,6 +112,7 @@ int launch_job(const Script& script) {
   for (int rank = 0; job.transport == "auto" && rank < job.ranks; ++rank) {
     job.nodes.push_back(static_cast<int>((script.seed + rank * 2 / 3) % 3));
   }
+  for (int rank = 0; job.transport == "fabric" && rank < job.ranks; ++rank) job.nodes.push_back(rank);
   return detail::launch(job);
 }
 
@@ -206,11 +206,6 @@ class RealJob {
   void kill_one(Dice& dice) {
     int rank = dice.below(script_.ranks());
     while ((harm.killed & only(rank)) != 0) rank = (rank + 1) % script_.ranks();
-    try {
-      for (const std::string& file : test::shared_files_of(processes_[rank])) files_.insert(file);
-    } catch (const std::exception&) {
-      return;  // It has ended already.
-    }
     if (!descends_from(processes_[rank], launcher_.id())) return;
     if (::kill(processes_[rank], SIGKILL) == 0) harm.killed |= only(rank);
   }
@@ -224,15 +219,11 @@ class RealJob {
     for (const std::string& line : test::lines_of(ended.err)) {
       if (line.find("SIGKILL") == std::string::npos) throw std::logic_error("a rank failed");
     }
-    for (const std::string& file : files_) {
-      if (std::filesystem::exists(file)) throw std::logic_error(file + " was left behind");
-    }
   }
 
   Script script_;
   test::Process launcher_;
   std::vector<pid_t> processes_;
-  std::set<std::string> files_;
 };
 
 class RealSoak {

@@ -1,4 +1,4 @@
-#include <rondo/runtime/detail/loop.hpp>
+#include <rondo/runtime/task/loop.hpp>
 #include <rondo/runtime/simulate.hpp>
 
 #include <fmt/core.h>

@@ -93,7 +93,7 @@ Finished run_process(std::vector<std::string> command, const ProcessOptions& opt
 
 std::string program(const std::string& name) { return RONDO_PROGRAM_FOLDER "/" + name; }
 
-bool eventually(const std::function<bool()>& condition, std::chrono::seconds limit) {
+bool eventually(const std::function<bool()>& condition, std::chrono::milliseconds limit) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) return false;
@@ -108,16 +108,6 @@ bool is_alive(pid_t process) {
   if (!std::getline(file, text)) return false;
   const char state = text.at(text.rfind(')') + 2);
   return state != 'Z' && state != 'X';
-}
-
-std::vector<std::string> shared_files_of(pid_t process) {
-  std::vector<std::string> files;
-  for (const std::string& line :
-       lines_of(read_file("/proc/" + std::to_string(process) + "/maps"))) {
-    const std::size_t at = line.find("/dev/shm/");
-    if (at != std::string::npos) files.push_back(line.substr(at));
-  }
-  return files;
 }
 
 std::vector<std::string> lines_of(const std::string& text) {

@@ -64,11 +64,9 @@ Finished run_process(std::vector<std::string> command, const ProcessOptions& opt
 /// The path of a program of this build, such as "rondo" or "pagerank".
 std::string program(const std::string& name);
 /// Whether CONDITION comes to hold within LIMIT.
-bool eventually(const std::function<bool()>& condition, std::chrono::seconds limit = kPatience);
+bool eventually(const std::function<bool()>& condition, std::chrono::milliseconds limit = kPatience);
 /// Whether a process exists and has not ended.
 bool is_alive(pid_t process);
-/// The files of /dev/shm that a process has mapped.
-std::vector<std::string> shared_files_of(pid_t process);
 /// TEXT cut at its newlines, which are dropped.
 std::vector<std::string> lines_of(const std::string& text);
 

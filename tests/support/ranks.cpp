@@ -41,7 +41,13 @@ void on_ranks(const std::string& transport, int ranks, const App& app, Options s
     use_provider(transport.substr(transport.find(':') + 1));
     shared.transport = Transport::fabric;
   }
-  on_one_loop(local_job(ranks, shared), app);
+  std::vector<Options> job = local_job(ranks, shared);
+  if (shared.transport == Transport::fabric) put_on_own_nodes(job);
+  on_one_loop(job, app);
+}
+
+void put_on_own_nodes(std::vector<Options>& job) {
+  for (std::size_t rank = 0; rank < job.size(); ++rank) job[rank].node = std::to_string(rank);
 }
 
 void on_nodes(const std::vector<int>& nodes, const App& app) {

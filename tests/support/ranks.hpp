@@ -20,6 +20,9 @@ void on_ranks(const std::string& transport, int ranks, const App& app, Options s
 void on_nodes(const std::vector<int>& nodes, const App& app);
 void on_one_loop(const std::vector<Options>& job, const App& app);
 
+/// As the fabric is only between nodes.
+void put_on_own_nodes(std::vector<Options>& job);
+
 /// The error that `action` throws. Throws if there is none.
 Error error_of(const std::function<void()>& action);
 

@@ -35,7 +35,7 @@ TEST_CASE("--version gives the project's version, and lacks just the features th
     CHECK_THAT(version, contains(fmt::format("\n  {:<11}{}", name, refused ? "no " : "yes ")));
   };
   const TemporaryFolder folder;
-  check_feature("libfabric", rondo_with("topology -n 2 --transport fabric"));
+  check_feature("libfabric", rondo_with("topology -n 2 --nodes 0,1 --transport fabric"));
   check_feature("hwloc", rondo_with("run -n 1 --bind true"));
   check_feature("ONNX", run_process({program("rondo"), "split", "--devices", "2",
                                      folder.write("model.onnx", "\x08\x07")}));

@@ -1,5 +1,6 @@
 #pragma once
-#include <rondo/collectives/data_type.hpp>
+#include <rondo/collectives/half.hpp>
+#include <rondo/runtime/base/data_type.hpp>
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 // demo_launcher PROGRAM [ARGUMENTS] is `rondo run -n 4`, for `./x demo`, which then need not wait
 // for every other subcommand to compile.
-#include <rondo/runtime/launch/launcher.hpp>
+#include <rondo/tools/launcher/launcher.hpp>
 
 #include <cstdio>
 #include <exception>

@@ -5,6 +5,7 @@ set(onnx_files
 
 rondo_room(dag_io ../../io/staged_folder.cpp)
 rondo_expose(rondo_dag_io PRIVATE partition/io)
+rondo_expose(rondo_dag_io PRIVATE runtime)
 rondo_units(rondo_dag_io files)
 target_link_libraries(rondo_dag_io PUBLIC rondo::dag
   PRIVATE fmt::fmt "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")

@@ -21,7 +21,7 @@ void HeldColumn::protect_shared(std::vector<Array*> arrays) {
       apart = apart && before.data() + before.size() <= arrays[end]->data_;
     }
     if (apart && std::cmp_equal(arrays[first]->keeper_.use_count(), end - first)) continue;
-    for (std::size_t i = first; i < end; ++i) arrays[i]->given_away_ = false;
+    for (std::size_t i = first; i < end; ++i) arrays[i]->moved_in_ = false;
   }
 }
 
@@ -78,7 +78,7 @@ void HeldColumn::release(std::int64_t first, std::int64_t count, PageRecycler& p
   for (const std::int64_t end = first + count; first < end;) {
     Piece& piece = piece_with(first);
     const std::int64_t rows = std::min(end, piece.end) - first;
-    if (piece.array.given_away_) {
+    if (piece.array.moved_in_) {
       ByteView used = piece.array.slice(first - piece.begin, rows).bytes();
       if (piece.used.data() + piece.used.size() == used.data()) {
         used = {piece.used.data(), piece.used.size() + used.size()};

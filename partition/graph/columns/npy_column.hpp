@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/partition/graph/book.hpp>
 #include <rondo/partition/graph/columns/column.hpp>
-#include <rondo/partition/graph/store/npy.hpp>
+#include <rondo/partition/graph/columns/npy.hpp>
 
 #include <optional>
 

@@ -1,6 +1,6 @@
 #pragma once
 #include <rondo/partition/graph/columns/column.hpp>
-#include <rondo/partition/graph/store/file.hpp>
+#include <rondo/partition/graph/columns/file.hpp>
 
 #include <optional>
 

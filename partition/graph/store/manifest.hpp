@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/partition/graph/part.hpp>
+#include <rondo/partition/graph/shuffle/outputs.hpp>
 
 #include <filesystem>
 
@@ -7,10 +8,6 @@ namespace rondo::graph::detail {
 
 inline constexpr const char* kManifestFile = "manifest.json";
 
-struct StoredFile {
-  std::uint64_t bytes = 0;
-  std::uint64_t checksum = 0;
-};
 /// By their paths within the folder.
 using StoredFiles = std::map<std::string, StoredFile>;
 

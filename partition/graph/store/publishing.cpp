@@ -36,7 +36,7 @@ Task<> fill_and_publish(Team& team, const std::string& folder, std::optional<Sta
   const std::string staged_here = staged ? staged->path().string() : "";
   const std::vector<std::string> staged_paths = co_await team.gather(staged_here);
   const std::filesystem::path root = staged_paths.front();
-  co_await team.work([&] {
+  co_await team.worker.run([&] {
     if (std::error_code unseen; is_directory(root, unseen)) return;
     throw Error(Code::system, fmt::format("rank {} does not see the {} that rank 0 is writing; all "
                                           "ranks must share that folder",
@@ -47,17 +47,17 @@ Task<> fill_and_publish(Team& team, const std::string& folder, std::optional<Sta
   Outputs outputs(root);
   co_await fill(outputs);
 
-  team.begin("syncing");
+  team.progress.begin("syncing");
   const Duration began = this_rank().now();
   const std::vector<std::string> files = outputs.files();
   StoredFiles mine;
   for (const std::string& file : files) {
-    team.progress(std::ssize(mine), std::ssize(files));
-    co_await team.work([&] { stage([&] { mine[file] = outputs.sync(file); }); });
+    team.progress.show(std::ssize(mine), std::ssize(files));
+    co_await team.worker.run([&] { stage([&] { mine[file] = outputs.sync(file); }); });
   }
   const std::vector<StoredFiles> all = co_await team.gather(mine);
   if (staged) {
-    co_await team.work([&] {
+    co_await team.worker.run([&] {
       for (const StoredFiles& theirs : all) manifest.files.insert(theirs.begin(), theirs.end());
       write_manifest(root, manifest);
       stage([&] { staged->publish(); });
@@ -76,7 +76,7 @@ Task<> write_store(Team& team, const std::string& folder, const std::vector<std:
     const auto objection = [&](const std::filesystem::path& target) {
       return objection_to_replacing(target, team.options().force, inputs);
     };
-    co_await team.work([&] { stage([&] { staged.emplace(folder, objection); }); });
+    co_await team.worker.run([&] { stage([&] { staged.emplace(folder, objection); }); });
   }
   Result<> result = co_await attempt(fill_and_publish(team, folder, staged, manifest, fill));
 

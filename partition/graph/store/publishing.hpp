@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/partition/graph/route/team.hpp>
-#include <rondo/partition/graph/store/outputs.hpp>
+#include <rondo/partition/graph/shuffle/team.hpp>
+#include <rondo/partition/graph/shuffle/outputs.hpp>
 
 namespace rondo::graph::detail {
 

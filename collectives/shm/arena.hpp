@@ -1,0 +1,42 @@
+#pragma once
+#include <rondo/runtime/net/network.hpp>
+
+#include <set>
+
+// A process's SharedAllocator deals from one file, its *arena*, of which each allocation is mapped
+// by itself. So a peer takes the file once, and maps only the allocations that it reads.
+
+namespace rondo::detail {
+
+/// Where a buffer lies in an arena.
+struct ArenaPlace {
+  std::uint64_t arena = 0;  ///< Its id, or 0 if the buffer is in none.
+  std::uint64_t block = 0;  ///< The allocation's offset, which is never used again.
+  std::uint64_t block_bytes = 0;
+  std::uint64_t offset = 0;  ///< Within the allocation.
+};
+
+ArenaPlace find_in_arena(const std::byte* buffer);
+
+/// A rank's dealings in arenas with the others of its node, for all its groups.
+class ArenaLoans {
+ public:
+  explicit ArenaLoans(Network& network) : network_(network) {}
+
+  /// Lets `peer` map this process's arena, which must exist.
+  void share_with(int peer);
+  /// The allocation of `peer`'s that holds the place. The latest stay mapped.
+  std::shared_ptr<const Region> map(int peer, const ArenaPlace& place);
+
+ private:
+  struct Lender {
+    std::shared_ptr<SharedMemory> arena;
+    std::list<std::pair<std::uint64_t, std::shared_ptr<const Region>>> mapped;  // The latest first.
+  };
+
+  Network& network_;
+  std::set<int> borrowers_;
+  std::map<int, Lender> lenders_;
+};
+
+}  // namespace rondo::detail

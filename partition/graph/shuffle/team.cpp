@@ -1,0 +1,74 @@
+#include <rondo/partition/graph/shuffle/team.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace rondo::graph::detail {
+
+std::size_t Team::chunk_bytes() const {
+  constexpr std::size_t kBytesForAllRanks = std::size_t{4} << 20;
+  constexpr std::size_t kLeastWorthSending = 4096;
+  return std::min(options_.chunk_bytes, std::max(kLeastWorthSending, kBytesForAllRanks / size()));
+}
+
+void Team::throw_together(const Error& failure) {
+  failed_together_ = true;
+  throw Error(failure.code(), failure.what(), failure.ranks(), std::string(kOperation));
+}
+
+void Team::refuse(const std::string& bad_input) {
+  throw_together(Error(Code::bad_input, bad_input));
+}
+
+Task<std::vector<Buffer>> Team::gather_bytes(Buffer mine) {
+  const std::optional<Error>& failure = worker.failure();
+  if (failure) mine = rondo::detail::to_bytes(*failure);
+  // A failure's size is given as a negative number.
+  const std::int64_t label = failure ? -std::ssize(mine) : std::ssize(mine);
+  Numbers labels(size());
+  co_await world_.allgather(one(label), labels);
+
+  std::vector<std::size_t> sizes;
+  for (const std::int64_t theirs : labels) sizes.push_back(std::abs(theirs));
+  Buffer joined(std::accumulate(sizes.begin(), sizes.end(), std::size_t{0}));
+  if (!joined.empty()) co_await world_.allgather(mine, joined, sizes);
+
+  std::vector<Buffer> all;
+  ByteView rest = joined;
+  for (const std::int64_t theirs : labels) {
+    const ByteView bytes = rest.first(std::abs(theirs));
+    rest = rest.subspan(bytes.size());
+    if (theirs < 0) throw_together(rondo::detail::from_bytes<Error>(bytes));
+    all.emplace_back(bytes.begin(), bytes.end());
+  }
+  co_return all;
+}
+
+Task<> Team::agree() { co_await gather_bytes(Buffer()); }
+
+Task<RangeBook> Team::book_of(std::int64_t my_rows) {
+  Numbers sizes = co_await gather(my_rows);
+  co_return RangeBook::of_sizes(std::move(sizes));
+}
+
+Task<> Team::expect_same(std::string topic, std::string lines) {
+  const std::vector<std::string> all = co_await gather(lines);
+  const std::string& first = all.front();
+  for (std::size_t rank = 1; rank < all.size(); ++rank) {
+    const std::string& other = all[rank];
+    if (other == first) continue;
+    const auto differs =
+        std::mismatch(first.begin(), first.end(), other.begin(), other.end()).first;
+    const std::size_t start = std::string_view(first.begin(), differs).rfind('\n') + 1;
+    const auto line_of = [&](const std::string& text) {
+      return start < text.size() ? text.substr(start, text.find('\n', start) - start) : "nothing";
+    };
+    throw_together(
+        Error(Code::mismatch, fmt::format("ranks disagree on {}\n  rank 0  {}\n  rank {}  {}",
+                                          topic, line_of(first), rank, line_of(other))));
+  }
+}
+
+}  // namespace rondo::graph::detail

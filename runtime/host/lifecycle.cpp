@@ -1,0 +1,109 @@
+#include <rondo/runtime/host/lifecycle.hpp>
+
+namespace rondo {
+
+int Rank::id() const noexcept { return engine_.id; }
+int Rank::size() const noexcept { return engine_.size; }
+Duration Rank::now() const { return engine_.loop.now(); }
+Task<> Rank::sleep(Duration length) { return detail::sleep_for(length); }
+std::uint64_t Rank::random() { return engine_.host.random(); }
+
+Rank& this_rank() { return *detail::Loop::current().engine().rank; }
+
+namespace detail {
+
+Lifecycle::Lifecycle(Host& host, Platform& platform, const Settings& settings, const Limits& limits,
+                     Hooks hooks)
+    : engine(host, settings.rank, settings.size, limits),
+      network(engine),
+      platform_(platform),
+      settings_(settings),
+      hooks_(std::move(hooks)),
+      joiner_(engine, platform, settings),
+      rank_(engine),
+      monitor_(engine, [this] { detector_.suspect(); }),
+      detector_(engine, network, monitor_) {
+  engine.network = &network;
+  engine.rank = &rank_;
+  engine.actors = &actors_.emplace(engine, network);
+  remote_.emplace(*actors_, network);
+  engine.on_failure = [this] {
+    program_.cancel();
+    if (engine.is_ending) actors_->cut_short();
+  };
+}
+
+Lifecycle::~Lifecycle() {
+  const Loop::Entered entered(engine.loop);
+  engine.services.clear();
+  engine.actors = nullptr;
+  remote_.reset();
+  actors_.reset();
+}
+
+void Lifecycle::start(App app) {
+  const Loop::Entered entered(engine.loop);
+  start_system_actors();  // Here, as a quicker rank's message can come before this one's first step.
+  engine.loop.start(life_, live(std::move(app)));
+}
+
+Task<> Lifecycle::join_and_run(const App& app) {
+  if (!settings_.alone()) {
+    JobAccess access = co_await joiner_.join();
+    network.open(platform_, std::move(access));
+  }
+  hooks_.met(*network.layout);
+  if (!settings_.alone()) co_await network.join(settings_.limits.timeout);
+  if (hooks_.before_program) co_await hooks_.before_program();
+  engine.has_joined = true;
+  engine.changed.wake_all();
+  const Span span(engine.tracer.get(), [] { return "app"; });
+  co_await app(rank_);
+}
+
+Task<> Lifecycle::record_failure(Task<> step) {
+  try {
+    co_await step;
+  } catch (...) {
+    engine.fail(std::current_exception());
+  }
+}
+
+Task<> Lifecycle::live(App app) {
+  program_.spawn_for(nullptr, record_failure(join_and_run(app)), "app");
+  co_await record_failure(program_.join());
+  engine.is_ending = true;
+  co_await record_failure(actors_->shut_down());
+  co_await record_failure(remote_->close(static_cast<bool>(engine.failure())));
+  fail_if_anything_was_lost();
+  detector_.stop();
+  co_await record_failure(network.leave());
+  fail_if_anything_was_lost();
+  co_await network.close();
+  co_await joiner_.leave();
+}
+
+void Lifecycle::fail_if_anything_was_lost() {
+  if (engine.failure()) return;
+  std::optional<Error> error = engine.unobserved->first();
+  if (!error) error = network.untaken();
+  if (error) engine.fail(*error);
+}
+
+void Lifecycle::Life::finished(std::exception_ptr failure) {
+  if (failure) rank_.engine.fail(failure);
+  rank_.monitor_.disarm();
+  rank_.engine.tracer.reset();
+  rank_.done_ = true;
+}
+
+void Lifecycle::crash() {
+  network.sever();
+  engine.fail(Error(Code::cancelled, "the rank was ended from outside", {engine.id}));
+  engine.loop.abandon();
+  monitor_.disarm();
+  detector_.stop();
+}
+
+}  // namespace detail
+}  // namespace rondo

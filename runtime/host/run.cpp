@@ -1,0 +1,64 @@
+#include <rondo/runtime/host/driver.hpp>
+#include <rondo/runtime/run.hpp>
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <cstdio>
+#include <mutex>
+
+namespace rondo {
+namespace detail {
+namespace {
+
+/// Prints a rank's waits on SIGQUIT, unless the program has its own use for that signal.
+void report_waits_on_quit(IoContext& io, Driver& driver) {
+  // Ranks on other threads of this process share the handler.
+  static std::mutex mutex;
+  static void (*ours)(int) = SIG_DFL;
+  const std::scoped_lock lock(mutex);
+  struct sigaction present{};
+  ::sigaction(SIGQUIT, nullptr, &present);
+  if (present.sa_handler != SIG_DFL && present.sa_handler != ours) return;
+  io.on_signal(SIGQUIT, [&driver] {
+    if (driver.is_done()) return;
+    Engine& engine = driver.engine();
+    const Loop::Entered entered(engine.loop);
+    std::fputs(("rondo: waiting:\n" + describe_waits(engine)).c_str(), stderr);
+  });
+  ::sigaction(SIGQUIT, nullptr, &present);
+  ours = present.sa_handler;
+}
+
+void drive(App app, const Settings& settings) {
+  const std::unique_ptr<IoContext> io = IoContext::make();
+  const auto driver =
+      std::make_shared<Driver>(io->make_executor(), settings, Driver::PollPolicy::own_thread);
+  report_waits_on_quit(*io, *driver);
+  std::exception_ptr failure;
+  driver->start(std::move(app), [&](const std::exception_ptr& outcome) {
+    failure = outcome;
+    io->stop();  // The program may have left operations of its own on the executor.
+  });
+  io->run();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace
+}  // namespace detail
+
+int run(App app, const Options& options) {
+  std::string who;
+  try {
+    const detail::Settings settings = detail::settle(options);
+    if (settings.size > 1) who = fmt::format("rank {}: ", settings.rank);
+    detail::drive(std::move(app), settings);
+    return 0;
+  } catch (...) {
+    const Error error = detail::to_error(std::current_exception());
+    std::fputs(fmt::format("rondo: {}{}\n", who, error.what()).c_str(), stderr);
+    return 1;
+  }
+}
+
+}  // namespace rondo

@@ -1,0 +1,119 @@
+#include <rondo/runtime/error.hpp>
+#include <rondo/runtime/join/detection.hpp>
+#include <rondo/runtime/base/environment.hpp>
+#include <rondo/runtime/join/settings.hpp>
+
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+#include <mutex>
+
+namespace rondo {
+namespace {
+
+class MemoryStore final : public Store {
+ public:
+  void set(const std::string& key, const std::string& value) override {
+    const std::scoped_lock lock(mutex_);
+    values_[key] = value;
+  }
+  std::optional<std::string> get(const std::string& key) override {
+    const std::scoped_lock lock(mutex_);
+    const auto found = values_.find(key);
+    return found == values_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::string> values_;
+};
+
+}  // namespace
+
+std::vector<Options> local_job(int ranks, const Options& shared) {
+  if (ranks < 1) throw Error(Code::invalid_argument, "a job needs at least one rank");
+  std::vector<Options> all(ranks, shared);
+  const auto store = std::make_shared<MemoryStore>();
+  for (int rank = 0; rank < ranks; ++rank) {
+    all[rank].rank = rank;
+    all[rank].size = ranks;
+    all[rank].store = store;
+    all[rank].interface = "127.0.0.1";
+  }
+  return all;
+}
+
+namespace detail {
+namespace {
+
+constexpr std::array<std::string_view, 4> kTransports{"auto", "shm", "tcp", "fabric"};
+
+[[noreturn]] void refuse(const std::string& why) { throw Error(Code::invalid_argument, why); }
+
+}  // namespace
+
+std::string_view name_of(Transport transport) {
+  return kTransports.at(static_cast<std::size_t>(transport));
+}
+
+Limits limits_from_environment() {
+  Limits limits;
+  limits.timeout = env_seconds("RONDO_TIMEOUT").value_or(limits.timeout);
+  limits.largest_message =
+      env_number("RONDO_MAX_MESSAGE", std::uint64_t{1} << 62U).value_or(limits.largest_message);
+  return limits;
+}
+
+Settings settings_from_environment() {
+  Settings settings;
+  settings.secret = env_text("RONDO_SECRET").value_or("");
+  settings.insecure = env_number("RONDO_INSECURE", 1) == 1U;
+  settings.interface = env_text("RONDO_INTERFACE").value_or("");
+  settings.node = env_text("RONDO_NODE").value_or("");
+  settings.trace = env_text("RONDO_TRACE").value_or("");
+  settings.transport =
+      static_cast<Transport>(env_choice("RONDO_TRANSPORT", kTransports).value_or(0));
+  settings.host_timeout = env_seconds("RONDO_HOST_TIMEOUT").value_or(settings.host_timeout);
+  settings.limits = limits_from_environment();
+  return settings;
+}
+
+Settings settle(const Options& options) {
+  Settings settings = settings_from_environment();
+  settings.rendezvous = options.rendezvous;
+  settings.store = options.store;
+  if (!options.secret.empty()) settings.secret = options.secret;
+  if (!options.interface.empty()) settings.interface = options.interface;
+  if (!options.node.empty()) settings.node = options.node;
+  settings.transport = options.transport.value_or(settings.transport);
+  settings.host_timeout = options.host_timeout.value_or(settings.host_timeout);
+  settings.limits.timeout = options.timeout.value_or(settings.limits.timeout);
+
+  if (options.rank.has_value() != options.size.has_value()) {
+    refuse("the options need both a rank and a size, or neither");
+  }
+  if (options.store && !options.rendezvous.empty()) {
+    refuse("the options name both a store and a rendezvous; a job meets in one way");
+  }
+  if (options.rank && options.size) {
+    settings.rank = *options.rank;
+    settings.size = *options.size;
+  } else {
+    find_launcher(settings);
+  }
+  if (settings.rank < 0 || settings.rank >= settings.size || settings.size > kLargestJob) {
+    refuse(fmt::format("there is no rank {} in a job of {}", settings.rank, settings.size));
+  }
+  if (settings.size > 1 && settings.alone()) {
+    refuse(
+        fmt::format("this is rank {} of {}, but nothing says where to meet the others; set "
+                    "RONDO_RENDEZVOUS to HOST:PORT on rank 0's host, or MASTER_ADDR and "
+                    "MASTER_PORT",
+                    settings.rank, settings.size));
+  }
+  return settings;
+}
+
+}  // namespace detail
+}  // namespace rondo

@@ -1,0 +1,43 @@
+#pragma once
+#include <rondo/runtime/base/limits.hpp>
+#include <rondo/runtime/options.hpp>
+
+#include <string_view>
+
+namespace rondo::detail {
+
+/// All that a real rank needs to know, from its options and its environment. The defaults are those
+/// of a job of one.
+struct Settings {
+  int rank = 0;
+  int size = 1;
+  std::string rendezvous;
+  std::shared_ptr<Store> store;
+  std::string secret;
+  /// Tells apart jobs that share a secret and an address.
+  std::string job;
+  /// Where `rondo run` takes a loss note, if it gave this rank its number.
+  std::string launcher;
+  /// Whether the launcher says that every rank is on this machine.
+  bool one_machine = false;
+  bool insecure = false;
+  std::string interface;
+  std::string node;
+  Transport transport = Transport::automatic;
+  Duration host_timeout = std::chrono::seconds(30);
+  Limits limits;
+  std::string trace;
+
+  bool alone() const { return rendezvous.empty() && !store; }
+};
+
+/// What RONDO_TIMEOUT and RONDO_MAX_MESSAGE say, and the defaults where they are unset.
+Limits limits_from_environment();
+/// The same for every variable that does not depend on who started the process.
+Settings settings_from_environment();
+/// Throws `Code::invalid_argument` for options, or an environment, that are wrong or half set.
+Settings settle(const Options& options);
+
+std::string_view name_of(Transport transport);
+
+}  // namespace rondo::detail

@@ -1,0 +1,234 @@
+#include <rondo/runtime/concurrency.hpp>
+#include <rondo/runtime/net/connector.hpp>
+#include <rondo/runtime/task/deadline.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rondo::detail {
+
+using namespace std::chrono_literals;
+
+Connector::Connector(Engine& engine, Platform& platform, Router& router, Membership& membership,
+                     JobAccess access, std::function<void(int)> on_link)
+    : engine_(engine),
+      platform_(platform),
+      router_(router),
+      membership_(membership),
+      layout_(std::move(access.layout)),
+      key_(access.key),
+      host_timeout_(access.host_timeout),
+      on_link_(std::move(on_link)),
+      tasks_(engine.reporter()) {
+  membership.collect_exits = [this] {
+    for (Acceptor& acceptor : acceptors_) acceptor.accept_waiting();
+    return leavers.empty();
+  };
+  // A listener that no rank will dial is closed.
+  const bool has_memory = layout_->within_node != "tcp";
+  for (Socket* listener : {&access.local_listener, &access.tcp_listener}) {
+    const bool is_local = listener == &access.local_listener;
+    if (is_local ? !has_memory : has_memory && layout_->nodes == 1) continue;
+    acceptors_.emplace_back(std::move(*listener), key_, engine.id, tasks_,
+                            [this](Connection& connection) { return admit(connection); });
+  }
+}
+
+Task<> Connector::join_overlay(Duration limit) {
+  links_ = platform_.open_transports(*layout_, engine_.id);
+  int peer = 0;
+  const auto what = [&] { return router_.describe_writer(peer); };
+  Deadline deadline(limit, [&] { return "the job has not begun, for want of " + what(); });
+  // Forwards first, so that the ranks behind have mostly dialled by the time that they are wanted.
+  for (const int step : {1, -1}) {
+    std::vector<int> peers;
+    for (int distance = 1; distance <= engine_.size / 2; distance *= distance < 4 ? 2 : 4) {
+      router_.open(peers.emplace_back((engine_.id + engine_.size + step * distance) % engine_.size));
+    }
+    for (const int next : peers) {
+      for (peer = next; is_wanted(peer);) {
+        if (deadline.has_passed()) throw timed_out(limit, what(), {peer}, "join");
+        co_await deadline.wait(router_.writers(peer), what);
+      }
+    }
+  }
+}
+
+bool Connector::is_afar(int peer) const {
+  const std::vector<PeerInfo>& peers = layout_->directory.peers;
+  return !peers[peer].same_host(peers[engine_.id]);
+}
+
+const Endpoint& Connector::endpoint_of(int peer) const {
+  const PeerInfo& info = layout_->directory.peers[peer];
+  return layout_->shares_memory(engine_.id, peer) ? info.local : info.tcp;
+}
+
+bool Connector::is_wanted(int peer) const {
+  return !router_.linked(peer) && membership_.lost(peer) == nullptr && !unlinked_.contains(peer) &&
+         !membership_.is_leaving();
+}
+
+Task<Socket> Connector::connect(int peer, Duration silence, std::error_code& error) {
+  return platform_.connect(endpoint_of(peer), silence, error);
+}
+
+void Connector::dial(int peer) {
+  tasks_.spawn_for(nullptr, keep_dialling(peer), fmt::format("dialling rank {}", peer));
+}
+
+/// A rank that refuses may have finished, which its heirs know. Otherwise it is dead once it has
+/// refused for the host timeout, or for a moment if another rank has lost it too.
+Task<> Connector::keep_dialling(int peer) {
+  ++unsettled_;
+  bool needs_keepalive = is_afar(peer);
+  Duration failing_since = forever;
+  int failures = 0;
+  for (Duration pause = 200us; is_wanted(peer); pause = std::min<Duration>(2 * pause, 100ms)) {
+    const Duration began = engine_.loop.now();
+    dialling_.insert(peer);
+    membership_.hold(peer);
+    const std::string obstacle = co_await try_link(peer, needs_keepalive);
+    dialling_.erase(peer);
+    if (!unlinked_.contains(peer)) membership_.release(peer);
+    if (!is_wanted(peer)) break;
+
+    failing_since = obstacle.empty() ? forever : std::min(failing_since, began);
+    const Duration failing = obstacle.empty() ? Duration() : engine_.loop.now() - failing_since;
+    failures = obstacle.empty() ? 0 : failures + 1;
+    if (obstacle.empty()) {
+      membership_.end_inquiry(peer);
+    } else if (const Error* rumour = membership_.rumour_of(peer)) {
+      if (failures >= 4 || failing >= 1s) membership_.give_up_on(peer, *rumour);
+    } else if (membership_.inquire(peer) && failing >= host_timeout_ * 0.9) {
+      membership_.give_up_on(
+          peer, loss_of(peer, fmt::format("has died or cannot be reached: rank {} tried {} ({})",
+                                          engine_.id, to_text(endpoint_of(peer)), obstacle)));
+    }
+    if (is_wanted(peer)) co_await pause_for(pause, "");
+  }
+  membership_.end_inquiry(peer);
+  --unsettled_;
+}
+
+Task<std::string> Connector::try_link(int peer, bool& needs_keepalive) {
+  Socket socket;
+  if (needs_keepalive) {
+    std::string obstacle = co_await try_visit(peer, Purpose::keepalive, socket);
+    if (!socket) co_return obstacle;
+    needs_keepalive = false;
+    tasks_.spawn_for(nullptr, watch_host(peer, std::move(socket)), "keepalive");
+    if (!is_wanted(peer)) co_return "";
+  }
+  std::string obstacle = co_await try_visit(peer, Purpose::link, socket);
+  if (!socket) co_return obstacle;
+  socket->keep_alive(forever);
+  Result<std::unique_ptr<Link>> link = co_await attempt(links_->dialled(peer, std::move(socket)));
+  if (link || link.error().code() != Code::rank_lost) add_link(peer, std::move(link.value()));
+  co_return "";
+}
+
+Task<std::string> Connector::try_visit(int peer, Purpose purpose, Socket& socket) {
+  const Duration silence = membership_.rumour_of(peer) != nullptr ? 2s : host_timeout_;
+  std::error_code error;
+  Socket made = co_await connect(peer, silence, error);
+  // A full queue of connections, or one that is cut short, only means that the peer is busy.
+  if (error.value() == ENOBUFS || error.value() == EAGAIN || error.value() == ECONNRESET) {
+    co_return "";
+  }
+  if (!made) co_return error.message();
+  membership_.note_reachable(peer);
+  if (silence != host_timeout_) made->keep_alive(host_timeout_);
+  const Result<Verdict> verdict =
+      co_await attempt(authenticate(made, key_, {purpose, engine_.id, peer}));
+  if (!verdict) co_return made->ended && means_silence(*made->ended) ? made->ended->message() : "";
+  if (*verdict == Verdict::welcome) socket = std::move(made);
+  if (*verdict == Verdict::welcome || *verdict == Verdict::not_now) co_return "";
+  co_return "what answers there turned this rank away";
+}
+
+void Connector::add_link(int peer, std::unique_ptr<Link> link) {
+  if (router_.add_link(peer, std::move(link))) on_link_(peer);
+}
+
+void Connector::link_ended(int peer, const std::string& how) {
+  unlinked_.insert(peer);
+  membership_.hold(peer);
+  tasks_.spawn_for(nullptr, judge_end(peer, loss_of(peer, how)), "a link's end");
+}
+
+/// A rank that could not put its goodbye on a link has sent its exit record another way, before the
+/// link ended. But one that had finished waits until its frames have arrived, unless it is killed.
+Task<> Connector::judge_end(int peer, Error loss) {
+  ++unsettled_;
+  co_await catch_up();
+  if (!membership_.ended().contains(peer) ||
+      (router_.traffic(peer).received > 0 && !membership_.has_failed(peer))) {
+    membership_.give_up_on(peer, loss);
+  }
+  membership_.release(peer);
+  --unsettled_;
+}
+
+Task<> Connector::catch_up() {
+  for (;;) {
+    bool has_more = false;
+    for (Acceptor& acceptor : acceptors_) has_more |= acceptor.accept_waiting();
+    for (const Leaver& leaver : leavers) has_more |= (*leaver.socket)->is_readable();
+    if (!has_more) break;
+    co_await pause_for(20us, "");
+  }
+}
+
+void Connector::stop_listening() {
+  for (Acceptor& acceptor : acceptors_) acceptor.stop();
+}
+
+Task<> Connector::admit(Connection& connection) {
+  const int peer = connection.visit.from;
+  if (peer < 0 || peer >= engine_.size || peer == engine_.id) {
+    co_return connection.tell(Verdict::other_job);
+  }
+  if (connection.visit.purpose == Purpose::exit) co_return co_await take_exit(connection);
+  if (membership_.lost(peer) != nullptr) co_return connection.tell(Verdict::other_job);
+  if (connection.visit.purpose == Purpose::keepalive) {
+    connection.socket->keep_alive(host_timeout_);
+    connection.tell(Verdict::welcome);
+    co_return co_await watch_host(peer, std::move(connection.socket));
+  }
+  if (connection.visit.purpose != Purpose::link) co_return connection.tell(Verdict::other_job);
+  // When both sides dial at once, the lower rank's call is the one that counts.
+  if (!links_ || !is_wanted(peer) || (engine_.id < peer && dialling_.contains(peer))) {
+    co_return connection.tell(Verdict::not_now);
+  }
+  connection.tell(Verdict::welcome);
+  add_link(peer, links_->accepted(peer, std::move(connection.socket)));
+}
+
+Task<> Connector::take_exit(Connection& connection) {
+  Leaver leaver;
+  leaver.rank = connection.visit.from;
+  leaver.socket = &connection.socket;
+  leavers.push_back(leaver);
+  leavers_changed.wake_all();
+  connection.socket->keep_alive(host_timeout_);
+  const Result<std::vector<std::byte>> record =
+      co_await attempt(read_sealed(connection.socket, connection.seal));
+  leavers_changed.wake_all();
+  if (record) membership_.hear_exit(leaver.rank, *record);
+}
+
+/// Nothing is ever sent on this connection, so the kernels' keepalive probes go on while the link
+/// itself is full, and are answered while the rank computes. Only a lost host stops them.
+Task<> Connector::watch_host(int peer, Socket socket) {
+  std::byte never{};
+  static_cast<void>(co_await attempt(socket.read(mutable_bytes_of(never))));
+  if (!socket->ended || !means_silence(*socket->ended)) co_return;
+  membership_.give_up_on(
+      peer, loss_of(peer, fmt::format("is lost: its host, {}, has been silent for {}",
+                                      layout_->directory.peers[peer].tcp.host,
+                                      to_text(host_timeout_))));
+}
+
+}  // namespace rondo::detail

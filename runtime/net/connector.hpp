@@ -1,0 +1,84 @@
+#pragma once
+#include <rondo/runtime/net/handshake.hpp>
+#include <rondo/runtime/net/membership.hpp>
+#include <rondo/runtime/net/platform.hpp>
+
+namespace rondo::detail {
+
+/// What a rank has from the rendezvous.
+struct JobAccess {
+  std::shared_ptr<const Layout> layout;
+  Key key{};
+  Socket local_listener;
+  Socket tcp_listener;
+  Duration host_timeout{};
+};
+
+/// Dials and accepts a rank's connections, and makes links of them. A link within a node begins as
+/// a Unix connection, and any other as one of TCP's.
+class Connector {
+ public:
+  /// A rank that has said that it is about to hand this one its exit record.
+  struct Leaver : Listed<> {
+    int rank = 0;
+    const Socket* socket = nullptr;
+  };
+
+  Connector(Engine& engine, Platform& platform, Router& router, Membership& membership,
+            JobAccess access, std::function<void(int peer)> on_link);
+
+  /// Links this rank to a few others, near and far, so that its death would be seen, and so that
+  /// news crosses the job in a few hops.
+  Task<> join_overlay(Duration limit);
+  /// Keeps trying until `peer` is linked or gone. Either side may dial, and both may at once.
+  void dial(int peer);
+  void link_ended(int peer, const std::string& how);
+  /// Whether some rank is neither linked nor gone, although it is wanted.
+  bool is_busy() const noexcept { return unsettled_ > 0; }
+
+  /// Reads all that the kernel has of other ranks' exit records, and of their intents to leave.
+  Task<> catch_up();
+  /// Empty, with `error` set, if `peer` cannot be reached just now.
+  Task<Socket> connect(int peer, Duration silence, std::error_code& error);
+  const Key& key() const noexcept { return key_; }
+  LinkFactory& links() const noexcept { return *links_; }
+  void stop_listening();
+  /// Ends its tasks, which must be done before it is destroyed.
+  Task<> close() { return tasks_.dismiss(); }
+
+  List<Leaver> leavers;
+  WaitQueue leavers_changed;
+
+ private:
+  bool is_afar(int peer) const;
+  const Endpoint& endpoint_of(int peer) const;
+  bool is_wanted(int peer) const;
+
+  Task<> keep_dialling(int peer);
+  /// These give why `peer` cannot be reached, or nothing if it is linked or only busy.
+  Task<std::string> try_link(int peer, bool& needs_keepalive);
+  Task<std::string> try_visit(int peer, Purpose purpose, Socket& socket);
+  void add_link(int peer, std::unique_ptr<Link> link);
+  Task<> judge_end(int peer, Error loss);
+
+  Task<> admit(Connection& connection);
+  Task<> take_exit(Connection& connection);
+  Task<> watch_host(int peer, Socket socket);
+
+  Engine& engine_;
+  Platform& platform_;
+  Router& router_;
+  Membership& membership_;
+  std::shared_ptr<const Layout> layout_;
+  Key key_;
+  Duration host_timeout_;
+  std::function<void(int)> on_link_;
+  std::unique_ptr<LinkFactory> links_;
+  std::set<int> dialling_;  // With a try under way.
+  std::set<int> unlinked_;  // Whose link has ended, and is never made again.
+  int unsettled_ = 0;
+  TaskSet tasks_;
+  std::list<Acceptor> acceptors_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,32 @@
+#pragma once
+#include <rondo/runtime/net/link.hpp>
+#include <rondo/runtime/net/reactor.hpp>
+#include <rondo/runtime/net/socket.hpp>
+
+#include <memory>
+#include <string>
+
+namespace rondo::detail {
+
+/// What a rank asks of the fabric.
+struct FabricNeeds {
+  std::string host;  ///< The numeric address at which the other ranks reach this one by TCP.
+  int peers = 0;
+  bool spans_hosts = false;
+};
+
+/// Which end of a link made its connection.
+enum class Caller : std::uint8_t { self, peer };
+
+/// A rank's place on the fabric. This is all that the rest of rondo sees of libfabric.
+class Fabric {
+ public:
+  virtual ~Fabric() = default;
+  /// A link to `peer`, over a connection whose handshake is done. It must not outlive the fabric.
+  virtual std::unique_ptr<Link> link_to(int peer, Socket socket, Caller caller) = 0;
+};
+
+/// Loads libfabric if need be. Throws if it is missing, or has no provider that will do.
+std::unique_ptr<Fabric> open_fabric(Reactor& reactor, const FabricNeeds& needs);
+
+}  // namespace rondo::detail

@@ -1,0 +1,66 @@
+#include <rondo/runtime/error.hpp>
+#include <rondo/runtime/net/fabric/library.hpp>
+
+#include <dlfcn.h>
+
+#include <array>
+#include <csignal>
+#include <string>
+
+namespace rondo::detail {
+namespace {
+
+/// Libraries that libfabric depends on take over these signals as they load, and would turn a
+/// crash or a SIGTERM into a plain exit and a stray file.
+void* load_keeping_signals(const char* name) {
+  constexpr std::array kSignals{SIGINT, SIGTERM, SIGSEGV, SIGABRT, SIGBUS, SIGILL};
+  std::array<struct sigaction, kSignals.size()> before{};
+  for (std::size_t i = 0; i < kSignals.size(); ++i) ::sigaction(kSignals[i], nullptr, &before[i]);
+
+  // One that is sent meanwhile waits for the program's own handler.
+  sigset_t held;
+  sigset_t mask;
+  ::sigemptyset(&held);
+  ::sigaddset(&held, SIGINT);
+  ::sigaddset(&held, SIGTERM);
+  ::pthread_sigmask(SIG_BLOCK, &held, &mask);
+  void* library = ::dlopen(name, RTLD_NOW | RTLD_LOCAL);
+  for (std::size_t i = 0; i < kSignals.size(); ++i) ::sigaction(kSignals[i], &before[i], nullptr);
+  ::pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+  return library;
+}
+
+Libfabric load_libfabric() {
+  void* library = load_keeping_signals("libfabric.so.1");
+  if (library == nullptr) {
+    throw Error(
+        Code::system,
+        std::string("the transport fabric needs libfabric (Debian: libfabric1): ") + ::dlerror());
+  }
+  const auto find = [library]<class Function>(Function& function, const char* name) {
+    function = reinterpret_cast<Function>(::dlsym(library, name));
+    if (function == nullptr) throw Error(Code::system, std::string("libfabric has no ") + name);
+  };
+  Libfabric functions{};
+  find(functions.getinfo, "fi_getinfo");
+  find(functions.dupinfo, "fi_dupinfo");
+  find(functions.freeinfo, "fi_freeinfo");
+  find(functions.fabric, "fi_fabric");
+  find(functions.strerror, "fi_strerror");
+  return functions;
+}
+
+}  // namespace
+
+Libfabric& libfabric() {
+  static Libfabric functions = load_libfabric();
+  return functions;
+}
+
+void check_fabric(long result, const char* what) {
+  if (result >= 0) return;
+  throw Error(Code::system, std::string("libfabric cannot ") + what + ": " +
+                                libfabric().strerror(static_cast<int>(-result)));
+}
+
+}  // namespace rondo::detail

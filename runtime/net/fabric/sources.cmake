@@ -1,0 +1,10 @@
+# libfabric is loaded when it is first used, so a build needs only its headers.
+if(has_fabric)
+  set(fabric endpoint.cpp fabric_link.cpp library.cpp provider.cpp stream.cpp wakeup.cpp)
+  target_include_directories(rondo_runtime SYSTEM PRIVATE "${FABRIC_INCLUDE_DIR}")
+  target_link_libraries(rondo_runtime PRIVATE ${CMAKE_DL_LIBS})
+else()
+  set(fabric absent.cpp)
+endif()
+list(TRANSFORM fabric PREPEND net/fabric/)
+rondo_units(rondo_runtime fabric)

@@ -1,0 +1,252 @@
+#include <rondo/runtime/net/membership.hpp>
+#include <rondo/runtime/task/log.hpp>
+
+#include <fmt/core.h>
+
+#include <cassert>
+
+namespace rondo::detail {
+namespace {
+
+/// The sender's last frame, with an ExitRecord.
+struct Goodbye {
+  static constexpr auto kKind = frame_kind(Protocol::membership, 1);
+};
+/// These two carry News.
+struct Gossip {
+  static constexpr auto kKind = frame_kind(Protocol::membership, 2);
+};
+struct FateAnswer {
+  static constexpr auto kKind = frame_kind(Protocol::membership, 3);
+  int rank;
+  int is_final;
+};
+struct FateQuestion {
+  static constexpr auto kKind = frame_kind(Protocol::membership, 4);
+  int rank;
+};
+
+}  // namespace
+
+Membership::Membership(Engine& engine, Router& router, Channels& channels, PeerMap<Tally>& tallies)
+    : engine_(engine),
+      router_(router),
+      tallies_(tallies),
+      bulletin_(engine, router, channels, gone_) {
+  router.attach(Protocol::membership, *this);
+}
+
+const Error& Membership::cause_of(int peer) const {
+  const auto known = causes_.find(peer);
+  if (known != causes_.end()) return known->second;
+  assert(known_.finished.contains(peer));
+  return causes_.emplace(peer, ending_of(peer, std::nullopt)).first->second;
+}
+
+const Error* Membership::rumour_of(int peer) const {
+  const auto found = known_.rumours.find(peer);
+  return found != known_.rumours.end() ? &found->second : nullptr;
+}
+
+void Membership::hear(News news) {
+  check_ranks(news.finished, engine_.size);
+  // First, so that nobody is blamed for leaving a group that it had revoked.
+  for (Notice& notice : news.notices) bulletin_.adopt(std::move(notice));
+  news.finished -= known_.finished;
+  news.finished.erase(engine_.id);
+  if (!news.finished.empty()) {
+    known_.finished |= news.finished;
+    ended_ |= news.finished;
+    // Nobody waits for a rank that was never dialled, so those go at once, in any number.
+    std::vector<int> wanted = router_.wanted_ranks();
+    std::erase_if(wanted, [&](int peer) { return !news.finished.contains(peer); });
+    gone_ |= news.finished -= RankSet::of(wanted);
+    for (const int peer : wanted) settle(peer);
+  }
+  for (const auto& [rank, cause] : news.failures) {
+    note_loss(known_.failures, rank, cause);
+    if (rank == engine_.id) continue;
+    ended_.insert(rank);
+    settle(rank);
+  }
+  for (const auto& [rank, cause] : news.rumours) {
+    note_loss(known_.rumours, rank, cause);
+    if (rank != engine_.id) router_.open(rank);  // Each rank sees for itself.
+  }
+  if (!is_leaving_ && !mending_.armed()) mending_.arm_in(std::chrono::milliseconds(100));
+}
+
+void Membership::note_loss(std::map<int, Error>& table, int rank, const Error& cause) {
+  if (rank < 0 || rank >= engine_.size) throw Error(Code::protocol, "it named an unknown rank");
+  if (rank == engine_.id || !table.emplace(rank, shortened(cause)).second || is_leaving_) return;
+  unspread_.push_back(rank);
+  // A loss often ends every rank at once, and those need not all tell each other.
+  if (!spreading_.armed()) spreading_.arm_in(std::chrono::milliseconds(1));
+}
+
+void Membership::release(int peer) {
+  held_.erase(peer);
+  settle(peer);
+}
+
+void Membership::settle(int peer) {
+  if (!ended_.contains(peer) || router_.linked(peer) || held_.contains(peer)) return;
+  declare(peer, ending(peer));
+}
+
+Error Membership::ending(int peer) const {
+  const auto failure = known_.failures.find(peer);
+  return failure != known_.failures.end() ? failure->second : ending_of(peer, std::nullopt);
+}
+
+void Membership::give_up_on(int peer, const Error& loss) {
+  if (gone_.contains(peer)) return;
+  if (!ended_.contains(peer)) note_loss(known_.rumours, peer, loss);
+  declare(peer, loss);
+}
+
+void Membership::declare(int peer, const Error& cause) {
+  assert(peer != engine_.id);
+  if (gone_.contains(peer)) return;
+  const Error& kept = causes_.emplace(peer, cause).first->second;
+  const bool has_finished = kept.code() == Code::rank_finished;
+  gone_.insert(peer);
+  ended_.insert(peer);
+  end_inquiry(peer);
+  if (!has_finished) lost_.push_back(peer);
+  if (!is_leaving_) engine_.note_loss(kept);
+  // A rank that has heard this one's goodbye drops the link.
+  log(has_finished || is_leaving_ ? Level::debug : Level::info,
+      [&] { return fmt::format("rank {} is gone: {}", peer, kept.what()); });
+  router_.remove(peer, kept);
+  if (!is_leaving_ && !mending_.armed()) mending_.arm_in(std::chrono::milliseconds(100));
+
+  const Tally* tally = has_finished ? tallies_.find(peer) : nullptr;
+  if (const auto dropped = tally != nullptr ? tally->undelivered(engine_.id, peer) : std::nullopt) {
+    engine_.unobserved->add(UnobservedErrors::Cause::end_of(peer), *dropped);
+  }
+}
+
+void Membership::add_loss(News& news, int rank) const {
+  if (const auto failure = known_.failures.find(rank); failure != known_.failures.end()) {
+    news.failures.insert(*failure);
+  } else if (const Error* rumour = rumour_of(rank)) {
+    news.rumours.emplace(rank, *rumour);
+  }
+}
+
+void Membership::spread_losses() {
+  constexpr std::size_t kLossesAFrame = 8;
+  News news{.notices = bulletin_.notices()};
+  for (std::size_t i = 0; i < unspread_.size();) {
+    add_loss(news, unspread_[i]);
+    if (++i % kLossesAFrame != 0 && i < unspread_.size()) continue;
+    const std::vector<std::byte> bytes = to_bytes(std::exchange(news, {}));
+    for (const int peer : router_.linked_ranks()) {
+      router_.post(peer, FrameHeader::of(Gossip()), bytes);
+    }
+  }
+  unspread_.clear();
+}
+
+/// However many ranks have gone, the rest then form a ring, on which every death is seen.
+void Membership::link_to_heirs() {
+  for (const int step : {1, -1}) {
+    const int heir = ended_.first_outside(engine_.id + step, step, engine_.size);
+    if (heir != engine_.id) router_.open(heir);
+  }
+}
+
+bool Membership::inquire(int peer) {
+  const bool is_final = collect_exits();
+  if (ended_.contains(peer)) return false;
+  unreachable_.insert(peer);
+  RankSet skipped = ended_;
+  skipped |= unreachable_;
+  for (const int step : {1, -1}) {
+    const int heir = skipped.first_outside(peer, step, engine_.size);
+    if (heir == engine_.id) {
+      inquiries_[peer].denials += is_final ? 1 : 0;
+    } else if (inquiries_[peer].asked.insert(heir).second) {
+      router_.post(heir, FrameHeader::of(FateQuestion{peer}));
+    }
+  }
+  const auto inquiry = inquiries_.find(peer);
+  return inquiry != inquiries_.end() && inquiry->second.denials >= 2;
+}
+
+void Membership::end_inquiry(int peer) {
+  inquiries_.erase(peer);
+  unreachable_.erase(peer);
+}
+
+void Membership::answer_inquiry(int peer, int about) {
+  const bool is_final = collect_exits();
+  News news{.finished = known_.finished.around(about), .notices = bulletin_.notices()};
+  add_loss(news, about);
+  router_.post(peer, FrameHeader::of(FateAnswer{about, is_final ? 1 : 0}), to_bytes(news));
+}
+
+void Membership::begin_leaving() {
+  is_leaving_ = true;
+  spreading_.disarm();
+  mending_.disarm();
+  if (const std::optional<Error> failure = engine_.failure_as_error()) {
+    known_.failures.emplace(engine_.id, shortened(ending_of(engine_.id, failure)));
+  } else {
+    known_.finished.insert(engine_.id);
+  }
+}
+
+std::vector<std::byte> Membership::exit_record(int peer, bool is_heir) const {
+  ExitRecord record;
+  if (is_heir) {
+    record.news = known_;
+  } else if (known_.finished.contains(engine_.id)) {
+    record.news.finished.insert(engine_.id);
+  } else {
+    add_loss(record.news, engine_.id);
+  }
+  record.news.notices = bulletin_.notices();
+  if (const Tally* tally = tallies_.find(peer)) record.counts = tally->own;
+  return to_bytes(record);
+}
+
+void Membership::say_goodbye(int peer) {
+  router_.post(peer, FrameHeader::of(Goodbye()), exit_record(peer, false));
+}
+
+void Membership::hear_exit(int peer, Bytes record) {
+  auto words = from_bytes<ExitRecord>(record);
+  const bool has_finished = words.news.finished.contains(peer);
+  if (!has_finished && !words.news.failures.contains(peer)) {
+    throw Error(Code::protocol, "it left without saying how it had ended");
+  }
+  if (has_finished && words.counts.sent + words.counts.taken > 0 && !gone_.contains(peer)) {
+    tallies_[peer].theirs = words.counts;
+  }
+  hear(std::move(words.news));
+}
+
+void Membership::on_frame(int peer, const Frame& frame) {
+  switch (frame.header.kind) {
+    case Bulletin::Posted::kKind: return bulletin_.read(from_bytes<Notice>(frame.payload));
+    case Gossip::kKind: return hear(from_bytes<News>(frame.payload));
+    case Goodbye::kKind: hear_exit(peer, frame.payload); return declare(peer, ending(peer));
+    case FateQuestion::kKind:
+      if (!is_leaving_) answer_inquiry(peer, frame.header.as<FateQuestion>().rank);
+      return;
+    case FateAnswer::kKind: {
+      hear(from_bytes<News>(frame.payload));
+      const auto answer = frame.header.as<FateAnswer>();
+      const auto inquiry = inquiries_.find(answer.rank);
+      if (inquiry != inquiries_.end() && inquiry->second.asked.erase(peer) > 0) {
+        inquiry->second.denials += answer.is_final != 0 ? 1 : 0;
+      }
+      return;
+    }
+    default: refuse_unknown_frame();
+  }
+}
+
+}  // namespace rondo::detail

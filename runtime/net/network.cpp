@@ -1,0 +1,69 @@
+#include <rondo/runtime/net/network.hpp>
+
+#include <fmt/core.h>
+
+namespace rondo::detail {
+
+Network::Network(Engine& engine)
+    : router(engine, *this),
+      transfers(engine.id, router),
+      membership(engine, router, channels, tallies),
+      surveys(engine, router, channels, membership),
+      engine_(engine) {
+  router.attach(Protocol::channels, channels);
+}
+
+void Network::open(Platform& platform, JobAccess access) {
+  layout = access.layout;
+  connector_.emplace(engine_, platform, router, membership, std::move(access), [this](int peer) {
+    membership.bulletin().on_link(peer);
+    departure_->on_link(peer);
+  });
+  departure_.emplace(engine_, router, membership, *connector_);
+}
+
+Task<> Network::leave() {
+  if (!departure_ || engine_.loop.abandoned()) co_return;
+  channels.on_leaving();
+  router.close();
+  surveys.disarm();
+  co_await departure_->leave();
+}
+
+void Network::sever() {
+  router.sever();
+  surveys.disarm();
+  if (!membership.is_leaving()) membership.begin_leaving();
+}
+
+Task<> Network::close() {
+  sever();
+  if (connector_) co_await connector_->close();
+  departure_.reset();
+  connector_.reset();
+}
+
+std::optional<Error> Network::untaken() const {
+  for (const auto& [peer, tally] : tallies) {
+    if (std::optional<Error> error = tally.untaken(engine_.id, peer)) return error;
+  }
+  return std::nullopt;
+}
+
+std::shared_ptr<SharedMemory> Network::take(int peer, std::uint64_t id) const {
+  if (const Error* gone = lost(peer)) throw Error(*gone);
+  Link* link = router.link(peer);
+  if (std::shared_ptr<SharedMemory> memory = link != nullptr ? link->take(id) : nullptr) {
+    return memory;
+  }
+  throw Error(Code::protocol, fmt::format("rank {} spoke of memory that it has not shared", peer),
+              {peer});
+}
+
+void Network::wake(std::span<const int> peers) const {
+  for (const int peer : peers) {
+    if (Link* link = router.link(peer)) link->wake();
+  }
+}
+
+}  // namespace rondo::detail

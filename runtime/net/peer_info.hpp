@@ -1,0 +1,61 @@
+#pragma once
+#include <rondo/runtime/base/services.hpp>
+#include <rondo/runtime/net/socket.hpp>
+#include <rondo/runtime/options.hpp>
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace rondo::detail {
+
+/// What the other ranks learn about a rank at the rendezvous.
+struct PeerInfo {
+  std::string kernel;   ///< Ranks with the same one share the cores.
+  std::string network;  ///< With the same namespace too, they can pass each other a memfd.
+  std::string label;    ///< The user's, to pretend that ranks sit on different nodes.
+  std::vector<std::uint64_t> cores;  ///< The rank's affinity, as a bit mask.
+  Transport transport = Transport::automatic;
+  Endpoint local;
+  Endpoint tcp;
+
+  bool same_host(const PeerInfo& other) const {
+    return kernel == other.kernel && network == other.network;
+  }
+};
+
+/// What the rendezvous gives every rank.
+struct Directory {
+  std::string token;          ///< New for each job, so that no link can be made to an earlier one.
+  std::int64_t began_ns = 0;  ///< By the wall clock.
+  std::vector<PeerInfo> peers;
+};
+
+/// Where a job's ranks sit, and what links them. It is the same on every rank.
+struct Layout {
+  bool shares_memory(int a, int b) const {
+    return node_of[a] == node_of[b] && within_node != "tcp";
+  }
+
+  /// Gives ranks with equal labels the same node.
+  template <class Label>
+  void place(const std::vector<Label>& labels) {
+    std::map<Label, int> numbers;
+    node_of.clear();
+    for (const Label& label : labels) {
+      node_of.push_back(numbers.emplace(label, static_cast<int>(numbers.size())).first->second);
+    }
+    nodes = static_cast<int>(numbers.size());
+  }
+
+  Directory directory;
+  /// For each rank. Nodes are numbered from 0 in the order of their lowest ranks.
+  std::vector<int> node_of{0};
+  int nodes = 1;
+  std::string_view within_node = "shm";
+  std::string_view between_nodes = "tcp";
+  /// For tables that follow from the rest, which simulated ranks then share too.
+  mutable Services derived;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,118 @@
+#include <rondo/runtime/net/surveys.hpp>
+#include <rondo/runtime/task/wait_monitor.hpp>
+
+namespace rondo::detail {
+namespace {
+
+struct SurveyQuestion {
+  static constexpr auto kKind = frame_kind(Protocol::surveys, 0);
+  int initiator;
+  std::uint32_t serial;
+  std::uint64_t question;
+  std::uint8_t spreads;
+};
+/// It carries Findings.
+struct SurveyAnswer {
+  static constexpr auto kKind = frame_kind(Protocol::surveys, 1);
+  int initiator;
+  std::uint32_t serial;
+};
+
+}  // namespace
+
+void Findings::add(Findings more) {
+  answered |= more.answered;
+  agreed |= more.agreed;
+  gone |= more.gone;
+  linked |= more.linked;
+  activity += more.activity;
+  frames_in_flight = static_cast<std::int64_t>(static_cast<std::uint64_t>(frames_in_flight) +
+                                               static_cast<std::uint64_t>(more.frames_in_flight));
+  reports.merge(more.reports);
+  std::size_t length = 0;
+  std::erase_if(reports, [&](const auto& report) {
+    return std::exchange(length, length + report.second.size()) > kLongestWaitReport;
+  });
+}
+
+Surveys::Survey::Survey(Surveys& surveys, std::uint64_t channel, std::uint64_t question,
+                        const std::optional<RankSet>& members)
+    : findings(surveys.own_answer(surveys.engine_.id, channel, question)),
+      surveys_(surveys),
+      serial_(++surveys.begun_) {
+  constexpr int kFew = 16;
+  const int rank = surveys.engine_.id;
+  const bool spreads = !members || members->size() > kFew;
+  const SurveyQuestion asked{rank, serial_, question, static_cast<std::uint8_t>(spreads)};
+  for (const int peer : spreads ? surveys.router_.linked_ranks() : members->ranks()) {
+    if (peer != rank) surveys.router_.post(peer, FrameHeader::of(asked, channel));
+  }
+  surveys.own_.emplace(serial_, this);
+}
+
+Surveys::Surveys(const Engine& engine, Router& router, const Channels& channels,
+                 const Membership& membership)
+    : Timer(Kind::watchdog),
+      engine_(engine),
+      router_(router),
+      channels_(channels),
+      membership_(membership) {
+  router.attach(Protocol::surveys, *this);
+}
+
+Findings Surveys::own_answer(int initiator, std::uint64_t channel, std::uint64_t question) const {
+  Findings findings{.gone = membership_.gone()};
+  if (Channel* respondent = channels_.find(channel)) {
+    findings.answered.insert(engine_.id);
+    respondent->answer(initiator, question, findings);
+  }
+  return findings;
+}
+
+void Surveys::on_frame(int peer, const Frame& frame) {
+  constexpr std::size_t kMostRelays = 1024;
+  if (frame.header.kind == SurveyQuestion::kKind) {
+    const auto asked = frame.header.as<SurveyQuestion>();
+    const Key key(asked.initiator, asked.serial);
+    if (asked.initiator == engine_.id || relays_.contains(key)) return;
+    relays_[key] = {peer, frame.header.channel, asked.question};
+    relays_in_order_.push_back(key);
+    if (relays_.size() > kMostRelays) {
+      relays_.erase(relays_in_order_.front());
+      relays_in_order_.pop_front();
+    }
+    for (const int other : asked.spreads != 0 ? router_.linked_ranks() : std::vector<int>()) {
+      if (other != peer) router_.post(other, frame.header);
+    }
+  } else if (frame.header.kind == SurveyAnswer::kKind) {
+    const auto [initiator, serial] = frame.header.as<SurveyAnswer>();
+    auto more = from_bytes<Findings>(frame.payload);
+    for (const RankSet* ranks : {&more.answered, &more.agreed, &more.gone, &more.linked}) {
+      check_ranks(*ranks, engine_.size);
+    }
+    if (const auto own = own_.find(serial); initiator == engine_.id && own != own_.end()) {
+      return own->second->findings.add(std::move(more));
+    }
+    const auto relay = relays_.find({initiator, serial});
+    if (relay == relays_.end()) return;
+    std::optional<Findings>& findings = relay->second.findings;
+    (findings ? *findings : findings.emplace()).add(std::move(more));
+  } else {
+    refuse_unknown_frame();
+  }
+  if (!armed()) arm_in(std::chrono::milliseconds(2));  // For more answers to join these.
+}
+
+void Surveys::fire() {
+  for (auto& [key, relay] : relays_) {
+    if (!relay.question && !relay.findings) continue;
+    Findings findings = std::exchange(relay.findings, std::nullopt).value_or(Findings());
+    if (const std::optional<std::uint64_t> question = std::exchange(relay.question, std::nullopt)) {
+      findings.add(own_answer(key.first, relay.channel, *question));
+    }
+    router_.post(relay.parent, FrameHeader::of(SurveyAnswer{key.first, key.second}),
+                 to_bytes(findings));
+  }
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,47 @@
+#pragma once
+#include <rondo/tools/launcher/coordinator.hpp>
+#include <rondo/tools/launcher/binding.hpp>
+#include <rondo/runtime/base/descriptor.hpp>
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <string>
+
+namespace rondo::detail {
+
+/// Lets this process hold as many descriptors as it may, and returns the limit as it was.
+rlimit raise_descriptor_limit();
+
+/// Starts the processes of a job. The caller's other threads must be idle. Each process dies with
+/// it.
+class RankStarter {
+ public:
+  struct Started {
+    pid_t process;
+    Descriptor out;  ///< The reading end of its stdout.
+    Descriptor err;
+  };
+
+  /// What the launcher has prepared for its ranks.
+  struct Provisions {
+    std::string ticket;       ///< For loss notes.
+    rlimit descriptor_limit;  ///< Whatever this process's own is.
+    std::vector<Cpus> cpus;   ///< For each rank of this node, or empty.
+  };
+
+  RankStarter(const Job& job, JobPlace place, const Provisions& provisions);
+  /// RANK is its number in the whole job. Returns once the program is running, and throws if it
+  /// cannot run.
+  Started start(int rank) const;
+
+ private:
+  [[noreturn]] void become(int rank, int out, int err, int report, pid_t parent) const;
+  void set_environment(int rank) const;
+
+  const Job& job_;
+  JobPlace place_;
+  const Provisions& provisions_;
+};
+
+}  // namespace rondo::detail
