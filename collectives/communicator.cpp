@@ -1,5 +1,5 @@
-#include <rondo/collectives/communicator.hpp>
 #include <rondo/collectives/actor/collective_actor.hpp>
+#include <rondo/collectives/communicator.hpp>
 
 // The calls that make groups are in groups.cpp.
 
@@ -16,7 +16,7 @@ Task<> send_in(std::shared_ptr<Lease> lease, detail::Buffer values, int to, int 
 Task<Received> receive_in(std::shared_ptr<Lease> lease, detail::Buffer place, int from, int tag,
                           std::optional<Duration> timeout) {
   co_return co_await lease->actor().point_to_point.receive(place, from, tag,
-                                                        lease->actor().timeout(timeout));
+                                                           lease->actor().timeout(timeout));
 }
 
 Task<std::int64_t> agree_in(std::shared_ptr<Lease> lease, std::int64_t value,

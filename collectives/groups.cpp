@@ -1,6 +1,6 @@
 #include <rondo/collectives/actor/collective_actor.hpp>
-#include <rondo/runtime/task/log.hpp>
 #include <rondo/runtime/rank.hpp>
+#include <rondo/runtime/task/log.hpp>
 
 #include <fmt/core.h>
 
@@ -33,7 +33,8 @@ class Groups {
     });
     const int rank = roster->rank_of(engine_.id);
     auto actor = std::make_unique<CollectiveActor>(
-        engine_, std::make_shared<const Group>(Group{context, std::move(name), std::move(roster), rank}));
+        engine_,
+        std::make_shared<const Group>(Group{context, std::move(name), std::move(roster), rank}));
     auto lease = std::make_shared<Lease>(Lease{actor->shared_group, &engine_.loop, actor.get()});
     entries_.push_back({std::move(actor), lease});
     return CollectiveActor::handle_on(std::move(lease));
@@ -58,11 +59,12 @@ Context next_context(CollectiveActor& parent, std::uint64_t way) {
 
 /// `ranks` are the parent's.
 Communicator derive(CollectiveActor& parent, Context context, std::string name,
-                          std::vector<int> ranks) {
+                    std::vector<int> ranks) {
   for (int& rank : ranks) rank = parent.group.members[rank];
   Engine& engine = parent.engine;
   return engine.services.get<Groups>(engine).add(
-      context, std::move(name), std::make_shared<Roster>(*engine.network->layout, std::move(ranks)));
+      context, std::move(name),
+      std::make_shared<Roster>(*engine.network->layout, std::move(ranks)));
 }
 
 std::vector<int> first_ranks(int count) {
@@ -147,10 +149,11 @@ Task<Communicator> shrink_group(Communicator parent, AgreementOptions options) {
     log(Level::warning,
         [&] { return fmt::format("shrinking will not mend this: {}", cause->what()); });
   }
-  actor.revocation.revoke(actor.calls.open_number(), {Code::revoked,
-                             fmt::format("rank {} is shrinking \"{}\"", group.self(), group.name),
-                             {group.self()},
-                             "shrink"});
+  actor.revocation.revoke(actor.calls.open_number(),
+                          {Code::revoked,
+                           fmt::format("rank {} is shrinking \"{}\"", group.self(), group.name),
+                           {group.self()},
+                           "shrink"});
   actor.engine.unobserved->observe(*actor.revocation.cause());
   const Decision decision = co_await actor.agreement.reach(true, 0, options);
   for (const int rank : decision.gone) {
@@ -189,7 +192,8 @@ Task<Communicator> Communicator::world(Rank& rank) {
   auto& groups = engine.services.get<detail::Groups>(engine);
   if (!groups.world) {
     const std::shared_ptr<const detail::Layout>& layout = engine.network->layout;
-    groups.world = groups.add({}, "world", {layout, &layout->derived.get<Everyone>(*layout, rank.size())});
+    groups.world =
+        groups.add({}, "world", {layout, &layout->derived.get<Everyone>(*layout, rank.size())});
   }
   co_return *groups.world;
 }

@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/runtime/async_run.hpp>
-#include <rondo/runtime/host/foreign_operation.hpp>
 #include <rondo/runtime/handle.hpp>
+#include <rondo/runtime/host/foreign_operation.hpp>
 
 #include <asio/cancellation_signal.hpp>
 #include <asio/error.hpp>

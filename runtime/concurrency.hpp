@@ -1,8 +1,8 @@
 #pragma once
-#include <rondo/runtime/task/scope.hpp>
 #include <rondo/runtime/moved.hpp>
 #include <rondo/runtime/result.hpp>
 #include <rondo/runtime/task.hpp>
+#include <rondo/runtime/task/scope.hpp>
 #include <rondo/runtime/time.hpp>
 
 #include <concepts>

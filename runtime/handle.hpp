@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/runtime/actor.hpp>
-#include <rondo/runtime/task/unobserved.hpp>
 #include <rondo/runtime/future.hpp>
+#include <rondo/runtime/task/unobserved.hpp>
 
 #include <exception>
 #include <functional>
@@ -79,14 +79,15 @@ void submit_job(CallQueue& call_queue, Job job, Done done) {
 }  // namespace detail
 
 /// The way into a rank from other threads. It can be copied and used on any thread, and may outlive
-/// the rank. Do not wait for its futures on a thread that drives the rank. A call waits while earlier
-/// jobs that have not ended take up 256 MiB, each counting as 1 KiB and its message.
+/// the rank. Do not wait for its futures on a thread that drives the rank. A call waits while
+/// earlier jobs that have not ended take up 256 MiB, each counting as 1 KiB and its message.
 class Handle {
  public:
   /// Call it from one of the rank's tasks. Throws `Code::invalid_argument` in a simulation, which
   /// another thread would make unrepeatable.
   explicit Handle(Rank& rank);
-  explicit Handle(std::shared_ptr<detail::CallQueue> call_queue) noexcept : call_queue_(std::move(call_queue)) {}
+  explicit Handle(std::shared_ptr<detail::CallQueue> call_queue) noexcept
+      : call_queue_(std::move(call_queue)) {}
 
   /// Has the rank run `job(rank)`, which may be a coroutine, as a task of its own. Jobs begin in
   /// the order in which they are submitted. The future gets the job's value or exception; if the

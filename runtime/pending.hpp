@@ -70,7 +70,8 @@ class [[nodiscard]] Pending {
   };
 
   template <class Job>
-  Pending(std::shared_ptr<detail::DriverLock> driver_lock, Job job) : state_(std::make_shared<State>()) {
+  Pending(std::shared_ptr<detail::DriverLock> driver_lock, Job job)
+      : state_(std::make_shared<State>()) {
     state_->driver_lock = std::move(driver_lock);
     state_->submission = detail::submission_of(
         std::move(job), [kept = state_](const std::exception_ptr& failure, auto& value) mutable {

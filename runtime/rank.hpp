@@ -10,8 +10,8 @@
 
 namespace rondo {
 
-/// One member of a job, and a program's way to time, random numbers and actors. It belongs to the runtime,
-/// and is good until the program's task has ended. Use it only from the rank's own tasks.
+/// One member of a job, and a program's way to time, random numbers and actors. It belongs to the
+/// runtime, and is good until the program's task has ended. Use it only from the rank's own tasks.
 class Rank {
  public:
   explicit Rank(detail::Engine& engine) noexcept : engine_(engine) {}

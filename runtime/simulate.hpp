@@ -87,7 +87,8 @@ struct SimReport {
 };
 
 /// Runs `app` on every rank of a job, all on this thread and in virtual time. The same program and
-/// options give the same run, provided that time, randomness and I/O reach it only through its `Rank`.
+/// options give the same run, provided that time, randomness and I/O reach it only through its
+/// `Rank`.
 ///
 /// Throws the first failure of a rank that did not crash, with the RONDO_SEED that replays it. A
 /// job that can go no further throws `Code::deadlock` at once, saying which task on which rank

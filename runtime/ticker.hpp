@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/runtime/task/wait.hpp>
 #include <rondo/runtime/task.hpp>
+#include <rondo/runtime/task/wait.hpp>
 #include <rondo/runtime/time.hpp>
 
 #include <cstdint>

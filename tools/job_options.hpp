@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/tools/launcher/launcher.hpp>
 #include <rondo/tools/command.hpp>
+#include <rondo/tools/launcher/launcher.hpp>
 
 #include <optional>
 #include <string>

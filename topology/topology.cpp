@@ -13,7 +13,8 @@ namespace {
 /// The topologies that someone still holds, by their members.
 struct TopologyCache : std::map<std::vector<int>, std::weak_ptr<const Topology>> {};
 
-std::shared_ptr<const Topology> build(const detail::Layout& layout, const std::vector<int>& members) {
+std::shared_ptr<const Topology> build(const detail::Layout& layout,
+                                      const std::vector<int>& members) {
   std::vector<int> job_nodes;
   job_nodes.reserve(members.size());
   for (const int member : members) job_nodes.push_back(layout.node_of[member]);
@@ -57,7 +58,8 @@ std::string counted(std::size_t count, const char* noun) {
 
 }  // namespace
 
-std::shared_ptr<const Topology> detail::topology_in(const Layout& layout, const std::vector<int>& members) {
+std::shared_ptr<const Topology> detail::topology_in(const Layout& layout,
+                                                    const std::vector<int>& members) {
   auto& cache = layout.derived.get<TopologyCache>();
   std::erase_if(cache, [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<const Topology> topology = cache[members].lock();

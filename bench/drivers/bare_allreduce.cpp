@@ -196,14 +196,16 @@ class Pair {
   void swap(Floats out, Floats in) const {
     auto unsent = std::as_bytes(out);
     auto unfilled = std::as_writable_bytes(in);
-    const auto moved = [](ssize_t result) { return result < 0 && errno == EAGAIN ? 0 : checked(result); };
+    const auto moved = [](ssize_t result) {
+      return result < 0 && errno == EAGAIN ? 0 : checked(result);
+    };
     while (!unsent.empty() || !unfilled.empty()) {
       if (!unsent.empty()) {
         unsent = unsent.subspan(moved(::send(socket_, unsent.data(), unsent.size(), MSG_DONTWAIT)));
       }
       if (!unfilled.empty()) {
-        unfilled =
-            unfilled.subspan(moved(::recv(socket_, unfilled.data(), unfilled.size(), MSG_DONTWAIT)));
+        unfilled = unfilled.subspan(
+            moved(::recv(socket_, unfilled.data(), unfilled.size(), MSG_DONTWAIT)));
       }
     }
   }

@@ -5,7 +5,6 @@ import os
 import statistics
 import subprocess
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from contest import BenchError, output_of, positive
@@ -57,14 +56,15 @@ def late(options: argparse.Namespace) -> None:
     )
 
 
-def memory_under(launcher: int) -> int:
-    """The bytes that its ranks hold, with each shared page counted once."""
-    total = 0
-    for rank in Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split():
-        with suppress(OSError):  # It has ended.
-            lines = Path(f"/proc/{rank}/smaps_rollup").read_text().splitlines()
-            total += sum(int(line.split()[1]) << 10 for line in lines if line.startswith("Pss:"))
-    return total
+def memory_under(process: int) -> int:
+    """The bytes that it and its descendants hold, with each shared page counted once."""
+    try:
+        lines = Path(f"/proc/{process}/smaps_rollup").read_text().splitlines()
+        children = Path(f"/proc/{process}/task/{process}/children").read_text().split()
+    except OSError:
+        return 0  # It has ended.
+    own = sum(int(line.split()[1]) << 10 for line in lines if line.startswith("Pss:"))
+    return own + sum(memory_under(int(child)) for child in children)
 
 
 def tells(options: argparse.Namespace) -> None:

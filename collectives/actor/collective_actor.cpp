@@ -1,5 +1,5 @@
-#include <rondo/collectives/algorithms/algorithms.hpp>
 #include <rondo/collectives/actor/collective_actor.hpp>
+#include <rondo/collectives/algorithms/algorithms.hpp>
 #include <rondo/runtime/result.hpp>
 
 #include <fmt/core.h>
@@ -43,7 +43,8 @@ CollectiveActor::CollectiveActor(Engine& engine, std::shared_ptr<const Group> de
   everyone_.topology = &group.topology;
   everyone_.local = &local_;
   if (local_.rank() == 0) everyone_.leaders = &leaders_;
-  if (shares_memory(group.topology) && local_.size() > 1 && local_.size() <= SharedSlots::kMostMembers) {
+  if (shares_memory(group.topology) && local_.size() > 1 &&
+      local_.size() <= SharedSlots::kMostMembers) {
     local_.slots = &slots_;
     if (local_.size() == group.size()) everyone_.slots = &slots_;
   }
@@ -91,13 +92,14 @@ Task<> CollectiveActor::perform_in_turn(Owned request, std::uint32_t number, boo
 Task<> CollectiveActor::perform_now(Owned& request, std::uint32_t number) {
   try {
     exchange.begin(number, Fingerprint::of(*request), timeout(request->timeout));
-    ::new (&work_) CheckedCall(CheckedCall::check(*request, group.rank, group.size()));  // With no copy.
+    post_ahead(everyone_, *request);
+    CheckedCall::check(*request, group.rank, group.size(), work_);
     const AlgorithmEntry& entry = choose(everyone_, work_, request->algorithm);
     request->lease->last_algorithm = entry.algorithm;
-    Step rest = request->lists && request->operation == Operation::allreduce
-                    ? allreduce_several(entry, everyone_, work_, request->lists->buffers)
-                    : run(entry, everyone_, work_);
-    if (!rest.is_done() || !exchange.try_settle()) {
+    Task<> rest = request->lists && request->operation == Operation::allreduce
+                      ? allreduce_several(entry, everyone_, work_, request->lists->buffers)
+                      : start(entry, everyone_, work_);
+    if (rest || !exchange.try_settle()) {
       return finish(std::move(request), std::move(rest));
     }
   } catch (...) {
@@ -130,7 +132,8 @@ void CollectiveActor::abandon(std::uint32_t number, const Fingerprint& call, boo
   // Anything else is a fact about the call or about another member, whatever becomes of this rank.
   const bool is_own = cause.code() == Code::cancelled || cause.code() == Code::failed ||
                       cause.code() == Code::system || revocation.is_held_back();
-  const Error first = is_own ? revocation.give_up(number, failure) : revocation.revoke(number, failure);
+  const Error first =
+      is_own ? revocation.give_up(number, failure) : revocation.revoke(number, failure);
   if (has_turn) pass_turn();
   throw cause.code() == Code::cancelled && this_task_is_cancelled() ? cause : first;
 }

@@ -1,9 +1,9 @@
 #pragma once
 #include <rondo/collectives/communicator.hpp>
 #include <rondo/collectives/elastic/agreement.hpp>
-#include <rondo/collectives/shm/shared_slots.hpp>
-#include <rondo/collectives/p2p/point_to_point.hpp>
 #include <rondo/collectives/group/checked_call.hpp>
+#include <rondo/collectives/p2p/point_to_point.hpp>
+#include <rondo/collectives/shm/shared_slots.hpp>
 
 namespace rondo::detail {
 

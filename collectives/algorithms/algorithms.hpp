@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/collectives/group/team.hpp>
 #include <rondo/collectives/group/checked_call.hpp>
+#include <rondo/collectives/group/team.hpp>
 
 namespace rondo::detail {
 
@@ -11,6 +11,9 @@ Task<> direct_barrier(Team& ranks, const CheckedCall& work);
 Task<> direct_reduce(Team& ranks, const CheckedCall& work);     ///< Any reduction but a scan.
 Task<> direct_allgather(Team& ranks, const CheckedCall& work);  ///< Or a broadcast.
 Task<> direct_alltoall(Team& ranks, const CheckedCall& work);
+/// Takes the first step of a small allreduce in place, which no check can fault on one rank alone.
+/// The checks and the choice of `direct_reduce` then run while the values travel.
+void post_ahead(Team& ranks, const Request& request);
 
 Task<> hierarchical_barrier(Team& ranks, const CheckedCall& work);
 Task<> hierarchical_allreduce(Team& ranks, const CheckedCall& work);
@@ -45,7 +48,11 @@ struct AlgorithmEntry {
 
 /// Throws `Code::invalid_argument` if the algorithm that is `wanted` cannot do the work.
 const AlgorithmEntry& choose(const Team& ranks, const CheckedCall& work, Algorithm wanted);
-Step run(const AlgorithmEntry& entry, Team& ranks, const CheckedCall& work);
+/// Gives an empty task if that was all.
+Task<> start(const AlgorithmEntry& entry, Team& ranks, const CheckedCall& work);
+inline Step run(const AlgorithmEntry& entry, Team& ranks, const CheckedCall& work) {
+  return start(entry, ranks, work);
+}
 /// For `allreduce_buffers`.
 Task<> allreduce_several(const AlgorithmEntry& entry, Team& ranks, const CheckedCall& work,
                          std::span<const Buffer> buffers);

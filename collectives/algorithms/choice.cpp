@@ -68,9 +68,10 @@ bool is_small_among_many(const Team& ranks, const CheckedCall& work) {
 
 std::span<const AlgorithmEntry> entries_for(Operation operation) {
   using A = Algorithm;
-  static constexpr std::array kBarrier{AlgorithmEntry{A::direct, direct_barrier, has_slots},
-                                       AlgorithmEntry{A::hierarchical, hierarchical_barrier, has_levels},
-                                       AlgorithmEntry{A::dissemination, dissemination_barrier, always}};
+  static constexpr std::array kBarrier{
+      AlgorithmEntry{A::direct, direct_barrier, has_slots},
+      AlgorithmEntry{A::hierarchical, hierarchical_barrier, has_levels},
+      AlgorithmEntry{A::dissemination, dissemination_barrier, always}};
   static constexpr std::array kAllreduce{
       AlgorithmEntry{A::direct, direct_reduce, has_slots},
       AlgorithmEntry{A::hierarchical, hierarchical_allreduce, has_levels},
@@ -88,7 +89,8 @@ std::span<const AlgorithmEntry> entries_for(Operation operation) {
   static constexpr std::array kBroadcast{
       AlgorithmEntry{A::direct, direct_allgather, has_slots},
       AlgorithmEntry{A::hierarchical, hierarchical_broadcast, has_levels},
-      AlgorithmEntry{A::ring, ring_allgather, is_large}, AlgorithmEntry{A::tree, binomial_broadcast, always}};
+      AlgorithmEntry{A::ring, ring_allgather, is_large},
+      AlgorithmEntry{A::tree, binomial_broadcast, always}};
   static constexpr std::array kAllgather{
       AlgorithmEntry{A::direct, direct_allgather, has_slots},
       AlgorithmEntry{A::hierarchical, hierarchical_allgather, has_levels_and_small_parts},
@@ -118,12 +120,14 @@ Task<> open_slots_and_run(const AlgorithmEntry& entry, Team& ranks, const Checke
   co_await run(entry, ranks, work);
 }
 
-[[gnu::noinline]] const AlgorithmEntry& force(const Team& ranks, const CheckedCall& work, Algorithm wanted) {
+[[gnu::noinline]] const AlgorithmEntry& force(const Team& ranks, const CheckedCall& work,
+                                              Algorithm wanted) {
   const std::span<const AlgorithmEntry> entries = entries_for(work.operation);
   const auto found = std::ranges::find(entries, wanted, &AlgorithmEntry::algorithm);
   if (found == entries.end()) {
     std::string others;
-    for (const AlgorithmEntry& row : entries) others += fmt::format(", {}", to_string(row.algorithm));
+    for (const AlgorithmEntry& row : entries)
+      others += fmt::format(", {}", to_string(row.algorithm));
     throw Error(Code::invalid_argument,
                 fmt::format("there is no {} algorithm for {}, which has: {}", to_string(wanted),
                             name_of(work.operation), others.substr(2)));
@@ -148,7 +152,7 @@ const AlgorithmEntry& choose(const Team& ranks, const CheckedCall& work, Algorit
   return *row;
 }
 
-Step run(const AlgorithmEntry& entry, Team& ranks, const CheckedCall& work) {
+Task<> start(const AlgorithmEntry& entry, Team& ranks, const CheckedCall& work) {
   if (entry.algorithm == Algorithm::direct && !ranks.slots->is_open()) [[unlikely]] {
     return open_slots_and_run(entry, ranks, work);
   }

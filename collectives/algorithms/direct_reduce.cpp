@@ -8,12 +8,22 @@ namespace {
 
 using Inputs = std::array<const std::byte*, SharedSlots::kMostMembers>;
 
+/// Up to here, reading every input whole costs less than a second step.
+bool is_read_whole(const Team& ranks, const Buffer& input) {
+  return input.size() * (ranks.size() - 1) <= ranks.chunk_bytes / 8;
+}
+
+void post_whole(SharedSlots& slots, const Buffer& input) {
+  copy_bytes(input, slots.next_slot(input.size()));
+  slots.post();
+}
+
 /// Every rank posts its whole input, and reduces as much of it as it keeps. This takes one step.
 Task<> reduce_whole(Team& ranks, const CheckedCall& work) {
   SharedSlots& slots = *ranks.slots;
   const std::size_t bytes = work.input.size();
-  copy_bytes(work.input, slots.next_slot(bytes));
-  return slots.meet().then([&ranks, &work, &slots, bytes] {
+  if (!slots.awaits_others()) post_whole(slots, work.input);
+  return slots.await_others().then([&ranks, &work, &slots, bytes] {
     const std::size_t offset = work.parts.start(ranks.rank()) * work.input.element_bytes;
     Inputs inputs;
     for (int member = 0; member < ranks.size(); ++member) {
@@ -142,10 +152,17 @@ Task<> reduce_in_blocks(Team& ranks, const CheckedCall& work) {
 
 }  // namespace
 
+void post_ahead(Team& ranks, const Request& request) {
+  if (request.operation == Operation::allreduce && request.algorithm == Algorithm::automatic &&
+      !request.lists && request.input == request.output && ranks.slots != nullptr &&
+      ranks.slots->is_open() && is_read_whole(ranks, request.input)) {
+    post_whole(*ranks.slots, request.input);
+  }
+}
+
 Task<> direct_reduce(Team& ranks, const CheckedCall& work) {
-  // Up to here, reading every input whole costs less than a second step.
-  const bool is_small = work.input.size() * (ranks.size() - 1) <= ranks.chunk_bytes / 8;
-  return is_small ? reduce_whole(ranks, work) : reduce_in_blocks(ranks, work);
+  return is_read_whole(ranks, work.input) ? reduce_whole(ranks, work)
+                                          : reduce_in_blocks(ranks, work);
 }
 
 }  // namespace rondo::detail

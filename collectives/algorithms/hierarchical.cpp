@@ -64,7 +64,8 @@ Task<> hierarchical_allreduce(Team& ranks, const CheckedCall& work) {
   Segments segments(work, ranks.rank(), segment_bytes(ranks), Stages::kDepth);
   Stages stages;
   stages.up = [&](std::size_t i) {
-    return run_stage(local, CheckedCall::reduce(segments.load(i), segments.reducer, 0, local.rank()));
+    return run_stage(local,
+                     CheckedCall::reduce(segments.load(i), segments.reducer, 0, local.rank()));
   };
   stages.across = [&](std::size_t i) {
     return run_stage(*ranks.leaders, CheckedCall::allreduce(segments[i], segments.reducer));
@@ -110,8 +111,8 @@ Task<> hierarchical_allgather(Team& ranks, const CheckedCall& work) {
     window.open(i, ranks.place());
     const int first = ranks.place() - local.rank();
     const Parts parts = Parts::listed(window.bounds().subspan(first, local.size() + 1));
-    return run_stage(local,
-                     CheckedCall::allgather(window.places(first, local.size()), parts, local.rank()));
+    return run_stage(
+        local, CheckedCall::allgather(window.places(first, local.size()), parts, local.rank()));
   };
   stages.across = [&](std::size_t i) -> Task<> {
     Window& window = windows[i % Stages::kDepth];
@@ -122,7 +123,7 @@ Task<> hierarchical_allgather(Team& ranks, const CheckedCall& work) {
     }
     Team& leaders = *ranks.leaders;
     co_await run_stage(leaders, CheckedCall::allgather(window.places(0, ranks.size()),
-                                                Parts::listed(bounds), leaders.rank()));
+                                                       Parts::listed(bounds), leaders.rank()));
   };
   stages.down = [&](std::size_t i) -> Task<> {
     Window& window = windows[i % Stages::kDepth];

@@ -34,8 +34,8 @@ Task<> trade(Team& ranks, const CheckedCall& work, int peer, Buffer out, Buffer 
   if (theirs.out != own.in || theirs.in != own.out) {
     CallChecker& calls = ranks.exchange.calls;
     calls.mismatch(ranks.members[peer],
-                      describe_intent(calls.call(), theirs, ranks.members[ranks.rank()]),
-                      describe_intent(calls.call(), own, ranks.members[peer]));
+                   describe_intent(calls.call(), theirs, ranks.members[ranks.rank()]),
+                   describe_intent(calls.call(), own, ranks.members[peer]));
   }
   if (peer == ranks.rank()) co_return copy_bytes(out, in.data);
   co_await ranks.transfer(peer, out, peer, in);

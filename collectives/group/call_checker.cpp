@@ -29,7 +29,7 @@ void CallChecker::compare(int peer, std::uint32_t number, const Fingerprint& cal
 }
 
 Error CallChecker::mismatch_of(std::uint32_t number, int peer, const std::string& theirs,
-                            const std::string& own) const {
+                               const std::string& own) const {
   const int self = group_.self();
   return {Code::mismatch,
           fmt::format("collective {} of \"{}\" does not match\n  rank {}  {}\n  rank {}  {}",
@@ -43,7 +43,8 @@ void CallChecker::mismatch(int peer, const std::string& theirs, const std::strin
   throw revocation_.revoke(number_, mismatch_of(number_, peer, theirs, own));
 }
 
-Error CallChecker::failure_of(std::uint32_t number, const Fingerprint& call, const Error& cause) const {
+Error CallChecker::failure_of(std::uint32_t number, const Fingerprint& call,
+                              const Error& cause) const {
   const int self = group_.self();
   const std::string what = describe(number, call);
   const std::string operation = name_of(call.operation);

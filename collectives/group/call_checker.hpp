@@ -17,7 +17,7 @@ class CallChecker {
   std::uint32_t open_number() const noexcept { return in_call_ ? number_ : number_ + 1; }
   bool in_call() const noexcept { return in_call_; }
 
-  void begin(std::uint32_t number, const Fingerprint& call) {
+  void begin(std::uint32_t number, Fingerprint call) {
     number_ = number;
     previous_call_ = std::exchange(call_, call);
     has_heard_left = group_.size() == 1;

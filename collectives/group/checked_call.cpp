@@ -102,9 +102,10 @@ std::vector<std::size_t> bounds_of(std::span<const std::size_t> counts) {
   return bounds;
 }
 
-CheckedCall CheckedCall::check(const Request& request, int rank, int size) {
-  CheckedCall work;  // Field by field: g++ would first clear an aggregate, with an instruction slow to
-              // start.
+void CheckedCall::check(const Request& request, int rank, int size, CheckedCall& work) {
+  work.parts = {};
+  work.output_parts = {};
+  work.divisor = 1;
   work.operation = request.operation;
   work.root = request.root;
   work.input = request.input;
@@ -160,7 +161,6 @@ CheckedCall CheckedCall::check(const Request& request, int rank, int size) {
     }
     if (*how == Reduction::average) work.divisor = size;
   }
-  return work;
 }
 
 }  // namespace rondo::detail

@@ -46,8 +46,9 @@ class Parts {
 /// which only the root gives anything, and a reduce is a reduce_scatter from which only the root
 /// gets anything, so one algorithm can serve both.
 struct CheckedCall {
-  /// Throws `Code::invalid_argument`. What it gives refers to the request.
-  static CheckedCall check(const Request& request, int rank, int size);
+  /// Throws `Code::invalid_argument`. Afterwards `work` refers to the request. It is filled in
+  /// place, as to clear a new one takes a twentieth of a small call.
+  static void check(const Request& request, int rank, int size, CheckedCall& work);
 
   // For the stages of a larger algorithm, each in place.
   static CheckedCall allreduce(const Buffer& values, const Reducer& reducer) {

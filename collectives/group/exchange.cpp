@@ -67,7 +67,7 @@ void Exchange::throw_if_revoked() const {
   }
 }
 
-void Exchange::begin(std::uint32_t number, const Fingerprint& call, Duration timeout) {
+void Exchange::begin(std::uint32_t number, Fingerprint call, Duration timeout) {
   watchdog_.set_timeout(timeout);
   told_right_ = group_.size() == 1;
   urgency_ = call.bytes() >= kBulkBytes ? Urgency::bulk : Urgency::soon;
@@ -141,7 +141,8 @@ auto Exchange::wait_to_write(int peer) {
 bool Exchange::try_send(int peer, Bytes chunk) {
   throw_if_revoked();
   CreditWindow& window = lanes_[peer].out;
-  if (!window.fits(kOneChunk, kWindow) || !router_.try_send(peer, chunk_header(), chunk, urgency_)) {
+  if (!window.fits(kOneChunk, kWindow) ||
+      !router_.try_send(peer, chunk_header(), chunk, urgency_)) {
     return false;
   }
   window.take(kOneChunk);

@@ -55,7 +55,7 @@ class Exchange final : private Channel {
   // For the collective actor.
 
   /// Throws if the group has been revoked, or has lost a member.
-  void begin(std::uint32_t number, const Fingerprint& call, Duration timeout);
+  void begin(std::uint32_t number, Fingerprint call, Duration timeout);
   /// Makes sure that the right neighbour has this call's fingerprint, that the left one's is the
   /// same, and that all that was sent will arrive while this rank computes. If that takes waiting,
   /// it gives false, and `settle` does the rest.

@@ -41,16 +41,17 @@ Fingerprint Fingerprint::of(const Request& request) noexcept {
   const bool is_users = counted.type == DataType::bytes;
   const std::optional<Reduction> reduction = request.reducer.built_in;
   Fingerprint call{operation,
-            counted.type,
-            static_cast<std::uint8_t>(reduction ? static_cast<int>(*reduction) + 1 : 0),
-            request.algorithm,
-            is_users ? counted.size() : counted.count,
-            request.root,
-            uneven,
-            counted.definition};
+                   counted.type,
+                   static_cast<std::uint8_t>(reduction ? static_cast<int>(*reduction) + 1 : 0),
+                   request.algorithm,
+                   is_users ? counted.size() : counted.count,
+                   request.root,
+                   uneven,
+                   counted.definition};
   if (!request.lists) return call;
   if (operation == allgather || operation == reduce_scatter) {
-    call.root = static_cast<std::int32_t>(stable_hash(std::as_bytes(std::span(request.lists->bounds))));
+    call.root =
+        static_cast<std::int32_t>(stable_hash(std::as_bytes(std::span(request.lists->bounds))));
   } else if (uneven) {
     call.count = 0;
   } else if (reduction == Reduction::average && request.lists->buffers.size() > 1) {

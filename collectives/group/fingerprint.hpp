@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/collectives/kernels/definition.hpp>
 #include <rondo/collectives/group/request.hpp>
+#include <rondo/collectives/kernels/definition.hpp>
 
 #include <cstdint>
 #include <string>
@@ -32,6 +32,5 @@ static_assert(sizeof(Fingerprint) == 16);
 std::string name_of(Operation operation);
 /// Such as "allreduce(sum) of 1000 float32".
 std::string to_text(const Fingerprint& call);
-
 
 }  // namespace rondo::detail

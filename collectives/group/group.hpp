@@ -41,7 +41,7 @@ struct Roster {
 
 /// A group, as one member sees it. It never changes.
 struct Group {
-  int size() const noexcept { return static_cast<int>(members.size()); }
+  int size() const noexcept { return member_count; }
   bool has(int job_rank) const noexcept { return roster->set.contains(job_rank); }
   int self() const noexcept { return members[rank]; }
   /// Throws `Code::protocol` for a frame from any other rank.
@@ -55,6 +55,7 @@ struct Group {
   int rank;  ///< This member's, in the group.
   const std::vector<int>& members = roster->members;
   const Topology& topology = *roster->topology;
+  int member_count = static_cast<int>(members.size());
 };
 
 }  // namespace rondo::detail

@@ -102,11 +102,10 @@ void Watchdog::judge() {
   if (who.empty()) who = "every rank has made the call, so a link is stuck";
 
   if (limit_ >= timeout_) {
-    revocation_.revoke(
-        calls_.number(),
-        {Code::timeout,
-         fmt::format("{}, timed out after {}: {}", calls_.describe(), to_text(timeout_), who),
-         late.ranks(), name_of(calls_.call().operation)});
+    revocation_.revoke(calls_.number(), {Code::timeout,
+                                         fmt::format("{}, timed out after {}: {}",
+                                                     calls_.describe(), to_text(timeout_), who),
+                                         late.ranks(), name_of(calls_.call().operation)});
     return;
   }
   if (!heard_ || heard_->question != question() || engine_.id < heard_->initiator) {

@@ -3,9 +3,9 @@
 
 namespace rondo::detail {
 
-/// Sees to it that a collective does not wait in silence. One that stalls fails if a member is lost.
-/// If it goes on, a survey finds who is late: first for a warning, and at the timeout for an error.
-/// One survey serves all members, so the lower ranks get a head start.
+/// Sees to it that a collective does not wait in silence. One that stalls fails if a member is
+/// lost. If it goes on, a survey finds who is late: first for a warning, and at the timeout for an
+/// error. One survey serves all members, so the lower ranks get a head start.
 class Watchdog final : private Timer {
  public:
   Watchdog(Engine& engine, const Group& group, const CallChecker& calls, Revocation& revocation)

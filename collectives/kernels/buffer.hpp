@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/collectives/half.hpp>
-#include <rondo/runtime/base/data_type.hpp>
 #include <rondo/runtime/base/bytes.hpp>
+#include <rondo/runtime/base/data_type.hpp>
 
 #include <cstring>
 
@@ -16,6 +16,7 @@ struct Buffer {
   DataType type : 8 = DataType::bytes;
   std::uint32_t definition : 24 = 0;  ///< See `definition_of`. Only a caller's own buffer has it.
 
+  bool operator==(const Buffer&) const = default;
   std::size_t size() const noexcept { return count * element_bytes; }
   MutableBytes bytes() const noexcept { return {data, size()}; }
   /// Up to `length` elements from `first` on. Empty beyond the end.

@@ -81,8 +81,9 @@ bool Matcher::claim(Receive& receive, Message& message) {
   const Header header = message.header;
   const Buffer& place = receive.place;
   receive.changed.wake_all();
-  if (header.bytes != 0 && (header.type != place.type || header.definition != place.definition ||
-                            header.bytes > place.size() || header.bytes % place.element_bytes != 0)) {
+  if (header.bytes != 0 &&
+      (header.type != place.type || header.definition != place.definition ||
+       header.bytes > place.size() || header.bytes % place.element_bytes != 0)) {
     on_mismatch_(header, place);
     return false;
   }

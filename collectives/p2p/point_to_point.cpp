@@ -228,7 +228,8 @@ Received PointToPoint::conclude(Matcher::Receive& receive) {
   const Matcher::Header message = matcher_.take(receive);
   count_taken(message.source);
   Account& account = accounts_[message.source];
-  if (message.transfer == 0 && (account.owed += cost_of(message.bytes)).bytes >= window_.bytes / 4) {
+  if (message.transfer == 0 &&
+      (account.owed += cost_of(message.bytes)).bytes >= window_.bytes / 4) {
     const Credit paid = std::exchange(account.owed, {});
     account.in.give_back(paid);
     post(message.source, FrameHeader::of(EagerCredit{paid.bytes, paid.messages}, channel_));
@@ -241,11 +242,12 @@ void PointToPoint::revoke_over(const Matcher::Header& message, const Buffer& pla
   revocation_.revoke(
       calls_.open_number(),
       {Code::mismatch,
-       fmt::format("a message with tag {} in \"{}\" does not match\n  rank {}  sends {}\n  rank {}  "
-                   "has room for {}",
-                   message.tag, group_.name, peer,
-                   describe_elements(message.bytes, message.type, message.definition), engine_.id,
-                   describe_elements(place.size(), place.type, place.definition)),
+       fmt::format(
+           "a message with tag {} in \"{}\" does not match\n  rank {}  sends {}\n  rank {}  "
+           "has room for {}",
+           message.tag, group_.name, peer,
+           describe_elements(message.bytes, message.type, message.definition), engine_.id,
+           describe_elements(place.size(), place.type, place.definition)),
        {std::min(peer, engine_.id), std::max(peer, engine_.id)},
        "receive"});
 }

@@ -12,7 +12,8 @@ namespace {
 
 class Arena {
  public:
-  /// Null before the first allocation. It is never destroyed, as a static vector may be freed later.
+  /// Null before the first allocation. It is never destroyed, as a static vector may be freed
+  /// later.
   static inline std::atomic<Arena*> made = nullptr;
 
   static Arena& get() {

@@ -64,6 +64,7 @@ void SharedSlots::check(int member) {
 }
 
 Step SharedSlots::await_others() {
+  awaited_ = posted_;
   team_.exchange.compares_with(team_.size());
   const bool may_spin = !engine_.host.is_due_a_turn();
   int distance = 1;

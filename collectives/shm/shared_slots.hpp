@@ -56,6 +56,7 @@ class SharedSlots {
   /// It must follow each post, as it also wakes the members that sleep. Throws if one has made
   /// another call.
   Step await_others();
+  bool awaits_others() const noexcept { return awaited_ != posted_; }
   Step meet() {
     post();
     return await_others();
@@ -130,6 +131,7 @@ class SharedSlots {
   std::shared_ptr<Region> region_;
   std::byte* memory_ = nullptr;
   std::uint64_t posted_ = 0;
+  std::uint64_t awaited_ = 0;
   std::array<int, 2 * kSlots> shifts_{};  // How far each step's slots have moved to the right.
   std::vector<Loan> loans_;
 };

@@ -1,16 +1,16 @@
 #include <rondo/partition/graph/columns/held.hpp>
+#include <rondo/partition/graph/columns/naming.hpp>
+#include <rondo/partition/graph/columns/spelling.hpp>
+#include <rondo/partition/graph/cut/balance.hpp>
+#include <rondo/partition/graph/cut/placement.hpp>
 #include <rondo/partition/graph/formats/batches.hpp>
 #include <rondo/partition/graph/formats/description.hpp>
 #include <rondo/partition/graph/formats/files.hpp>
 #include <rondo/partition/graph/ids/numbering.hpp>
 #include <rondo/partition/graph/ids/renumbering.hpp>
 #include <rondo/partition/graph/partition.hpp>
-#include <rondo/partition/graph/cut/balance.hpp>
-#include <rondo/partition/graph/cut/placement.hpp>
 #include <rondo/partition/graph/store/assembly.hpp>
-#include <rondo/partition/graph/columns/naming.hpp>
 #include <rondo/partition/graph/store/publishing.hpp>
-#include <rondo/partition/graph/columns/spelling.hpp>
 
 #include <fmt/core.h>
 

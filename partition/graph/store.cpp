@@ -1,8 +1,8 @@
+#include <rondo/partition/graph/columns/naming.hpp>
+#include <rondo/partition/graph/columns/npy.hpp>
 #include <rondo/partition/graph/columns/rows.hpp>
 #include <rondo/partition/graph/store.hpp>
 #include <rondo/partition/graph/store/assembly.hpp>
-#include <rondo/partition/graph/columns/naming.hpp>
-#include <rondo/partition/graph/columns/npy.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>

@@ -1,5 +1,5 @@
-#include <rondo/runtime/actor/remote.hpp>
 #include <rondo/runtime/actor/calls.hpp>
+#include <rondo/runtime/actor/remote.hpp>
 #include <rondo/runtime/task/engine.hpp>
 
 #include <fmt/core.h>

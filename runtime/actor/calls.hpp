@@ -1,9 +1,9 @@
 #pragma once
 #include <rondo/runtime/actor/envelope.hpp>
 #include <rondo/runtime/actor_options.hpp>
-#include <rondo/runtime/task/wait.hpp>
 #include <rondo/runtime/moved.hpp>
 #include <rondo/runtime/result.hpp>
+#include <rondo/runtime/task/wait.hpp>
 
 #include <functional>
 

@@ -348,7 +348,8 @@ void Actor::depart() {
   if (!rare_) return;
   const std::optional<Error>& cause = rare_->cause_of_death;
   if (cause) owner_.remember_failure(id_, *cause);
-  for (const ReplyTo watcher : rare_->watchers) owner_.answer(watcher, box<std::optional<Error>>(cause));
+  for (const ReplyTo watcher : rare_->watchers)
+    owner_.answer(watcher, box<std::optional<Error>>(cause));
   rare_->parent_waiting.wake_all();
   if (!cause) return;
   if (!rare_->escalates) {

@@ -44,7 +44,7 @@ class Envelope : public Deferred, public Pooled {
   const MessageType* type = nullptr;
   ReplyTo reply_to;
   std::unique_ptr<Envelope> answer;  ///< What the handler returned, if it was asked.
-  std::uint64_t bytes = 0;  ///< What it counts for in a mailbox.
+  std::uint64_t bytes = 0;           ///< What it counts for in a mailbox.
   std::int32_t remote_sender = -1;
   /// Whether a `Reply` has the duty to answer, and not the runtime.
   bool handed_out = false;

@@ -4,8 +4,8 @@
 
 namespace rondo::detail {
 
-/// An actor's queue. It bounds the messages of its own rank, in number and in bytes; those of other ranks are bounded by
-/// their senders' credit.
+/// An actor's queue. It bounds the messages of its own rank, in number and in bytes; those of other
+/// ranks are bounded by their senders' credit.
 class Mailbox {
  public:
   /// A sender's wait for room. The mailbox takes the message itself, so nobody can jump the queue.

@@ -1,6 +1,6 @@
+#include <rondo/runtime/actor/registry.hpp>
 #include <rondo/runtime/actor/remote.hpp>
 #include <rondo/runtime/actor/spawner.hpp>
-#include <rondo/runtime/actor/registry.hpp>
 #include <rondo/runtime/task/engine.hpp>
 
 #include <fmt/core.h>
@@ -18,7 +18,8 @@ Task<bool> reaches(int rank, RegistryActor::Stage stage) {
                                        : "say that all ranks linger or have ended"),
       stage == working ? Wait::Kind::work : Wait::Kind::quiet};
   Task<EnvelopePtr> asking =
-      ask(make_message<RegistryActor, RegistryActor::AwaitStage>(RegistryActor::on(rank), stage), &purpose);
+      ask(make_message<RegistryActor, RegistryActor::AwaitStage>(RegistryActor::on(rank), stage),
+          &purpose);
   const Result<EnvelopePtr> answer = co_await attempt(std::move(asking));
   co_return static_cast<bool>(answer);
 }
@@ -70,8 +71,9 @@ Task<Result<>> await_end(Address actor, Ending ending, Wait::Kind kind) {
   const AskPurpose purpose{fmt::format("{} on rank {} to stop",
                                        local != nullptr ? local->name() : "an actor", actor.rank),
                            kind, ending != Ending::none ? actor.id : 0};
-  Task<EnvelopePtr> asking = ask(
-      make_message<RegistryActor, RegistryActor::AwaitEnd>(RegistryActor::on(actor.rank), actor.id, ending), &purpose);
+  Task<EnvelopePtr> asking = ask(make_message<RegistryActor, RegistryActor::AwaitEnd>(
+                                     RegistryActor::on(actor.rank), actor.id, ending),
+                                 &purpose);
   Result<EnvelopePtr> end = co_await attempt(std::move(asking));
   std::optional<Error> failure;
   if (end) {
@@ -87,8 +89,9 @@ Task<Result<>> await_end(Address actor, Ending ending, Wait::Kind kind) {
 
 Task<Address> lookup(int rank, std::string name, const std::type_info& type) {
   const AskPurpose purpose{fmt::format("an actor named \"{}\" on rank {}", name, rank)};
-  Task<EnvelopePtr> asking =
-      ask(make_message<RegistryActor, RegistryActor::Find>(RegistryActor::on(rank), name, name_of(type)), &purpose);
+  Task<EnvelopePtr> asking = ask(make_message<RegistryActor, RegistryActor::Find>(
+                                     RegistryActor::on(rank), name, name_of(type)),
+                                 &purpose);
   const EnvelopePtr found = co_await asking;
   co_return unbox<Address>(*found);
 }

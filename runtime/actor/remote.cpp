@@ -216,8 +216,7 @@ void RemoteActors::pay_all() {
 
 void RemoteActors::report_gone(std::uint64_t actor, const Envelope& message, bool was_accepted) {
   const std::uint64_t late_tell = was_accepted || message.reply_to ? 0 : message.type->key;
-  network_.router.post(message.remote_sender,
-                      FrameHeader::of(ActorGone{late_tell}, actor));
+  network_.router.post(message.remote_sender, FrameHeader::of(ActorGone{late_tell}, actor));
   owe_credit(message.remote_sender, actor, message.bytes);
 }
 
@@ -289,9 +288,9 @@ void RemoteActors::follow_slot(std::uint64_t request, std::uint32_t hops, int ho
 
 void RemoteActors::refuse(int peer, const FrameHeader& header, const std::string& why) {
   const auto message = header.as<Message>();
-  network_.router.post(peer,
-                       FrameHeader::of(MessageRefused{message.key, message.request}, header.channel),
-                       to_bytes(why.substr(0, 1024)));
+  network_.router.post(
+      peer, FrameHeader::of(MessageRefused{message.key, message.request}, header.channel),
+      to_bytes(why.substr(0, 1024)));
 }
 
 void RemoteActors::on_refusal(int peer, const Frame& frame) {
@@ -356,7 +355,8 @@ EnvelopePtr RemoteActors::open(int peer, const FrameHeader& header, Decoder& in)
   }
 }
 
-void RemoteActors::arrived(int peer, const FrameHeader& header, EnvelopePtr value, std::uint64_t bytes) {
+void RemoteActors::arrived(int peer, const FrameHeader& header, EnvelopePtr value,
+                           std::uint64_t bytes) {
   if (header.kind == Message::kKind) {
     if (!value) return owe_credit(peer, header.channel, bytes);
     value->bytes = bytes;

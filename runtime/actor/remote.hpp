@@ -1,8 +1,8 @@
 #pragma once
 #include <rondo/runtime/actor/actors.hpp>
 #include <rondo/runtime/actor/value_stream.hpp>
-#include <rondo/runtime/net/credit_window.hpp>
 #include <rondo/runtime/actor_options.hpp>
+#include <rondo/runtime/net/credit_window.hpp>
 
 #include <array>
 #include <map>
@@ -13,7 +13,9 @@ namespace rondo::detail {
 ///
 /// A sender has a credit window at each mailbox, with as many messages as that has places, and with
 /// its share of the mailbox's bytes.
-class RemoteActors final : private Actors::Remote, private FrameSink, private ValueStream::Recipient {
+class RemoteActors final : private Actors::Remote,
+                           private FrameSink,
+                           private ValueStream::Recipient {
  public:
   // The kinds of frame that carry a value. A header's channel is an actor's id.
   struct Message {
@@ -32,7 +34,9 @@ class RemoteActors final : private Actors::Remote, private FrameSink, private Va
   };
 
   RemoteActors(Actors& actors, Network& network);
-  static RemoteActors& of(const Actors& actors) { return static_cast<RemoteActors&>(*actors.remote); }
+  static RemoteActors& of(const Actors& actors) {
+    return static_cast<RemoteActors&>(*actors.remote);
+  }
 
   /// Waits for credit, and then until the message has left.
   Task<> send(Address to, EnvelopePtr message);
@@ -71,7 +75,8 @@ class RemoteActors final : private Actors::Remote, private FrameSink, private Va
   void on_frame(int peer, const Frame& frame) override;
   void on_lost(int peer, const Error& cause) override;
   EnvelopePtr open(int peer, const FrameHeader& header, Decoder& in) override;
-  void arrived(int peer, const FrameHeader& header, EnvelopePtr value, std::uint64_t bytes) override;
+  void arrived(int peer, const FrameHeader& header, EnvelopePtr value,
+               std::uint64_t bytes) override;
   void slot_left(ReplyTo slot, int peer) override;
 
   EnvelopePtr open_message(int peer, const FrameHeader& header, Decoder& in);

@@ -44,8 +44,8 @@ ValueStream::Receipt ValueStream::send(int peer, FrameHeader header, EnvelopePtr
   }
 
   Route& route = routes_[peer];
-  const bool left =
-      route.queue.empty() && is_short(scratch_) && network_.router.try_send(peer, header, scratch_.head);
+  const bool left = route.queue.empty() && is_short(scratch_) &&
+                    network_.router.try_send(peer, header, scratch_.head);
   const std::vector<ReplyTo*> slots = std::move(scratch_.reply_slots);
   for (ReplyTo* slot : slots) recipient_.slot_left(std::exchange(*slot, {}), peer);
   if (left && network_.router.flushed(peer)) return {bytes, 0};
@@ -68,7 +68,8 @@ Task<> ValueStream::sent(int peer, std::uint64_t ticket) {
 
 Task<> ValueStream::send_frame(int peer, FrameHeader header, Bytes payload) {
   if (Loop::current().spend()) co_await Yield();
-  while (!network_.router.try_send(peer, header, payload)) co_await network_.router.writers(peer).wait("");
+  while (!network_.router.try_send(peer, header, payload))
+    co_await network_.router.writers(peer).wait("");
 }
 
 Task<> ValueStream::send_long(int peer, const Outgoing& value) {

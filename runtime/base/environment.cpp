@@ -1,5 +1,5 @@
-#include <rondo/runtime/error.hpp>
 #include <rondo/runtime/base/environment.hpp>
+#include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>
 #include <strings.h>

@@ -32,7 +32,8 @@ class DriverLock {
 
   void fail(const Error& failure) const {
     call_queue()->failure_is_known = true;
-    call_queue()->post([failure] { Loop::current().engine().fail(std::make_exception_ptr(failure)); });
+    call_queue()->post(
+        [failure] { Loop::current().engine().fail(std::make_exception_ptr(failure)); });
   }
 
   /// Throws an error of some work in such a way that `quit` can tell whether it is still in flight.
@@ -116,7 +117,8 @@ class DriverLock {
 
   struct Passed final : Driver {
     Passed(DriverLock& owner, Settings settings)
-        : Driver(owner.io_->make_executor(), std::move(settings), PollPolicy::never), driver_lock(owner) {}
+        : Driver(owner.io_->make_executor(), std::move(settings), PollPolicy::never),
+          driver_lock(owner) {}
     void posted() override { driver_lock.summon(); }
     using Driver::cut_step_short;
     using Driver::set_policy;
@@ -144,7 +146,7 @@ class DriverLock {
     holder_ = holder;
     lock.unlock();
     driver_->set_policy(holder == Holder::caller ? Driver::PollPolicy::own_thread
-                                                  : Driver::PollPolicy::never);
+                                                 : Driver::PollPolicy::never);
     run();
     const Engine& engine = driver_->engine();
     lock.lock();
@@ -212,7 +214,8 @@ void BlockingCall::begin() { submit(*driver_lock->call_queue(), submission); }
 void BlockingCall::cancel() { detail::cancel(*driver_lock->call_queue(), submission); }
 
 void BlockingCall::throw_failure() {
-  if (submission->unobserved) driver_lock->call_queue()->unobserved->observe(*submission->unobserved);
+  if (submission->unobserved)
+    driver_lock->call_queue()->unobserved->observe(*submission->unobserved);
   try {
     std::rethrow_exception(std::exchange(failure, nullptr));
   } catch (const Error& error) {
@@ -225,7 +228,8 @@ void BlockingCall::throw_failure() {
 
 using detail::DriverLock;
 
-BackgroundRank::BackgroundRank(const Options& options) : lock_(std::make_shared<DriverLock>(options)) {}
+BackgroundRank::BackgroundRank(const Options& options)
+    : lock_(std::make_shared<DriverLock>(options)) {}
 
 BackgroundRank& BackgroundRank::operator=(BackgroundRank&& other) noexcept {
   BackgroundRank(std::move(other)).lock_.swap(lock_);

@@ -75,9 +75,9 @@ void DeadlockDetector::fire() {
   if (still_ && still_ == before) {
     still_.reset();
     const std::vector<int> stuck = findings.agreed.ranks();
-    return end_job({Code::deadlock,
-                    wait_report("the job is deadlocked", engine_.loop.now(), findings.reports, stuck),
-                    stuck});
+    return end_job(
+        {Code::deadlock,
+         wait_report("the job is deadlocked", engine_.loop.now(), findings.reports, stuck), stuck});
   }
   if (!still_) pause_ = std::min(2 * pause_, kLongestSurvey);
   if (steps_ == engine_.loop.steps() && is_idle()) return begin_survey();

@@ -1,8 +1,8 @@
 #pragma once
 #include <rondo/runtime/host/lifecycle.hpp>
 #include <rondo/runtime/host/system_platform.hpp>
-#include <rondo/runtime/join/machine.hpp>
 #include <rondo/runtime/host/workers.hpp>
+#include <rondo/runtime/join/machine.hpp>
 #include <rondo/runtime/join/settings.hpp>
 #include <rondo/runtime/net/reactor.hpp>
 

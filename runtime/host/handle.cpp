@@ -1,6 +1,6 @@
 #include <rondo/runtime/actor/actors.hpp>
-#include <rondo/runtime/task/engine.hpp>
 #include <rondo/runtime/handle.hpp>
+#include <rondo/runtime/task/engine.hpp>
 
 namespace rondo {
 namespace detail {
@@ -71,7 +71,8 @@ void cancel(CallQueue& call_queue, std::shared_ptr<Submission> submission) {
 }  // namespace detail
 
 Handle::Handle(Rank& /*rank*/) : call_queue_(detail::Loop::current().engine().host.call_queue()) {
-  if (!call_queue_) throw Error(Code::invalid_argument, "other threads cannot come into a simulation");
+  if (!call_queue_)
+    throw Error(Code::invalid_argument, "other threads cannot come into a simulation");
   detail::Loop::current().engine().is_open_to_host = true;
 }
 

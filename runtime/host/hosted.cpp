@@ -8,7 +8,8 @@ void start_hosted(std::unique_ptr<Executor> executor, App app, const Options& op
                   std::function<void(std::exception_ptr)> done) {
   std::shared_ptr<Driver> driver;
   try {
-    driver = std::make_shared<Driver>(std::move(executor), settle(options), Driver::PollPolicy::never);
+    driver =
+        std::make_shared<Driver>(std::move(executor), settle(options), Driver::PollPolicy::never);
   } catch (...) {
     return done(std::current_exception());
   }

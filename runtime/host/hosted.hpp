@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/runtime/app.hpp>
-#include <rondo/runtime/task/executor.hpp>
 #include <rondo/runtime/options.hpp>
+#include <rondo/runtime/task/executor.hpp>
 
 namespace rondo::detail {
 

@@ -43,7 +43,8 @@ Lifecycle::~Lifecycle() {
 
 void Lifecycle::start(App app) {
   const Loop::Entered entered(engine.loop);
-  start_system_actors();  // Here, as a quicker rank's message can come before this one's first step.
+  start_system_actors();  // Here, as a quicker rank's message can come before this one's first
+                          // step.
   engine.loop.start(life_, live(std::move(app)));
 }
 

@@ -1,6 +1,6 @@
+#include <rondo/runtime/base/descriptor.hpp>
 #include <rondo/runtime/host/driver.hpp>
 #include <rondo/runtime/polled_rank.hpp>
-#include <rondo/runtime/base/descriptor.hpp>
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>

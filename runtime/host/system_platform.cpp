@@ -35,7 +35,8 @@ class SystemLinks final : public LinkFactory {
     return over_tcp(peer, std::move(socket), Caller::peer);
   }
   Task<std::unique_ptr<Link>> dialled(int peer, Socket socket) override {
-    if (!layout_.shares_memory(rank_, peer)) co_return over_tcp(peer, std::move(socket), Caller::self);
+    if (!layout_.shares_memory(rank_, peer))
+      co_return over_tcp(peer, std::move(socket), Caller::self);
     co_return co_await take_shm_link(std::move(socket), ranks_here_);
   }
   std::shared_ptr<SharedMemory> make_memory(std::size_t bytes) override {
@@ -57,7 +58,9 @@ class SystemLinks final : public LinkFactory {
 
 }  // namespace
 
-Socket SystemPlatform::listen(const Endpoint& endpoint) { return system_listen(reactor_, endpoint); }
+Socket SystemPlatform::listen(const Endpoint& endpoint) {
+  return system_listen(reactor_, endpoint);
+}
 
 Task<Socket> SystemPlatform::connect(const Endpoint& endpoint, Duration silence,
                                      std::error_code& error) {

@@ -1,9 +1,9 @@
 #include <rondo/runtime/concurrency.hpp>
-#include <rondo/runtime/task/log.hpp>
-#include <rondo/runtime/task/deadline.hpp>
-#include <rondo/runtime/task/wait_monitor.hpp>
 #include <rondo/runtime/join/joiner.hpp>
 #include <rondo/runtime/offload.hpp>
+#include <rondo/runtime/task/deadline.hpp>
+#include <rondo/runtime/task/log.hpp>
+#include <rondo/runtime/task/wait_monitor.hpp>
 #include <rondo/runtime/wire/codec.hpp>
 
 #include <fmt/core.h>
@@ -54,7 +54,7 @@ Task<Socket> call_address(Platform& platform, const Settings& settings, const En
 }  // namespace
 
 Task<Socket> call_rendezvous(Platform& platform, const Settings& settings, const Endpoint& place,
-                          const std::string& secret, CallOutcome& outcome) {
+                             const std::string& secret, CallOutcome& outcome) {
   std::vector<std::string> hosts{place.host == "localhost" ? "127.0.0.1" : place.host};
   if (!is_numeric(hosts[0])) hosts = co_await offload([&] { return resolve(place.host); });
   outcome.obstacle = "that name does not resolve";
@@ -100,10 +100,7 @@ Endpoint listening_endpoint(const Endpoint& rendezvous) {
 }
 
 Joiner::Joiner(Engine& engine, Platform& platform, const Settings& settings)
-    : engine_(engine),
-      platform_(platform),
-      settings_(settings),
-      tasks_(engine.reporter()) {}
+    : engine_(engine), platform_(platform), settings_(settings), tasks_(engine.reporter()) {}
 
 Task<JobAccess> Joiner::join() {
   PeerInfo info = platform_.prepare(settings_.size);
@@ -157,13 +154,15 @@ Task<> Joiner::hold_rendezvous() {
       }
       listener = platform_.listen(place);
     } catch (const Error& error) {
-      // The launcher's rendezvous may be there already. If it is anything else, this is what to say.
+      // The launcher's rendezvous may be there already. If it is anything else, this is what to
+      // say.
       call_.obstacle = error.what();
     }
     if (!listener) co_return co_await close_rendezvous();
   }
-  server_.emplace(platform_, std::move(listener), rendezvous_key(secret, settings_.job), settings_.size,
-                   settings_.limits.timeout, RendezvousServer::Life::one_round, engine_.reporter(), vet);
+  server_.emplace(platform_, std::move(listener), rendezvous_key(secret, settings_.job),
+                  settings_.size, settings_.limits.timeout, RendezvousServer::Life::one_round,
+                  engine_.reporter(), vet);
 }
 
 Task<> Joiner::find_rendezvous() {

@@ -1,9 +1,9 @@
 #pragma once
 #include <rondo/runtime/join/local_secret.hpp>
-#include <rondo/runtime/net/addresses.hpp>
 #include <rondo/runtime/join/rendezvous_server.hpp>
 #include <rondo/runtime/join/settings.hpp>
 #include <rondo/runtime/join/store_keys.hpp>
+#include <rondo/runtime/net/addresses.hpp>
 #include <rondo/runtime/net/connector.hpp>
 
 namespace rondo::detail {
@@ -23,7 +23,7 @@ struct CallOutcome {
 /// One try at getting in at `place`, whose host may be a name. Gives an empty socket if a later try
 /// may do better.
 Task<Socket> call_rendezvous(Platform& platform, const Settings& settings, const Endpoint& place,
-                          const std::string& secret, CallOutcome& outcome);
+                             const std::string& secret, CallOutcome& outcome);
 /// Repeats `call` until it gives a socket. `complaint` says why it has not, in the timeout too.
 Task<Socket> keep_calling(Duration limit, std::function<Task<Socket>()> call,
                           std::function<std::string()> complaint);

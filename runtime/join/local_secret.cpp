@@ -1,15 +1,17 @@
 #include <rondo/runtime/concurrency.hpp>
-#include <rondo/runtime/task/log.hpp>
 #include <rondo/runtime/join/local_secret.hpp>
 #include <rondo/runtime/net/handshake.hpp>
 #include <rondo/runtime/net/system_socket.hpp>
+#include <rondo/runtime/task/log.hpp>
 
 #include <fmt/core.h>
 
 namespace rondo::detail {
 namespace {
 
-Endpoint secret_socket_of(const Endpoint& rendezvous) { return {"@rondo-secret-" + to_text(rendezvous)}; }
+Endpoint secret_socket_of(const Endpoint& rendezvous) {
+  return {"@rondo-secret-" + to_text(rendezvous)};
+}
 
 Socket listen_beside(Platform& platform, const Endpoint& rendezvous) {
   try {
@@ -23,7 +25,9 @@ Socket listen_beside(Platform& platform, const Endpoint& rendezvous) {
 }  // namespace
 
 LocalSecret::LocalSecret(Platform& platform, const Endpoint& rendezvous, TaskSet::Report report)
-    : text_(random_token()), listener_(listen_beside(platform, rendezvous)), tasks_(std::move(report)) {
+    : text_(random_token()),
+      listener_(listen_beside(platform, rendezvous)),
+      tasks_(std::move(report)) {
   tasks_.spawn_for(nullptr, serve(), "handing out the secret");
 }
 
@@ -40,7 +44,8 @@ Task<> LocalSecret::serve() {
   }
 }
 
-Task<std::optional<std::string>> LocalSecret::fetch(Platform& platform, const Endpoint& rendezvous) {
+Task<std::optional<std::string>> LocalSecret::fetch(Platform& platform,
+                                                    const Endpoint& rendezvous) {
   const Endpoint place = secret_socket_of(rendezvous);
   std::error_code error;
   Socket socket = co_await platform.connect(place, forever, error);

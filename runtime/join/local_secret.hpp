@@ -1,12 +1,12 @@
 #pragma once
-#include <rondo/runtime/task/scope.hpp>
 #include <rondo/runtime/net/platform.hpp>
+#include <rondo/runtime/task/scope.hpp>
 
 #include <optional>
 #include <string>
 
-// A job that meets on loopback needs no secret from its user. Whoever holds its rendezvous makes one,
-// and hands it out on a Unix socket, where the kernel says which user is at the other end.
+// A job that meets on loopback needs no secret from its user. Whoever holds its rendezvous makes
+// one, and hands it out on a Unix socket, where the kernel says which user is at the other end.
 
 namespace rondo::detail {
 

@@ -161,7 +161,8 @@ class PmixStore final : public Store {
   }
 
  private:
-  // One machine does without the fence, so that it is the rendezvous that waits, and names the late.
+  // One machine does without the fence, so that it is the rendezvous that waits, and names the
+  // late.
   void spread() {
     if (!std::exchange(spread_, true)) client_.fence(timeout_);
   }

@@ -1,8 +1,8 @@
 #include <rondo/runtime/concurrency.hpp>
-#include <rondo/runtime/task/deadline.hpp>
-#include <rondo/runtime/task/log.hpp>
 #include <rondo/runtime/join/rendezvous_server.hpp>
 #include <rondo/runtime/net/news.hpp>
+#include <rondo/runtime/task/deadline.hpp>
+#include <rondo/runtime/task/log.hpp>
 #include <rondo/runtime/wire/codec.hpp>
 
 #include <fmt/core.h>
@@ -28,8 +28,8 @@ struct RendezvousServer::Round {
   WaitQueue done;
 };
 
-RendezvousServer::RendezvousServer(Platform& platform, Socket listener, const Key& key, int size, Duration timeout, Life life,
-                 TaskSet::Report report, Vet vet)
+RendezvousServer::RendezvousServer(Platform& platform, Socket listener, const Key& key, int size,
+                                   Duration timeout, Life life, TaskSet::Report report, Vet vet)
     : platform_(platform),
       size_(size),
       timeout_(timeout),
@@ -40,7 +40,7 @@ RendezvousServer::RendezvousServer(Platform& platform, Socket listener, const Ke
       waits_(size),
       tasks_(std::move(report)),
       acceptor_(std::move(listener), key, kRendezvous, tasks_,
-            [this](Connection& connection) { return admit(connection); }) {}
+                [this](Connection& connection) { return admit(connection); }) {}
 
 std::vector<int> RendezvousServer::absent() const {
   std::vector<int> ranks;

@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/runtime/net/platform.hpp>
 #include <rondo/runtime/net/handshake.hpp>
+#include <rondo/runtime/net/platform.hpp>
 
 #include <optional>
 #include <variant>
@@ -31,8 +31,8 @@ class RendezvousServer {
   /// A further test for each connection that has passed the handshake. False turns it away.
   using Vet = std::function<Task<bool>(Connection& connection)>;
 
-  RendezvousServer(Platform& platform, Socket listener, const Key& key, int size, Duration timeout, Life life,
-          TaskSet::Report report, Vet vet = nullptr);
+  RendezvousServer(Platform& platform, Socket listener, const Key& key, int size, Duration timeout,
+                   Life life, TaskSet::Report report, Vet vet = nullptr);
 
   /// Fails the ranks that wait for `rank`, now or later. `how` completes "rank 3 ...".
   void rank_ended(int rank, const std::string& how);

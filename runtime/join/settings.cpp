@@ -1,6 +1,6 @@
+#include <rondo/runtime/base/environment.hpp>
 #include <rondo/runtime/error.hpp>
 #include <rondo/runtime/join/detection.hpp>
-#include <rondo/runtime/base/environment.hpp>
 #include <rondo/runtime/join/settings.hpp>
 
 #include <fmt/core.h>

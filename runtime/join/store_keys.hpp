@@ -1,16 +1,16 @@
 #pragma once
-#include <rondo/runtime/task/permits.hpp>
 #include <rondo/runtime/join/settings.hpp>
 #include <rondo/runtime/net/handshake.hpp>
+#include <rondo/runtime/task/permits.hpp>
 
 namespace rondo::detail {
 
 /// How the ranks of a job that meets through a store come to share a secret that is never in it.
 ///
-/// Each puts an X25519 public key there, and rank 0 its address too. At the rendezvous, a rank proves
-/// that it has the private key for its entry, and the user's secret if there is one. It then gets
-/// the secret that rank 0 has made, masked with a key that only the two have. So to read the store
-/// lets nobody in.
+/// Each puts an X25519 public key there, and rank 0 its address too. At the rendezvous, a rank
+/// proves that it has the private key for its entry, and the user's secret if there is one. It then
+/// gets the secret that rank 0 has made, masked with a key that only the two have. So to read the
+/// store lets nobody in.
 class StoreKeys {
  public:
   /// The settings must outlive it.

@@ -44,7 +44,8 @@ Task<> Connector::join_overlay(Duration limit) {
   for (const int step : {1, -1}) {
     std::vector<int> peers;
     for (int distance = 1; distance <= engine_.size / 2; distance *= distance < 4 ? 2 : 4) {
-      router_.open(peers.emplace_back((engine_.id + engine_.size + step * distance) % engine_.size));
+      router_.open(
+          peers.emplace_back((engine_.id + engine_.size + step * distance) % engine_.size));
     }
     for (const int next : peers) {
       for (peer = next; is_wanted(peer);) {
@@ -142,7 +143,7 @@ Task<std::string> Connector::try_visit(int peer, Purpose purpose, Socket& socket
   if (silence != host_timeout_) made->keep_alive(host_timeout_);
   const Result<Verdict> verdict =
       co_await attempt(authenticate(made, key_, {purpose, engine_.id, peer}));
-  if (!verdict) co_return made->ended && means_silence(*made->ended) ? made->ended->message() : "";
+  if (!verdict) co_return made->ended&& means_silence(*made->ended) ? made->ended->message() : "";
   if (*verdict == Verdict::welcome) socket = std::move(made);
   if (*verdict == Verdict::welcome || *verdict == Verdict::not_now) co_return "";
   co_return "what answers there turned this rank away";
@@ -222,13 +223,14 @@ Task<> Connector::take_exit(Connection& connection) {
 /// Nothing is ever sent on this connection, so the kernels' keepalive probes go on while the link
 /// itself is full, and are answered while the rank computes. Only a lost host stops them.
 Task<> Connector::watch_host(int peer, Socket socket) {
-  std::byte never{};
-  static_cast<void>(co_await attempt(socket.read(mutable_bytes_of(never))));
+  for (std::byte never{}; socket->read_some(mutable_bytes_of(never)) == 0 && !socket->ended;) {
+    co_await socket->wait(Socket::Event::readable);
+  }
   if (!socket->ended || !means_silence(*socket->ended)) co_return;
   membership_.give_up_on(
-      peer, loss_of(peer, fmt::format("is lost: its host, {}, has been silent for {}",
-                                      layout_->directory.peers[peer].tcp.host,
-                                      to_text(host_timeout_))));
+      peer,
+      loss_of(peer, fmt::format("is lost: its host, {}, has been silent for {}",
+                                layout_->directory.peers[peer].tcp.host, to_text(host_timeout_))));
 }
 
 }  // namespace rondo::detail

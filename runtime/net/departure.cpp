@@ -22,7 +22,7 @@ bool goes_before(int a, int b) {
 Task<bool> is_acknowledged(const Socket& socket) {
   for (Deadline deadline(kExitSilence); !socket->acknowledged();) {
     if (deadline.has_passed()) co_return false;
-    co_await deadline.back_off(1us, 10ms, "");
+    co_await deadline.back_off(20us, 10ms, "");
   }
   co_return true;
 }
@@ -84,7 +84,7 @@ Task<> Departure::hand_over() {
       co_return co_await commit(heirs, true);
     }
     heirs.clear();
-    co_await pace.back_off(1us, 1ms, "");
+    co_await pace.back_off(20us, 1ms, "");
   }
 }
 
@@ -160,7 +160,8 @@ Task<> Departure::await_delivery() {
     for (const int peer : router_.linked_ranks()) {
       if (told.contains(peer)) continue;
       Link* link = router_.link(peer);
-      if (link == nullptr || (router_.delivered(peer) && (has_failed || link->catch_up()))) continue;
+      if (link == nullptr || (router_.delivered(peer) && (has_failed || link->catch_up())))
+        continue;
       const bool has_data = router_.traffic(peer).sent > 0;
       if (engine_.loop.now() - began < (has_data ? 1s : 100ms) || (has_data && !has_failed)) {
         slow = peer;
@@ -171,7 +172,7 @@ Task<> Departure::await_delivery() {
     }
     if (slow < 0) break;
     if (deadline.has_passed()) throw Error(Code::timeout, complaint(limit), {slow});
-    co_await deadline.back_off(250ns, 50ms, what);
+    co_await deadline.back_off(20us, 50ms, what);
   }
 }
 

@@ -9,9 +9,9 @@ namespace rondo::detail {
 ///
 /// First it hands all that it knows to its two heirs. The kernel keeps that for an heir that is
 /// busy, but one that is leaving at the same moment might miss it. So a rank tells both of its
-/// *intent*, waits until that has arrived, and looks for theirs. Of two neighbours at least one sees
-/// the other, and one of them then steps back and tries again, with new heirs. All ranks of a job
-/// leave in about log P such rounds.
+/// *intent*, waits until that has arrived, and looks for theirs. Of two neighbours at least one
+/// sees the other, and one of them then steps back and tries again, with new heirs. All ranks of a
+/// job leave in about log P such rounds.
 ///
 /// Then it says goodbye on each link, and waits until that has arrived.
 class Departure {

@@ -8,7 +8,8 @@ namespace rondo::detail {
 /// On a byte stream each frame is padded to a multiple of this, which keeps payloads aligned.
 inline constexpr std::size_t kStreamAlignment = 16;
 
-/// Cuts a stream of bytes into frames, which stay where they were read: here, or at a PostedReceive.
+/// Cuts a stream of bytes into frames, which stay where they were read: here, or at a
+/// PostedReceive.
 class FrameBuffer {
  public:
   /// Where the next bytes of the stream go. Empty while unreleased frames are in the way.
@@ -40,7 +41,8 @@ class FrameBuffer {
   std::size_t end_ = 0;
   bool holding_ = false;
   const PostedReceive* posted_ = nullptr;
-  // The next frame's payload is going to the posted place. It keeps its room here, and `end_` counts it.
+  // The next frame's payload is going to the posted place. It keeps its room here, and `end_`
+  // counts it.
   bool is_direct_ = false;
 };
 

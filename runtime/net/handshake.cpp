@@ -1,7 +1,7 @@
 #include <rondo/runtime/concurrency.hpp>
-#include <rondo/runtime/task/log.hpp>
 #include <rondo/runtime/net/frame.hpp>
 #include <rondo/runtime/net/handshake.hpp>
+#include <rondo/runtime/task/log.hpp>
 
 #include <fmt/core.h>
 #include <sodium.h>

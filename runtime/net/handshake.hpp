@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/runtime/task/scope.hpp>
 #include <rondo/runtime/net/socket.hpp>
+#include <rondo/runtime/task/scope.hpp>
 
 #include <array>
 #include <functional>

@@ -2,6 +2,7 @@
 #include <rondo/runtime/base/region.hpp>
 #include <rondo/runtime/net/frame.hpp>
 
+#include <functional>
 #include <memory>
 
 namespace rondo::detail {
@@ -54,6 +55,9 @@ class Link {
   /// Arranges for the rank to be woken by a frame, or by room. False if there is no need to sleep.
   virtual bool prepare_sleep(bool wants_room) = 0;
   virtual void end_sleep() {}
+  /// After `prepare_sleep`, with nothing to send. True if the link needs no poll and no `end_sleep`
+  /// until it has called `unpark`, or is given a frame.
+  virtual bool park(const std::function<void()>& /*unpark*/) { return false; }
   /// The link has been idle for a while, and should give back the memory that it can.
   virtual void trim() {}
 

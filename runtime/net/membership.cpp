@@ -58,8 +58,7 @@ void Membership::hear(News news) {
     known_.finished |= news.finished;
     ended_ |= news.finished;
     // Nobody waits for a rank that was never dialled, so those go at once, in any number.
-    std::vector<int> wanted = router_.wanted_ranks();
-    std::erase_if(wanted, [&](int peer) { return !news.finished.contains(peer); });
+    const std::vector<int> wanted = router_.wanted_among(news.finished);
     gone_ |= news.finished -= RankSet::of(wanted);
     for (const int peer : wanted) settle(peer);
   }

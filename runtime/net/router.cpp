@@ -17,6 +17,7 @@ bool is_traffic(const FrameHeader& header) { return header.protocol() >= Protoco
 
 Router::Peer& Router::entry(int peer) {
   assert(peer >= 0 && peer < engine_.size && peer != engine_.id);
+  if (peers_.find(peer) == nullptr) wanted_.push_back(peer);
   Peer& made = peers_[peer];
   made.rank = peer;
   return made;
@@ -36,12 +37,12 @@ std::vector<int> Router::linked_ranks() const {
   return ranks;
 }
 
-std::vector<int> Router::wanted_ranks() const {
-  std::vector<int> ranks;
-  for (const auto& [rank, peer] : peers_) {
-    if (peer.lost == nullptr) ranks.push_back(rank);
+std::vector<int> Router::wanted_among(const RankSet& ranks) const {
+  std::vector<int> found;
+  for (const int peer : wanted_) {
+    if (ranks.contains(peer)) found.push_back(peer);
   }
-  return ranks;
+  return found;
 }
 
 bool Router::try_send(int peer, FrameHeader header, Bytes payload, Urgency urgency) {
@@ -186,8 +187,8 @@ bool Router::serve(Peer& peer) {
 bool Router::poll() {
   bool progress = false;
   // By index, as links come and go on the way. One that is skipped gets the next poll.
-  for (std::size_t i = 0; i < linked_.size(); ++i) {  // NOLINT(modernize-loop-convert)
-    progress |= serve(*linked_[i]);
+  for (std::size_t i = 0; i < polled_.size(); ++i) {  // NOLINT(modernize-loop-convert)
+    progress |= serve(*polled_[i]);
   }
   if (progress && !armed() && !is_closed_) [[unlikely]] {
     arm_in(kTrimPeriod);
@@ -220,9 +221,19 @@ void Router::fire() {
 }
 
 bool Router::prepare_sleep() {
-  for (Peer* peer : linked_) {
-    if (!peer->link->prepare_sleep(!peer->backlog.empty() || !peer->writers.empty())) return false;
-    if (!peer->held.empty() && peer->link->crowded()) return false;
+  for (std::size_t i = 0; i < polled_.size();) {
+    Peer& peer = *polled_[i];
+    const bool wants_room = !peer.backlog.empty() || !peer.writers.empty();
+    if (!peer.link->prepare_sleep(wants_room)) return false;
+    if (!peer.held.empty() && peer.link->crowded()) return false;
+    peer.is_parked =
+        !wants_room && peer.held.empty() && peer.link->park([this, &peer] { unpark(peer); });
+    if (peer.is_parked) {
+      polled_[i] = polled_.back();
+      polled_.pop_back();
+    } else {
+      ++i;
+    }
   }
   // After the links, so that a flag is either seen here or wakes the rank.
   for (const FlagWatch& watch : flags_) {
@@ -232,7 +243,7 @@ bool Router::prepare_sleep() {
 }
 
 void Router::end_sleep() {
-  for (Peer* peer : linked_) peer->link->end_sleep();
+  for (Peer* peer : polled_) peer->link->end_sleep();
 }
 
 bool Router::add_link(int peer, std::unique_ptr<Link> link) {
@@ -241,6 +252,7 @@ bool Router::add_link(int peer, std::unique_ptr<Link> link) {
   assert(!to.link);
   to.link = std::move(link);
   linked_.push_back(&to);
+  polled_.push_back(&to);
   log(Level::debug, [&] { return fmt::format("linked to rank {}", peer); });
   push_backlog(to);
   return true;
@@ -248,7 +260,9 @@ bool Router::add_link(int peer, std::unique_ptr<Link> link) {
 
 void Router::unlink(Peer& peer) {
   copy_out_held(peer);
-  if (peer.link) std::erase(linked_, &peer);
+  std::erase(linked_, &peer);
+  std::erase(polled_, &peer);
+  peer.is_parked = false;
   peer.link.reset();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/runtime/base/peer_map.hpp>
+#include <rondo/runtime/base/rank_set.hpp>
 #include <rondo/runtime/net/link.hpp>
 #include <rondo/runtime/task/engine.hpp>
 
@@ -79,8 +80,8 @@ class Router final : private Timer {
   }
   bool has_links() const noexcept { return !linked_.empty(); }
   std::vector<int> linked_ranks() const;
-  /// Those that have been dialled or linked, and are not gone.
-  std::vector<int> wanted_ranks() const;
+  /// Those of them that have ever been dialled or linked.
+  std::vector<int> wanted_among(const RankSet& ranks) const;
   Traffic traffic(int peer) const noexcept {
     const Peer* known = peers_.find(peer);
     return known != nullptr ? known->traffic : Traffic();
@@ -131,6 +132,7 @@ class Router final : private Timer {
     int rank = 0;
     bool was_idle = true;
     bool is_trimmed = true;
+    bool is_parked = false;
     std::unique_ptr<Link> link;
     const Error* lost = nullptr;
     Traffic traffic;
@@ -142,7 +144,15 @@ class Router final : private Timer {
 
   Peer& reach(int peer) {
     Peer* known = peers_.find(peer);
-    return known != nullptr ? *known : dial(peer);
+    if (known == nullptr) return dial(peer);
+    unpark(*known);
+    return *known;
+  }
+  void unpark(Peer& peer) {
+    if (peer.is_parked) [[unlikely]] {
+      peer.is_parked = false;
+      polled_.push_back(&peer);
+    }
   }
   Peer& dial(int peer);
   Peer& entry(int peer);
@@ -161,7 +171,9 @@ class Router final : private Timer {
   std::array<FrameSink*, kProtocols> sinks_{};
   List<FlagWatch> flags_;
   PeerMap<Peer> peers_;
+  std::vector<int> wanted_;  // Their keys.
   std::vector<Peer*> linked_;
+  std::vector<Peer*> polled_;  // Those of them that are not parked.
   bool is_closed_ = false;
   bool is_severed_ = false;
 };

@@ -74,6 +74,7 @@ class SocketEnd {
   /// Set once a read has met the end of the stream, or an error.
   std::optional<std::error_code> ended;
   std::error_code write_error;
+  std::function<void()> on_event;
 
  protected:
   virtual void watch(Event event) = 0;
@@ -82,6 +83,7 @@ class SocketEnd {
   void happened(Event event) noexcept {
     of(event).pending = false;
     of(event).waiters.wake_all();
+    if (on_event) on_event();
   }
 
  private:

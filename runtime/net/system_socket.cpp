@@ -65,7 +65,6 @@ Endpoint endpoint_by(int (*name)(int, sockaddr*, socklen_t*), int descriptor) {
   return from_asio(address);
 }
 
-
 /// A one-byte message with room for a descriptor.
 struct DescriptorMessage {
   DescriptorMessage() {

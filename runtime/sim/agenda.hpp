@@ -33,18 +33,23 @@ class Agenda {
   void at(Duration moment, std::function<void()> action, Kind kind = Kind::work) {
     if (moment == forever) return;
     if (kind == Kind::work) ++work_;
-    events_.push_back({std::max(moment, now_), added_++, kind, std::move(action)});
-    std::ranges::push_heap(events_, after);
+    Heap& heap = moment > now_ + std::chrono::milliseconds(1) ? far_ : near_;
+    heap.push_back({std::max(moment, now_), added_++, kind, std::move(action)});
+    std::ranges::push_heap(heap, After());
   }
 
   bool has_work() const noexcept { return work_ > 0; }
-  Duration next() const noexcept { return events_.empty() ? forever : events_.front().moment; }
+  Duration next() const noexcept {
+    const Heap& heap = is_near_first() ? near_ : far_;
+    return heap.empty() ? forever : heap.front().moment;
+  }
   Duration last_work() const noexcept { return last_work_; }
 
   void run_next() {
-    std::ranges::pop_heap(events_, after);
-    const Event event = std::move(events_.back());
-    events_.pop_back();
+    Heap& heap = is_near_first() ? near_ : far_;
+    std::ranges::pop_heap(heap, After());
+    const Event event = std::move(heap.back());
+    heap.pop_back();
     now_ = event.moment;
     if (event.kind == Kind::work) {
       --work_;
@@ -60,15 +65,24 @@ class Agenda {
     Kind kind;
     std::function<void()> action;
   };
-  static bool after(const Event& a, const Event& b) {
-    return std::tie(a.moment, a.order) > std::tie(b.moment, b.order);
+  struct After {
+    bool operator()(const Event& a, const Event& b) const {
+      return std::tie(a.moment, a.order) > std::tie(b.moment, b.order);
+    }
+  };
+  using Heap = std::vector<Event>;
+
+  bool is_near_first() const noexcept {
+    return far_.empty() || (!near_.empty() && After()(far_.front(), near_.front()));
   }
 
   std::mt19937_64 random_;
   bool jitter_;
   Duration now_ = -std::chrono::hours(1);  // Ranks join before the time of their programs begins.
   Duration last_work_{};
-  std::vector<Event> events_;
+  // Most events come soon, and need not be sorted in among every rank's timeouts.
+  Heap near_;
+  Heap far_;
   std::uint64_t added_ = 0;
   std::size_t work_ = 0;
 };

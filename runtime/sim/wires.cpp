@@ -6,6 +6,8 @@
 namespace rondo::detail {
 namespace {
 
+using namespace std::chrono_literals;
+
 bool is_on_link(const Fault& fault, Fault::Kind kind, int a, int b) {
   return fault.kind == kind && std::minmax(fault.rank, fault.other) == std::minmax(a, b);
 }
@@ -15,7 +17,8 @@ bool is_on_link(const Fault& fault, Fault::Kind kind, int a, int b) {
 Duration Wires::silent_at(int a, int b) const {
   Duration first = forever;
   for (const Fault& fault : options_.faults) {
-    if (!is_on_link(fault, Fault::Kind::cut, a, b) || fault.length < options_.host_timeout) continue;
+    if (!is_on_link(fault, Fault::Kind::cut, a, b) || fault.length < options_.host_timeout)
+      continue;
     const Duration moment = later(fault.at, options_.host_timeout);
     if (moment > agenda_.now()) first = std::min(first, moment);
   }
@@ -24,7 +27,12 @@ Duration Wires::silent_at(int a, int b) const {
 
 Duration Wires::arrival(int from, int to, std::size_t bytes, Duration& busy_until) {
   const Duration now = agenda_.now();
-  if (now < Duration()) return now + agenda_.jitter(std::chrono::microseconds(1));
+  if (now < Duration()) {
+    // The rendezvous answers one rank after another, so only a few are at work at a time.
+    const bool is_rendezvous = from == 0 && options_.ranks > 64;
+    if (is_rendezvous) rendezvous_busy_until_ = std::max(now, rendezvous_busy_until_) + 200us;
+    return (is_rendezvous ? rendezvous_busy_until_ : now) + agenda_.jitter(1us);
+  }
   const bool near = !crosses_nodes(from, to);
   const LinkModel& model = near ? options_.within_node : options_.between_nodes;
   const auto strikes = [&](const Fault& fault, Fault::Kind kind, Duration moment) {

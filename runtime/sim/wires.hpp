@@ -23,6 +23,7 @@ class Wires {
   const SimOptions& options_;
   const std::vector<int>& node_of_;
   std::vector<Duration> node_busy_until_;
+  Duration rendezvous_busy_until_ = Duration::min();
 };
 
 }  // namespace rondo::detail

@@ -67,6 +67,7 @@ class World::Member final : public Host, public Platform {
   std::uint64_t steps = 0;
   std::uint64_t crash_step = ~std::uint64_t{0};
   Duration paused_until = Duration::min();
+  Duration stepped_at = Duration::min();
   Duration alarm = forever;
   bool step_planned = false;
   bool sleeper = false;
@@ -77,7 +78,8 @@ class World::Member final : public Host, public Platform {
 World::World(const SimOptions& options)
     : options_(options),
       agenda_(options.seed, options.jitter),
-      sockets_(agenda_, options, layout_->node_of, report_, [this](int rank) { step_soon(*members_[rank]); }),
+      sockets_(agenda_, options, layout_->node_of, report_,
+               [this](int rank) { wake(*members_[rank]); }),
       trace_(env_text("RONDO_TRACE").value_or("")) {
   layout_->place(options.nodes.empty() ? std::vector<int>(options.ranks) : options.nodes);
   layout_->within_node = layout_->between_nodes = "sim";
@@ -113,6 +115,15 @@ void World::plan(const Fault& fault) {
   }
 }
 
+/// In a large job a rank mostly goes on at once, and for some steps, while its memory is in the
+/// cache.
+std::uint64_t World::burst() { return 1 + agenda_.random() % (1 + options_.ranks / 64); }
+
+void World::wake(Member& member) {
+  const bool is_free = !member.step_planned && member.stepped_at < agenda_.now();
+  return is_free && burst() > 1 ? step(member) : step_soon(member);
+}
+
 void World::step_soon(Member& member) {
   if (member.life.done() || std::exchange(member.step_planned, true)) return;
   // Even without jitter a step takes time, or a rank that only yields would stop the clock.
@@ -122,28 +133,28 @@ void World::step_soon(Member& member) {
 
 void World::step(Member& member) {
   member.step_planned = false;
-  Engine& engine = member.engine;
   if (member.life.done()) return;
   if (agenda_.now() < member.paused_until) return step_soon(member);
-  if (agenda_.now() >= Duration()) {
-    if (member.steps == member.crash_step) return crash(member);
-    ++member.steps;
-    ++steps_;
-  }
-  const Loop::Entered entered(engine.loop);
-  engine.loop.fire_timers();
-  // A real rank runs many tasks between two polls, so this one must sometimes leave one out too.
+  Engine& engine = member.engine;
   Router& router = member.life.network.router;
-  const bool polls = !engine.loop.has_ready() || agenda_.random() % 4 != 0;
-  const bool heard = polls && router.poll();
-  const bool ran = engine.loop.has_ready();
-  engine.loop.run_one(agenda_.random());
-  if (heard || ran) {
-    member.life.end_turn();
-    step_soon(member);
-  } else if (!router.prepare_sleep()) {
-    step_soon(member);
+  const Loop::Entered entered(engine.loop);
+  member.stepped_at = agenda_.now();
+  bool is_busy = true;
+  for (std::uint64_t left = burst(); is_busy && left > 0; --left) {
+    if (agenda_.now() >= Duration()) {
+      if (member.steps == member.crash_step) return crash(member);
+      ++member.steps;
+      ++steps_;
+    }
+    engine.loop.fire_timers();
+    // A real rank runs many tasks between two polls, so this one must sometimes leave one out too.
+    const bool polls = !engine.loop.has_ready() || agenda_.random() % (3 + left) < 3;
+    is_busy = (polls && router.poll()) || engine.loop.has_ready();
+    engine.loop.run_one(agenda_.random());
+    if (is_busy) member.life.end_turn();
+    if (member.life.done()) break;
   }
+  if (is_busy || !router.prepare_sleep()) step_soon(member);
   after_step(member);
 }
 
@@ -167,7 +178,7 @@ void World::after_step(Member& member) {
     const auto ring = [this, &member, deadline] {
       if (member.alarm != deadline) return;
       member.alarm = forever;
-      if (member.engine.loop.next_deadline() <= deadline) return step_soon(member);
+      if (member.engine.loop.next_deadline() <= deadline) return wake(member);
       after_step(member);
     };
     agenda_.at(deadline, ring, Agenda::Kind::alarm);

@@ -18,6 +18,8 @@ class World {
   class Member;
 
   void plan(const Fault& fault);
+  std::uint64_t burst();
+  void wake(Member& member);
   void step_soon(Member& member);
   void step(Member& member);
   void after_step(Member& member);

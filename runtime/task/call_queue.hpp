@@ -49,7 +49,9 @@ class CallQueue {
     if ((reserved_ -= bytes) < kMostBytes) released_.notify_all();
   }
   /// Says that this thread drives the rank.
-  void note_driver() noexcept { driver_.store(std::this_thread::get_id(), std::memory_order_relaxed); }
+  void note_driver() noexcept {
+    driver_.store(std::this_thread::get_id(), std::memory_order_relaxed);
+  }
 
   /// Has the rank make the call. False if the rank has ended.
   bool post(Call call) {

@@ -1,7 +1,7 @@
+#include <rondo/runtime/future.hpp>
 #include <rondo/runtime/task/call_queue.hpp>
 #include <rondo/runtime/task/log.hpp>
 #include <rondo/runtime/task/wait.hpp>
-#include <rondo/runtime/future.hpp>
 
 #include <fmt/core.h>
 

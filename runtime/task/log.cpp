@@ -1,6 +1,6 @@
+#include <rondo/runtime/base/environment.hpp>
 #include <rondo/runtime/task/engine.hpp>
 #include <rondo/runtime/task/log.hpp>
-#include <rondo/runtime/base/environment.hpp>
 
 #include <fmt/core.h>
 

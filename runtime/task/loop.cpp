@@ -1,6 +1,6 @@
+#include <rondo/runtime/result.hpp>
 #include <rondo/runtime/task/loop.hpp>
 #include <rondo/runtime/task/wait.hpp>
-#include <rondo/runtime/result.hpp>
 
 #include <fmt/core.h>
 

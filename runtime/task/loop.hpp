@@ -1,7 +1,7 @@
 #pragma once
-#include <rondo/runtime/task/fiber.hpp>
 #include <rondo/runtime/base/list.hpp>
 #include <rondo/runtime/base/pool.hpp>
+#include <rondo/runtime/task/fiber.hpp>
 #include <rondo/runtime/time.hpp>
 
 #include <cstddef>

@@ -1,6 +1,6 @@
-#include <rondo/runtime/task/engine.hpp>
 #include <rondo/runtime/offload.hpp>
 #include <rondo/runtime/result.hpp>
+#include <rondo/runtime/task/engine.hpp>
 
 namespace rondo::detail {
 

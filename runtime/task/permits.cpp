@@ -1,5 +1,5 @@
-#include <rondo/runtime/task/permits.hpp>
 #include <rondo/runtime/result.hpp>
+#include <rondo/runtime/task/permits.hpp>
 
 namespace rondo::detail {
 

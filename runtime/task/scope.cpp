@@ -1,5 +1,5 @@
-#include <rondo/runtime/task/scope.hpp>
 #include <rondo/runtime/result.hpp>
+#include <rondo/runtime/task/scope.hpp>
 
 #include <fmt/core.h>
 

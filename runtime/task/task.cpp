@@ -1,5 +1,5 @@
-#include <rondo/runtime/task/log.hpp>
 #include <rondo/runtime/result.hpp>
+#include <rondo/runtime/task/log.hpp>
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
+#include <rondo/runtime/base/descriptor.hpp>
 #include <rondo/runtime/task/log.hpp>
 #include <rondo/runtime/task/loop.hpp>
 #include <rondo/runtime/task/trace.hpp>
-#include <rondo/runtime/base/descriptor.hpp>
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -1,5 +1,5 @@
-#include <rondo/runtime/task/unobserved.hpp>
 #include <rondo/runtime/base/hash.hpp>
+#include <rondo/runtime/task/unobserved.hpp>
 
 #include <algorithm>
 

@@ -76,5 +76,4 @@ std::string name_of(const std::type_info& type) {
   return name;
 }
 
-
 }  // namespace rondo::detail

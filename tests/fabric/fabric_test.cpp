@@ -1,7 +1,7 @@
 // What the other suites, which all run on the fabric too, cannot show.
+#include <rondo/runtime/net/fabric/provider.hpp>
 #include <rondo/runtime/polled_rank.hpp>
 #include <rondo/runtime/runtime.hpp>
-#include <rondo/runtime/net/fabric/provider.hpp>
 
 #include <arpa/inet.h>
 #include <poll.h>
@@ -130,11 +130,12 @@ TEST_CASE("loading libfabric leaves the program's signal handlers alone") {
 TEST_CASE("only a job with the fabric between its nodes loads libfabric") {
   const std::string nodes = GENERATE("0,0", "0,1");
   const std::string transport = GENERATE("auto", "tcp", "fabric");
-  const Finished job =
-      run_process({program("rondo"), "topology", "-n", "2", "--transport", transport, "--nodes", nodes},
-                  {.environment = {{"LD_DEBUG", "files"}, {"FI_PROVIDER", "tcp"}}});
+  const Finished job = run_process(
+      {program("rondo"), "topology", "-n", "2", "--transport", transport, "--nodes", nodes},
+      {.environment = {{"LD_DEBUG", "files"}, {"FI_PROVIDER", "tcp"}}});
   CHECK(job.code == 0);
-  CHECK((job.err.find("libfabric.so") != std::string::npos) == (transport == "fabric" && nodes == "0,1"));
+  CHECK((job.err.find("libfabric.so") != std::string::npos) ==
+        (transport == "fabric" && nodes == "0,1"));
 }
 
 TEST_CASE("FI_PROVIDER picks the provider of a job of processes") {
@@ -155,8 +156,8 @@ TEST_CASE("a provider that is not there, or stays within a node, is named") {
 TEST_CASE("ranks with different providers say so") {
   const std::string script =
       R"(if [ "$RONDO_RANK" = 0 ]; then export FI_PROVIDER=tcp; fi; exec "$0" bench allreduce)";
-  const Finished job = run_process({program("rondo"), "run", "-n", "2", "--transport", "fabric", "--nodes", "0,1",
-                                    "sh", "-c", script, program("rondo")},
+  const Finished job = run_process({program("rondo"), "run", "-n", "2", "--transport", "fabric",
+                                    "--nodes", "0,1", "sh", "-c", script, program("rondo")},
                                    {.environment = {{"FI_PROVIDER", "udp"}}});
   CHECK(job.code == 1);
   CHECK_THAT(job.err, contains("give both the same FI_PROVIDER"));

@@ -1,8 +1,8 @@
 // Who can reach a link through the provider's own port.
 #include <rondo/runtime/host/driver.hpp>
-#include <rondo/runtime/rank.hpp>
 #include <rondo/runtime/net/fabric/provider.hpp>
 #include <rondo/runtime/net/fabric/stream.hpp>
+#include <rondo/runtime/rank.hpp>
 
 #include <bit>
 

@@ -3,8 +3,8 @@
 // That rank may fail, but only with an Error.
 #include <rondo/collectives/communicator.hpp>
 #include <rondo/runtime/actor/remote.hpp>
-#include <rondo/runtime/runtime.hpp>
 #include <rondo/runtime/net/frame_buffer.hpp>
+#include <rondo/runtime/runtime.hpp>
 
 #include <cstdlib>
 

@@ -1,9 +1,9 @@
 // Gives any bytes to a reader of graphs' files, which the first byte picks. It must refuse them
 // with an Error that blames the input, or read the same graph on any number of ranks.
 #include <rondo/partition/graph/columns/npy_column.hpp>
-#include <rondo/partition/graph/graph.hpp>
 #include <rondo/partition/graph/formats/description.hpp>
 #include <rondo/partition/graph/formats/source_files.hpp>
+#include <rondo/partition/graph/graph.hpp>
 #include <rondo/runtime/runtime.hpp>
 
 #include <unistd.h>

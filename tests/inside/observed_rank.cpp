@@ -1,7 +1,7 @@
 // observed_rank MODE: a program for the reports, the trace and the log to describe.
 #include <rondo/collectives/communicator.hpp>
-#include <rondo/runtime/task/engine.hpp>
 #include <rondo/runtime/runtime.hpp>
+#include <rondo/runtime/task/engine.hpp>
 
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
-#include <rondo/tools/launcher/binding.hpp>
 #include <rondo/runtime/join/machine.hpp>
+#include <rondo/tools/launcher/binding.hpp>
 
 #include <sched.h>
 
@@ -138,10 +138,10 @@ TEST_CASE("only --bind loads hwloc") {
 
 TEST_CASE("a rank's seat counts only the ranks with its kernel and its cores") {
   const std::vector<detail::PeerInfo> cards{{.kernel = "a", .cores = {3}},
-                                        {.kernel = "b", .cores = {3}},
-                                        {.kernel = "a", .cores = {12}},
-                                        {.kernel = "a", .cores = {3}},
-                                        {.kernel = "a", .cores = {3}}};
+                                            {.kernel = "b", .cores = {3}},
+                                            {.kernel = "a", .cores = {12}},
+                                            {.kernel = "a", .cores = {3}},
+                                            {.kernel = "a", .cores = {3}}};
   CHECK(detail::seat_of(cards, 3).place == 1);
   CHECK(detail::seat_of(cards, 3).ranks == 3);
   CHECK(detail::seat_of(cards, 2).place == 0);

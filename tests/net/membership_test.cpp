@@ -109,13 +109,15 @@ TEST_CASE("a timeout in a large job names the ranks that are busy, and those tha
     co_await rank.sleep(rank.id() == 40 ? 30s : 1s);
     const Error error = co_await error_of(world.barrier());
     CHECK(error.ranks() == std::vector{0, 40});
-    CHECK_THAT(error.what(), contains("rank 40 has not made this call, and rank 0 does not answer"));
+    CHECK_THAT(error.what(),
+               contains("rank 40 has not made this call, and rank 0 does not answer"));
   });
 }
 
 TEST_CASE("the steps that a rank takes to leave grow as the logarithm of the job's size") {
   const auto mean_steps = [](int ranks) {
-    const SimReport report = simulate({.ranks = ranks, .jitter = false}, [](Rank&) { return yield(); });
+    const SimReport report =
+        simulate({.ranks = ranks, .jitter = false}, [](Rank&) { return yield(); });
     return static_cast<double>(std::reduce(report.steps.begin(), report.steps.end())) / ranks;
   };
   CHECK(mean_steps(512) < 2.5 * mean_steps(32));
@@ -126,7 +128,8 @@ TEST_CASE("a cut link is no death to any third rank") {
     rank.spawn<Present>(ActorOptions{.name = "present"});
     co_await rank.sleep(1min);
     for (const int peer : {3, 4}) {
-      const Result<ActorRef<Present>> found = co_await attempt(rank.lookup<Present>(peer, "present"));
+      const Result<ActorRef<Present>> found =
+          co_await attempt(rank.lookup<Present>(peer, "present"));
       CHECK(static_cast<bool>(found) == (rank.id() + peer != 7 || rank.id() == peer));
     }
     co_await rank.sleep(1min);

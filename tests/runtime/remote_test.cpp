@@ -188,8 +188,9 @@ TEST_CASE("a type with no wire form works on its own rank, and is named elsewher
 TEST_CASE("a rank that sends nonsense is cut off and named") {
   using enum detail::Protocol;
   // A long value, a failed answer, credit, a goodbye, and three that do not exist.
-  const std::uint8_t kind = GENERATE(frame_kind(actors, 0), frame_kind(actors, 3), frame_kind(actors, 4),
-                                     frame_kind(membership, 1), frame_kind(actors, 15), frame_kind(transfers, 9), 255);
+  const std::uint8_t kind =
+      GENERATE(frame_kind(actors, 0), frame_kind(actors, 3), frame_kind(actors, 4),
+               frame_kind(membership, 1), frame_kind(actors, 15), frame_kind(transfers, 9), 255);
   on_ranks(GENERATE(from_range(transports())), 2, [kind](Rank& rank) -> Task<> {
     const std::vector<std::byte> junk(17, std::byte{0xff});
     detail::FrameHeader header{.kind = kind};

@@ -1,5 +1,5 @@
-#include <rondo/tools/launcher/launcher.hpp>
 #include <rondo/runtime/run.hpp>
+#include <rondo/tools/launcher/launcher.hpp>
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
@@ -112,7 +112,8 @@ int launch_job(const Script& script) {
   for (int rank = 0; job.transport == "auto" && rank < job.ranks; ++rank) {
     job.nodes.push_back(static_cast<int>((script.seed + rank * 2 / 3) % 3));
   }
-  for (int rank = 0; job.transport == "fabric" && rank < job.ranks; ++rank) job.nodes.push_back(rank);
+  for (int rank = 0; job.transport == "fabric" && rank < job.ranks; ++rank)
+    job.nodes.push_back(rank);
   return detail::launch(job);
 }
 

@@ -1,5 +1,5 @@
-#include <rondo/runtime/task/loop.hpp>
 #include <rondo/runtime/simulate.hpp>
+#include <rondo/runtime/task/loop.hpp>
 
 #include <fmt/core.h>
 #include <unistd.h>

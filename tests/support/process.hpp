@@ -64,7 +64,8 @@ Finished run_process(std::vector<std::string> command, const ProcessOptions& opt
 /// The path of a program of this build, such as "rondo" or "pagerank".
 std::string program(const std::string& name);
 /// Whether CONDITION comes to hold within LIMIT.
-bool eventually(const std::function<bool()>& condition, std::chrono::milliseconds limit = kPatience);
+bool eventually(const std::function<bool()>& condition,
+                std::chrono::milliseconds limit = kPatience);
 /// Whether a process exists and has not ended.
 bool is_alive(pid_t process);
 /// TEXT cut at its newlines, which are dropped.

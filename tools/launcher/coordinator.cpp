@@ -1,9 +1,9 @@
 #include <rondo/runtime/actor.hpp>
 #include <rondo/runtime/host/asio_executor.hpp>
 #include <rondo/runtime/host/driver.hpp>
-#include <rondo/tools/launcher/coordinator.hpp>
-#include <rondo/runtime/join/machine.hpp>
 #include <rondo/runtime/join/joiner.hpp>
+#include <rondo/runtime/join/machine.hpp>
+#include <rondo/tools/launcher/coordinator.hpp>
 #include <rondo/tools/launcher/node_lines.hpp>
 
 namespace rondo::detail {
@@ -51,7 +51,7 @@ struct Coordinator::State {
       if (lines) share = co_await lines->gather(share.port);
       make_room_for_links(share.size);
       server.emplace(platform, std::move(listener), rendezvous_key(secret(), ""), share.size,
-                      nodes.limits.timeout, RendezvousServer::Life::lasting, engine.reporter());
+                     nodes.limits.timeout, RendezvousServer::Life::lasting, engine.reporter());
     } else if (lines) {
       share = co_await lines->enlist();
     }
@@ -100,10 +100,11 @@ Coordinator::Coordinator(asio::io_context& io, const Job& job, Events events)
   state_->ranks_here = job.ranks;
   state_->call_queue = driver->call_queue();
   driver->engine().is_open_to_host = true;
-  driver->start([state = state_, platform = &driver->platform()](Rank&) { return state->serve(*platform); },
-                [state = state_](const std::exception_ptr& failure) {
-                  state->events.closed(failure ? to_error(failure).what() : "");
-                });
+  driver->start(
+      [state = state_, platform = &driver->platform()](Rank&) { return state->serve(*platform); },
+      [state = state_](const std::exception_ptr& failure) {
+        state->events.closed(failure ? to_error(failure).what() : "");
+      });
 }
 
 Coordinator::~Coordinator() = default;

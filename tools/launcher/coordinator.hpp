@@ -1,7 +1,7 @@
 #pragma once
+#include <rondo/runtime/time.hpp>
 #include <rondo/tools/launcher/launcher.hpp>
 #include <rondo/tools/launcher/verdict.hpp>
-#include <rondo/runtime/time.hpp>
 
 #include <functional>
 #include <memory>

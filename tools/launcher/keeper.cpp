@@ -1,12 +1,12 @@
 #include <rondo/tools/launcher/keeper.hpp>
 
 #include <rondo/runtime/error.hpp>
+#include <rondo/runtime/join/loss_note.hpp>
 #include <rondo/tools/launcher/coordinator.hpp>
 #include <rondo/tools/launcher/descendants.hpp>
 #include <rondo/tools/launcher/output.hpp>
 #include <rondo/tools/launcher/spawn.hpp>
 #include <rondo/tools/launcher/verdict.hpp>
-#include <rondo/runtime/join/loss_note.hpp>
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -1,10 +1,10 @@
 #include <rondo/runtime/concurrency.hpp>
-#include <rondo/runtime/task/deadline.hpp>
 #include <rondo/runtime/join/detection.hpp>
-#include <rondo/runtime/join/machine.hpp>
 #include <rondo/runtime/join/joiner.hpp>
-#include <rondo/tools/launcher/node_lines.hpp>
+#include <rondo/runtime/join/machine.hpp>
+#include <rondo/runtime/task/deadline.hpp>
 #include <rondo/runtime/wire/codec.hpp>
+#include <rondo/tools/launcher/node_lines.hpp>
 
 #include <fmt/core.h>
 
@@ -44,7 +44,8 @@ Task<NodeShare> NodeLines::gather(std::uint16_t meeting_port) {
         local_secret_.emplace(platform_, place, Loop::current().engine().reporter()).text();
   }
   acceptor_.emplace(platform_.listen(place), rendezvous_key(settings_.secret, settings_.job),
-                kRendezvous, tasks_, [this](Connection& connection) { return seat(connection); });
+                    kRendezvous, tasks_,
+                    [this](Connection& connection) { return seat(connection); });
   const Duration limit = settings_.limits.timeout;
   Deadline deadline(limit, [this] { return "the job still waits for " + name_nodes(absent()); });
   while (!absent().empty() && !deadline.has_passed()) {

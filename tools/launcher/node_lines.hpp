@@ -1,8 +1,8 @@
 #pragma once
-#include <rondo/tools/launcher/coordinator.hpp>
 #include <rondo/runtime/join/local_secret.hpp>
 #include <rondo/runtime/join/settings.hpp>
 #include <rondo/runtime/net/handshake.hpp>
+#include <rondo/tools/launcher/coordinator.hpp>
 
 #include <list>
 
@@ -24,7 +24,8 @@ class NodeLines {
 
   /// In `settings`, the rank is this node's number and the size is the number of nodes. `hear` gets
   /// the end of each rank of another node once, even if its launcher is lost.
-  NodeLines(Platform& platform, Settings settings, int ranks_here, Hear hear, TaskSet::Report report);
+  NodeLines(Platform& platform, Settings settings, int ranks_here, Hear hear,
+            TaskSet::Report report);
 
   /// On node 0: waits for all the others, and gives them their shares.
   Task<NodeShare> gather(std::uint16_t rendezvous_port);

@@ -1,7 +1,7 @@
 #pragma once
-#include <rondo/tools/launcher/coordinator.hpp>
-#include <rondo/tools/launcher/binding.hpp>
 #include <rondo/runtime/base/descriptor.hpp>
+#include <rondo/tools/launcher/binding.hpp>
+#include <rondo/tools/launcher/coordinator.hpp>
 
 #include <sys/resource.h>
 #include <sys/types.h>

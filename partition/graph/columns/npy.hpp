@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/partition/graph/columns/format.hpp>
 #include <rondo/partition/graph/columns/file.hpp>
+#include <rondo/partition/graph/columns/format.hpp>
 
 namespace rondo::graph::detail {
 

@@ -1,6 +1,6 @@
-#include <rondo/partition/graph/ids/marks.hpp>
-#include <rondo/partition/graph/cut/csr.hpp>
 #include <rondo/partition/graph/columns/naming.hpp>
+#include <rondo/partition/graph/cut/csr.hpp>
+#include <rondo/partition/graph/ids/marks.hpp>
 
 #include <algorithm>
 #include <numeric>

@@ -1,9 +1,9 @@
+#include <rondo/partition/graph/columns/naming.hpp>
 #include <rondo/partition/graph/columns/rows.hpp>
-#include <rondo/partition/graph/ids/marks.hpp>
+#include <rondo/partition/graph/columns/spelling.hpp>
 #include <rondo/partition/graph/cut/csr.hpp>
 #include <rondo/partition/graph/cut/placement.hpp>
-#include <rondo/partition/graph/columns/naming.hpp>
-#include <rondo/partition/graph/columns/spelling.hpp>
+#include <rondo/partition/graph/ids/marks.hpp>
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #include <rondo/partition/graph/columns/held.hpp>
+#include <rondo/partition/graph/columns/naming.hpp>
 #include <rondo/partition/graph/columns/rows.hpp>
 #include <rondo/partition/graph/formats/batches.hpp>
-#include <rondo/partition/graph/columns/naming.hpp>
 
 #include <fmt/core.h>
 

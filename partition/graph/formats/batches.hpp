@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/partition/graph/input.hpp>
 #include <rondo/partition/graph/ids/raw_graph.hpp>
+#include <rondo/partition/graph/input.hpp>
 #include <rondo/partition/graph/shuffle/team.hpp>
 
 namespace rondo::graph::detail {

@@ -1,5 +1,5 @@
-#include <rondo/partition/graph/formats/description.hpp>
 #include <rondo/partition/graph/columns/file.hpp>
+#include <rondo/partition/graph/formats/description.hpp>
 #include <rondo/partition/io/json.hpp>
 #include <rondo/runtime/error.hpp>
 

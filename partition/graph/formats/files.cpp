@@ -1,6 +1,6 @@
+#include <rondo/partition/graph/columns/naming.hpp>
 #include <rondo/partition/graph/formats/files.hpp>
 #include <rondo/partition/graph/formats/npy_edges.hpp>
-#include <rondo/partition/graph/columns/naming.hpp>
 #include <rondo/partition/graph/formats/text/reading.hpp>
 
 #include <fmt/core.h>
@@ -275,8 +275,9 @@ void FileIntake::note_doubts(Team& team, const Source& source) const {
   if (!source.edges || source.edges->type.role != Role::message) return;
   const Naming& naming = graph_.nodes.at(source.types[0]).naming;
   if (!naming.counted_by.empty() && naming.first == 0 && !source.spec.text.first_id) {
-    team.progress.say(fmt::format("{}: id 0 is the first row of {}; pass --first-id 1 if ids count from 1",
-                         source.files.words(), naming.counted_by));
+    team.progress.say(
+        fmt::format("{}: id 0 is the first row of {}; pass --first-id 1 if ids count from 1",
+                    source.files.words(), naming.counted_by));
   }
   if (source.types[0].empty() && source.table->ends_may_differ) {
     team.progress.say(

@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/partition/graph/columns/npy_column.hpp>
-#include <rondo/partition/graph/ids/raw_graph.hpp>
 #include <rondo/partition/graph/formats/table_writer.hpp>
+#include <rondo/partition/graph/ids/raw_graph.hpp>
 
 namespace rondo::graph::detail {
 

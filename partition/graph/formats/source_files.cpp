@@ -1,6 +1,6 @@
-#include <rondo/partition/graph/formats/source_files.hpp>
 #include <rondo/partition/graph/columns/npy.hpp>
 #include <rondo/partition/graph/columns/spelling.hpp>
+#include <rondo/partition/graph/formats/source_files.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>

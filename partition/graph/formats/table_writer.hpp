@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/partition/graph/ids/raw_graph.hpp>
 #include <rondo/partition/graph/ids/key_writer.hpp>
+#include <rondo/partition/graph/ids/raw_graph.hpp>
 
 namespace rondo::graph::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/partition/graph/ids/names.hpp>
 #include <rondo/partition/graph/columns/spelling.hpp>
+#include <rondo/partition/graph/ids/names.hpp>
 
 namespace rondo::graph::detail {
 

@@ -1,5 +1,5 @@
-#include <rondo/partition/graph/ids/raw_graph.hpp>
 #include <rondo/partition/graph/columns/naming.hpp>
+#include <rondo/partition/graph/ids/raw_graph.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>

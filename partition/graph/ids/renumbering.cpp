@@ -25,7 +25,8 @@ Task<> translate(Team& team, const RangeBook& holders, const Array& new_ids,
     for (std::int64_t first = 0, end = std::ranges::max(all); first < end; first += kAtATime) {
       const std::int64_t count = std::min(kAtATime, rows - first);
       std::span<const NodeId> old;
-      if (count > 0) co_await team.worker.run([&] { old = column->ids->ids(first, count, buffer); });
+      if (count > 0)
+        co_await team.worker.run([&] { old = column->ids->ids(first, count, buffer); });
       co_await look_up(team, holders, new_ids, old, fresh);
       if (count <= 0) continue;
       co_await team.worker.run([&] {

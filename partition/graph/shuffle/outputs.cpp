@@ -1,6 +1,6 @@
-#include <rondo/partition/graph/columns/rows.hpp>
 #include <rondo/partition/graph/columns/naming.hpp>
 #include <rondo/partition/graph/columns/npy.hpp>
+#include <rondo/partition/graph/columns/rows.hpp>
 #include <rondo/partition/graph/shuffle/outputs.hpp>
 #include <rondo/partition/io/staged_folder.hpp>
 #include <rondo/runtime/error.hpp>

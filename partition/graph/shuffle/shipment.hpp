@@ -1,7 +1,7 @@
 #pragma once
+#include <rondo/partition/graph/shuffle/outputs.hpp>
 #include <rondo/partition/graph/shuffle/owner.hpp>
 #include <rondo/partition/graph/shuffle/table.hpp>
-#include <rondo/partition/graph/shuffle/outputs.hpp>
 
 namespace rondo::graph::detail {
 

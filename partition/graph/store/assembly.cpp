@@ -1,5 +1,5 @@
-#include <rondo/partition/graph/store/assembly.hpp>
 #include <rondo/partition/graph/columns/naming.hpp>
+#include <rondo/partition/graph/store/assembly.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>

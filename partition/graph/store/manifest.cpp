@@ -1,6 +1,6 @@
 #include <rondo/partition/graph/columns/file.hpp>
-#include <rondo/partition/graph/store/manifest.hpp>
 #include <rondo/partition/graph/columns/naming.hpp>
+#include <rondo/partition/graph/store/manifest.hpp>
 #include <rondo/partition/io/json.hpp>
 #include <rondo/runtime/error.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/partition/graph/shuffle/team.hpp>
 #include <rondo/partition/graph/shuffle/outputs.hpp>
+#include <rondo/partition/graph/shuffle/team.hpp>
 
 namespace rondo::graph::detail {
 

@@ -1,6 +1,6 @@
-#include <rondo/runtime/task/log.hpp>
 #include <rondo/runtime/net/fabric/endpoint.hpp>
 #include <rondo/runtime/net/fabric/provider.hpp>
+#include <rondo/runtime/task/log.hpp>
 
 #include <fmt/core.h>
 #include <rdma/fi_cm.h>
@@ -74,9 +74,7 @@ FabricEndpoint::~FabricEndpoint() {
 }
 
 void FabricEndpoint::open_queue(Reactor& reactor, std::size_t entries) {
-  fi_cq_attr wanted{.size = entries,
-                    .format = FI_CQ_FORMAT_MSG,
-                    .wait_obj = FI_WAIT_FD};
+  fi_cq_attr wanted{.size = entries, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
   const auto open = [&](fid_cq** made) {
     if (fi_cq_open(domain_.get(), &wanted, made, nullptr) == 0) return 0;
     wanted.wait_obj = FI_WAIT_NONE;

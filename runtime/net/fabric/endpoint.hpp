@@ -1,8 +1,8 @@
 #pragma once
-#include <rondo/runtime/task/loop.hpp>
 #include <rondo/runtime/net/fabric/fabric.hpp>
 #include <rondo/runtime/net/fabric/library.hpp>
 #include <rondo/runtime/net/fabric/wakeup.hpp>
+#include <rondo/runtime/task/loop.hpp>
 
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
@@ -62,7 +62,6 @@ class FabricEndpoint {
   std::size_t depth() const noexcept { return depth_; }
 
   bool sleeps_when_idle() const noexcept { return wakeup_.has_value(); }
-
 
   /// Drives the provider, and marks the operations that are done.
   void progress();

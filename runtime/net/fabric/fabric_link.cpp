@@ -1,7 +1,7 @@
-#include <rondo/runtime/task/log.hpp>
 #include <rondo/runtime/net/fabric/provider.hpp>
 #include <rondo/runtime/net/fabric/stream.hpp>
 #include <rondo/runtime/net/frame_buffer.hpp>
+#include <rondo/runtime/task/log.hpp>
 
 #include <fmt/core.h>
 

@@ -79,7 +79,7 @@ FabricOwned<fi_info> choose_provider(const FabricNeeds& needs) {
                   needs.spans_hosts ? " between hosts" : "", needs.host,
                   env_text("FI_PROVIDER").value_or("unset"),
                   has_others ? "name the fabric's interface in RONDO_INTERFACE"
-                                   : "`fi_info -t FI_EP_RDM -c FI_TAGGED` lists what there is"));
+                             : "`fi_info -t FI_EP_RDM -c FI_TAGGED` lists what there is"));
 }
 
 }  // namespace rondo::detail

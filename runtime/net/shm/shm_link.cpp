@@ -210,7 +210,8 @@ class ShmLink final : public Link {
     std::vector<Descriptor> files;
     while (read_byte(socket_, files)) {
     }
-    for (Descriptor& file : files) passed_.push_back(std::make_shared<SharedMemory>(std::move(file)));
+    for (Descriptor& file : files)
+      passed_.push_back(std::make_shared<SharedMemory>(std::move(file)));
     if (!socket_->ended) socket_->expect(Socket::Event::readable);
   }
 

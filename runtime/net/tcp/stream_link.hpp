@@ -25,6 +25,10 @@ class StreamLink : public Link {
   }
 
   bool prepare_sleep(bool wants_room) override;
+  bool park(const std::function<void()>& unpark) override {
+    socket_->on_event = unpark;
+    return out_.empty() && !reads_always_;
+  }
   void trim() override;
 
  protected:

@@ -1,5 +1,5 @@
-#include <rondo/partition/graph/formats/text/labels.hpp>
 #include <rondo/partition/graph/columns/spelling.hpp>
+#include <rondo/partition/graph/formats/text/labels.hpp>
 
 #include <algorithm>
 #include <vector>

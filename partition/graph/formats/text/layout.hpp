@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/partition/graph/input.hpp>
 #include <rondo/partition/graph/formats/text/row_reader.hpp>
+#include <rondo/partition/graph/input.hpp>
 
 namespace rondo::graph::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
-#include <rondo/partition/graph/options.hpp>
 #include <rondo/partition/graph/formats/text/text_file.hpp>
+#include <rondo/partition/graph/options.hpp>
 
 #include <array>
 

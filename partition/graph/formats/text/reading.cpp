@@ -157,7 +157,8 @@ Task<FileTable> read_text(Team& team, const SourceFiles& files, const TableSpec&
     if (again)
       share.emplace(files, spec, model, TableWriter(namings, values, scratch), Report{begin, begin},
                     end);
-    for (; again && !team.worker.failure(); team.progress.show(share->report.end - begin, end - begin)) {
+    for (; again && !team.worker.failure();
+         team.progress.show(share->report.end - begin, end - begin)) {
       co_await team.worker.run([&] { again = share->advance(); });
     }
     reports = co_await team.gather(share->report);

@@ -1,8 +1,8 @@
 #pragma once
-#include <rondo/partition/graph/ids/raw_graph.hpp>
 #include <rondo/partition/graph/formats/source_files.hpp>
-#include <rondo/partition/graph/shuffle/team.hpp>
 #include <rondo/partition/graph/formats/text/dialect.hpp>
+#include <rondo/partition/graph/ids/raw_graph.hpp>
+#include <rondo/partition/graph/shuffle/team.hpp>
 
 namespace rondo::graph::detail {
 
