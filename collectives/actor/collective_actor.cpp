@@ -46,6 +46,7 @@ CollectiveActor::CollectiveActor(Engine& engine, std::shared_ptr<const Group> de
   if (shares_memory(group.topology) && local_.size() > 1 &&
       local_.size() <= SharedSlots::kMostMembers) {
     local_.slots = &slots_;
+    everyone_.single_copy = local_.single_copy = &single_copy_;
     if (local_.size() == group.size()) everyone_.slots = &slots_;
   }
   exchange.attach(group.members[everyone_.left()], group.members[everyone_.right()]);

@@ -3,7 +3,7 @@
 #include <rondo/collectives/elastic/agreement.hpp>
 #include <rondo/collectives/group/checked_call.hpp>
 #include <rondo/collectives/p2p/point_to_point.hpp>
-#include <rondo/collectives/shm/shared_slots.hpp>
+#include <rondo/collectives/shm/single_copy.hpp>
 
 namespace rondo::detail {
 
@@ -63,6 +63,7 @@ class CollectiveActor {
   Team local_;
   Team leaders_;
   SharedSlots slots_;
+  SingleCopy single_copy_{local_};
   CheckedCall work_;  // Of the call that has the turn.
   std::uint32_t started_ = 0;
   bool busy_ = false;

@@ -1,5 +1,5 @@
 #include <rondo/collectives/algorithms/algorithms.hpp>
-#include <rondo/collectives/shm/shared_slots.hpp>
+#include <rondo/collectives/shm/single_copy.hpp>
 
 // The operations in shared slots that only move data.
 
@@ -73,20 +73,7 @@ Task<> move_stretch(const Kind& mover, std::size_t start) {
 }
 
 template <class Kind>
-Task<> move_stretches(Kind mover) {
-  const Team& ranks = mover.ranks;
-  const CheckedCall& work = mover.work;
-  if (work.output.size() >= ranks.bulk_bytes) {
-    // A buffer that is written to cannot be lent.
-    const bool stays_whole = !Kind::kSplitsInput || work.input.data != work.output.data;
-    const bool is_lent = co_await mover.slots.lend(work.input, {}, stays_whole);
-    const std::size_t offset = Kind::kSplitsInput ? ranks.rank() * mover.longest : 0;
-    for (int distance = 0; is_lent && distance < ranks.size(); ++distance) {
-      const int member = ranks.behind(distance);
-      mover.deliver(mover.slots.input_of(member) + offset, mover.output_from(member));
-    }
-    if (is_lent) co_return co_await mover.slots.take_back();
-  }
+Task<> move_stretches(const Kind& mover) {
   mover.fill(0);
   for (std::size_t start = 0; start < mover.longest; start += mover.length) {
     co_await Step(move_stretch(mover, start));
@@ -94,10 +81,39 @@ Task<> move_stretches(Kind mover) {
 }
 
 template <class Kind>
+Task<> move_long_parts(Kind mover) {
+  const Team& ranks = mover.ranks;
+  const CheckedCall& work = mover.work;
+  // A buffer that is written to cannot be read by the others.
+  const bool stays_whole = !Kind::kSplitsInput || work.input.data != work.output.data;
+  const std::size_t offset = Kind::kSplitsInput ? ranks.rank() * mover.longest : 0;
+  if (work.output.size() >= ranks.bulk_bytes) {
+    const bool is_lent = co_await mover.slots.lend(work.input, {}, stays_whole);
+    for (int distance = 0; is_lent && distance < ranks.size(); ++distance) {
+      const int member = ranks.behind(distance);
+      mover.deliver(mover.slots.input_of(member) + offset, mover.output_from(member));
+    }
+    if (is_lent) co_return co_await mover.slots.take_back();
+  }
+  // The kernel cannot write past the caches.
+  if (work.output.size() >= kBulkBytes) co_return co_await move_stretches(mover);
+
+  const std::function<void(SingleCopy::Read)> once = [&](const SingleCopy::Read& read) {
+    copy_into(mover.output_from(ranks.rank()), mover.own().data);
+    for (int distance = 1; distance < ranks.size(); ++distance) {
+      read(ranks.behind(distance), offset, mover.output_from(ranks.behind(distance)));
+    }
+  };
+  const std::function<Task<>()> twice = [&] { return move_stretches(mover); };
+  const Buffer* input = stays_whole ? &work.input : nullptr;
+  co_await ranks.single_copy->move(work.operation, mover.longest, input, once, twice);
+}
+
+template <class Kind>
 Task<> move_parts(Team& ranks, const CheckedCall& work, std::size_t most_bytes) {
   const std::size_t longest = work.parts.longest() * work.output.element_bytes;
   const Kind mover{{ranks, work, *ranks.slots, longest, std::min(longest, most_bytes)}};
-  if (longest > most_bytes) return move_stretches(mover);
+  if (longest > most_bytes) return move_long_parts(mover);
   mover.fill(0);
   return move_stretch(mover, 0);
 }

@@ -6,6 +6,7 @@
 namespace rondo::detail {
 
 class SharedSlots;
+class SingleCopy;
 
 /// The ranks among which an algorithm runs: a whole group, its members on one node, or its leaders.
 /// Ranks here are the team's own.
@@ -68,8 +69,9 @@ class Team {
   std::size_t chunk_bytes;
   /// From this size on, buffers are taken not to fit in the caches. Tests shrink it too.
   std::size_t bulk_bytes = kBulkBytes;
-  /// Null unless the members have one.
+  // Null unless the members share memory.
   SharedSlots* slots = nullptr;
+  SingleCopy* single_copy = nullptr;
 
   // Only a whole group has these.
   const Topology* topology = nullptr;

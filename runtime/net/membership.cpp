@@ -119,8 +119,12 @@ void Membership::declare(int peer, const Error& cause) {
       [&] { return fmt::format("rank {} is gone: {}", peer, kept.what()); });
   router_.remove(peer, kept);
   if (!is_leaving_ && !mending_.armed()) mending_.arm_in(std::chrono::milliseconds(100));
+  // One that has heard this rank's goodbye checks both ways itself, and may send no counts.
+  if (has_finished && !is_leaving_) check_tally(peer);
+}
 
-  const Tally* tally = has_finished ? tallies_.find(peer) : nullptr;
+void Membership::check_tally(int peer) {
+  const Tally* tally = tallies_.find(peer);
   if (const auto dropped = tally != nullptr ? tally->undelivered(engine_.id, peer) : std::nullopt) {
     engine_.unobserved->add(UnobservedErrors::Cause::end_of(peer), *dropped);
   }
@@ -162,16 +166,18 @@ bool Membership::inquire(int peer) {
   unreachable_.insert(peer);
   RankSet skipped = ended_;
   skipped |= unreachable_;
+  Inquiry& inquiry = inquiries_[peer];
+  bool is_denied = false;
   for (const int step : {1, -1}) {
     const int heir = skipped.first_outside(peer, step, engine_.size);
     if (heir == engine_.id) {
-      inquiries_[peer].denials += is_final ? 1 : 0;
-    } else if (inquiries_[peer].asked.insert(heir).second) {
+      inquiry.denials[heir] += is_final ? 1 : 0;
+    } else if (inquiry.asked.insert(heir).second) {
       router_.post(heir, FrameHeader::of(FateQuestion{peer}));
     }
+    is_denied |= inquiry.denials[heir] >= 2;
   }
-  const auto inquiry = inquiries_.find(peer);
-  return inquiry != inquiries_.end() && inquiry->second.denials >= 2;
+  return is_denied;
 }
 
 void Membership::end_inquiry(int peer) {
@@ -224,6 +230,7 @@ void Membership::hear_exit(int peer, Bytes record) {
   if (has_finished && words.counts.sent + words.counts.taken > 0 && !gone_.contains(peer)) {
     tallies_[peer].theirs = words.counts;
   }
+  if (has_finished && is_leaving_ && !gone_.contains(peer)) check_tally(peer);
   hear(std::move(words.news));
 }
 
@@ -240,7 +247,7 @@ void Membership::on_frame(int peer, const Frame& frame) {
       const auto answer = frame.header.as<FateAnswer>();
       const auto inquiry = inquiries_.find(answer.rank);
       if (inquiry != inquiries_.end() && inquiry->second.asked.erase(peer) > 0) {
-        inquiry->second.denials += answer.is_final != 0 ? 1 : 0;
+        inquiry->second.denials[peer] += answer.is_final != 0 ? 1 : 0;
       }
       return;
     }

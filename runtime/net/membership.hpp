@@ -56,7 +56,7 @@ class Membership final : private FrameSink {
  private:
   struct Inquiry {
     std::set<int> asked;  // That have not answered.
-    int denials = 0;
+    std::map<int, int> denials;
   };
 
   const Error& cause_of(int peer) const;
@@ -67,6 +67,7 @@ class Membership final : private FrameSink {
   /// Makes `peer` gone, if it has ended and none of its frames can still come.
   void settle(int peer);
   void declare(int peer, const Error& cause);
+  void check_tally(int peer);
   void add_loss(News& news, int rank) const;
   void spread_losses();
   void link_to_heirs();

@@ -216,6 +216,7 @@ SimulatedSockets::SimulatedSockets(Agenda& agenda, const SimOptions& options,
       report_(report),
       wake_(std::move(wake)),
       has_faults_(options.jitter),
+      may_refuse_(options.host_timeout >= std::chrono::seconds(10)),
       silence_("is lost: it has been silent for " + to_text(options.host_timeout)),
       machines_(options.ranks) {
   for (int rank = 0; rank < options.ranks; ++rank) {
@@ -246,7 +247,7 @@ Socket SimulatedSockets::pick_up(int from, int to, const Endpoint& endpoint,
   const auto listener = std::ranges::find(listeners, endpoint.port, &End::port);
   bool& was_turned_away = machines_[from].was_turned_away;
   was_turned_away = !was_turned_away && strikes(16);
-  if (listener == listeners.end() || (was_turned_away && strikes(2))) {
+  if (listener == listeners.end() || (was_turned_away && may_refuse_ && strikes(2))) {
     error = code_of(ECONNREFUSED);
   } else if (was_turned_away || (*listener)->backlog.size() == End::kBacklog) {
     error = code_of(EAGAIN);
@@ -279,8 +280,9 @@ Task<Socket> SimulatedSockets::connect(int rank, const Endpoint& endpoint, Durat
   for (const bool is_answer : {false, true}) {
     Duration idle{};
     const Duration arrival = wires_.arrival(rank, peer, 0, idle);
-    co_await pause_for(std::min(arrival, limit) - agenda_.now(), "");
-    if (arrival > limit) {
+    // Only a cut that lasts is silence, as on a link.
+    co_await pause_for((arrival == forever ? limit : arrival) - agenda_.now(), "");
+    if (arrival == forever) {
       error = code_of(ETIMEDOUT);
       co_return Socket();
     }
