@@ -88,6 +88,7 @@ Task<> Connector::keep_dialling(int peer) {
   int failures = 0;
   for (Duration pause = 200us; is_wanted(peer); pause = std::min<Duration>(2 * pause, 100ms)) {
     const Duration began = engine_.loop.now();
+    const bool had_keepalive = !needs_keepalive;
     dialling_.insert(peer);
     membership_.hold(peer);
     const std::string obstacle = co_await try_link(peer, needs_keepalive);
@@ -95,10 +96,11 @@ Task<> Connector::keep_dialling(int peer) {
     if (!unlinked_.contains(peer)) membership_.release(peer);
     if (!is_wanted(peer)) break;
 
-    failing_since = obstacle.empty() ? forever : std::min(failing_since, began);
-    const Duration failing = obstacle.empty() ? Duration() : engine_.loop.now() - failing_since;
-    failures = obstacle.empty() ? 0 : failures + 1;
-    if (obstacle.empty()) {
+    const bool has_answered = obstacle.empty() || (!had_keepalive && !needs_keepalive);
+    failing_since = has_answered ? forever : std::min(failing_since, began);
+    const Duration failing = has_answered ? Duration() : engine_.loop.now() - failing_since;
+    failures = has_answered ? 0 : failures + 1;
+    if (has_answered) {
       membership_.end_inquiry(peer);
     } else if (const Error* rumour = membership_.rumour_of(peer)) {
       if (failures >= 4 || failing >= 1s) membership_.give_up_on(peer, *rumour);

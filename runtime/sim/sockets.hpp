@@ -35,7 +35,7 @@ class SimulatedSockets {
   struct Machine {
     std::vector<End*> listeners;
     std::uint16_t last_port = 1;
-    bool was_turned_away = false;  // By a fault, at its last dial.
+    int turned_away_by = -1;
     bool is_muted = false;
   };
 

@@ -25,7 +25,8 @@ Task<Error> fate_of(int peer) { return error_of(this_rank().lookup<Present>(peer
 std::size_t links_of_this_rank() { return detail::Network::current().router.linked_ranks().size(); }
 
 TEST_CASE("no rank that has finished is taken for dead, however the ranks leave") {
-  explore(150, [](std::uint64_t seed) {
+  int asked = 0;
+  explore(150, [&](std::uint64_t seed) {
     std::mt19937_64 random(seed);
     SimOptions options{.ranks = 3 + static_cast<int>(random() % 40), .seed = seed};
     const Duration spread = std::array<Duration, 3>{1ns, 20us, 1s}[seed % 3];
@@ -44,9 +45,11 @@ TEST_CASE("no rank that has finished is taken for dead, however the ranks leave"
         if (stays[peer]) continue;
         const Error fate = co_await fate_of(peer);
         if (fate.code() != Code::rank_finished) throw Error(fate);
+        ++asked;
       }
     });
   });
+  CHECK(asked > 0);
 }
 
 TEST_CASE("nor in a real job, where all but one leave at once") {
