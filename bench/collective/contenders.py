@@ -132,7 +132,15 @@ class Programs:
         return times_from(*with_variables(job, variables), *launch, *driver, *self.method(sizes))
 
     def intel_mpi(self, job: Job, variables: Variables, sizes: Sequence[int]) -> dict[int, float]:
-        launch: list[Word] = [INTEL_MPI, "-launcher", "fork", "-hosts", "127.0.0.1", "-n", job.ranks]
+        launch: list[Word] = [
+            INTEL_MPI,
+            "-launcher",
+            "fork",
+            "-hosts",
+            "127.0.0.1",
+            "-n",
+            job.ranks,
+        ]
         driver: list[Word] = [self.folder / "intelmpi_collectives", job.operation]
         variables = {"I_MPI_ROOT": str(INTEL_MPI.parents[1]), **variables}
         return times_from(*with_variables(job, variables), *launch, *driver, *self.method(sizes))

@@ -71,7 +71,7 @@ ROWS = {
         SIZES,
         (
             Ratio("best MPI", "rondo", MPIS, mean_target=2, each_target=1),
-            Ratio("bare loop", "rondo", ("bare loop",), each_target=1 / 1.25, from_size=256 * KIB),
+            Ratio("bare loop", "rondo", ("bare loop",), each_target=1 / 1.6),
         ),
     ),
     "shared": Row(

@@ -9,10 +9,9 @@ from collective.contenders import RONDO_OPTIONS, Programs
 from collective.report import show_size
 from collective.rows import ROWS
 from contest import Figure, Measure, compete
-from table import print_table, with_spread
-
 from suites.actors import drivers_of
 from suites.collectives import MOST_QUICK_BYTES, parse_rows
+from table import print_table, with_spread
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +21,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def compared(own: Figure, other: Figure) -> list[str]:
     """A build is slower only if the ranges of the two do not meet."""
-    ratio = statistics.median(theirs / ours for ours, theirs in zip(own.times, other.times, strict=True))
+    ratio = statistics.median(
+        theirs / ours for ours, theirs in zip(own.times, other.times, strict=True)
+    )
     slower, faster = min(own.times) > max(other.times), max(own.times) < min(other.times)
     verdict = "slower" if slower else "faster" if faster else ""
     return [with_spread(own), with_spread(other), f"{ratio:.2f}", verdict]
@@ -48,7 +49,7 @@ def run(options: argparse.Namespace) -> None:
                 build: partial(Programs(folder).rondo, row.job, RONDO_OPTIONS[ours])
                 for build, folder in folders.items()
             }
-            race(f"{name}{ours.removeprefix('rondo')}, µs", measures, row.sizes)
+            race(f"{name} ({ours}), µs", measures, row.sizes)
     print_table(
         f"The median of {options.rounds} rounds, ± half their range. Above 1, this build is ahead.",
         ["cost", "size", "this build", "the other", "ratio", "beyond the spread"],

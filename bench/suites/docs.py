@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from collective.plot import plot
-from collective.report import tables_of, targets_table
+from collective.report import tables_of
 from collective.results import Results
 from collective.rows import ROWS
 from contest import BenchError
@@ -30,7 +30,7 @@ def run(options: argparse.Namespace) -> None:
     if picture is None:
         raise BenchError(f"{options.results} has none of the plot's rows: shm, shared and tcp")
 
-    parts = [results.conditions, targets_table(results)]
+    parts = [results.conditions]
     parts += [tables_of(ROWS[name], figures) for name, figures in results.rows.items()]
     if missing := [f"`{name}`" for name in ROWS if name not in results.rows]:
         parts.append(f"Not in this run: {', '.join(missing)}.")

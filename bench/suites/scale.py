@@ -8,9 +8,8 @@ import time
 from pathlib import Path
 
 from contest import BenchError, output_of, positive
-from table import print_table
-
 from suites.death import STATES, milliseconds
+from table import print_table
 
 MIB = 1 << 20
 Word = str | int | Path

@@ -35,7 +35,15 @@ struct Buffer {
 
 /// The two are one and the same, or lie apart.
 inline void copy_bytes(const std::byte* from, std::byte* to, std::size_t size) noexcept {
-  if (size != 0 && from != to) std::memcpy(to, from, size);
+  // For long runs, the C library uses an instruction that takes AMD's Zen many times as long if the
+  // target lies just past the source in its page, as it does for two vectors made in a row.
+  constexpr std::size_t kShort = 2048;
+  if (from == to) return;
+  const auto lead = reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from);
+  for (; size > kShort && (lead - 1) % 4096 < 63; from += kShort, to += kShort, size -= kShort) {
+    std::memmove(to, from, kShort);
+  }
+  if (size != 0) std::memcpy(to, from, size);
 }
 inline void copy_bytes(const Buffer& from, std::byte* to) noexcept {
   copy_bytes(from.data, to, from.size());

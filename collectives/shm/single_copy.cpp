@@ -45,7 +45,7 @@ Task<> SingleCopy::move(Operation operation, std::size_t bytes, const Buffer* in
   co_await team_.slots->meet();
   const Duration time = Loop::current().now() - began;
   if (call == 1) contest.time = is_done ? time : forever;
-  if (call == 3) contest.is_quicker = co_await all_agree(contest.time < time);
+  if (call == 3) contest.is_quicker = co_await all_agree(contest.time < time * 9 / 10);
 }
 
 Task<bool> SingleCopy::try_once(const Buffer* input, const std::function<void(Read)>& once) {

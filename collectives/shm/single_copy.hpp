@@ -9,9 +9,9 @@ namespace rondo::detail {
 /// Has the kernel copy straight from the other members' inputs ("cross memory attach"), in place of
 /// two copies through the slots.
 ///
-/// The kernel must pin each page, so which way is quicker depends on the processor, and on where the
-/// ranks run just now. Both give the same bytes. So now and then a call of each size is timed both
-/// ways, and the calls that follow go the quicker way.
+/// The kernel must pin each page, so which way is quicker depends on the processor, and on where
+/// the ranks run just now. Both give the same bytes. So now and then a call of each size is timed
+/// both ways, and the calls that follow go by the kernel if that was clearly quicker.
 class SingleCopy {
  public:
   /// Fills a place from that offset in a member's input.
@@ -20,8 +20,8 @@ class SingleCopy {
   explicit SingleCopy(Team& team) : team_(team) {}
 
   /// Does one call, by `once` or by `twice`. `input` is null if this member's is written to.
-  Task<> move(Operation operation, std::size_t bytes, const Buffer* input, const std::function<void(Read)>& once,
-              const std::function<Task<>()>& twice);
+  Task<> move(Operation operation, std::size_t bytes, const Buffer* input,
+              const std::function<void(Read)>& once, const std::function<Task<>()>& twice);
 
  private:
   struct Contest {

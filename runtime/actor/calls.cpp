@@ -51,7 +51,7 @@ Task<> put_local(Actors& actors, Address to, EnvelopePtr message) {
 }
 
 /// For a message that `put_at_once` did not take.
-Task<> put(Actors& actors, EnvelopePtr message) {
+[[gnu::noinline]] Task<> put(Actors& actors, EnvelopePtr message) {
   const Address to = message->to;
   actors.check(to);
   return to.rank == actors.engine().id ? put_local(actors, to, std::move(message))
@@ -95,7 +95,7 @@ class AnswerWait final : public Wait {
   const AskPurpose* purpose_;
 };
 
-Task<> put_after_yielding(Engine& engine, EnvelopePtr message) {
+[[gnu::noinline]] Task<> put_after_yielding(Engine& engine, EnvelopePtr message) {
   co_await Yield();
   if (!put_at_once(engine, message)) co_await put(*engine.actors, std::move(message));
 }

@@ -57,12 +57,12 @@ struct Actor::Rare {
 
 Actor::Actor(ActorOwner& owner, const ActorType& type, void* state, std::function<void*()> remake,
              const ActorOptions& options, Actor* parent)
-    : owner_(owner),
+    : mailbox_(options.mailbox),
+      owner_(owner),
       type_(type),
       state_(state),
       id_(owner.enrol(*this)),
-      parent_(parent),
-      mailbox_(options.mailbox) {
+      parent_(parent) {
   actor = this;
   in_handler = true;
   if (!options.name.empty() || options.on_failure != OnFailure::report) {

@@ -61,7 +61,7 @@ class Actor final : public Fiber, public Listed<AmongSiblings> {
 
   bool accepts() const noexcept { return ending_ == Ending::none; }
   Mailbox& mailbox() noexcept { return mailbox_; }
-  void receive(EnvelopePtr message) {
+  [[gnu::always_inline]] void receive(EnvelopePtr message) {
     mailbox_.push(std::move(message));
     if (!active()) advance();
   }
@@ -113,6 +113,7 @@ class Actor final : public Fiber, public Listed<AmongSiblings> {
   void depart();
   Error blame(const std::string& doing, const std::exception_ptr& failure) const;
 
+  [[no_unique_address]] Mailbox mailbox_;  // The next four fit in its padding.
   Phase phase_ = Phase::starting;
   Ending ending_ = Ending::none;
   bool started_ = false;   // `on_start` has succeeded, so `on_stop` is due.
@@ -123,7 +124,6 @@ class Actor final : public Fiber, public Listed<AmongSiblings> {
   std::uint64_t id_;
   Actor* parent_;
   Envelope* in_hand_ = nullptr;
-  Mailbox mailbox_;
   std::unique_ptr<Rare> rare_;  // What most actors do without.
 };
 

@@ -39,7 +39,7 @@ class Mailbox {
     Envelope* envelope = message.release();
     if (envelope->remote_sender < 0) {
       ++local_;
-      local_bytes_ += envelope->bytes;
+      local_bytes_ += std::min(envelope->bytes, kMostBytes);
     }
     (first_ == nullptr ? first_ : last_->next) = envelope;
     last_ = envelope;
@@ -49,7 +49,7 @@ class Mailbox {
     EnvelopePtr message(std::exchange(first_, first_->next));
     if (message->remote_sender < 0) {
       --local_;
-      local_bytes_ -= message->bytes;
+      local_bytes_ -= std::min(message->bytes, kMostBytes);
       while (!senders_.empty() && !full()) {
         auto& sender = static_cast<Room&>(senders_.front());
         push(std::move(sender.message_));
@@ -66,10 +66,10 @@ class Mailbox {
  private:
   Envelope* first_ = nullptr;
   Envelope* last_ = nullptr;
+  List<Wait> senders_;
   std::uint32_t local_ = 0;
   std::uint32_t size_;
-  std::uint64_t local_bytes_ = 0;
-  List<Wait> senders_;
+  std::uint32_t local_bytes_ = 0;
 };
 
 }  // namespace rondo::detail

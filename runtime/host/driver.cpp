@@ -85,7 +85,7 @@ bool Driver::turn() {
   Engine& engine = rank_.engine;
   bool progress = rank_.network.router.poll();
   amid_traffic_ |= progress;
-  progress |= call_queue_->drain();
+  if (!call_queue_->is_empty()) progress |= call_queue_->drain();
   if (!progress && !engine.loop.has_ready()) return false;
   engine.loop.run_ready();
   rank_.end_turn();

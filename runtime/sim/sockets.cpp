@@ -246,7 +246,8 @@ Socket SimulatedSockets::pick_up(int from, int to, const Endpoint& endpoint,
   const std::vector<End*>& listeners = machines_[to].listeners;
   const auto listener = std::ranges::find(listeners, endpoint.port, &End::port);
   // Never the same call twice running, which would be an outage.
-  const bool was_turned_away = strikes(16) && std::exchange(machines_[from].turned_away_by, to) != to;
+  const bool was_turned_away =
+      strikes(16) && std::exchange(machines_[from].turned_away_by, to) != to;
   if (listener == listeners.end() || (was_turned_away && may_refuse_ && strikes(2))) {
     error = code_of(ECONNREFUSED);
   } else if (was_turned_away || (*listener)->backlog.size() == End::kBacklog) {

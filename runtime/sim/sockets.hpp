@@ -48,7 +48,7 @@ class SimulatedSockets {
   SimReport& report_;
   std::function<void(int)> wake_;
   bool has_faults_;
-  bool may_refuse_;  // A refusal that outlasts the host timeout is a death, and not a hiccup.
+  bool may_refuse_;      // A refusal that outlasts the host timeout is a death, and not a hiccup.
   std::string silence_;  // What a link says of a peer that has gone silent.
   std::vector<Machine> machines_;
   std::unordered_map<std::string, int> rank_at_;

@@ -29,6 +29,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try_as<rondo::test::Specimen>(bytes);
   try_as<Arrival>(bytes);
   try_as<Outcome>(bytes);
-  try_as<Farewell>(bytes);
+  try_as<Directory>(bytes);
+  try_as<ExitRecord>(bytes);
   return 0;
 }

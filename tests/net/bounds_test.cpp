@@ -128,8 +128,8 @@ TEST_CASE("links in shared memory use little of their rings, and idle ones give 
     for (int i = 0; i < 70; ++i) co_await sinks.ask(text);
     co_await world.barrier();
     const std::size_t busy = mebibytes_in_status("RssShmem:") - before;
-    CHECK(busy < 2 * kRanks * 4);
-    CHECK(busy > 2 * kRanks);
+    CHECK(busy < 2 * kRanks * 2);
+    CHECK(busy > kRanks);
     for (int i = 0; i < 600 && mebibytes_in_status("RssShmem:") - before > busy / 4; ++i) {
       co_await rank.sleep(100ms);
     }

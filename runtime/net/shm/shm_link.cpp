@@ -23,7 +23,7 @@ struct RingPadding {
 
 /// How much of a ring small frames use. The rest is not touched, and so takes no memory.
 std::size_t span_for(int ranks) {
-  constexpr std::size_t kForAllPeers = 4 * kRingBytes;
+  constexpr std::size_t kForAllPeers = 2 * kRingBytes;
   return std::clamp(std::bit_floor(kForAllPeers / std::max(1, ranks - 1)), kRingBytes / 64,
                     kRingBytes);
 }
