@@ -39,6 +39,7 @@ class Arena {
     if (::getpid() != owner_) return;  // In a child of `fork`, the pages are still the parent's.
     const std::scoped_lock lock(mutex_);
     const auto block = blocks_.extract(start);
+    ++freed_;
     block.mapped().region->discard(0, block.mapped().region->bytes().size());
   }
 
@@ -50,7 +51,8 @@ class Arena {
     const std::uint64_t size = block.region->bytes().size();
     const std::uint64_t offset =
         reinterpret_cast<std::uintptr_t>(buffer) - reinterpret_cast<std::uintptr_t>(start);
-    return offset < size ? ArenaPlace{memory->id(), block.offset, size, offset} : ArenaPlace();
+    if (offset >= size) return {};
+    return {memory->id(), block.offset, size, offset, freed_};
   }
 
   /// Only what is allocated takes memory or addresses.
@@ -67,6 +69,7 @@ class Arena {
   std::mutex mutex_;
   std::map<const std::byte*, Block> blocks_;
   std::uint64_t used_ = 0;
+  std::uint64_t freed_ = 0;
 };
 
 }  // namespace
@@ -86,18 +89,22 @@ void ArenaLoans::share_with(int peer) {
   if (borrowers_.insert(peer).second) network_.share(peer, Arena::get().memory);
 }
 
+void ArenaLoans::forget_lost() {
+  std::erase_if(lenders_, [this](const auto& lender) { return network_.lost(lender.first); });
+}
+
 std::shared_ptr<const Region> ArenaLoans::map(int peer, const ArenaPlace& place) {
   constexpr std::size_t kMostMapped = 64;
   Lender& lender = lenders_[peer];
   if (!lender.arena) lender.arena = network_.take(peer, place.arena);
   auto& mapped = lender.mapped;
+  if (std::exchange(lender.freed, place.freed) != place.freed) mapped.clear();
   const auto known =
       std::ranges::find_if(mapped, [&](const auto& entry) { return entry.first == place.block; });
   if (known != mapped.end()) {
     mapped.splice(mapped.begin(), mapped, known);
     return mapped.front().second;
   }
-  // A mapping that is kept may be of what has been freed, and takes addresses all the same.
   rlimit addresses{};
   ::getrlimit(RLIMIT_AS, &addresses);
   mapped.resize(std::min(mapped.size(), addresses.rlim_cur == RLIM_INFINITY ? kMostMapped : 1));

@@ -14,6 +14,7 @@ struct ArenaPlace {
   std::uint64_t block = 0;  ///< The allocation's offset, which is never used again.
   std::uint64_t block_bytes = 0;
   std::uint64_t offset = 0;  ///< Within the allocation.
+  std::uint64_t freed = 0;   ///< How many allocations the arena has had back.
 };
 
 ArenaPlace find_in_arena(const std::byte* buffer);
@@ -25,12 +26,15 @@ class ArenaLoans {
 
   /// Lets `peer` map this process's arena, which must exist.
   void share_with(int peer);
-  /// The allocation of `peer`'s that holds the place. The latest stay mapped.
+  /// The allocation of `peer`'s that holds the place. The latest stay mapped, until it frees one.
   std::shared_ptr<const Region> map(int peer, const ArenaPlace& place);
+  /// The arena of a rank that is gone lasts as long as anyone holds it.
+  void forget_lost();
 
  private:
   struct Lender {
     std::shared_ptr<SharedMemory> arena;
+    std::uint64_t freed = 0;
     std::list<std::pair<std::uint64_t, std::shared_ptr<const Region>>> mapped;  // The latest first.
   };
 

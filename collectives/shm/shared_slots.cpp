@@ -27,6 +27,7 @@ class Sleeper {
 
 Task<> SharedSlots::open() {
   Network& network = *engine_.network;
+  engine_.services.get<ArenaLoans>(network).forget_lost();
   // A member can wake another only through a link, which is up on both sides once a chunk has
   // passed.
   for (int distance = 1; distance < team_.size(); ++distance) {

@@ -39,8 +39,9 @@ void FrameBuffer::forget(const PostedReceive& posted) noexcept {
 void FrameBuffer::grow(std::size_t frame_size) {
   constexpr std::size_t kEnoughForSmallFrames = 64 * std::size_t{1024};
   const bool was_filled = end_ == capacity_ && capacity_ < kEnoughForSmallFrames;
-  const std::size_t wanted =
-      std::min(std::max(4 * frame_size, was_filled ? 4 * capacity_ : 0), 4 * kLargestPayload);
+  std::size_t wanted = std::max(4 * frame_size, was_filled ? 4 * capacity_ : 0);
+  // Beyond that it gets all at once, of which only what is touched takes memory.
+  if (wanted > kEnoughForSmallFrames) wanted = 4 * kLargestPayload;
   if (wanted <= capacity_) return;
   capacity_ = std::bit_ceil(wanted);
   // NOLINTNEXTLINE(modernize-avoid-c-arrays)

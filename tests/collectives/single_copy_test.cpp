@@ -1,5 +1,6 @@
-// Long parts, which the kernel may copy straight from another rank's buffer.
+// Long buffers, which other ranks read where they lie: through the kernel, or through a mapping.
 #include <rondo/collectives/communicator.hpp>
+#include <rondo/collectives/shared_allocator.hpp>
 #include <rondo/runtime/runtime.hpp>
 
 #include <linux/filter.h>
@@ -11,6 +12,7 @@
 #include <numeric>
 
 #include "support/catch.hpp"
+#include "support/process.hpp"
 #include "support/ranks.hpp"
 
 namespace rondo::test {
@@ -68,6 +70,40 @@ TEST_CASE("long parts arrive whole, whichever way each call takes") {
 TEST_CASE("the kernel is asked to copy long parts, and may refuse") {
   CHECK(WTERMSIG(status_if_kernel_answers(SECCOMP_RET_KILL_PROCESS)) == SIGSYS);
   CHECK(status_if_kernel_answers(SECCOMP_RET_ERRNO | EPERM) == 0);
+}
+
+TEST_CASE("no rank keeps a mapping of shared buffers that were freed, or whose rank is gone") {
+  constexpr std::size_t kCount = std::size_t{2} << 20U;
+  // By their length, as the kernel joins neighbours.
+  const auto views = [] {
+    std::size_t bytes = 0;
+    for (const std::string& line : lines_of(read_file("/proc/self/maps"))) {
+      if (line.find("memfd:rondo", line.find(" r--s ")) == std::string::npos) continue;
+      bytes +=
+          std::stoul(line.substr(line.find('-') + 1), nullptr, 16) - std::stoul(line, nullptr, 16);
+    }
+    return bytes / (kCount * sizeof(int));
+  };
+  on_ranks("shm", 3, [&](Rank& rank) -> Task<> {
+    const Communicator world = co_await Communicator::world(rank);
+    for (int round = 0; round < 4; ++round) {
+      SharedVector<int> values(kCount);
+      co_await world.allreduce(values);
+      co_await world.barrier();
+    }
+    CHECK(views() == 3 * 2);
+    co_await world.barrier();
+
+    std::vector<SharedVector<int>> kept(2, SharedVector<int>(kCount));
+    for (SharedVector<int>& values : kept) co_await world.allreduce(values);
+    if (rank.id() == 2) co_return;
+    const Communicator rest = co_await world.shrink();
+    co_await rest.barrier();
+    for (int i = 0; i < 1000 && views() > 4; ++i)
+      co_await rank.sleep(std::chrono::milliseconds(10));
+    CHECK(views() == 2 * 2);
+    co_await rest.barrier();
+  });
 }
 
 }  // namespace
