@@ -168,15 +168,18 @@ bool Membership::inquire(int peer) {
   skipped |= unreachable_;
   Inquiry& inquiry = inquiries_[peer];
   bool is_denied = false;
+  std::vector<int> to_ask;
   for (const int step : {1, -1}) {
     const int heir = skipped.first_outside(peer, step, engine_.size);
     if (heir == engine_.id) {
       inquiry.denials[heir] += is_final ? 1 : 0;
     } else if (inquiry.asked.insert(heir).second) {
-      router_.post(heir, FrameHeader::of(FateQuestion{peer}));
+      to_ask.push_back(heir);
     }
     is_denied |= inquiry.denials[heir] >= 2;
   }
+  // Last, as a dial that is refused at once comes back here, and may end this inquiry.
+  for (const int heir : to_ask) router_.post(heir, FrameHeader::of(FateQuestion{peer}));
   return is_denied;
 }
 

@@ -95,6 +95,7 @@ TEST_CASE("no rank keeps a mapping of shared buffers that were freed, or whose r
     co_await world.barrier();
 
     std::vector<SharedVector<int>> kept(2, SharedVector<int>(kCount));
+    co_await world.barrier();  // These ranks have one arena, and each has just freed a vector.
     for (SharedVector<int>& values : kept) co_await world.allreduce(values);
     if (rank.id() == 2) co_return;
     const Communicator rest = co_await world.shrink();
