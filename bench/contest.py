@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
+from time import perf_counter
 
 # Measures some cases, such as sizes, and gives the time of each. It leaves out any it cannot do.
 Measure = Callable[[Sequence[int]], Mapping[int, float]]
@@ -70,6 +71,18 @@ def output_of(*command: str | int | Path) -> str:
     if process.returncode != 0:
         raise BenchError(f"{shlex.join(words)} exited with {process.returncode}:\n{err}")
     return out
+
+
+def cost_of(*command: str | int | Path) -> tuple[float, int]:
+    """Gives the seconds from start to exit, and the largest process's peak resident bytes."""
+    words = [str(word) for word in command]
+    began = perf_counter()
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        errors = process.stderr.read().decode() if process.stderr else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise BenchError(f"{shlex.join(words)} failed:\n{errors}")
+    return perf_counter() - began, usage.ru_maxrss * 1024
 
 
 def runs_of(wanted: Iterable[tuple[str, int]], quick: Sequence[int]) -> list[tuple[str, list[int]]]:

@@ -8,7 +8,6 @@ import argparse
 import math
 import os
 import shutil
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -16,7 +15,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
-from contest import BenchError, Figure, Measure, compete, output_of, positive
+from contest import BenchError, Figure, Measure, compete, cost_of, output_of, positive
 from table import print_table, with_spread
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -76,18 +75,9 @@ class Graph:
         return [float(word) for word in job.split()]
 
     def command(self, suffix: str, out: Path, *more: str | Path) -> tuple[float, int]:
-        """Gives the seconds from start to exit, and the largest process's peak resident bytes."""
-        words = ["prlimit", f"--data={COMMAND_LIMIT_BYTES}", self.programs / "rondo", "partition"]
-        words += [cached(self.file(suffix)), "-n", str(RANKS), "-o", out, *more]
-        began = time.perf_counter()
-        with subprocess.Popen(
-            [str(word) for word in words], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-        ) as process:
-            errors = process.stderr.read().decode() if process.stderr else ""
-            _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
-            raise BenchError(f"rondo partition failed:\n{errors}")
-        return time.perf_counter() - began, usage.ru_maxrss * 1024
+        limit = f"--data={COMMAND_LIMIT_BYTES}"
+        words: list[str | Path] = ["prlimit", limit, self.programs / "rondo", "partition"]
+        return cost_of(*words, cached(self.file(suffix)), "-n", RANKS, "-o", out, *more)
 
 
 def emptied(name: str) -> Path:

@@ -1,13 +1,12 @@
 """Large jobs: whether they end well, and the descriptors, memory and time that they take."""
 
 import argparse
-import os
 import statistics
 import subprocess
 import time
 from pathlib import Path
 
-from contest import BenchError, output_of, positive
+from contest import BenchError, cost_of, output_of, positive
 from suites.death import STATES, milliseconds
 from table import print_table
 
@@ -82,27 +81,21 @@ def tells(options: argparse.Namespace) -> None:
     print_table(title, ["ranks", "peak MiB in all"], rows)
 
 
-def cost_of(options: argparse.Namespace, *arguments: Word) -> list[str]:
+def simulate(options: argparse.Namespace, *arguments: Word) -> list[str]:
     """The seconds and the peak resident MiB of a simulation."""
-    words = [str(word) for word in (options.programs / "rondo_scale", *arguments)]
-    began = time.perf_counter()
-    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
-        errors = process.stderr.read() if process.stderr else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise BenchError(f"{' '.join(words)} failed:\n{errors}")
-    return [f"{time.perf_counter() - began:.2f}", f"{usage.ru_maxrss * 1024 / MIB:,.0f}"]
+    seconds, peak = cost_of(options.programs / "rondo_scale", *arguments)
+    return [f"{seconds:.2f}", f"{peak / MIB:,.0f}"]
 
 
 def simulated(options: argparse.Namespace) -> None:
     rows = []
     for ranks in (count // options.divide for count in (1024, 4096, 16384)):
-        costs = (cost for delay in (0, 90) for cost in cost_of(options, "allreduce", ranks, delay))
+        costs = (cost for delay in (0, 90) for cost in simulate(options, "allreduce", ranks, delay))
         rows.append([f"{ranks:,}", *costs])
     header = ["ranks", "seconds", "MiB", "seconds, one rank 90 s late", "MiB"]
     print_table("A simulated job of one allreduce, with eight ranks on a node:", header, rows)
     rows = [
-        [f"{count // options.divide:,} {what}", *cost_of(options, what, count // options.divide)]
+        [f"{count // options.divide:,} {what}", *simulate(options, what, count // options.divide)]
         for what, counts in (("shrinks", (1000, 10_000)), ("sends", (10_000, 100_000)))
         for count in counts
     ]
