@@ -111,7 +111,7 @@ Task<JobAccess> Joiner::join() {
     if (settings_.one_machine) place_->host = "127.0.0.1";
     check_exposure(place_->host, settings_.secret, settings_.insecure);
   }
-  if (settings_.rank == 0) co_await hold_rendezvous();
+  if (settings_.holds_rendezvous.value_or(settings_.rank == 0)) co_await hold_rendezvous();
   co_await find_rendezvous();
   const std::string secret = store_keys_ ? store_keys_->job_secret() : call_.secret;
 

@@ -12,6 +12,8 @@ struct Settings {
   int rank = 0;
   int size = 1;
   std::string rendezvous;
+  /// Whether this rank is the one that listens there, where that need not be rank 0.
+  std::optional<bool> holds_rendezvous;
   std::shared_ptr<Store> store;
   std::string secret;
   /// Tells apart jobs that share a secret and an address.
