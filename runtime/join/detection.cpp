@@ -1,12 +1,14 @@
-#include <rondo/runtime/base/environment.hpp>
-#include <rondo/runtime/error.hpp>
 #include <rondo/runtime/join/detection.hpp>
+#include <rondo/runtime/join/launcher_variables.hpp>
 #include <rondo/runtime/join/pmix.hpp>
+#include <rondo/runtime/join/slurm.hpp>
 #include <rondo/runtime/net/socket.hpp>
+#include <rondo/runtime/task/log.hpp>
 
 #include <fmt/core.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <limits>
@@ -14,13 +16,21 @@
 namespace rondo::detail {
 namespace {
 
-bool env_has(const char* name) { return env_text(name).has_value(); }
+struct RankAndSize {
+  const char* rank;
+  const char* size;
+};
 
-/// Throws unless `needed` is set, as it must be where `present` is.
-void require_beside(const char* present, const char* needed) {
-  if (env_has(needed)) return;
-  throw Error(Code::invalid_argument, fmt::format("{} is set, but {} is not", present, needed));
-}
+/// Launchers that give a rank and a size, but no place to meet: MPICH and others with PMI, Open MPI
+/// without PMIx, MVAPICH's mpirun_rsh, and Flux.
+constexpr std::array<RankAndSize, 4> kMpiLaunchers{
+    {{"PMI_RANK", "PMI_SIZE"},
+     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+     {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+     {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"}}};
+
+/// Launchers that give a rank but no size: `mpiexec -pmi-port`, and Cray's PALS and aprun.
+constexpr std::array kRankOnlyLaunchers{"PMI_ID", "PALS_RANKID", "ALPS_APP_PE"};
 
 void take_rank_and_size(Settings& settings, const char* rank, const char* size) {
   require_beside(rank, size);
@@ -51,18 +61,6 @@ std::string torchrun_run(bool one_machine) {
                      errors.parent_path().parent_path().string());
 }
 
-/// The same for MPICH, whose ranks on one machine each have a socket to one proxy.
-std::string mpich_run() {
-  const auto descriptor = env_number("PMI_FD", std::numeric_limits<int>::max());
-  ucred proxy{};
-  socklen_t size = sizeof proxy;
-  if (!descriptor || env_text("MPI_LOCALNRANKS") != env_text("PMI_SIZE") ||
-      ::getsockopt(static_cast<int>(*descriptor), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0) {
-    return "";
-  }
-  return fmt::format("mpich {}", proxy.pid);
-}
-
 void join_torchrun(Settings& settings, const char* mark) {
   if (!env_has("WORLD_SIZE")) require_beside(mark, "RANK");
   take_rank_and_size(settings, "RANK", "WORLD_SIZE");
@@ -80,43 +78,93 @@ void join_torchrun(Settings& settings, const char* mark) {
   settings.rendezvous = to_text(place);
 }
 
-std::uint64_t slurm_number(const char* name) {
-  require_beside("SLURM_STEP_NUM_TASKS", name);
-  return env_number(name, std::numeric_limits<std::uint32_t>::max()).value_or(0);
-}
+/// Hydra is the launcher of MPICH and of Intel MPI.
+bool under_hydra() { return env_has("MPI_LOCALNRANKS"); }
 
-/// Not in a batch script, nor in salloc's shell, whose step has one of the last numbers there are.
-bool in_slurm_step() {
-  constexpr std::uint64_t kFirstSpecialStep = 0xFFFF'FFF0;
-  return env_has("SLURM_STEP_NUM_TASKS") && slurm_number("SLURM_STEP_ID") < kFirstSpecialStep;
-}
-
-/// Adds what Slurm knows, if the tasks of its step are the ranks of this job.
-void consult_slurm(Settings& settings) {
-  if (!in_slurm_step() || env_text("SLURM_PROCID") != std::to_string(settings.rank) ||
-      env_text("SLURM_STEP_NUM_TASKS") != std::to_string(settings.size)) {
-    return;
+/// Hydra's ranks on one machine each have a socket to one proxy, whose process id tells this run
+/// from all others. False if they are not all here, or that socket is gone.
+bool consult_hydra(Settings& settings) {
+  if (env_text("PMI_RANK") != std::to_string(settings.rank) ||
+      env_text("PMI_SIZE") != std::to_string(settings.size) ||
+      env_text("MPI_LOCALNRANKS") != env_text("PMI_SIZE")) {
+    return false;
   }
-  const std::uint64_t job = slurm_number("SLURM_JOB_ID");
-  const std::uint64_t step = slurm_number("SLURM_STEP_ID");
-  settings.job = fmt::format("slurm {}.{}", job, step);
-  settings.one_machine = env_text("SLURM_STEP_NUM_NODES") == "1";
-  if (!settings.alone()) return;
-  require_beside("SLURM_STEP_NUM_TASKS", "SLURM_STEP_NODELIST");
-  // Jobs and steps that run at the same time have close numbers, and so get different ports.
-  const auto port = static_cast<std::uint16_t>(20'000 + (job * 61 + step) % 9'000);
-  const std::string host = first_slurm_host(env_text("SLURM_STEP_NODELIST").value_or(""));
-  settings.rendezvous = to_text(Endpoint{host, port});
+  const auto descriptor = env_number("PMI_FD", std::numeric_limits<int>::max());
+  ucred proxy{};
+  socklen_t size = sizeof proxy;
+  if (!descriptor ||
+      ::getsockopt(static_cast<int>(*descriptor), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0 ||
+      proxy.pid == 0) {
+    return false;
+  }
+  settings.job = fmt::format("mpich {}", proxy.pid);
+  settings.one_machine = true;
+  const auto port = static_cast<std::uint16_t>(20'000 + proxy.pid % 9'000);
+  if (settings.alone()) settings.rendezvous = to_text(Endpoint{"127.0.0.1", port});
+  return true;
+}
+
+/// srun's PMIx is not for a command in its shell, nor for the ranks of a Hydra proxy that it has
+/// started. They would all be taken for the task whose variables they have inherited.
+bool under_pmix() {
+  if (!env_has("PMIX_RANK")) return false;
+  require_beside("PMIX_RANK", "PMIX_NAMESPACE");
+  const bool is_slurms = env_text("PMIX_NAMESPACE").value_or("").starts_with("slurm.pmix.");
+  return !is_slurms || !(under_hydra() || in_slurm_shell());
+}
+
+/// Null if none of `kMpiLaunchers` has started this process.
+const RankAndSize* mpi_launcher() {
+  // Nor is srun's PMI-2, which sets PMI_JOBID, for a command in its shell.
+  const bool ignores_pmi = env_has("PMI_JOBID") && !under_hydra() && in_slurm_shell();
+  for (const RankAndSize& names : kMpiLaunchers) {
+    if (ignores_pmi && std::string_view(names.rank) == "PMI_RANK") continue;
+    if (env_has(names.rank)) return &names;
+  }
+  return nullptr;
+}
+
+void refuse_rank_only_launchers() {
+  for (const char* rank : kRankOnlyLaunchers) {
+    if (!env_has(rank)) continue;
+    throw Error(Code::invalid_argument,
+                fmt::format("the launcher sets {}, but does not give the job's size; {}set "
+                            "RONDO_RANK, RONDO_SIZE and RONDO_RENDEZVOUS",
+                            rank, env_has("PMI_PORT") ? "leave out mpiexec's -pmi-port, or " : ""));
+  }
+}
+
+/// Throws if `winner` makes this a job of one, though the variable `size` speaks of more. The
+/// winner may well be inherited from an outer launcher.
+void refuse_hidden_ranks(const Settings& settings, const char* winner, const char* size) {
+  if (settings.size != 1 || env_number(size, kLargestJob).value_or(1) <= 1) return;
+  throw Error(Code::invalid_argument,
+              fmt::format("{0} makes this a job of one, but {1} is {2}; unset {0} for one job of "
+                          "{2}, or {1} for separate jobs",
+                          winner, size, env_text(size).value_or("")));
+}
+
+void refuse_hidden_mpi_ranks(const Settings& settings, const char* winner) {
+  if (const RankAndSize* names = mpi_launcher()) refuse_hidden_ranks(settings, winner, names->size);
+  refuse_hidden_ranks(settings, winner, "MPI_LOCALNRANKS");  // All that -pmi-port tells.
 }
 
 /// For launchers that only set variables. False if none has.
 bool take_plain_variables(Settings& settings) {
   if (env_has("RANK")) {
     take_rank_and_size(settings, "RANK", "WORLD_SIZE");
-  } else if (env_has("PMI_RANK")) {
-    take_rank_and_size(settings, "PMI_RANK", "PMI_SIZE");
-    settings.job = mpich_run();
-  } else if (in_slurm_step()) {
+    refuse_hidden_mpi_ranks(settings, "RANK");
+    if (settings.size == 1 && in_slurm_step()) {
+      refuse_hidden_ranks(settings, "RANK", "SLURM_STEP_NUM_TASKS");
+    }
+    return true;
+  }
+  if (const RankAndSize* names = mpi_launcher()) {
+    take_rank_and_size(settings, names->rank, names->size);
+    return true;
+  }
+  refuse_rank_only_launchers();
+  if (in_slurm_step()) {
     take_rank_and_size(settings, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
   } else if (const bool indexed = env_has("JOB_COMPLETION_INDEX"); env_has("RONDO_SIZE")) {
     take_rank_and_size(settings, indexed ? "JOB_COMPLETION_INDEX" : "RONDO_RANK", "RONDO_SIZE");
@@ -132,6 +180,23 @@ bool take_plain_variables(Settings& settings) {
   return true;
 }
 
+/// Where several tasks may or may not be meant as one job, a job of one says that it is one.
+void warn_of_other_tasks() {
+  if (in_slurm_shell() && env_text("SLURM_STEP_NUM_TASKS").value_or("1") != "1") {
+    log(Level::warning, [] {
+      return std::string(
+          "in the shell of `srun --pty`, this is a job of one; for more ranks, "
+          "start it with `srun --overlap`");
+    });
+  } else if (env_text("JOB_COMPLETION_INDEX").value_or("0") != "0") {
+    log(Level::warning, [] {
+      return std::string(
+          "JOB_COMPLETION_INDEX is set but RONDO_SIZE is not, so this pod is a job "
+          "of one");
+    });
+  }
+}
+
 }  // namespace
 
 // Every launcher's variables are inherited, so the order is that of the usual nestings, from the
@@ -140,48 +205,38 @@ void find_launcher(Settings& settings) {
   if (env_has("RONDO_RANK")) {
     take_rank_and_size(settings, "RONDO_RANK", "RONDO_SIZE");
     settings.launcher = env_text("RONDO_LAUNCHER").value_or("");
+    // `rondo run` hides the launchers around it, so one that shows is inside it.
+    if (!settings.launcher.empty()) refuse_hidden_mpi_ranks(settings, "RONDO_RANK");
     return take_named_rendezvous(settings);
   }
   for (const char* mark : {"TORCHELASTIC_RUN_ID", "TORCHELASTIC_USE_AGENT_STORE"}) {
     if (env_has(mark)) return join_torchrun(settings, mark);
   }
-  if (env_has("PMIX_RANK")) {
-    require_beside("PMIX_RANK", "PMIX_NAMESPACE");
-    return join_through_pmix(settings);
+  if (under_pmix()) {
+    join_through_pmix(settings);
+    if (under_hydra()) refuse_hidden_ranks(settings, "PMIX_RANK", "PMI_SIZE");
+    return;
   }
-  if (!take_plain_variables(settings) || settings.size == 1) return;
+  if (!take_plain_variables(settings)) return warn_of_other_tasks();
+  if (settings.size == 1) return;
   take_named_rendezvous(settings);
   if (settings.alone() && (env_has("MASTER_ADDR") || env_has("MASTER_PORT"))) {
     settings.rendezvous = to_text(master_endpoint());
   }
-  consult_slurm(settings);
+  if (!consult_hydra(settings)) consult_slurm(settings);
 }
 
 void hide_other_launchers() {
   for (const char* name :
        {"TORCHELASTIC_RUN_ID", "TORCHELASTIC_USE_AGENT_STORE", "PMIX_RANK", "PMIX_NAMESPACE",
-        "RANK", "WORLD_SIZE", "PMI_RANK", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+        "RANK", "WORLD_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_NUM_TASKS"}) {
     ::unsetenv(name);
   }
-}
-
-std::string first_slurm_host(std::string_view list) {
-  std::string host;
-  bool in_brackets = false;
-  bool past_first_number = false;
-  for (const char letter : list) {
-    if (letter == '[' || letter == ']') {
-      in_brackets = letter == '[';
-      past_first_number = false;
-    } else if (in_brackets && (letter == ',' || letter == '-')) {
-      past_first_number = true;
-    } else if (letter == ',') {
-      break;
-    } else if (!past_first_number) {
-      host += letter;
-    }
+  for (const RankAndSize& names : kMpiLaunchers) {
+    ::unsetenv(names.rank);
+    ::unsetenv(names.size);
   }
-  return host;
+  for (const char* rank : kRankOnlyLaunchers) ::unsetenv(rank);
 }
 
 }  // namespace rondo::detail

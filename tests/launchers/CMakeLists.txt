@@ -12,6 +12,7 @@ endif()
 
 rondo_test(launchers WAITS UNIT detection_test.cpp joining_test.cpp mpirun_test.cpp nodes_test.cpp
   secrets_test.cpp PROGRAMS rondo summing_rank)
+target_link_libraries(launchers_test PRIVATE util)
 target_compile_definitions(launchers_test PRIVATE RONDO_MPIRUN="${mpirun}")
 if(mpirun)
   add_executable(mpi_twin mpi_twin.cpp)
