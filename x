@@ -6,6 +6,7 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")" && pwd)
 
 source "$root/tools/x/setup.sh"
 source "$root/tools/x/lint.sh"
+source "$root/tools/x/launchers.sh"
 
 usage() {
   cat <<'END'
@@ -16,6 +17,7 @@ Usage: ./x VERB [ARGUMENTS]
   test [BUILD] [ARGS]    Run the tests. BUILD is release (the default), sanitize, threads or
                          clang, and ARGS go to ctest, as in: ./x test -R launcher
   test python [ARGS]     Install the Python package beside PyTorch, and run pytest with ARGS
+  test launchers [NAMES] Run the demo's job under openmpi, mpich, torchrun and slurm, or those named
   test installs [WAYS]   Install rondo in each way, and run a job from it; see its --help
   test fresh [COMMANDS]  Run ./x commands in a fresh Debian 12 root; see its --help
   bench [SUITE] [ARGS]   Time rondo beside its peers; see ./x bench --help
@@ -53,6 +55,10 @@ verb_test() {
   case ${1:-} in
     python)
       test_python "${@:2}"
+      return
+      ;;
+    launchers)
+      test_launchers "${@:2}"
       return
       ;;
     installs) exec "$root/tests/package/installs.sh" "${@:2}" ;;
