@@ -12,7 +12,7 @@ dependencies:
   - cli11
   - fmt <13
   - libhwy
-  - libsodium
+  - openssl
   - nlohmann_json
   - xxhash
   - zlib

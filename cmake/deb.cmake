@@ -10,7 +10,7 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 
 # dpkg-shlibdeps finds what the programs link. These are for users' programs.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(depends libasio-dev libfmt-dev libhwy-dev libsodium-dev libxxhash-dev pkg-config zlib1g-dev)
+set(depends libasio-dev libfmt-dev libhwy-dev libssl-dev libxxhash-dev pkg-config zlib1g-dev)
 # These are loaded when they are first used.
 set(recommends "")
 if(has_fabric)

@@ -51,6 +51,8 @@ struct Options {
   std::optional<Duration> timeout{};
   /// How long a host may be silent before its ranks count as dead: 30 s (RONDO_HOST_TIMEOUT).
   std::optional<Duration> host_timeout{};
+  /// Whether TCP between hosts is encrypted, as it is by default (RONDO_ENCRYPT).
+  std::optional<bool> encrypt{};
 };
 
 /// The options for each rank of a job that lives wholly in this process. Run each with its own, on

@@ -42,6 +42,7 @@ CollectiveActor::CollectiveActor(Engine& engine, std::shared_ptr<const Group> de
       slots_(engine, local_) {
   everyone_.topology = &group.topology;
   everyone_.local = &local_;
+  everyone_.depth = leaders_.depth = group.roster->depth;
   if (local_.rank() == 0) everyone_.leaders = &leaders_;
   if (shares_memory(group.topology) && local_.size() > 1 &&
       local_.size() <= SharedSlots::kMostMembers) {

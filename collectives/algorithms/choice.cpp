@@ -17,6 +17,10 @@ std::size_t whole_bytes(const CheckedCall& work) {
   return std::max(work.input.size(), work.output.size());
 }
 
+std::size_t ordering_bytes(const CheckedCall& work) {
+  return work.ordered_as != 0 ? work.ordered_as : whole_bytes(work);
+}
+
 bool always(const Team& /*ranks*/, const CheckedCall& /*work*/) { return true; }
 
 bool has_slots(const Team& ranks, const CheckedCall& work) {
@@ -30,23 +34,25 @@ bool has_levels(const Team& ranks, const CheckedCall& /*work*/) {
 }
 
 /// Then sending it whole in each of log P steps costs less than twice the steps would.
-bool is_small(const Team& ranks, const CheckedCall& work) {
-  return whole_bytes(work) * std::bit_width(ranks.members.size() - 1) <= 64 * kKiB;
+bool is_small(const Team& ranks, std::size_t bytes) {
+  return bytes * std::bit_width(ranks.members.size() - 1) <= 64 * kKiB;
 }
 
 /// In a pair, doubling sends no more than a ring does, though a ring keeps a long link fuller.
 bool is_brief_pair(const Team& ranks, const CheckedCall& work) {
-  return ranks.size() == 2 && whole_bytes(work) <= 2048 * kKiB && !needs_widening(work);
+  return ranks.size() == 2 && ordering_bytes(work) <= 2048 * kKiB && !needs_widening(work);
 }
 
 /// Beyond one chunk, a pair that halves first takes about as many steps, and reduces half as much.
+/// Steps cost more on a long link. Both ways give the same bits, so the depth may decide.
 bool suits_doubling(const Team& ranks, const CheckedCall& work) {
-  return is_small(ranks, work) || (is_brief_pair(ranks, work) && whole_bytes(work) <= 256 * kKiB);
+  return is_small(ranks, whole_bytes(work) / ranks.depth) ||
+         (is_brief_pair(ranks, work) && (ranks.depth > 1 || whole_bytes(work) <= 256 * kKiB));
 }
 
 /// Then each of a ring's many steps carries enough to hide its latency.
 bool is_large(const Team& ranks, const CheckedCall& work) {
-  return ranks.size() > 1 && whole_bytes(work) / ranks.size() >= 256 * kKiB;
+  return ranks.size() > 1 && ordering_bytes(work) / ranks.size() >= 256 * kKiB;
 }
 
 bool suits_ring(const Team& ranks, const CheckedCall& work) {
@@ -63,7 +69,7 @@ bool has_levels_and_small_parts(const Team& ranks, const CheckedCall& work) {
 }
 
 bool is_small_among_many(const Team& ranks, const CheckedCall& work) {
-  return ranks.size() == 1 || (ranks.size() > 3 && is_small(ranks, work));
+  return ranks.size() == 1 || (ranks.size() > 3 && is_small(ranks, whole_bytes(work)));
 }
 
 std::span<const AlgorithmEntry> entries_for(Operation operation) {
@@ -75,8 +81,8 @@ std::span<const AlgorithmEntry> entries_for(Operation operation) {
   static constexpr std::array kAllreduce{
       AlgorithmEntry{A::direct, direct_reduce, has_slots},
       AlgorithmEntry{A::hierarchical, hierarchical_allreduce, has_levels},
-      AlgorithmEntry{A::recursive_doubling, recursive_doubling, suits_doubling},
       AlgorithmEntry{A::ring, ring_allreduce, suits_ring},
+      AlgorithmEntry{A::recursive_doubling, recursive_doubling, suits_doubling},
       AlgorithmEntry{A::halving_doubling, halving_doubling, always}};
   static constexpr std::array kReduce{AlgorithmEntry{A::direct, direct_reduce, has_slots},
                                       AlgorithmEntry{A::ring, ring_reduce_scatter, is_large},

@@ -14,14 +14,22 @@ namespace {
 /// A segment's stages. They take its number.
 struct Stages {
   /// This many segments are under way at once.
-  static constexpr int kDepth = 3;
+  static constexpr int kAtOnce = 3;
 
   std::function<Task<>(std::size_t)> up;
   std::function<Task<>(std::size_t)> across;
   std::function<Task<>(std::size_t)> down;
 };
 
-std::size_t segment_bytes(const Team& ranks) { return 4 * ranks.chunk_bytes; }
+/// Among a few nodes it is one segment of their ring, so that several together are cut alike.
+std::size_t least_segment_chunks(const Team& ranks) {
+  const std::size_t nodes = ranks.topology->nodes.size();
+  return nodes <= 8 ? 2 * std::max<std::size_t>(2, nodes) : 4;
+}
+
+std::size_t segment_bytes(const Team& ranks) {
+  return ranks.depth * least_segment_chunks(ranks) * ranks.chunk_bytes;
+}
 
 /// While one segment is between the leaders, the next goes up and the last one down.
 Task<> through_leaders(Team& ranks, std::size_t segments, const Stages& stages) {
@@ -61,14 +69,22 @@ Task<> hierarchical_barrier(Team& ranks, const CheckedCall& work) {
 
 Task<> hierarchical_allreduce(Team& ranks, const CheckedCall& work) {
   Team& local = *ranks.local;
-  Segments segments(work, ranks.rank(), segment_bytes(ranks), Stages::kDepth);
+  const Buffer element = partial_element(work);
+  const std::size_t least = least_segment_chunks(ranks) * element.fitting(ranks.chunk_bytes);
+  Segments segments(work, ranks.rank(), ranks.depth * least * element.element_bytes,
+                    Stages::kAtOnce);
+  // Each stage reduces in the order that it would at the least depth.
+  const auto in_order = [&](CheckedCall stage) {
+    stage.ordered_as = std::min(least, work.input.count) * element.element_bytes;
+    return stage;
+  };
   Stages stages;
   stages.up = [&](std::size_t i) {
     return run_stage(local,
-                     CheckedCall::reduce(segments.load(i), segments.reducer, 0, local.rank()));
+                     in_order(CheckedCall::reduce(segments.load(i), segments.reducer, 0, local.rank())));
   };
   stages.across = [&](std::size_t i) {
-    return run_stage(*ranks.leaders, CheckedCall::allreduce(segments[i], segments.reducer));
+    return run_stage(*ranks.leaders, in_order(CheckedCall::allreduce(segments[i], segments.reducer)));
   };
   stages.down = [&](std::size_t i) -> Task<> {
     co_await broadcast_stage(local, segments[i], 0);
@@ -104,10 +120,10 @@ Task<> hierarchical_allgather(Team& ranks, const CheckedCall& work) {
   Team& local = *ranks.local;
   std::vector<int> order(ranks.size());
   for (int place = 0; place < ranks.size(); ++place) order[place] = ranks.at(place);
-  std::vector<Window> windows(Stages::kDepth, Window(work, order, segment_bytes(ranks)));
+  std::vector<Window> windows(Stages::kAtOnce, Window(work, order, segment_bytes(ranks)));
   Stages stages;
   stages.up = [&](std::size_t i) {
-    Window& window = windows[i % Stages::kDepth];
+    Window& window = windows[i % Stages::kAtOnce];
     window.open(i, ranks.place());
     const int first = ranks.place() - local.rank();
     const Parts parts = Parts::listed(window.bounds().subspan(first, local.size() + 1));
@@ -115,7 +131,7 @@ Task<> hierarchical_allgather(Team& ranks, const CheckedCall& work) {
         local, CheckedCall::allgather(window.places(first, local.size()), parts, local.rank()));
   };
   stages.across = [&](std::size_t i) -> Task<> {
-    Window& window = windows[i % Stages::kDepth];
+    Window& window = windows[i % Stages::kAtOnce];
     std::vector<std::size_t> bounds(1);
     std::size_t place = 0;
     for (const std::vector<int>& node : ranks.topology->nodes) {
@@ -126,7 +142,7 @@ Task<> hierarchical_allgather(Team& ranks, const CheckedCall& work) {
                                                        Parts::listed(bounds), leaders.rank()));
   };
   stages.down = [&](std::size_t i) -> Task<> {
-    Window& window = windows[i % Stages::kDepth];
+    Window& window = windows[i % Stages::kAtOnce];
     co_await broadcast_stage(local, window.places(0, ranks.size()), 0);
     window.unpack();
   };

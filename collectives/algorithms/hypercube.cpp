@@ -35,21 +35,21 @@ struct Cube {
 
 using CubeAllreduce = Task<> (*)(const Cube& cube, Buffer values, const Reducer& reducer, int bit);
 
-/// Runs `allreduce` on each segment, which is `chunks` long.
+/// Runs `allreduce` on each segment, which is `chunks` long at the least depth.
 Task<> on_cube(Team& ranks, const CheckedCall& work, CubeAllreduce allreduce, int chunks) {
   const Cube cube(ranks);
-  Segments segments(work, ranks.rank(), chunks * ranks.chunk_bytes);
+  // A link runs empty at each step, so on a long one a step is several windows long.
+  Segments segments(work, ranks.rank(), chunks * (2 * ranks.lead() - 1) * ranks.chunk_bytes);
   for (std::size_t i = 0; i < segments.count(); ++i) {
     const Buffer segment = segments.load(i);
-    const std::size_t length = segment.fitting(ranks.chunk_bytes);
-    for (std::size_t start = 0; cube.is_paired() && start < segment.count; start += length) {
-      const Buffer chunk = segment.slice(start, length);
-      if (cube.sits_out()) co_await ranks.send(cube.twin(), chunk.bytes());
-      if (!cube.sits_out()) co_await ranks.fold_from(cube.twin(), chunk, segments.reducer, true);
-    }
     if (cube.sits_out()) {
+      const std::size_t length = segment.fitting(ranks.chunk_bytes);
+      for (std::size_t start = 0; start < segment.count; start += length) {
+        co_await ranks.send(cube.twin(), segment.slice(start, length).bytes());
+      }
       co_await ranks.transfer(cube.twin(), {}, cube.twin(), segment);
     } else {
+      if (cube.is_paired()) co_await ranks.fold_from(cube.twin(), segment, segments.reducer, true);
       co_await allreduce(cube, segment, segments.reducer, 1);
       if (cube.is_paired()) co_await ranks.transfer(cube.twin(), segment, cube.twin(), {});
     }
@@ -59,8 +59,8 @@ Task<> on_cube(Team& ranks, const CheckedCall& work, CubeAllreduce allreduce, in
 
 Task<> double_recursively(const Cube& cube, Buffer values, const Reducer& reducer, int bit) {
   for (; bit < cube.size; bit *= 2) {
-    co_await cube.ranks.send(cube.across(bit), values.bytes());
-    co_await cube.ranks.fold_from(cube.across(bit), values, reducer, cube.is_upper(bit));
+    const int peer = cube.across(bit);
+    co_await cube.ranks.transfer(peer, values, peer, values, {&reducer, cube.is_upper(bit)});
   }
 }
 
@@ -70,11 +70,9 @@ Task<> halve_and_double(const Cube& cube, Buffer values, const Reducer& reducer,
   Buffer given = values.slice(kept.count, kept.count);
   if (cube.is_upper(bit)) std::swap(kept, given);
   const int peer = cube.across(bit);
-  co_await cube.ranks.send(peer, given.bytes());
-  co_await cube.ranks.fold_from(peer, kept, reducer, cube.is_upper(bit));
+  co_await cube.ranks.transfer(peer, given, peer, kept, {&reducer, cube.is_upper(bit)});
   co_await halve_and_double(cube, kept, reducer, 2 * bit);
-  co_await cube.ranks.send(peer, kept.bytes());
-  co_await cube.ranks.receive_into(peer, given.bytes());
+  co_await cube.ranks.transfer(peer, kept, peer, given);
 }
 
 }  // namespace

@@ -2,23 +2,22 @@
 
 namespace rondo::detail {
 
-/// In step k a rank passes on the part of the rank k behind it, and takes in that of the one
-/// before. Long parts go round a chunk at a time, so each is passed on while it is still in the
-/// cache. With the root's part alone, this is a broadcast down a chain.
+/// In step k a rank takes in the part of the rank k behind it, and passes it on. Long parts go
+/// round a few chunks at a time, so each is passed on while it is still in the cache. With the
+/// root's part alone, this is a broadcast down a chain.
 Task<> ring_allgather(Team& ranks, const CheckedCall& work) {
   const std::size_t longest = work.parts.longest() * work.output.element_bytes;
-  for (std::size_t start = 0; start < longest; start += ranks.chunk_bytes) {
-    const auto chunk_of = [&](int step) {
-      return work.parts.of(work.output, ranks.behind(step))
-          .untyped()
-          .slice(start, ranks.chunk_bytes);
-    };
-    copy_bytes(work.input.untyped().slice(start, ranks.chunk_bytes), chunk_of(0).data);
-    for (int step = 0; step < ranks.size() - 1; ++step) {
-      const Buffer out = chunk_of(step);
-      const Buffer in = chunk_of(step + 1);
-      if (out.count != 0) co_await ranks.send(ranks.right(), out.bytes());
-      if (in.count != 0) co_await ranks.receive_into(ranks.left(), in.bytes());
+  const std::size_t length = ranks.chunk_bytes;
+  const std::size_t stride = ranks.lead() * length;
+  for (std::size_t first = 0; first < longest; first += stride) {
+    for (int step = 0; step < ranks.size(); ++step) {
+      const Buffer part = work.parts.of(work.output, ranks.behind(step)).untyped();
+      for (std::size_t at = first; at < std::min(part.count, first + stride); at += length) {
+        const Buffer chunk = part.slice(at, length);
+        if (step == 0) copy_bytes(work.input.untyped().slice(at, length), chunk.data);
+        if (step > 0) co_await ranks.receive_into(ranks.left(), chunk.bytes());
+        if (step + 1 < ranks.size()) co_await ranks.send(ranks.right(), chunk.bytes());
+      }
     }
   }
 }

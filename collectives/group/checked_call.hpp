@@ -76,6 +76,8 @@ struct CheckedCall {
   Reducer reducer;
   int divisor = 1;      ///< What the whole reduction is divided by.
   bool uneven = false;  ///< Whether the caller gave counts.
+  /// Unless zero, the size by which the order of its reduction is chosen, in place of its own.
+  std::size_t ordered_as = 0;
 };
 
 }  // namespace rondo::detail

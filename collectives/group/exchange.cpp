@@ -31,6 +31,11 @@ class Expected {
   PostedReceive posted_;
 };
 
+Credit window_at(int depth) {
+  const std::uint32_t chunks = Exchange::kInboxes * (2 * depth - 1);
+  return {chunks, chunks * kLargestPayload};
+}
+
 }  // namespace
 
 Exchange::Exchange(Engine& engine, const Group& group, CallChecker& calls, Revocation& revocation)
@@ -40,6 +45,7 @@ Exchange::Exchange(Engine& engine, const Group& group, CallChecker& calls, Revoc
       group_(group),
       revocation_(revocation),
       channel_(group.context.channel()),
+      window_(window_at(group.roster->depth)),
       watchdog_(engine, group, calls, revocation) {
   revocation.listeners.emplace_back([this] {
     for (auto& [peer, lane] : lanes_) lane.changed.wake_all();
@@ -141,7 +147,7 @@ auto Exchange::wait_to_write(int peer) {
 bool Exchange::try_send(int peer, Bytes chunk) {
   throw_if_revoked();
   CreditWindow& window = lanes_[peer].out;
-  if (!window.fits(kOneChunk, kWindow) ||
+  if (!window.fits(kOneChunk, window_) ||
       !router_.try_send(peer, chunk_header(), chunk, urgency_)) {
     return false;
   }
@@ -152,7 +158,7 @@ bool Exchange::try_send(int peer, Bytes chunk) {
 }
 
 Step Exchange::send(int peer, Bytes chunk) {
-  if (try_send(peer, chunk)) return {};
+  if (chunk.size() < Rma::kLeastToWrite && try_send(peer, chunk)) return {};
   return wait_and_send(peer, chunk);
 }
 
@@ -161,14 +167,36 @@ Task<> Exchange::wait_and_send(int peer, Bytes chunk) {
   const auto what = [&] {
     return fmt::format("a free inbox on rank {} in {}", peer, calls.describe());
   };
-  do {
+  while (!lane.out.fits(kOneChunk, window_)) {
     before_waiting(peer);
-    if (lane.out.fits(kOneChunk, kWindow)) {
-      co_await wait_to_write(peer);
-    } else {
-      co_await lane.changed.wait(what, Wait::Kind::quiet);
+    co_await lane.changed.wait(what, Wait::Kind::quiet);
+  }
+  throw_if_revoked();
+  if (chunk.size() >= Rma::kLeastToWrite) {
+    std::unique_ptr<Rma> write = router_.write(peer, chunk_header(), chunk, lane.changed);
+    if (write) {
+      const bool is_sent = co_await finish_write(peer, std::move(write));
+      if (is_sent) co_return;
     }
-  } while (!try_send(peer, chunk));
+  }
+  while (!try_send(peer, chunk)) {
+    before_waiting(peer);
+    co_await wait_to_write(peer);
+  }
+}
+
+Task<bool> Exchange::finish_write(int peer, std::unique_ptr<Rma> started) {
+  const std::unique_ptr<Rma> write = std::move(started);  // A parameter would outlive a failure.
+  CreditWindow& window = lanes_[peer].out;
+  window.take(kOneChunk);
+  told_right_ |= peer == right_;
+  wrote_to(peer);
+  while (write->state == Rma::State::under_way) {
+    before_waiting(peer);
+    co_await wait_on(peer);
+  }
+  if (write->state == Rma::State::failed) window.give_back(kOneChunk);
+  co_return write->state == Rma::State::done;
 }
 
 Task<> Exchange::wait_for(int peer, const Flag& flag, std::uint64_t value) {
@@ -201,7 +229,7 @@ void Exchange::release(int peer) {
   Lane& lane = lanes_[peer];
   assert(!lane.in.is_empty());
   router_.drop(peer, lane.inboxes[lane.first]);
-  lane.first = (lane.first + 1) % kInboxes;
+  lane.first = lane.first + 1 < window_.messages ? lane.first + 1 : 0;
   lane.in.give_back(kOneChunk);
   router_.post(peer, FrameHeader::of(InboxFreed(), channel_), {}, Urgency::sometime);
 }
@@ -242,12 +270,14 @@ void Exchange::on_frame(int peer, const Frame& frame) {
   switch (frame.header.kind) {
     case Chunk::kKind:
       if (revocation_.covers(number)) return;
-      lane.in.admit(kOneChunk, kWindow);
-      router_.hold(peer, frame, lane.inboxes[(lane.first + lane.in.messages() - 1) % kInboxes]);
+      lane.in.admit(kOneChunk, window_);
+      if (lane.inboxes.empty()) lane.inboxes = std::vector<HeldFrame>(window_.messages);
+      router_.hold(peer, frame,
+                   lane.inboxes[(lane.first + lane.in.messages() - 1) % window_.messages]);
       [[fallthrough]];
     case Chunk::kBareKind: calls.compare(peer, number, call); break;
     case InboxFreed::kKind: {
-      const bool was_open = lane.out.fits(kOneChunk, kWindow);
+      const bool was_open = lane.out.fits(kOneChunk, window_);
       lane.out.give_back(kOneChunk);
       if (was_open) return;  // Nobody was waiting for it.
       break;

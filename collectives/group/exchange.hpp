@@ -3,7 +3,7 @@
 #include <rondo/collectives/group/watchdog.hpp>
 #include <rondo/runtime/net/credit_window.hpp>
 
-#include <array>
+#include <vector>
 
 namespace rondo::detail {
 
@@ -11,7 +11,8 @@ namespace rondo::detail {
 /// are the job's.
 ///
 /// Each member has two *inboxes* for each other one, so one fills while the other is read: a credit
-/// window of two chunks. Credits carry over from call to call.
+/// window of two chunks. Credits carry over from call to call. In a group with a long link, the
+/// window also holds the chunks, and the credits, that are on their way.
 class Exchange final : private Channel {
  public:
   static constexpr int kInboxes = 2;
@@ -67,13 +68,12 @@ class Exchange final : private Channel {
 
  private:
   static constexpr Credit kOneChunk{1, kLargestPayload};
-  static constexpr Credit kWindow{kInboxes, kInboxes* kLargestPayload};
   struct Lane {
     CreditWindow out;
     CreditWindow in;
     std::uint32_t first = 0;
     bool is_unflushed = false;
-    std::array<HeldFrame, kInboxes> inboxes;
+    std::vector<HeldFrame> inboxes;  // Made when the first chunk comes.
     WaitQueue changed;
   };
 
@@ -81,6 +81,8 @@ class Exchange final : private Channel {
   void throw_if_revoked() const;
   bool try_send(int peer, Bytes chunk);
   Task<> wait_and_send(int peer, Bytes chunk);
+  /// False if the chunk has yet to be sent.
+  Task<bool> finish_write(int peer, std::unique_ptr<Rma> started);
   void wrote_to(int peer);
   bool check_flushed(int peer);
   void tell_right();
@@ -102,6 +104,7 @@ class Exchange final : private Channel {
   const Group& group_;
   Revocation& revocation_;
   const std::uint64_t channel_;
+  const Credit window_;
   PeerMap<Lane> lanes_;
   int right_ = 0;
   Urgency urgency_ = Urgency::soon;

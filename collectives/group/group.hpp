@@ -37,6 +37,8 @@ struct Roster {
   /// The group's ranks, node by node. Empty where that is their own order.
   std::vector<int> ring;
   std::vector<int> by_job_rank;  ///< The group's ranks, in the job's order.
+  /// How many times the least window it takes to fill the longest link between two members.
+  int depth = 1;
 };
 
 /// A group, as one member sees it. It never changes.

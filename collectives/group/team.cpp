@@ -2,20 +2,27 @@
 
 namespace rondo::detail {
 
-Task<> Team::transfer(int to, Buffer out, int from, Buffer in) {
-  out = out.untyped();
-  in = in.untyped();
-  for (std::size_t start = 0; start < std::max(out.count, in.count); start += chunk_bytes) {
-    if (start < out.count) co_await send(to, out.slice(start, chunk_bytes).bytes());
-    if (start < in.count) co_await receive_into(from, in.slice(start, chunk_bytes).bytes());
+Task<> Team::transfer(int to, Buffer out, int from, Buffer in, Fold fold) {
+  if (fold.reducer == nullptr) {
+    out = out.untyped();
+    in = in.untyped();
   }
-}
-
-Task<> Team::fold_from(int from, Buffer values, const Reducer& reducer, bool comes_first) {
-  const Bytes chunk = co_await receive(from, values.size());
-  const std::byte* own = values.data;
-  reducer(comes_first ? chunk.data() : own, comes_first ? own : chunk.data(), values);
-  release(from);
+  const std::size_t length = (in.count > 0 ? in : out).fitting(chunk_bytes);
+  std::size_t sent = 0;
+  for (std::size_t start = 0; start < in.count || sent < out.count; start += length) {
+    for (; sent < std::min(out.count, start + lead() * length); sent += length) {
+      co_await send(to, out.slice(sent, length).bytes());
+    }
+    if (start >= in.count) continue;
+    const Buffer own = in.slice(start, length);
+    if (fold.reducer == nullptr) {
+      co_await receive_into(from, own.bytes());
+      continue;
+    }
+    const std::byte* theirs = (co_await receive(from, own.size())).data();
+    (*fold.reducer)(fold.comes_first ? theirs : own.data, fold.comes_first ? own.data : theirs, own);
+    release(from);
+  }
 }
 
 }  // namespace rondo::detail

@@ -58,15 +58,26 @@ class Team {
   Step notify(int to) { return send(to, {}); }
   Task<> notified_by(int from) { return receive_into(from, {}); }
 
-  /// Sends and receives any number of bytes, a chunk of each in turn. `out` may be `in` itself.
-  Task<> transfer(int to, Buffer out, int from, Buffer in);
-  /// Reduces a chunk from `from` into `values`, as the left operand if `comes_first`.
-  Task<> fold_from(int from, Buffer values, const Reducer& reducer, bool comes_first);
+  /// Has what is received reduced into the buffer, as the left operand if it `comes_first`.
+  struct Fold {
+    const Reducer* reducer;
+    bool comes_first;
+  };
+  /// Sends and receives any number of bytes, in chunks. `out` may be `in` itself.
+  Task<> transfer(int to, Buffer out, int from, Buffer in, Fold fold = {});
+  Task<> fold_from(int from, Buffer values, const Reducer& reducer, bool comes_first) {
+    return transfer(from, {}, from, values, {&reducer, comes_first});
+  }
+  /// How many chunks every member may send before it receives one.
+  std::size_t lead() const noexcept { return 2 * depth - 1; }
 
   Exchange& exchange;
   const std::span<const int> members;
   /// The most that a chunk may hold. It must be the same on every member; tests shrink it.
   std::size_t chunk_bytes;
+  /// The roster's, if the members are on several nodes. It is measured, so it must never decide the
+  /// order in which values are reduced.
+  std::size_t depth = 1;
   /// From this size on, buffers are taken not to fit in the caches. Tests shrink it too.
   std::size_t bulk_bytes = kBulkBytes;
   // Null unless the members share memory.

@@ -127,7 +127,7 @@ void Matcher::keep(Message& message) {
   message.kept.resize(message.header.bytes);
   copy_bytes(message.data, message.kept.data(), message.filled());
   message.data = message.kept.data();
-  if (message.body) message.body->place = message.data;
+  if (message.body) message.body->move_to(message.data);
 }
 
 void Matcher::unclaim(Message& message) {

@@ -44,7 +44,7 @@ struct PointToPoint::Send : Listed<> {
   int peer;
   int tag;
   Duration timeout;
-  WaitQueue* pulled = nullptr;
+  WaitQueue* changed = nullptr;  ///< Its transfer's.
 };
 
 PointToPoint::PointToPoint(Engine& engine, const Group& group, const CallChecker& calls,
@@ -88,14 +88,14 @@ std::string PointToPoint::describe(const char* what, int peer, int tag) const {
                      group_.name);
 }
 
-template <class Ready>
-Task<> PointToPoint::wait_to_send(const Send& send, WaitQueue& queue, Ready ready) {
+template <class Obstacle>
+Task<> PointToPoint::wait_to_send(const Send& send, Obstacle obstacle) {
   const auto what = [&] { return describe("a receive on", send.peer, send.tag); };
-  for (Deadline deadline(send.timeout); !ready();) {
+  for (Deadline deadline(send.timeout); WaitQueue* queue = obstacle();) {
     if (const Error* cause = revocation_.cause()) throw Error(*cause);
     if (const Error* gone = network_.lost(send.peer)) throw Error(*gone);
     if (deadline.has_passed()) throw timed_out(send.timeout, what(), {send.peer}, "send");
-    co_await deadline.wait(queue, what);
+    co_await deadline.wait(*queue, what);
   }
 }
 
@@ -106,11 +106,12 @@ Task<> PointToPoint::send(Buffer values, int to, int tag, Duration timeout) {
   const FrameHeader header =
       FrameHeader::of(MessageHeader{values.size(), tag, values.definition, values.type}, channel_);
   // The caller may go on to compute, and the message must arrive all the same.
-  const auto flushed = [&] {
+  const auto unflushed = [&]() -> WaitQueue* {
     // A fabric may tell of the receiver's goodbye before it tells that the message was taken.
     const Error* gone = network_.lost(peer);
     if (gone != nullptr && gone->code() != Code::rank_finished) throw Error(*gone);
-    return peer == engine_.id || network_.router.flushed(peer);
+    if (peer == engine_.id || network_.router.flushed(peer)) return nullptr;
+    return &network_.router.writers(peer);
   };
   try {
     if (const Error* cause = revocation_.cause()) throw Error(*cause);
@@ -124,7 +125,7 @@ Task<> PointToPoint::send(Buffer values, int to, int tag, Duration timeout) {
     } else {
       co_await send_by_rendezvous(send, header, values);
     }
-    if (!flushed()) co_await wait_to_send(send, network_.router.writers(peer), flushed);
+    if (unflushed() != nullptr) co_await wait_to_send(send, unflushed);
   } catch (const Error& error) {
     if (error.code() == Code::rank_finished) {
       engine_.unobserved->observe(UnobservedErrors::Cause::end_of(peer));
@@ -136,18 +137,17 @@ Task<> PointToPoint::send(Buffer values, int to, int tag, Duration timeout) {
 
 Task<> PointToPoint::send_by_rendezvous(Send& send, FrameHeader header, const Buffer& values) {
   Transfers::Outgoing transfer(network_.transfers, send.peer);
-  send.pulled = &transfer.pulled;
+  send.changed = &transfer.changed;
   sends_.push_back(send);
   header.kind = MessageHeader::kRendezvousKind;
   post(send.peer, header, bytes_of(transfer.id));
   try {
-    co_await wait_to_send(send, transfer.pulled, [&] { return transfer.is_pulled; });
-    send.unlink();
+    co_await wait_to_send(send, [&] { return transfer.is_pulled ? nullptr : &transfer.changed; });
     for (Bytes rest = values.bytes(); !rest.empty();) {
-      if (transfer.try_send_chunk(rest)) continue;
-      co_await wait_to_send(send, network_.router.writers(send.peer),
-                            [&] { return transfer.try_send_chunk(rest); });
+      co_await wait_to_send(
+          send, [&] { return transfer.try_send_chunk(rest) ? nullptr : &transfer.obstacle(); });
     }
+    send.unlink();
   } catch (...) {
     send.unlink();
     if (revocation_.cause() == nullptr) {
@@ -290,7 +290,7 @@ void PointToPoint::on_lost(int peer, const Error& /*cause*/) {
 }
 
 void PointToPoint::wake_everyone() noexcept {
-  for (const Send& send : sends_) send.pulled->wake_all();
+  for (const Send& send : sends_) send.changed->wake_all();
   matcher_.wake_all();
 }
 

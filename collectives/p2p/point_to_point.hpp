@@ -42,9 +42,9 @@ class PointToPoint final : private Channel {
   std::string describe(const char* what, int peer, int tag) const;
 
   Task<> send_by_rendezvous(Send& send, FrameHeader header, const Buffer& values);
-  /// Until `ready()`, which `queue` announces.
-  template <class Ready>
-  Task<> wait_to_send(const Send& send, WaitQueue& queue, Ready ready);
+  /// Until `obstacle()`, which gives the queue to wait in, gives null.
+  template <class Obstacle>
+  Task<> wait_to_send(const Send& send, Obstacle obstacle);
   /// Makes sure that a receive will hear of it if it can never end, and throws if that is so.
   void check_prospects(const Matcher::Receive& receive);
   Received conclude(Matcher::Receive& receive);
@@ -65,7 +65,7 @@ class PointToPoint final : private Channel {
   const Credit window_;  // For each sender.
   PeerMap<Account> accounts_;
   Matcher matcher_;
-  List<Send> sends_;            // That wait to be pulled.
+  List<Send> sends_;            // By rendezvous.
   std::set<int> known_losses_;  // Those that a receive has failed over.
 };
 

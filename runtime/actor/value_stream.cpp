@@ -83,7 +83,7 @@ Task<> ValueStream::send_long(int peer, const Outgoing& value) {
   for (std::size_t part = 0; part <= encoded.blocks.size(); ++part) {
     for (Bytes rest = part == 0 ? encoded.head : encoded.blocks[part - 1]; !rest.empty();) {
       if (!transfer.try_send_chunk(rest, kChunk)) {
-        co_await network_.router.writers(peer).wait("");
+        co_await transfer.obstacle().wait("");
       } else if (!rest.empty() || engine_.loop.spend()) {
         co_await Yield();
       }

@@ -3,7 +3,6 @@
 #include <rondo/runtime/task/log.hpp>
 
 #include <sched.h>
-#include <sodium/randombytes.h>
 
 namespace rondo::detail {
 namespace {
@@ -230,10 +229,6 @@ Task<> Driver::offload(std::function<void()> job) {
   --offloads_;
 }
 
-std::uint64_t Driver::random() {
-  std::uint64_t bits = 0;
-  randombytes_buf(&bits, sizeof bits);
-  return bits;
-}
+std::uint64_t Driver::random() { return random_value<std::uint64_t>(); }
 
 }  // namespace rondo::detail

@@ -2,7 +2,7 @@
 #include <rondo/runtime/join/machine.hpp>
 #include <rondo/runtime/join/settings.hpp>
 #include <rondo/runtime/net/fabric/fabric.hpp>
-#include <rondo/runtime/net/handshake.hpp>
+#include <rondo/runtime/net/keys.hpp>
 #include <rondo/runtime/net/shm/shm_link.hpp>
 #include <rondo/runtime/net/system_socket.hpp>
 #include <rondo/runtime/net/tcp/stream_link.hpp>
@@ -25,18 +25,21 @@ class SystemLinks final : public LinkFactory {
     if (layout.between_nodes != "fabric" || layout.nodes == 1) return;
     const std::vector<PeerInfo>& peers = layout.directory.peers;
     const auto is_near = [&](const PeerInfo& peer) { return peer.same_host(peers[rank]); };
+    const auto on_host = static_cast<int>(std::ranges::count_if(peers, is_near));
+    const auto before = static_cast<int>(std::count_if(peers.begin(), peers.begin() + rank, is_near));
     fabric_ = open_fabric(reactor, {.host = peers[rank].tcp.host,
-                                    .peers = static_cast<int>(peers.size()) - 1,
-                                    .spans_hosts = !std::ranges::all_of(peers, is_near)});
+                                    .spans_hosts = on_host < std::ssize(peers),
+                                    .place_on_host = before,
+                                    .ranks_on_host = on_host});
   }
 
   std::unique_ptr<Link> accepted(int peer, Socket socket) override {
     if (layout_.shares_memory(rank_, peer)) return offer_shm_link(std::move(socket), ranks_here_);
-    return over_tcp(peer, std::move(socket), Caller::peer);
+    return over_tcp(std::move(socket), Caller::peer);
   }
   Task<std::unique_ptr<Link>> dialled(int peer, Socket socket) override {
     if (!layout_.shares_memory(rank_, peer))
-      co_return over_tcp(peer, std::move(socket), Caller::self);
+      co_return over_tcp(std::move(socket), Caller::self);
     co_return co_await take_shm_link(std::move(socket), ranks_here_);
   }
   std::shared_ptr<SharedMemory> make_memory(std::size_t bytes) override {
@@ -45,8 +48,8 @@ class SystemLinks final : public LinkFactory {
 
  private:
   /// The connection carries the frames, or else introduces two ends on the fabric.
-  std::unique_ptr<Link> over_tcp(int peer, Socket socket, Caller caller) {
-    if (fabric_) return fabric_->link_to(peer, std::move(socket), caller);
+  std::unique_ptr<Link> over_tcp(Socket socket, Caller caller) {
+    if (fabric_) return fabric_->link_to(std::move(socket), caller);
     return std::make_unique<StreamLink>(std::move(socket));
   }
 
@@ -89,6 +92,13 @@ std::shared_ptr<const Layout> SystemPlatform::unpack(Bytes directory) {
       throw Error(Code::mismatch,
                   fmt::format("rank 0 wants the transport {}, but rank {} wants {}",
                               name_of(transport), rank, name_of(peer.transport)),
+                  {0, rank});
+    }
+    if (peer.encrypts != peers[0].encrypts) {
+      throw Error(Code::mismatch,
+                  fmt::format("rank {} has encryption on, but rank {} has it off; give every rank "
+                              "the same RONDO_ENCRYPT",
+                              peer.encrypts ? rank : 0, peer.encrypts ? 0 : rank),
                   {0, rank});
     }
     places.push_back(fmt::format("{} {} {}", peer.kernel, peer.network, peer.label));

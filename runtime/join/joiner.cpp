@@ -31,7 +31,8 @@ Task<Socket> call_address(Platform& platform, const Settings& settings, const En
     outcome.secret = fetched->value_or("");
   }
   const Key key = rendezvous_key(outcome.secret, settings.job);
-  const Visit visit{Purpose::join, settings.rank, kRendezvous};
+  const Visit visit{Purpose::join, settings.rank, kRendezvous,
+                    settings.encrypt && !is_loopback(endpoint.host)};
   Result<Verdict> verdict = co_await attempt(timeout(limit, authenticate(socket, key, visit)));
   // Without a secret, nothing shows that it is not another user's.
   const bool is_trusted = !outcome.secret.empty() || settings.insecure;
@@ -68,12 +69,12 @@ Task<Socket> call_rendezvous(Platform& platform, const Settings& settings, const
 }
 
 Task<Socket> keep_calling(Duration limit, std::function<Task<Socket>()> call,
-                          std::function<std::string()> complaint) {
+                          std::function<std::string()> complaint, std::vector<int> holder) {
   for (Deadline deadline(limit, complaint);;) {
     Socket socket = co_await call();
     if (socket) co_return socket;
     if (deadline.has_passed()) {
-      throw Error(Code::timeout, fmt::format("after {}, {}", to_text(limit), complaint()), {0},
+      throw Error(Code::timeout, fmt::format("after {}, {}", to_text(limit), complaint()), holder,
                   "join");
     }
     co_await deadline.back_off(1ms, 100ms, [&] { return "the job to begin, but " + complaint(); });
@@ -167,7 +168,7 @@ Task<> Joiner::hold_rendezvous() {
 
 Task<> Joiner::find_rendezvous() {
   const auto complaint = [&] {
-    return fmt::format("cannot reach rank 0's rendezvous{}: {}",
+    return fmt::format("cannot reach the rendezvous{}: {}",
                        place_ ? " at " + to_text(*place_) : "", call_.obstacle);
   };
   if (!call_.obstacle.empty()) {
@@ -177,7 +178,7 @@ Task<> Joiner::find_rendezvous() {
     co_return;
   }
   const auto call = [this] { return try_rendezvous(); };
-  line_ = co_await keep_calling(settings_.limits.timeout, std::cref(call), std::cref(complaint));
+  line_ = co_await keep_calling(settings_.limits.timeout, std::cref(call), std::cref(complaint), holder());
 }
 
 Task<Socket> Joiner::try_rendezvous() {
@@ -206,9 +207,11 @@ std::string Joiner::advertised_host() const {
 }
 
 Task<JobAccess> Joiner::trade_info(PeerInfo info, const std::string& secret) {
-  JobAccess access{.host_timeout = settings_.host_timeout};
+  JobAccess access{.host_timeout = settings_.host_timeout, .encrypts = settings_.encrypt};
   info.label = settings_.node;
   info.transport = settings_.transport;
+  info.encrypts = settings_.encrypt;
+  info.round_trip_ns = line_->path().round_trip.count();
   info.tcp = {advertised_host()};
   check_exposure(info.tcp.host, secret, settings_.insecure);
   access.local_listener = platform_.listen(info.local);
@@ -223,6 +226,7 @@ Task<JobAccess> Joiner::trade_info(PeerInfo info, const std::string& secret) {
     record = co_await line_.read_record(kLongestRecord);
   } catch (const Error& error) {
     if (error.code() != Code::rank_lost) throw;
+    if (holder().empty()) throw Error(Code::rank_lost, "the rendezvous closed before the job had begun");
     throw loss_of(0, "or the launcher closed the rendezvous before the job had begun");
   }
   auto outcome = from_bytes<Outcome>(record);
@@ -231,7 +235,8 @@ Task<JobAccess> Joiner::trade_info(PeerInfo info, const std::string& secret) {
   if (std::ssize(access.layout->node_of) != settings_.size) {
     throw Error(Code::protocol, "the rendezvous gave a directory of the wrong size");
   }
-  access.key = derive_key(secret, access.layout->directory.token);
+  // So ranks can be linked only if they were told the same of each other.
+  access.key = sign(derive_key(secret, access.layout->directory.token), 'd', record);
   co_return access;
 }
 

@@ -24,9 +24,10 @@ struct CallOutcome {
 /// may do better.
 Task<Socket> call_rendezvous(Platform& platform, const Settings& settings, const Endpoint& place,
                              const std::string& secret, CallOutcome& outcome);
-/// Repeats `call` until it gives a socket. `complaint` says why it has not, in the timeout too.
+/// Repeats `call` until it gives a socket. `complaint` says why it has not, in the timeout too,
+/// which blames the `holder`.
 Task<Socket> keep_calling(Duration limit, std::function<Task<Socket>()> call,
-                          std::function<std::string()> complaint);
+                          std::function<std::string()> complaint, std::vector<int> holder);
 
 /// A rank's way into its job: finds the rendezvous, or holds it, and trades addresses there.
 class Joiner {
@@ -38,6 +39,8 @@ class Joiner {
   Task<> leave();
 
  private:
+  /// The rank that holds the rendezvous, if that is known.
+  std::vector<int> holder() const { return std::vector(settings_.holds_rendezvous ? 0 : 1, 0); }
   Task<> hold_rendezvous();
   Task<> close_rendezvous();
   Task<> find_rendezvous();

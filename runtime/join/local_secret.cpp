@@ -1,6 +1,6 @@
 #include <rondo/runtime/concurrency.hpp>
 #include <rondo/runtime/join/local_secret.hpp>
-#include <rondo/runtime/net/handshake.hpp>
+#include <rondo/runtime/net/keys.hpp>
 #include <rondo/runtime/net/system_socket.hpp>
 #include <rondo/runtime/task/log.hpp>
 

@@ -1,7 +1,6 @@
 #include <rondo/runtime/join/loss_note.hpp>
-#include <rondo/runtime/net/handshake.hpp>
+#include <rondo/runtime/net/keys.hpp>
 
-#include <sodium/utils.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/un.h>
@@ -45,7 +44,7 @@ void LossNotes::collect() {
   LossNote note;
   for (ssize_t size = 0; (size = ::recv(socket_.get(), &note, sizeof note, MSG_TRUNC)) >= 0;) {
     if (size == sizeof note &&
-        sodium_memcmp(note.ticket.data(), ticket_.data(), note.ticket.size()) == 0) {
+        same_bytes(bytes_of(note.ticket), std::as_bytes(std::span(ticket_)))) {
       lost_[note.rank] = note.lost;
     }
   }

@@ -10,32 +10,37 @@
 #include <bit>
 #include <cmath>
 #include <fstream>
-#include <limits>
 
 namespace rondo::detail {
 namespace {
 
-/// In cores. The tightest limit on the way from this process's cgroup to the root.
-double cpu_quota() {
-  double cores = std::numeric_limits<double>::infinity();
-  const auto tighten = [&](std::istream&& quota_file, std::istream* period_file) {
+/// The tightest limit on the way from this process's cgroup to the root.
+CpuQuota cpu_quota() {
+  CpuQuota tightest;
+  const auto tighten = [&](const std::string& quota_path, std::istream* period_file) {
+    std::ifstream quota_file(quota_path);
     double quota = 0;
     double period = 0;
     quota_file >> quota;
     (period_file != nullptr ? *period_file : quota_file) >> period;
-    if (quota > 0 && period > 0) cores = std::min(cores, quota / period);
+    // A cgroup's path is "/" in every container, but its inodes are its own.
+    struct stat file{};
+    if (quota > 0 && period > 0 && (tightest.cores == 0 || quota / period <= tightest.cores) &&
+        ::stat(quota_path.c_str(), &file) == 0) {
+      tightest = {quota / period, file.st_ino};
+    }
   };
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     if (!line.starts_with("0::")) continue;
     for (std::string path = line.substr(3);; path.erase(path.rfind('/'))) {
-      tighten(std::ifstream("/sys/fs/cgroup" + path + "/cpu.max"), nullptr);
+      tighten("/sys/fs/cgroup" + path + "/cpu.max", nullptr);
       if (path.find('/') == std::string::npos) break;
     }
   }
   std::ifstream period("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
-  tighten(std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"), &period);
-  return cores;
+  tighten("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", &period);
+  return tightest;
 }
 
 }  // namespace
@@ -52,21 +57,25 @@ PeerInfo describe_machine() {
     info.cores.resize(cpu / 64 + 1);
     info.cores.back() |= std::uint64_t{1} << (cpu % 64);
   }
+  info.quota = cpu_quota();
   return info;
 }
 
 bool is_oversubscribed(const std::vector<PeerInfo>& peers, int rank) {
   std::vector<std::uint64_t> usable;
+  const CpuQuota& quota = peers[rank].quota;
   int ranks = 0;
+  int under_quota = 0;
   for (const PeerInfo& info : peers) {
     if (info.kernel != peers[rank].kernel) continue;
     ++ranks;
+    under_quota += quota.cores > 0 && info.quota.cgroup == quota.cgroup ? 1 : 0;
     usable.resize(std::max(usable.size(), info.cores.size()));
     for (std::size_t i = 0; i < info.cores.size(); ++i) usable[i] |= info.cores[i];
   }
   int cores = 0;
   for (const std::uint64_t word : usable) cores += std::popcount(word);
-  return ranks > std::min<double>(cores, std::ceil(cpu_quota()));
+  return ranks > cores || under_quota > std::ceil(quota.cores);
 }
 
 Seat seat_of(const std::vector<PeerInfo>& peers, int rank) {

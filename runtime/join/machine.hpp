@@ -8,10 +8,10 @@
 
 namespace rondo::detail {
 
-/// A PeerInfo with this process's kernel, network namespace and cores.
+/// A PeerInfo with this process's kernel, network namespace, cores and quota.
 PeerInfo describe_machine();
-/// Whether the ranks that share this rank's kernel outnumber the cores that they may use, by their
-/// affinities and by this rank's cgroup quota.
+/// Whether the ranks that share this rank's kernel outnumber the cores that they may use, or those
+/// that share its quota outnumber that.
 bool is_oversubscribed(const std::vector<PeerInfo>& peers, int rank);
 
 /// A rank's place among those that may use just the cores that it may.

@@ -69,6 +69,7 @@ Settings settings_from_environment() {
   Settings settings;
   settings.secret = env_text("RONDO_SECRET").value_or("");
   settings.insecure = env_number("RONDO_INSECURE", 1) == 1U;
+  settings.encrypt = env_number("RONDO_ENCRYPT", 1) != 0U;
   settings.interface = env_text("RONDO_INTERFACE").value_or("");
   settings.node = env_text("RONDO_NODE").value_or("");
   settings.trace = env_text("RONDO_TRACE").value_or("");
@@ -87,6 +88,7 @@ Settings settle(const Options& options) {
   if (!options.interface.empty()) settings.interface = options.interface;
   if (!options.node.empty()) settings.node = options.node;
   settings.transport = options.transport.value_or(settings.transport);
+  settings.encrypt = options.encrypt.value_or(settings.encrypt);
   settings.host_timeout = options.host_timeout.value_or(settings.host_timeout);
   settings.limits.timeout = options.timeout.value_or(settings.limits.timeout);
 

@@ -23,6 +23,7 @@ struct Settings {
   /// Whether the launcher says that every rank is on this machine.
   bool one_machine = false;
   bool insecure = false;
+  bool encrypt = true;
   std::string interface;
   std::string node;
   Transport transport = Transport::automatic;

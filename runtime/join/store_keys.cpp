@@ -6,8 +6,6 @@
 #include <rondo/runtime/wire/codec.hpp>
 
 #include <fmt/core.h>
-#include <sodium/crypto_scalarmult.h>
-#include <sodium/utils.h>
 
 namespace rondo::detail {
 namespace {
@@ -45,11 +43,10 @@ struct Turn {
 }  // namespace
 
 StoreKeys::StoreKeys(const Settings& settings)
-    : settings_(settings), private_key_(random_key()), made_secret_(random_key()) {
-  Key point{};
-  crypto_scalarmult_base(point.data(), private_key_.data());
-  public_key_ = to_hex(point);
-}
+    : settings_(settings),
+      private_key_(random_value<Key>()),
+      public_key_(public_key_of(private_key_)),
+      made_secret_(random_value<Key>()) {}
 
 Task<> StoreKeys::set(std::string key, std::string value) {
   co_await offload([&] { settings_.store->set(key, value); });
@@ -62,15 +59,8 @@ Task<std::optional<std::string>> StoreKeys::get(std::string key) {
 }
 
 std::string StoreKeys::shared_with(const std::string& public_key) const {
-  Key point{};
-  Key shared{};
-  if (public_key.size() != 2 * point.size() ||
-      sodium_hex2bin(point.data(), point.size(), public_key.data(), public_key.size(), nullptr,
-                     nullptr, nullptr) != 0 ||
-      crypto_scalarmult(shared.data(), private_key_.data(), point.data()) != 0) {
-    return "";
-  }
-  return to_hex(shared);
+  const std::optional<Key> shared = shared_key(private_key_, public_key);
+  return shared ? to_hex(*shared) : "";
 }
 
 Task<> StoreKeys::publish_rendezvous(const Endpoint& place) {

@@ -8,7 +8,19 @@
 
 namespace rondo::detail {
 
+namespace {
+
 using namespace std::chrono_literals;
+
+/// For a connection on which nothing is sent.
+Task<std::error_code> end_of(const Socket& socket) {
+  for (std::byte never{}; socket->read_some(mutable_bytes_of(never)) == 0 && !socket->ended;) {
+    co_await socket->wait(Socket::Event::readable);
+  }
+  co_return socket->ended.value_or(std::error_code());
+}
+
+}  // namespace
 
 Connector::Connector(Engine& engine, Platform& platform, Router& router, Membership& membership,
                      JobAccess access, std::function<void(int)> on_link)
@@ -19,6 +31,7 @@ Connector::Connector(Engine& engine, Platform& platform, Router& router, Members
       layout_(std::move(access.layout)),
       key_(access.key),
       host_timeout_(access.host_timeout),
+      encrypts_(access.encrypts),
       on_link_(std::move(on_link)),
       tasks_(engine.reporter()) {
   membership.collect_exits = [this] {
@@ -83,20 +96,23 @@ void Connector::dial(int peer) {
 /// refused for the host timeout, or for a moment if another rank has lost it too.
 Task<> Connector::keep_dialling(int peer) {
   ++unsettled_;
-  bool needs_keepalive = is_afar(peer);
+  co_await Yield(Wait::OnCancel::stay);  // A refusal can come at once, while the caller is at work.
   Duration failing_since = forever;
   int failures = 0;
   for (Duration pause = 200us; is_wanted(peer); pause = std::min<Duration>(2 * pause, 100ms)) {
     const Duration began = engine_.loop.now();
-    const bool had_keepalive = !needs_keepalive;
     dialling_.insert(peer);
     membership_.hold(peer);
-    const std::string obstacle = co_await try_link(peer, needs_keepalive);
+    const bool needs_keepalive = is_afar(peer) && !keepalives_.contains(peer);
+    std::string obstacle;
+    if (needs_keepalive) obstacle = co_await try_keepalive(peer);
+    bool has_answered = needs_keepalive && keepalives_.contains(peer);
+    if ((has_answered || !needs_keepalive) && is_wanted(peer)) obstacle = co_await try_link(peer);
+    has_answered |= obstacle.empty();
     dialling_.erase(peer);
     if (!unlinked_.contains(peer)) membership_.release(peer);
     if (!is_wanted(peer)) break;
 
-    const bool has_answered = obstacle.empty() || (!had_keepalive && !needs_keepalive);
     failing_since = has_answered ? forever : std::min(failing_since, began);
     const Duration failing = has_answered ? Duration() : engine_.loop.now() - failing_since;
     failures = has_answered ? 0 : failures + 1;
@@ -115,15 +131,15 @@ Task<> Connector::keep_dialling(int peer) {
   --unsettled_;
 }
 
-Task<std::string> Connector::try_link(int peer, bool& needs_keepalive) {
+Task<std::string> Connector::try_keepalive(int peer) {
   Socket socket;
-  if (needs_keepalive) {
-    std::string obstacle = co_await try_visit(peer, Purpose::keepalive, socket);
-    if (!socket) co_return obstacle;
-    needs_keepalive = false;
-    tasks_.spawn_for(nullptr, watch_host(peer, std::move(socket)), "keepalive");
-    if (!is_wanted(peer)) co_return "";
-  }
+  std::string obstacle = co_await try_visit(peer, Purpose::keepalive, socket);
+  if (socket) tasks_.spawn_for(nullptr, watch_host(peer, std::move(socket)), "keepalive");
+  co_return obstacle;
+}
+
+Task<std::string> Connector::try_link(int peer) {
+  Socket socket;
   std::string obstacle = co_await try_visit(peer, Purpose::link, socket);
   if (!socket) co_return obstacle;
   socket->keep_alive(forever);
@@ -143,8 +159,7 @@ Task<std::string> Connector::try_visit(int peer, Purpose purpose, Socket& socket
   if (!made) co_return error.message();
   membership_.note_reachable(peer);
   if (silence != host_timeout_) made->keep_alive(host_timeout_);
-  const Result<Verdict> verdict =
-      co_await attempt(authenticate(made, key_, {purpose, engine_.id, peer}));
+  const Result<Verdict> verdict = co_await attempt(authenticate(made, key_, visit_to(peer, purpose)));
   if (!verdict) co_return made->ended&& means_silence(*made->ended) ? made->ended->message() : "";
   if (*verdict == Verdict::welcome) socket = std::move(made);
   if (*verdict == Verdict::welcome || *verdict == Verdict::not_now) co_return "";
@@ -210,6 +225,7 @@ Task<> Connector::admit(Connection& connection) {
 }
 
 Task<> Connector::take_exit(Connection& connection) {
+  constexpr std::size_t kLongestExit = std::size_t{64} << 20U;
   Leaver leaver;
   leaver.rank = connection.visit.from;
   leaver.socket = &connection.socket;
@@ -217,22 +233,59 @@ Task<> Connector::take_exit(Connection& connection) {
   leavers_changed.wake_all();
   connection.socket->keep_alive(host_timeout_);
   const Result<std::vector<std::byte>> record =
-      co_await attempt(read_sealed(connection.socket, connection.seal));
+      co_await attempt(connection.socket.read_record(kLongestExit));
   leavers_changed.wake_all();
   if (record) membership_.hear_exit(leaver.rank, *record);
 }
 
 /// Nothing is ever sent on this connection, so the kernels' keepalive probes go on while the link
-/// itself is full, and are answered while the rank computes. Only a lost host stops them.
+/// itself is full, and are answered while the rank computes. They can still be lost or held up in a
+/// full queue on the way. So a host is lost only if its links are silent too, and otherwise the
+/// connection is made again.
 Task<> Connector::watch_host(int peer, Socket socket) {
-  for (std::byte never{}; socket->read_some(mutable_bytes_of(never)) == 0 && !socket->ended;) {
-    co_await socket->wait(Socket::Event::readable);
+  ++keepalives_[peer];
+  std::error_code error = co_await end_of(socket);
+  socket = Socket();
+  while (keepalives_[peer] == 1) {
+    Duration patience = host_timeout_;
+    if (means_silence(error)) {
+      patience = host_timeout_ / 10 * 9 - std::min(silence_of_host(peer), host_timeout_);
+    } else if (error.value() != ECONNRESET || !router_.linked(peer)) {
+      break;  // A reset is what the other kernel sends when it is the one to give up.
+    }
+    if (patience <= Duration() || !router_.linked(peer)) {
+      const std::string& host = layout_->directory.peers[peer].tcp.host;
+      membership_.give_up_on(
+          peer, loss_of(peer, fmt::format("is lost: its host, {}, has been silent for {}", host,
+                                          to_text(host_timeout_))));
+      break;
+    }
+    error = co_await watch_anew(peer, patience);
   }
-  if (!socket->ended || !means_silence(*socket->ended)) co_return;
-  membership_.give_up_on(
-      peer,
-      loss_of(peer, fmt::format("is lost: its host, {}, has been silent for {}",
-                                layout_->directory.peers[peer].tcp.host, to_text(host_timeout_))));
+  if (--keepalives_[peer] == 0) keepalives_.erase(peer);
+}
+
+/// Gives what has ended the new connection, or kept it from being made.
+Task<std::error_code> Connector::watch_anew(int peer, Duration patience) {
+  co_await pause_for(10ms, "");
+  std::error_code error;
+  Result<Socket> made = co_await attempt(timeout(patience, connect(peer, host_timeout_, error)));
+  if (!made && made.error().code() == Code::timeout) {
+    co_return std::error_code(ETIMEDOUT, std::system_category());
+  }
+  Socket& socket = made.value();
+  if (!socket) co_return error;
+  static_cast<void>(co_await attempt(authenticate(socket, key_, visit_to(peer, Purpose::keepalive))));
+  co_return co_await end_of(socket);
+}
+
+Duration Connector::silence_of_host(int peer) const {
+  const std::vector<PeerInfo>& peers = layout_->directory.peers;
+  Duration least = forever;
+  for (const int other : router_.linked_ranks()) {
+    if (peers[other].same_host(peers[peer])) least = std::min(least, router_.link(other)->silence());
+  }
+  return least;
 }
 
 }  // namespace rondo::detail

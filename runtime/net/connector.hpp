@@ -12,6 +12,7 @@ struct JobAccess {
   Socket local_listener;
   Socket tcp_listener;
   Duration host_timeout{};
+  bool encrypts = true;
 };
 
 /// Dials and accepts a rank's connections, and makes links of them. A link within a node begins as
@@ -41,6 +42,9 @@ class Connector {
   /// Empty, with `error` set, if `peer` cannot be reached just now.
   Task<Socket> connect(int peer, Duration silence, std::error_code& error);
   const Key& key() const noexcept { return key_; }
+  Visit visit_to(int peer, Purpose purpose) const {
+    return {purpose, engine_.id, peer, encrypts_ && is_afar(peer)};
+  }
   LinkFactory& links() const noexcept { return *links_; }
   void stop_listening();
   /// Ends its tasks, which must be done before it is destroyed.
@@ -55,8 +59,9 @@ class Connector {
   bool is_wanted(int peer) const;
 
   Task<> keep_dialling(int peer);
-  /// These give why `peer` cannot be reached, or nothing if it is linked or only busy.
-  Task<std::string> try_link(int peer, bool& needs_keepalive);
+  /// These give why `peer` cannot be reached, or nothing if it has answered or is only busy.
+  Task<std::string> try_keepalive(int peer);
+  Task<std::string> try_link(int peer);
   Task<std::string> try_visit(int peer, Purpose purpose, Socket& socket);
   void add_link(int peer, std::unique_ptr<Link> link);
   Task<> judge_end(int peer, Error loss);
@@ -64,6 +69,9 @@ class Connector {
   Task<> admit(Connection& connection);
   Task<> take_exit(Connection& connection);
   Task<> watch_host(int peer, Socket socket);
+  Task<std::error_code> watch_anew(int peer, Duration patience);
+  /// On any of this rank's links to that one's host.
+  Duration silence_of_host(int peer) const;
 
   Engine& engine_;
   Platform& platform_;
@@ -72,10 +80,12 @@ class Connector {
   std::shared_ptr<const Layout> layout_;
   Key key_;
   Duration host_timeout_;
+  bool encrypts_;
   std::function<void(int)> on_link_;
   std::unique_ptr<LinkFactory> links_;
   std::set<int> dialling_;  // With a try under way.
   std::set<int> unlinked_;  // Whose link has ended, and is never made again.
+  std::map<int, int> keepalives_;  // How many each peer has.
   int unsettled_ = 0;
   TaskSet tasks_;
   std::list<Acceptor> acceptors_;

@@ -117,19 +117,17 @@ Task<Departure::Intent> Departure::announce(int peer) {
   }
   intent.is_silent = means_silence(error);
   if (!intent.socket) co_return intent;
-  const Result<Key> seal =
-      co_await attempt(announce_exit(intent.socket, connector_.key(), engine_.id, peer));
-  if (seal) intent.seal = *seal;
-  if (seal) intent.is_silent = !co_await is_acknowledged(intent.socket);
-  if (!seal || intent.is_silent) intent.socket = Socket();
+  const Result<> said = co_await attempt(
+      announce_exit(intent.socket, connector_.key(), connector_.visit_to(peer, Purpose::exit)));
+  if (said) intent.is_silent = !co_await is_acknowledged(intent.socket);
+  if (!said || intent.is_silent) intent.socket = Socket();
   co_return intent;
 }
 
 Task<> Departure::commit(const std::vector<Intent>& intents, bool are_heirs) {
   for (const Intent& intent : intents) {
-    const std::vector<std::byte> record = membership_.exit_record(intent.rank, are_heirs);
-    static_cast<void>(
-        co_await attempt(timeout(kExitSilence, write_sealed(intent.socket, intent.seal, record))));
+    Task<> writing = intent.socket.write_record(membership_.exit_record(intent.rank, are_heirs));
+    static_cast<void>(co_await attempt(timeout(kExitSilence, std::move(writing))));
   }
   for (const Intent& intent : intents) co_await is_acknowledged(intent.socket);
 }

@@ -27,7 +27,6 @@ class Departure {
   struct Intent {
     int rank = 0;
     Socket socket;  // Empty if the rank cannot be reached.
-    Key seal{};
     bool is_silent = false;  // Then to try again would take as long.
   };
 

@@ -9,7 +9,7 @@ namespace rondo::detail {
 
 /// Ranks whose versions differ refuse each other. Raise it with any change to a frame, to the
 /// handshake or to the encoding of values.
-inline constexpr std::uint32_t kProtocolVersion = 3;
+inline constexpr std::uint32_t kProtocolVersion = 4;
 inline constexpr std::size_t kLargestPayload = 256 * std::size_t{1024};
 
 /// Who takes a frame. Each has 16 kinds of frame, which it numbers and defines by itself.

@@ -1,10 +1,10 @@
 #include <rondo/runtime/concurrency.hpp>
 #include <rondo/runtime/net/frame.hpp>
 #include <rondo/runtime/net/handshake.hpp>
+#include <rondo/runtime/net/tls.hpp>
 #include <rondo/runtime/task/log.hpp>
 
 #include <fmt/core.h>
-#include <sodium.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -13,7 +13,7 @@ namespace rondo::detail {
 namespace {
 
 using Nonce = std::array<unsigned char, 16>;
-using Mac = std::array<unsigned char, 32>;
+using Mac = Key;
 using Magic = std::array<char, 8>;
 
 constexpr Magic kMagic{'r', 'o', 'n', 'd', 'o', '\r', '\n', '\0'};
@@ -25,7 +25,8 @@ constexpr Duration kStrangersTime = std::chrono::seconds(10);
 struct Preamble {
   Magic magic = kMagic;
   std::uint32_t version = kProtocolVersion;
-  std::uint32_t word = 0;  // The purpose, or the verdict.
+  std::uint16_t word = 0;  // The purpose, or the verdict.
+  std::uint16_t is_encrypted = 0;
 };
 
 struct Hello {
@@ -42,30 +43,14 @@ struct Challenge {
   Mac mac{};
 };
 
-void start_sodium() {
-  if (sodium_init() < 0) throw Error(Code::system, "cannot start libsodium");
-}
-
-/// `step` keeps the MAC of one step from passing for that of another.
-Mac sign(const Key& key, char step, Bytes first, Bytes second = {}) {
-  crypto_generichash_state state;
-  Mac mac{};
-  crypto_generichash_init(&state, key.data(), key.size(), mac.size());
-  for (const Bytes part : {bytes_of(step), first, second}) {
-    crypto_generichash_update(&state, reinterpret_cast<const unsigned char*>(part.data()),
-                              part.size());
-  }
-  crypto_generichash_final(&state, mac.data(), mac.size());
-  return mac;
-}
-
 Mac sign_hello(const Key& key, const Hello& hello) {
   return sign(key, 'h', bytes_of(hello).first(offsetof(Hello, mac)));
 }
 
 Hello make_hello(const Key& key, Visit visit) {
-  Hello hello{{.word = static_cast<std::uint32_t>(visit.purpose)}, visit.from, visit.to};
-  randombytes_buf(hello.nonce.data(), hello.nonce.size());
+  const Preamble preamble{.word = static_cast<std::uint16_t>(visit.purpose),
+                          .is_encrypted = static_cast<std::uint16_t>(visit.is_encrypted)};
+  Hello hello{preamble, visit.from, visit.to, random_value<Nonce>()};
   hello.mac = sign_hello(key, hello);
   return hello;
 }
@@ -78,7 +63,7 @@ MutableBytes after_preamble(Message& message) {
 bool turn_away(Socket& socket, Verdict verdict, const char* why) {
   log(Level::info,
       [&] { return fmt::format("turned away {}: {}", to_text(socket->remote_endpoint()), why); });
-  const Preamble refusal{.word = static_cast<std::uint32_t>(verdict)};
+  const Preamble refusal{.word = static_cast<std::uint16_t>(verdict)};
   if (verdict != Verdict::not_rondo) socket.write_some(bytes_of(refusal));
   return false;
 }
@@ -102,32 +87,7 @@ Task<bool> read_hello(Socket& socket, const Key& key, int rank, Hello& hello) {
 
 }  // namespace
 
-Key derive_key(std::string_view secret, std::string_view context) {
-  start_sodium();
-  const std::uint64_t length = context.size();
-  const std::string text = fmt::format("{}{}", context, secret);
-  return sign(Key{}, 'k', bytes_of(length), std::as_bytes(std::span(text)));
-}
-
-Key random_key() {
-  start_sodium();
-  Key key{};
-  randombytes_buf(key.data(), key.size());
-  return key;
-}
-
-bool same_key(const Key& a, const Key& b) {
-  return sodium_memcmp(a.data(), b.data(), a.size()) == 0;
-}
-
-std::string to_hex(const Key& key) {
-  std::array<char, kTokenLength + 1> digits{};
-  return sodium_bin2hex(digits.data(), digits.size(), key.data(), key.size());
-}
-
-std::string random_token() { return to_hex(random_key()); }
-
-Task<Verdict> authenticate(const Socket& socket, const Key& key, Visit visit) {
+Task<Verdict> authenticate(Socket& socket, const Key& key, Visit visit) {
   const Hello hello = make_hello(key, visit);
   co_await socket.write(bytes_of(hello));
 
@@ -143,34 +103,19 @@ Task<Verdict> authenticate(const Socket& socket, const Key& key, Visit visit) {
 
   const Mac proof = sign(key, 'p', bytes_of(hello), bytes_of(challenge.nonce));
   co_await socket.write(bytes_of(proof));
+  if (visit.is_encrypted) {
+    co_await encrypt(socket, sign(key, 't', bytes_of(hello), bytes_of(challenge.nonce)),
+                     Side::dialler);
+  }
   Verdict verdict{};
   co_await socket.read(mutable_bytes_of(verdict));
   co_return std::min(verdict, Verdict::not_rondo);
 }
 
-Task<Key> announce_exit(const Socket& socket, const Key& key, int from, int to) {
-  const Hello hello = make_hello(key, {Purpose::exit, from, to});
+Task<> announce_exit(Socket& socket, const Key& key, Visit visit) {
+  const Hello hello = make_hello(key, visit);
   co_await socket.write(bytes_of(hello));
-  co_return sign(key, 's', bytes_of(hello));
-}
-
-Task<> write_sealed(const Socket& socket, const Key& seal, Bytes record) {
-  const Mac mac = sign(seal, 'r', record);
-  std::vector<std::byte> whole(record.size() + sizeof mac);
-  std::ranges::copy(bytes_of(mac), std::ranges::copy(record, whole.begin()).out);
-  return socket.write_record(std::move(whole));
-}
-
-Task<std::vector<std::byte>> read_sealed(const Socket& socket, const Key& seal) {
-  constexpr std::size_t kLongest = std::size_t{64} << 20U;
-  std::vector<std::byte> record = co_await socket.read_record(kLongest);
-  Mac mac{};
-  if (record.size() >= sizeof mac) {
-    std::memcpy(&mac, &record[record.size() - sizeof mac], sizeof mac);
-    record.resize(record.size() - sizeof mac);
-  }
-  if (!same_key(mac, sign(seal, 'r', record))) throw Error(Code::protocol, "its proof is wrong");
-  co_return record;
+  if (visit.is_encrypted) encrypt_one_way(socket, sign(key, 'e', bytes_of(hello)), Side::dialler);
 }
 
 void Connection::tell(Verdict verdict) { socket.write_some(bytes_of(verdict)); }
@@ -238,21 +183,28 @@ Task<bool> Acceptor::question(Connection& connection) {
     const bool known = co_await read_hello(socket, key_, rank_, hello);
     if (!known) co_return false;
   }
-  connection.visit = {static_cast<Purpose>(hello.preamble.word), hello.from, hello.to};
+  const bool is_encrypted = hello.preamble.is_encrypted != 0;
+  connection.visit = {static_cast<Purpose>(hello.preamble.word), hello.from, hello.to,
+                      is_encrypted};
 
   if (connection.visit.purpose == Purpose::exit) {
-    connection.seal = sign(key_, 's', bytes_of(hello));
+    if (is_encrypted) encrypt_one_way(socket, sign(key_, 'e', bytes_of(hello)), Side::acceptor);
     co_return true;
   }
-  Challenge challenge;
-  randombytes_buf(challenge.nonce.data(), challenge.nonce.size());
+  Challenge challenge{.nonce = random_value<Nonce>()};
   challenge.mac = sign(key_, 'c', bytes_of(hello), bytes_of(challenge.nonce));
   co_await socket.write(bytes_of(challenge));
   const Mac expected = sign(key_, 'p', bytes_of(hello), bytes_of(challenge.nonce));
   Mac proof{};
   co_await socket.read(mutable_bytes_of(proof));
-  co_return same_key(proof, expected) ||
-      turn_away(socket, Verdict::not_rondo, "its proof is wrong");
+  if (!same_key(proof, expected)) {
+    co_return turn_away(socket, Verdict::not_rondo, "its proof is wrong");
+  }
+  if (is_encrypted) {
+    co_await encrypt(socket, sign(key_, 't', bytes_of(hello), bytes_of(challenge.nonce)),
+                     Side::acceptor);
+  }
+  co_return true;
 }
 
 }  // namespace rondo::detail

@@ -1,9 +1,12 @@
 #pragma once
 #include <rondo/runtime/base/region.hpp>
 #include <rondo/runtime/net/frame.hpp>
+#include <rondo/runtime/net/rma.hpp>
+#include <rondo/runtime/time.hpp>
 
 #include <functional>
 #include <memory>
+#include <vector>
 
 namespace rondo::detail {
 
@@ -51,6 +54,8 @@ class Link {
   virtual bool crowded() const = 0;
   /// Why nothing more will arrive, completing "rank 3 ...". Asked when `receive` gave nothing.
   virtual const char* ended() const = 0;
+  /// How long it is since anything came from the peer's host.
+  virtual Duration silence() const { return forever; }
 
   /// Arranges for the rank to be woken by a frame, or by room. False if there is no need to sleep.
   virtual bool prepare_sleep(bool wants_room) = 0;
@@ -60,6 +65,18 @@ class Link {
   virtual bool park(const std::function<void()>& /*unpark*/) { return false; }
   /// The link has been idle for a while, and should give back the memory that it can.
   virtual void trim() {}
+
+  // Only a link on a fabric has these. Each gives null if it cannot be done just now.
+
+  /// Writes the payload into an inbox of the peer's. The frame is sent as that is done.
+  virtual std::unique_ptr<Rma> write(const FrameHeader& /*header*/, Bytes /*payload*/) {
+    return {};
+  }
+  /// Lets the peer `read` the bytes with the ticket. The caller says when that is done.
+  virtual std::unique_ptr<Rma> expose(Bytes /*bytes*/, std::vector<std::byte>& /*ticket*/) {
+    return {};
+  }
+  virtual std::unique_ptr<Rma> read(Bytes /*ticket*/, MutableBytes /*place*/) { return {}; }
 
   // Only a link within a node that shares memory has these.
 

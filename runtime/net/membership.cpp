@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cassert>
 
 namespace rondo::detail {
@@ -167,20 +168,18 @@ bool Membership::inquire(int peer) {
   RankSet skipped = ended_;
   skipped |= unreachable_;
   Inquiry& inquiry = inquiries_[peer];
-  bool is_denied = false;
-  std::vector<int> to_ask;
+  std::map<int, int> denials;  // One that has ceased to be an heir may since have been told more.
   for (const int step : {1, -1}) {
     const int heir = skipped.first_outside(peer, step, engine_.size);
     if (heir == engine_.id) {
       inquiry.denials[heir] += is_final ? 1 : 0;
     } else if (inquiry.asked.insert(heir).second) {
-      to_ask.push_back(heir);
+      router_.post(heir, FrameHeader::of(FateQuestion{peer}));
     }
-    is_denied |= inquiry.denials[heir] >= 2;
+    denials[heir] = inquiry.denials[heir];
   }
-  // Last, as a dial that is refused at once comes back here, and may end this inquiry.
-  for (const int heir : to_ask) router_.post(heir, FrameHeader::of(FateQuestion{peer}));
-  return is_denied;
+  inquiry.denials = std::move(denials);
+  return std::ranges::any_of(inquiry.denials, [](const auto& each) { return each.second >= 2; });
 }
 
 void Membership::end_inquiry(int peer) {

@@ -9,15 +9,23 @@
 
 namespace rondo::detail {
 
+struct CpuQuota {
+  double cores = 0;          ///< Zero if there is none.
+  std::uint64_t cgroup = 0;  ///< The one that sets it, whose ranks share it.
+};
+
 /// What the other ranks learn about a rank at the rendezvous.
 struct PeerInfo {
   std::string kernel;   ///< Ranks with the same one share the cores.
   std::string network;  ///< With the same namespace too, they can pass each other a memfd.
   std::string label;    ///< The user's, to pretend that ranks sit on different nodes.
   std::vector<std::uint64_t> cores;  ///< The rank's affinity, as a bit mask.
+  CpuQuota quota;
   Transport transport = Transport::automatic;
+  bool encrypts = true;
   Endpoint local;
   Endpoint tcp;
+  std::int64_t round_trip_ns = 0;  ///< To the rendezvous.
 
   bool same_host(const PeerInfo& other) const {
     return kernel == other.kernel && network == other.network;

@@ -88,6 +88,51 @@ std::string Router::describe_writer(int peer) const {
                       : fmt::format("rank {} to accept a link", peer);
 }
 
+std::unique_ptr<Rma> Router::follow(Peer& peer, std::unique_ptr<Rma> rma) {
+  if (rma) peer.rmas.push_back(*rma);
+  return rma;
+}
+
+std::unique_ptr<Rma> Router::write(int peer, FrameHeader header, Bytes payload, WaitQueue& ended) {
+  assert(payload.size() <= kLargestPayload && is_traffic(header));
+  Peer& to = reach(peer);
+  if (!to.link || !to.backlog.empty()) return {};
+  header.size = payload.size();
+  std::unique_ptr<Rma> rma = follow(to, to.link->write(header, payload));
+  if (!rma) return {};
+  rma->on_end = [&to, &ended, &state = rma->state] {
+    to.traffic.sent += state == Rma::State::done ? 1 : 0;
+    ended.wake_all();
+  };
+  return rma;
+}
+
+std::unique_ptr<Rma> Router::expose(int peer, Bytes bytes, std::vector<std::byte>& ticket) {
+  Peer& to = reach(peer);
+  return to.link ? follow(to, to.link->expose(bytes, ticket)) : nullptr;
+}
+
+std::unique_ptr<Rma> Router::read(int peer, Bytes ticket, MutableBytes place) {
+  Peer& from = reach(peer);
+  return from.link ? follow(from, from.link->read(ticket, place)) : nullptr;
+}
+
+bool Router::has_rma() const {
+  return std::ranges::any_of(linked_, [](const Peer* peer) { return !peer->rmas.empty(); });
+}
+
+/// It ends one at most, as that may destroy others.
+bool Router::advance_rmas(Peer& peer) {
+  for (Rma& rma : peer.rmas) {
+    rma.advance();
+    if (rma.state == Rma::State::under_way) continue;
+    rma.unlink();
+    std::exchange(rma.on_end, nullptr)();
+    return true;
+  }
+  return false;
+}
+
 void Router::hold(int peer, const Frame& frame, HeldFrame& place) {
   assert(!place.linked());
   place.frame = frame;
@@ -169,7 +214,8 @@ bool Router::pull(Peer& peer) {
 
 bool Router::serve(Peer& peer) {
   try {
-    const bool pulled = pull(peer);
+    bool pulled = pull(peer);
+    if (!peer.rmas.empty()) pulled |= advance_rmas(peer);
     const bool has_writers = !peer.backlog.empty() || !peer.writers.empty();
     return (peer.link && has_writers && push_backlog(peer)) || pulled;
   } catch (...) {
@@ -259,6 +305,7 @@ bool Router::add_link(int peer, std::unique_ptr<Link> link) {
 }
 
 void Router::unlink(Peer& peer) {
+  while (!peer.rmas.empty()) peer.rmas.pop_front().abandon();
   copy_out_held(peer);
   std::erase(linked_, &peer);
   std::erase(polled_, &peer);

@@ -102,6 +102,15 @@ class Router final : private Timer {
   /// Completes "waits for ..." for a writer.
   std::string describe_writer(int peer) const;
 
+  // As the calls of Link with these names.
+
+  /// `ended` is woken as it ends.
+  std::unique_ptr<Rma> write(int peer, FrameHeader header, Bytes payload, WaitQueue& ended);
+  std::unique_ptr<Rma> expose(int peer, Bytes bytes, std::vector<std::byte>& ticket);
+  std::unique_ptr<Rma> read(int peer, Bytes ticket, MutableBytes place);
+  /// Whether any of those is under way.
+  bool has_rma() const;
+
   void hold(int peer, const Frame& frame, HeldFrame& place);
   void drop(int peer, HeldFrame& place) noexcept;
   void watch(FlagWatch& watch) noexcept { flags_.push_back(watch); }
@@ -139,6 +148,7 @@ class Router final : private Timer {
     std::uint64_t frames_at_tick = 0;
     std::list<Queued> backlog;
     List<HeldFrame> held;
+    List<Rma> rmas;
     WaitQueue writers;
   };
 
@@ -158,6 +168,8 @@ class Router final : private Timer {
   Peer& entry(int peer);
   bool push_backlog(Peer& peer);
   bool pull(Peer& peer);
+  static std::unique_ptr<Rma> follow(Peer& peer, std::unique_ptr<Rma> rma);
+  static bool advance_rmas(Peer& peer);
   /// The same, but what it throws cuts the link or fails the rank.
   bool serve(Peer& peer);
   void dispatch(Peer& peer, const Frame& frame);

@@ -15,14 +15,22 @@ bool means_silence(const std::error_code& error) {
          error.value() == ENETUNREACH;
 }
 
+const char* how_it_ended(const SocketEnd& end) {
+  if (!end.ended) return nullptr;
+  return end.ended->value() == EBADMSG
+             ? "was cut off: encrypted bytes on its link were changed, repeated or lost on the way"
+             : "died: its connection ended without a goodbye";
+}
+
 void Socket::throw_closed() { throw Error(Code::rank_lost, "the connection was closed"); }
 
 Task<> Socket::read(MutableBytes into) const {
   while (!into.empty()) {
     const std::size_t count = end_->read_some(into);
     into = into.subspan(count);
+    if (count > 0) continue;
     if (end_->ended) throw_closed();
-    if (count == 0) co_await end_->wait(Event::readable);
+    co_await end_->wait(Event::readable);
   }
 }
 

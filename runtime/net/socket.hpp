@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/runtime/base/bytes.hpp>
+#include <rondo/runtime/net/path.hpp>
 #include <rondo/runtime/task/executor.hpp>
 #include <rondo/runtime/task/wait.hpp>
 
@@ -28,7 +29,7 @@ bool means_silence(const std::error_code& error);
 
 class Socket;
 
-/// One end of a non-blocking stream, or a listener: the kernel's, or the simulator's.
+/// One end of a non-blocking stream, or a listener: the kernel's, the simulator's, or TLS on one.
 class SocketEnd {
  public:
   using Event = Executor::Event;
@@ -39,9 +40,11 @@ class SocketEnd {
   virtual Socket try_accept() = 0;
   virtual Endpoint local_endpoint() const = 0;
   virtual Endpoint remote_endpoint() const = 0;
+  virtual Path path() const { return {}; }
 
   // These move what they can at once. After the connection has ended, writes are thrown away, so
-  // that the reading side, which may still have frames to give, is the one to report it.
+  // that the reading side, which may still have frames to give, is the one to report it. A write
+  // must begin with the bytes that the last one left.
   virtual std::size_t read_some(MutableBytes into) = 0;
   virtual std::size_t write_some(Bytes first, Bytes second) = 0;
   /// Whether a read would give bytes or meet the end. It takes no lock in the kernel.
@@ -54,6 +57,8 @@ class SocketEnd {
   /// not read counts as silent once the buffers are full, so a link must switch this off with
   /// `forever`.
   virtual void keep_alive(Duration limit) = 0;
+  /// As the call of Link with this name.
+  virtual void trim() {}
 
   /// Has the rank woken by the event. `expects` is true until it has happened.
   void expect(Event event) {
@@ -96,6 +101,9 @@ class SocketEnd {
 
   std::array<Expectation, 2> expectations_;
 };
+
+/// Null if it has not. It completes "rank 3 ...".
+const char* how_it_ended(const SocketEnd& end);
 
 /// Owns a SocketEnd, and adds the calls that wait.
 class Socket {

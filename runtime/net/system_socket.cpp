@@ -114,6 +114,7 @@ class SystemSocket final : public SocketEnd, public std::enable_shared_from_this
   Endpoint remote_endpoint() const override {
     return endpoint_by(::getpeername, descriptor_.get());
   }
+  Path path() const override { return Path::of(descriptor_.get()); }
 
   std::size_t read_some(MutableBytes into) override {
     if (ended || into.empty()) return 0;

@@ -12,6 +12,21 @@ struct TransferChunk {
 struct TransferPull {
   static constexpr auto kKind = frame_kind(Protocol::transfers, 1);
 };
+/// In place of a chunk, the link's ticket for reading it. Each gets one answer.
+struct TransferOffer {
+  static constexpr auto kKind = frame_kind(Protocol::transfers, 2);
+  std::uint64_t bytes;
+};
+struct OfferAnswer {
+  static constexpr auto kKind = frame_kind(Protocol::transfers, 3);
+  int was_read;
+};
+struct OfferWithdrawn {
+  static constexpr auto kKind = frame_kind(Protocol::transfers, 4);
+};
+
+/// Enough to hide the round trips around it, and little enough to show progress on a slow link.
+constexpr std::size_t kLargestOffer = std::size_t{4} << 20U;
 
 }  // namespace
 
@@ -20,7 +35,44 @@ Transfers::Outgoing::Outgoing(Transfers& transfers, int peer)
   transfers.outgoing_.emplace(id, this);
 }
 
+Transfers::Outgoing::~Outgoing() {
+  if (exposure_) withdraw_offer();
+  transfers_.outgoing_.erase(id);
+}
+
+void Transfers::Outgoing::withdraw_offer() {
+  exposure_.reset();
+  transfers_.router_.post(peer, FrameHeader::of(OfferWithdrawn(), id));
+}
+
+bool Transfers::Outgoing::try_offer(Bytes bytes) {
+  if (has_failed_to_offer_ || bytes.size() < Rma::kLeastToRead || peer == transfers_.rank_) {
+    return false;
+  }
+  std::vector<std::byte> ticket;
+  exposure_ = transfers_.router_.expose(peer, bytes, ticket);
+  if (!exposure_) return false;
+  exposure_->on_end = [this] { withdraw_offer(); };
+  offered_ = bytes.size();
+  transfers_.router_.post(peer, FrameHeader::of(TransferOffer{offered_}, id), ticket);
+  return true;
+}
+
+void Transfers::Outgoing::end_offer(bool was_read) {
+  if (exposure_ && was_read) exposure_->state = Rma::State::done;
+  exposure_.reset();
+  read_ = was_read ? offered_ : 0;
+  offered_ = 0;
+  has_failed_to_offer_ = !was_read;
+  changed.wake_all();
+}
+
 bool Transfers::Outgoing::try_send_chunk(Bytes& rest, std::size_t most) {
+  if (read_ > 0) {
+    rest = rest.subspan(std::exchange(read_, 0));
+    return true;
+  }
+  if (offered_ > 0 || try_offer(rest.first(std::min(rest.size(), kLargestOffer)))) return false;
   const Bytes chunk = rest.first(std::min(rest.size(), most));
   const FrameHeader header = FrameHeader::of(TransferChunk(), id);
   if (peer == transfers_.rank_) {
@@ -32,11 +84,20 @@ bool Transfers::Outgoing::try_send_chunk(Bytes& rest, std::size_t most) {
   return true;
 }
 
+WaitQueue& Transfers::Outgoing::obstacle() {
+  return offered_ > 0 ? changed : transfers_.router_.writers(peer);
+}
+
 Transfers::Incoming::Incoming(Transfers& transfers, int peer, std::uint64_t id)
     : transfers_(transfers), key_(peer, id) {
   if (!transfers.incoming_.emplace(key_, this).second) {
     throw Error(Code::protocol, "it began a transfer twice");
   }
+}
+
+Transfers::Incoming::~Incoming() {
+  if (reading_) answer(false);
+  transfers_.incoming_.erase(key_);
 }
 
 void Transfers::Incoming::pull() {
@@ -46,27 +107,67 @@ void Transfers::Incoming::pull() {
   transfers_.router_.post(peer, header);
 }
 
+void Transfers::Incoming::move_to(std::byte* other) {
+  if (reading_) answer(false);
+  place = other;
+}
+
+void Transfers::Incoming::read(Bytes ticket, std::size_t bytes) {
+  if (place != nullptr) reading_ = transfers_.router_.read(key_.first, ticket, {place + filled, bytes});
+  if (!reading_) return answer(false);
+  reading_->on_end = [this, bytes] {
+    const bool was_read = reading_->state == Rma::State::done;
+    answer(was_read);
+    if (!was_read) return;
+    filled += bytes;
+    on_chunk();
+  };
+}
+
+void Transfers::Incoming::answer(bool was_read) {
+  reading_.reset();
+  transfers_.router_.post(key_.first, FrameHeader::of(OfferAnswer{was_read ? 1 : 0}, key_.second));
+}
+
 void Transfers::on_frame(int peer, const Frame& frame) {
-  if (frame.header.kind == TransferPull::kKind) {
-    const auto found = outgoing_.find(frame.header.channel);
+  const FrameHeader& header = frame.header;
+  if (header.kind == TransferPull::kKind || header.kind == OfferAnswer::kKind) {
+    const auto found = outgoing_.find(header.channel);
     if (found == outgoing_.end() || found->second->peer != peer) return;
-    found->second->is_pulled = true;
-    return found->second->pulled.wake_all();
+    Outgoing& transfer = *found->second;
+    if (header.kind == OfferAnswer::kKind) {
+      return transfer.end_offer(header.as<OfferAnswer>().was_read != 0);
+    }
+    transfer.is_pulled = true;
+    return transfer.changed.wake_all();
   }
-  if (frame.header.kind != TransferChunk::kKind) refuse_unknown_frame();
-  const auto found = incoming_.find({peer, frame.header.channel});
-  if (found == incoming_.end()) return;
+  const bool is_offer = header.kind == TransferOffer::kKind;
+  const bool is_withdrawn = header.kind == OfferWithdrawn::kKind;
+  if (!is_offer && !is_withdrawn && header.kind != TransferChunk::kKind) refuse_unknown_frame();
+  const auto found = incoming_.find({peer, header.channel});
+  if (found == incoming_.end()) {
+    if (is_offer) router_.post(peer, FrameHeader::of(OfferAnswer{0}, header.channel));
+    return;
+  }
   Incoming& transfer = *found->second;
-  const Bytes chunk = frame.payload;
+  if (is_withdrawn) return transfer.move_to(transfer.place);
+  const std::size_t bytes = is_offer ? header.as<TransferOffer>().bytes : frame.payload.size();
   assert(transfer.filled <= transfer.size);
-  if (chunk.empty() || chunk.size() > transfer.size - transfer.filled) {
+  if (bytes == 0 || bytes > transfer.size - transfer.filled || transfer.reading_) {
     throw Error(Code::protocol, "it sent a chunk that does not fit its transfer");
   }
+  if (is_offer) return transfer.read(frame.payload, bytes);
   if (transfer.place != nullptr) {
-    std::memcpy(transfer.place + transfer.filled, chunk.data(), chunk.size());
+    std::memcpy(transfer.place + transfer.filled, frame.payload.data(), bytes);
   }
-  transfer.filled += chunk.size();
+  transfer.filled += bytes;
   transfer.on_chunk();
+}
+
+void Transfers::on_lost(int peer, const Error& /*cause*/) {
+  for (const auto& [id, transfer] : outgoing_) {
+    if (transfer->peer == peer && transfer->offered_ > 0) transfer->end_offer(false);
+  }
 }
 
 }  // namespace rondo::detail

@@ -9,6 +9,7 @@ namespace rondo::detail {
 ///
 /// The sender tells the receiver a transfer's id in a frame of its own. An *eager* transfer, which
 /// has credit, follows at once. A *rendezvous* waits until the receiver has a place, and pulls it.
+/// Where the link has RMA, the sender offers a long stretch, and the receiver reads it.
 class Transfers final : private FrameSink {
  public:
   /// It is given up if it is destroyed early.
@@ -17,19 +18,30 @@ class Transfers final : private FrameSink {
     Outgoing(Transfers& transfers, int peer);
     Outgoing(const Outgoing&) = delete;
     Outgoing& operator=(const Outgoing&) = delete;
-    ~Outgoing() { transfers_.outgoing_.erase(id); }
+    ~Outgoing();
 
-    /// Sends up to `most` bytes from the front of `rest`, and takes them off it. False if that must
-    /// wait for the router's `writers`. Throws if the peer, which may be this rank, is gone.
+    /// Sends the front of `rest`, in a frame of up to `most` bytes or by RMA, and takes it off.
+    /// False if the call must be repeated, with the same bytes, after a wait for the `obstacle`.
+    /// Throws if the peer, which may be this rank, is gone.
     bool try_send_chunk(Bytes& rest, std::size_t most = kLargestPayload);
+    WaitQueue& obstacle();
 
     const int peer;
     const std::uint64_t id;
     bool is_pulled = false;
-    WaitQueue pulled;
+    WaitQueue changed;
 
    private:
+    friend Transfers;
+    bool try_offer(Bytes bytes);
+    void withdraw_offer();
+    void end_offer(bool was_read);
+
     Transfers& transfers_;
+    std::unique_ptr<Rma> exposure_;
+    std::size_t offered_ = 0;  // And not yet answered.
+    std::size_t read_ = 0;     // And not yet taken off.
+    bool has_failed_to_offer_ = false;
   };
 
   /// Once it is destroyed, its place is not touched, and chunks that still come are dropped.
@@ -38,12 +50,15 @@ class Transfers final : private FrameSink {
     Incoming(Transfers& transfers, int peer, std::uint64_t id);
     Incoming(const Incoming&) = delete;
     Incoming& operator=(const Incoming&) = delete;
-    virtual ~Incoming() { transfers_.incoming_.erase(key_); }
+    virtual ~Incoming();
 
     void pull();
     bool is_whole() const noexcept { return filled == size; }
 
-    // These may be changed between chunks.
+    /// Changes the place at any time. The caller moves what is filled.
+    void move_to(std::byte* other);
+
+    // These may be changed before the first chunk, and in `on_chunk`.
     std::byte* place = nullptr;  ///< Null has them thrown away.
     std::size_t size = 0;
     std::size_t filled = 0;
@@ -52,9 +67,12 @@ class Transfers final : private FrameSink {
     friend Transfers;
     /// It may destroy the transfer.
     virtual void on_chunk() = 0;
+    void read(Bytes ticket, std::size_t bytes);
+    void answer(bool was_read);
 
     Transfers& transfers_;
     std::pair<int, std::uint64_t> key_;
+    std::unique_ptr<Rma> reading_;
   };
 
   Transfers(int rank, Router& router) : rank_(rank), router_(router) {
@@ -63,6 +81,7 @@ class Transfers final : private FrameSink {
 
  private:
   void on_frame(int peer, const Frame& frame) override;
+  void on_lost(int peer, const Error& cause) override;
 
   int rank_;
   Router& router_;

@@ -29,6 +29,7 @@ class SimulatedSockets::End final : public SocketEnd, public std::enable_shared_
   }
   Endpoint local_endpoint() const override { return {host_of(rank), port}; }
   Endpoint remote_endpoint() const override { return {host_of(peer)}; }
+  Path path() const override { return {kernel.wires_.round_trip(rank, peer)}; }
 
   std::size_t read_some(MutableBytes into) override {
     std::size_t count = 0;
@@ -52,7 +53,9 @@ class SimulatedSockets::End final : public SocketEnd, public std::enable_shared_
     std::size_t count = first.size() + second.size();
     if (ends_at_ <= now()) write_error = end_;
     if (write_error || kernel.machines_[rank].is_muted) return count;
-    if (other != nullptr) count = std::min(count, kBufferBytes - other->buffered_);
+    // As TCP's window does, the buffer grows to hold what is on the way.
+    const std::size_t room = kBufferBytes + kernel.wires_.bytes_in_flight(rank, peer);
+    if (other != nullptr) count = std::min(count, room - other->buffered_);
     if (count == 0) return 0;
     if (kernel.strikes(16)) count = 1 + kernel.agenda_.random() % count;
     const Duration arrival = send(count);
@@ -278,6 +281,11 @@ Task<Socket> SimulatedSockets::connect(int rank, const Endpoint& endpoint, Durat
   const Duration limit = later(agenda_.now(), silence);
   Socket socket;
   error = {};
+  // As in a kernel, this refusal takes no wait.
+  if (endpoint.is_unix() && machines_[peer].listeners.empty()) {
+    error = code_of(ECONNREFUSED);
+    co_return socket;
+  }
   for (const bool is_answer : {false, true}) {
     Duration idle{};
     const Duration arrival = wires_.arrival(rank, peer, 0, idle);

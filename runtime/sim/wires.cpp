@@ -34,7 +34,7 @@ Duration Wires::arrival(int from, int to, std::size_t bytes, Duration& busy_unti
     return (is_rendezvous ? rendezvous_busy_until_ : now) + agenda_.jitter(1us);
   }
   const bool near = !crosses_nodes(from, to);
-  const LinkModel& model = near ? options_.within_node : options_.between_nodes;
+  const LinkModel& model = model_of(from, to);
   const auto strikes = [&](const Fault& fault, Fault::Kind kind, Duration moment) {
     return is_on_link(fault, kind, from, to) && moment >= fault.at &&
            moment < later(fault.at, fault.length);

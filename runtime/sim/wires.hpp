@@ -12,6 +12,12 @@ class Wires {
       : agenda_(agenda), options_(options), node_of_(node_of), node_busy_until_(options.ranks) {}
 
   bool crosses_nodes(int from, int to) const { return node_of_[from] != node_of_[to]; }
+  Duration round_trip(int from, int to) const { return 2 * model_of(from, to).latency; }
+  /// When the link is full.
+  std::size_t bytes_in_flight(int from, int to) const {
+    const std::chrono::duration<double> time = round_trip(from, to);
+    return static_cast<std::size_t>(std::min(1e9, time.count() * model_of(from, to).bytes_per_second));
+  }
   /// When bytes that are sent now arrive, if nothing is ahead of them. `forever` if they never do.
   /// `busy_until` is when the sender's side of the link is free.
   Duration arrival(int from, int to, std::size_t bytes, Duration& busy_until);
@@ -19,6 +25,10 @@ class Wires {
   Duration silent_at(int a, int b) const;
 
  private:
+  const LinkModel& model_of(int from, int to) const {
+    return crosses_nodes(from, to) ? options_.between_nodes : options_.within_node;
+  }
+
   Agenda& agenda_;
   const SimOptions& options_;
   const std::vector<int>& node_of_;

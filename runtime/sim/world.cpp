@@ -17,6 +17,7 @@ class World::Member final : public Host, public Platform {
                  .size = world.options_.ranks,
                  .rendezvous = world.options_.ranks > 1 ? SimulatedSockets::host_of(0) + ":1" : "",
                  .secret = "simulated",
+                 .encrypt = false,
                  .interface = SimulatedSockets::host_of(rank),
                  .host_timeout = world.options_.host_timeout},
         life(*this, *this, settings, world.limits_,

@@ -125,6 +125,21 @@ TEST_CASE("a rank that computes past the host timeout, with full sockets, is not
   check_flood_arrives(job);
 }
 
+TEST_CASE("a rank that fills a slow link is not declared dead") {
+  if (!Hosts::available()) return;
+  const Hosts hosts(2);
+  // Reno fills any queue, and this one then holds up each packet for far longer than the timeout.
+  for (const int host : {0, 1}) hosts.run(host, "echo reno >/proc/sys/net/ipv4/tcp_congestion_control");
+  hosts.run(2, "tc qdisc add dev lan1 root tbf rate 2mbit burst 128k limit 20m");
+  ScenarioJob job(2, {"sum", "600000"}, {{"RONDO_HOST_TIMEOUT", "2"}}, "10.77.0.1:7000");
+  for (const int rank : {0, 1}) job.start(rank, hosts.on(rank));
+  for (const int rank : {0, 1}) {
+    const Finished finished = job[rank].wait();
+    INFO(finished.err);
+    CHECK(finished.code == 0);
+  }
+}
+
 TEST_CASE("a rank that returns early is named by the others") {
   const Environment transport = GENERATE(from_range(real_transports()));
   CAPTURE(transport);
@@ -146,7 +161,7 @@ TEST_CASE("ranks that never start are named by those that did") {
     CHECK(finished.code == 1);
     CHECK_THAT(finished.err, contains("ranks 2-4 did not join the job within 3 s"));
   }
-  CHECK_THAT(headless[1].wait().err, contains("cannot reach rank 0's rendezvous at 127.0.0.1:" +
+  CHECK_THAT(headless[1].wait().err, contains("cannot reach the rendezvous at 127.0.0.1:" +
                                               std::to_string(headless.port())));
 
   const Finished launched =

@@ -39,7 +39,7 @@ Hosts::Hosts(int count) {
 }
 
 Words Hosts::on(int host) const {
-  return {"nsenter", "--net", "--target", std::to_string(holders_.at(host)->id())};
+  return {"nsenter", "--net", "--target", std::to_string(holder(host))};
 }
 
 void Hosts::run(int host, const std::string& script) const {

@@ -17,7 +17,8 @@ class Hosts {
 
   /// A wrapper that runs a command on the host.
   Words on(int host) const;
-  /// Throws if the script fails.
+  pid_t holder(int host) const { return holders_.at(host)->id(); }
+  /// Throws if the script fails. The host after the last is the switch, whose ports are `lanK`.
   void run(int host, const std::string& script) const;
   /// Applies an nftables rule, such as "drop", to all that comes in, or with "output", goes out.
   void filter(int host, const std::string& rule, const std::string& hook = "input") const;

@@ -119,6 +119,7 @@ TEST_CASE("wrong settings are refused at once, by name") {
       {"RONDO_RENDEZVOUS", "localhost:70000", "must be HOST:PORT"},
       {"RONDO_HOST_TIMEOUT", "30s",
        "RONDO_HOST_TIMEOUT is \"30s\", but must be a number of seconds"},
+      {"RONDO_ENCRYPT", "off", "RONDO_ENCRYPT is \"off\""},
       {"RONDO_TRANSPORT", "udp", "must be auto, shm, tcp or fabric"},
   }));
   const Finished finished = ScenarioJob(2, {"sum"}).process(0, {}, {{name, value}})->wait();

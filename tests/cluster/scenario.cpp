@@ -96,6 +96,31 @@ Task<> end_unread(Rank& rank, Communicator world, std::size_t bytes) {
   static_cast<void>(co_await attempt(timeout(100ms, tally.tell<std::vector<char>>(bytes, 'x'))));
 }
 
+/// Has the text travel in each way there is, the last being the cause of a failure.
+Task<> spread(Rank& rank, Communicator world, const std::string& text) {
+  const auto tally = co_await rank.lookup<Tally>(1 - rank.id(), "tally");
+  for (const int copies : {1, 100'000}) {
+    std::string values;
+    for (int i = 0; i < copies; ++i) values += text;
+    co_await tally.tell<std::vector<char>>(values.begin(), values.end());
+    co_await world.broadcast(values, 0);
+    if (rank.id() == 0) co_await world.receive(values, 1);
+    if (rank.id() == 1) co_await world.send(values, 0);
+  }
+  co_await world.barrier();
+  if (rank.id() == 1) throw std::runtime_error(text);
+  report("barrier", co_await attempt(world.barrier()));
+}
+
+/// Each turn has another result, so that an old one would be noticed.
+Task<> count_up(Communicator world, std::size_t count) {
+  for (int turn = 0; turn < 300; ++turn) {
+    std::vector<int> values(count, turn);
+    co_await world.allreduce(values);
+    if (std::ranges::count(values, turn * world.size()) != std::ssize(values)) say("wrong sum");
+  }
+}
+
 Task<> app(Rank& rank, const std::string& name, const std::string& argument) {
   rank.spawn<Tally>(rondo::ActorOptions{.name = "tally"});
   const Communicator world = co_await Communicator::world(rank);
@@ -103,6 +128,10 @@ Task<> app(Rank& rank, const std::string& name, const std::string& argument) {
     co_await meet_everyone(rank, world, argument.empty() ? 100'000 : std::stoul(argument));
   } else if (name == "until-lost") {
     co_await until_lost(rank, world, std::stoi(argument));
+  } else if (name == "spread") {
+    co_await spread(rank, world, argument);
+  } else if (name == "count") {
+    co_await count_up(world, std::stoul(argument));
   } else if (name == "busy") {
     co_await world.barrier();
     say("ready");

@@ -20,7 +20,7 @@ struct Cost {
 };
 
 Cost cost_of(Method method, const std::vector<int>& nodes, std::size_t count) {
-  constexpr Duration kStep = 1ms;
+  constexpr Duration kStep = 50us;  // Too short for a wider window.
   SimOptions options{.ranks = static_cast<int>(nodes.size()), .nodes = nodes, .jitter = false};
   options.within_node = options.between_nodes = {kStep, 1e15};
   Duration longest{};

@@ -30,6 +30,19 @@ App trying_every_method(std::uint64_t seed, std::size_t chunk_bytes, std::size_t
   };
 }
 
+TEST_CASE("every method is right with the window of a long link") {
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    CAPTURE(seed);
+    const std::vector<std::vector<int>> layouts{{0, 1}, {0, 1, 2}, {0, 1, 0, 2, 1}};
+    const std::vector<int>& nodes = layouts[seed % 3];
+    const SimOptions options{.ranks = static_cast<int>(nodes.size()),
+                             .seed = seed,
+                             .nodes = nodes,
+                             .between_nodes = {std::chrono::microseconds(seed < 3 ? 400 : 700), 1e9}};
+    CHECK_NOTHROW(simulate(options, trying_every_method(seed, 24, 300)));
+  }
+}
+
 TEST_CASE("every operation and algorithm gives the serial answer, on any layout and schedule") {
   explore(160, [](std::uint64_t seed) {
     std::mt19937_64 random(seed);

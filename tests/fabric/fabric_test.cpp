@@ -1,105 +1,16 @@
 // What the other suites, which all run on the fabric too, cannot show.
 #include <rondo/runtime/net/fabric/provider.hpp>
-#include <rondo/runtime/polled_rank.hpp>
-#include <rondo/runtime/runtime.hpp>
 
 #include <arpa/inet.h>
-#include <poll.h>
 
 #include <csignal>
-#include <numeric>
+#include <sstream>
 
 #include "fabric/demanding.hpp"
-#include "fabric/providers.hpp"
-#include "support/catch.hpp"
-#include "support/process.hpp"
-#include "support/ranks.hpp"
+#include "fabric/polled_job.hpp"
 
 namespace rondo::test {
 namespace {
-
-using Numbers = std::vector<std::uint32_t>;
-
-Numbers numbers(std::size_t count) {
-  Numbers made(count);
-  std::iota(made.begin(), made.end(), count);
-  return made;
-}
-
-struct Echo {
-  int* heard;
-  Numbers handle(Numbers values) const {
-    ++*heard;
-    return values;
-  }
-};
-
-Task<> check_echo(ActorRef<Echo> echo, std::size_t count) {
-  const Numbers sent = numbers(count);
-  const Numbers back = co_await echo.ask(sent);
-  CHECK((back == sent));
-}
-
-/// Ranks that run only when their descriptors are readable, and that a test can hold still. Each
-/// has an Echo, and rank 0 runs `lead` with them all.
-class PolledJob {
- public:
-  using Lead = std::function<Task<>(PolledJob&, Rank&, std::vector<ActorRef<Echo>>)>;
-
-  PolledJob(const std::string& provider, int size, Lead lead)
-      : heard(size), still(size), lead_(std::move(lead)) {
-    use_provider(provider);
-    std::vector<Options> job = local_job(size, {.transport = Transport::fabric});
-    put_on_own_nodes(job);
-    for (const Options& options : job) {
-      ranks.emplace_back(std::in_place, [this](Rank& rank) { return live(rank); }, options);
-    }
-  }
-
-  ~PolledJob() { ranks.clear(); }
-
-  /// False if no rank had anything to do for that long.
-  bool step(int milliseconds) {
-    std::vector<pollfd> watched;
-    for (std::size_t i = 0; i < ranks.size(); ++i) {
-      watched.push_back({ranks[i] && !still[i] ? ranks[i]->descriptor() : -1, POLLIN, 0});
-    }
-    if (::poll(watched.data(), watched.size(), milliseconds) == 0) return false;
-    for (std::size_t i = 0; i < ranks.size(); ++i) {
-      if (watched[i].revents != 0 && !still[i] && !ranks[i]->poll()) ranks[i].reset();
-    }
-    return true;
-  }
-
-  bool run_until(const std::function<bool()>& condition) {
-    const auto limit = std::chrono::steady_clock::now() + kPatience;
-    while (!condition()) {
-      if (std::chrono::steady_clock::now() > limit) return false;
-      step(100);
-    }
-    return true;
-  }
-
-  std::vector<int> heard;
-  std::vector<bool> still;
-  bool led = false;
-  std::vector<std::optional<PolledRank>> ranks;
-
- private:
-  Task<> live(Rank& rank) {
-    rank.spawn<Echo>(ActorOptions{.name = "echo"}, &heard[rank.id()]);
-    if (rank.id() == 0) {
-      std::vector<ActorRef<Echo>> echoes;
-      for (int i = 0; i < rank.size(); ++i) echoes.push_back(co_await rank.lookup<Echo>(i, "echo"));
-      co_await lead_(*this, rank, std::move(echoes));
-      led = true;
-    }
-    co_await rank.sleep(std::chrono::hours(1));
-  }
-
-  Lead lead_;
-};
-using Echoes = std::vector<ActorRef<Echo>>;
 
 Finished allreduce_with(const std::string& transport, const ProcessOptions& options) {
   return run_process({program("rondo"), "bench", "allreduce", "-n", "2", "--bytes", "8,1M",
@@ -158,22 +69,77 @@ TEST_CASE("ranks with different providers say so") {
       R"(if [ "$RONDO_RANK" = 0 ]; then export FI_PROVIDER=tcp; fi; exec "$0" bench allreduce)";
   const Finished job = run_process({program("rondo"), "run", "-n", "2", "--transport", "fabric",
                                     "--nodes", "0,1", "sh", "-c", script, program("rondo")},
-                                   {.environment = {{"FI_PROVIDER", "udp"}}});
+                                   {.environment = {{"FI_PROVIDER", "sockets"}}});
   CHECK(job.code == 1);
   CHECK_THAT(job.err, contains("give both the same FI_PROVIDER"));
 }
 
 TEST_CASE("a rank at a loopback address gets a provider that listens there") {
   use_provider(GENERATE("tcp;ofi_rxm", "net"));
-  const auto offer = detail::choose_provider({.host = "127.0.0.1", .peers = 1});
+  const auto offer = detail::choose_provider({.host = "127.0.0.1"});
   REQUIRE(offer->addr_format == FI_SOCKADDR_IN);
   CHECK(static_cast<sockaddr_in*>(offer->src_addr)->sin_addr.s_addr == htonl(INADDR_LOOPBACK));
 }
 
-TEST_CASE("a job with more ranks than the provider has queue entries is refused") {
-  const Error error =
-      error_of([] { on_ranks("fabric:demanding", 26, [](Rank&) { return yield(); }); });
-  CHECK_THAT(error.what(), contains("hold 24 operations") && contains("25 peers"));
+/// Has libfabric offer these, as "PROVIDER FABRIC CARD".
+void offer_cards(const std::vector<std::string>& cards) {
+  static std::vector<std::string> offered;
+  offered = cards;
+  use_provider("net");
+  detail::libfabric().getinfo = [](std::uint32_t, const char*, const char*, std::uint64_t,
+                                   const fi_info*, fi_info** next) {
+    for (const std::string& card : offered) {
+      fi_info* offer = *next = detail::libfabric().dupinfo(nullptr);
+      next = &offer->next;
+      std::istringstream words(card);
+      for (char** name :
+           {&offer->fabric_attr->prov_name, &offer->fabric_attr->name, &offer->domain_attr->name}) {
+        std::string word;
+        words >> word;
+        *name = ::strdup(word.c_str());
+      }
+    }
+    return 0;
+  };
+}
+
+std::string cards_of(int ranks) {
+  std::string cards;
+  for (int place = 0; place < ranks; ++place) {
+    const auto offer = detail::choose_provider(
+        {.host = "10.0.0.1", .place_on_host = place, .ranks_on_host = ranks});
+    cards += offer->domain_attr->name;
+  }
+  return cards;
+}
+
+TEST_CASE("the ranks of a host spread over its cards on one fabric") {
+  offer_cards({"efa f 0", "efa f 0", "efa f 2", "efa g 3", "efa f 1", "tcp f 4"});
+  CHECK(cards_of(1) == "0");
+  CHECK(cards_of(3) == "012");
+  CHECK(cards_of(6) == "001122");
+  offer_cards({"tcp f 0", "tcp f 1"});
+  CHECK(cards_of(2) == "00");
+}
+
+TEST_CASE("psm3 is passed over, and refused with the reason where it is all there is") {
+  offer_cards({"psm3 f 0", "tcp g 1"});
+  CHECK(cards_of(1) == "1");
+  offer_cards({"psm3 f 0"});
+  CHECK_THAT(error_of([] { cards_of(1); }).what(), contains("block, and then abort"));
+}
+
+TEST_CASE("a rank registers the same memory in a job with more ranks than its queues have entries") {
+  const auto bytes_a_rank = [](int size) {
+    std::size_t bytes = 0;
+    PolledJob job("demanding", size, [&](PolledJob&, Rank&, Echoes echoes) -> Task<> {
+      for (const ActorRef<Echo>& echo : echoes) co_await check_echo(echo, 10'000);
+      bytes = registered_bytes() / size;
+    });
+    CHECK(job.run_until([&] { return job.led; }));
+    return bytes;
+  };
+  CHECK(bytes_a_rank(30) == bytes_a_rank(2));
 }
 
 TEST_CASE("values arrive whole although posts are refused and completions overtake each other") {
@@ -209,7 +175,7 @@ TEST_CASE("an error completion ends the link, and names the peer, the provider a
   const std::uint64_t direction = GENERATE(FI_SEND, FI_RECV);
   PolledJob job("demanding", 2, [&](PolledJob&, Rank&, Echoes echoes) -> Task<> {
     spoil_next_completion(direction);
-    const Error error = co_await error_of(check_echo(echoes[1], 100'000));
+    const Error error = co_await error_of(check_echo(echoes[1], 10'000));
     CHECK(error.ranks() == std::vector{1});
     CHECK_THAT(error.what(), contains("cannot be reached through the provider " +
                                       provider_in_use() + ": Input/output error"));

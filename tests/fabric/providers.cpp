@@ -2,6 +2,8 @@
 
 #include <rondo/runtime/net/fabric/library.hpp>
 
+#include <dlfcn.h>
+
 #include <cstdlib>
 #include <cstring>
 
@@ -30,6 +32,11 @@ const Libfabric& real_libfabric() {
   return real;
 }
 
+std::uint32_t loaded_version() {
+  void* library = ::dlopen("libfabric.so.1", RTLD_NOW | RTLD_NOLOAD);
+  return reinterpret_cast<decltype(&fi_version)>(::dlsym(library, "fi_version"))();
+}
+
 int getinfo_of_chosen(std::uint32_t version, const char* node, const char* service,
                       std::uint64_t flags, const fi_info* hints, fi_info** offers) {
   const detail::FabricOwned<fi_info> named(real_libfabric().dupinfo(hints));
@@ -45,9 +52,7 @@ void use_provider(const std::string& name) {
   Libfabric library = real_libfabric();
   library.getinfo = getinfo_of_chosen;
   chosen = name == "demanding" ? "net" : name;
-#if FI_MAJOR_VERSION > 1 || FI_MINOR_VERSION >= 18
-  if (chosen == "net") chosen = "tcp";  // It has taken that name.
-#endif
+  if (chosen == "net" && loaded_version() >= FI_VERSION(1, 18)) chosen = "tcp";  // Its new name.
   detail::libfabric() = name == "demanding" ? make_demanding(library) : library;
 }
 

@@ -4,8 +4,6 @@
 #include <rondo/runtime/net/fabric/stream.hpp>
 #include <rondo/runtime/rank.hpp>
 
-#include <bit>
-
 #include "fabric/providers.hpp"
 #include "support/catch.hpp"
 #include "support/process.hpp"
@@ -14,22 +12,34 @@
 namespace rondo::test {
 namespace {
 
-using detail::FabricEndpoint;
 using detail::FabricIntroduction;
 using detail::FabricStream;
 
-/// One rank's endpoint, and its stream to rank 1.
+/// One rank's endpoint, and a stream on it.
 struct Side {
-  FabricEndpoint endpoint{static_cast<detail::Driver&>(detail::Loop::current().engine().host),
-                          *detail::choose_provider({.host = "127.0.0.1", .peers = 1}), 1};
-  FabricStream stream{endpoint, 1};
+  detail::FabricDomain domain{static_cast<detail::Driver&>(detail::Loop::current().engine().host),
+                              detail::choose_provider({.host = "127.0.0.1"})};
+  detail::FabricMessages messages{domain};
+  FabricStream stream{messages, true};
+  std::string heard;
 
   void poll() {
-    endpoint.progress();
-    stream.post_receives();
+    messages.progress();
     stream.push();
+    for (detail::Bytes some; !(some = stream.peek()).empty(); stream.consume(some.size())) {
+      heard.append(reinterpret_cast<const char*>(some.data()), some.size());
+    }
   }
+  void say(const std::string& text) { stream.write(std::as_bytes(std::span(text))); }
 };
+
+void poll_until(std::initializer_list<Side*> sides, const std::function<bool()>& condition) {
+  const auto limit = std::chrono::steady_clock::now() + kPatience;
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > limit) FAIL("a message is stuck");
+    for (Side* side : sides) side->poll();
+  }
+}
 
 void on_provider(const std::string& provider, const std::function<void()>& action) {
   use_provider(provider);
@@ -43,44 +53,37 @@ TEST_CASE("messages of another job, sent to a rank's own fabric address, never r
     Side owner;
     Side other_job;
     Side peer;
-    std::string heard;
-    const auto send = [&](Side& from, std::uint64_t tag, const std::string& text) {
-      FabricIntroduction target = owner.stream.introduction();
-      target.tag = tag;
-      from.stream.meet(target);
-      from.stream.write(std::as_bytes(std::span(text)));
-      const auto limit = std::chrono::steady_clock::now() + kPatience;
-      const bool awaited = tag == owner.stream.introduction().tag;
-      while (awaited ? !heard.ends_with(text) : from.stream.completed() < from.stream.written()) {
-        if (std::chrono::steady_clock::now() > limit) FAIL("the message is stuck");
-        for (Side* side : {&from, &owner}) side->poll();
-        while (owner.stream.readable()) {
-          std::array<char, 64> some{};
-          heard.append(some.data(),
-                       owner.stream.read_some(std::as_writable_bytes(std::span(some))));
-        }
-      }
-    };
-    // The other job's way there is open, so only the tag can keep its messages out. This comes
-    // first, as some providers read nothing behind a message that nobody receives.
-    send(other_job, owner.stream.introduction().tag, "told, ");
-    // The tag that the same pair of ranks has in the other job, and one of the rank alone.
-    send(other_job, other_job.stream.introduction().tag, "wrong ");
-    send(other_job, 1, "wrong ");
-    send(peer, owner.stream.introduction().tag, "right");
-    CHECK(heard == "told, right");
+    FabricIntroduction guess = owner.stream.introduction();
+    guess.token = other_job.stream.introduction().token;
+    other_job.stream.meet(guess);
+    // More than there are slots, which must all come back.
+    other_job.say(std::string(3'000'000, 'x'));
+    poll_until({&owner, &other_job},
+               [&] { return other_job.stream.completed() == other_job.stream.written(); });
+    peer.stream.meet(owner.stream.introduction());
+    peer.say("right");
+    poll_until({&owner, &peer}, [&] { return owner.heard.size() >= 5; });
+    CHECK(owner.heard == "right");
   });
 }
 
-TEST_CASE("every bit of a tag that the rank's number leaves is random") {
-  const auto [provider, random_bits] =
-      GENERATE(table<std::string, int>({{"tcp;ofi_rxm", 62}, {"net", 62}, {"demanding", 47}}));
-  on_provider(provider, [expected = random_bits] {
-    const Side side;
-    const std::uint64_t first = side.endpoint.tag_for(1);
-    std::uint64_t changed = 0;
-    for (int i = 0; i < 100; ++i) changed |= first ^ side.endpoint.tag_for(1);
-    CHECK(std::popcount(changed) == expected);
+TEST_CASE("a message that is lost fails its stream, and what follows it is not read") {
+  on_provider("demanding", [] {
+    Side owner;
+    Side peer;
+    peer.stream.meet(owner.stream.introduction());
+    peer.say("one");
+    poll_until({&peer, &owner}, [&] { return owner.heard == "one"; });
+    // The second goes to a token that nobody has.
+    FabricIntroduction astray = owner.stream.introduction();
+    astray.token = 2;
+    for (const FabricIntroduction& target : {astray, owner.stream.introduction()}) {
+      peer.stream.meet(target);
+      peer.say("more");
+      poll_until({&peer, &owner}, [&] { return peer.stream.completed() == peer.stream.written(); });
+    }
+    poll_until({&owner}, [&] { return owner.stream.error() != 0; });
+    CHECK(owner.heard == "one");
   });
 }
 

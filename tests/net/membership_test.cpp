@@ -141,7 +141,7 @@ TEST_CASE("a cut link is no death to any third rank") {
 
 TEST_CASE("a rank that nobody saw die is dead once it has refused for the host timeout") {
   // All that have a link to it are busy.
-  SimOptions options{.ranks = 20, .faults = {Fault::crash(10, 2s)}};
+  SimOptions options{.ranks = 20, .faults = {Fault::crash(10, 2s)}, .jitter = false};
   for (const int watcher : {6, 8, 9, 11, 12, 14}) {
     options.faults.push_back(Fault::pause(watcher, 1s, watcher == 9 ? 5min : 1h));
   }

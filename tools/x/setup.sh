@@ -3,7 +3,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 
 build_packages=(g++ cmake ninja-build pkg-config libasio-dev libfmt-dev libhwy-dev libcli11-dev
-  nlohmann-json3-dev libsodium-dev libxxhash-dev zlib1g-dev)
+  nlohmann-json3-dev libssl-dev libxxhash-dev zlib1g-dev)
 split_packages=(libonnx-dev libprotobuf-dev)
 test_packages=(catch2 libfabric-dev libuv1-dev iproute2 nftables
   openmpi-bin libopenmpi-dev libpmix-dev libhwloc-dev "${split_packages[@]}" libonnx-testdata)

@@ -11,8 +11,9 @@ namespace rondo::detail {
 /// What a rank asks of the fabric.
 struct FabricNeeds {
   std::string host;  ///< The numeric address at which the other ranks reach this one by TCP.
-  int peers = 0;
   bool spans_hosts = false;
+  int place_on_host = 0;
+  int ranks_on_host = 1;
 };
 
 /// Which end of a link made its connection.
@@ -22,8 +23,8 @@ enum class Caller : std::uint8_t { self, peer };
 class Fabric {
  public:
   virtual ~Fabric() = default;
-  /// A link to `peer`, over a connection whose handshake is done. It must not outlive the fabric.
-  virtual std::unique_ptr<Link> link_to(int peer, Socket socket, Caller caller) = 0;
+  /// A link over a connection whose handshake is done. It must not outlive the fabric.
+  virtual std::unique_ptr<Link> link_to(Socket socket, Caller caller) = 0;
 };
 
 /// Loads libfabric if need be. Throws if it is missing, or has no provider that will do.

@@ -1,209 +1,335 @@
-#include <rondo/runtime/net/fabric/provider.hpp>
-#include <rondo/runtime/net/fabric/stream.hpp>
-#include <rondo/runtime/net/frame_buffer.hpp>
-#include <rondo/runtime/task/log.hpp>
+#include <rondo/runtime/net/fabric/fabric_link.hpp>
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace rondo::detail {
 namespace {
 
-/// Frames on a FabricStream. The handshake's socket carries each side's introduction and then
-/// nothing, but stays open: a datagram endpoint need not notice that its peer is gone.
-///
-/// Providers connect at the first message, and when two first messages cross, the provider net may
-/// close the connection that it has just begun to use. So the caller starts its stream with one
-/// byte, and the other side sends nothing until that has come.
-class FabricLink final : public Link {
- public:
-  FabricLink(FabricEndpoint& endpoint, int peer, Socket socket, Caller caller)
-      : endpoint_(&endpoint), stream_(endpoint, peer), socket_(std::move(socket)) {
-    const FabricIntroduction own = stream_.introduction();
-    if (socket_.write_some(bytes_of(own)) != sizeof own) {
-      throw Error(Code::system, "a new connection has no room for a fabric address");
-    }
-    stream_.hold_sends(caller == Caller::peer);
-    if (caller == Caller::self) stream_.write(bytes_of(std::byte{}));
-  }
-
-  bool try_send(const FrameHeader& header, Bytes payload, Urgency urgency) override {
-    static constexpr std::array<std::byte, kStreamAlignment> kZeros{};
-    const std::size_t padded = round_up(payload.size(), kStreamAlignment);
-    if (stream_.room() < sizeof header + padded) return false;
-    stream_.write(bytes_of(header));
-    stream_.write(payload);
-    if (padded != payload.size()) stream_.write(Bytes(kZeros).first(padded - payload.size()));
-    if (urgency != Urgency::sometime) due_ = stream_.written();
-    if (urgency == Urgency::now) stream_.push();
-    return true;
-  }
-
-  /// Writers that wait for `flushed` are woken by this too, so it is false until that is true.
-  bool has_room() override {
-    return stream_.completed() >= due_ && stream_.room() >= sizeof(FrameHeader) + kLargestPayload;
-  }
-
-  bool flushed() override {
-    if (stream_.completed() >= due_) return true;
-    stream_.push();
-    endpoint_->progress();
-    stream_.push();
-    return stream_.completed() >= due_;
-  }
-
-  /// A completed send may still be lost if the endpoint closes. The one proof of arrival is that
-  /// the peer hangs up, which it does on reading a goodbye.
-  bool delivered() override {
-    said_goodbye_ = true;
-    return socket_->ended.has_value();
-  }
-
-  bool receive(Frame& frame) override {
-    if (!socket_->expects(Socket::Event::readable)) [[unlikely]] {
-      read_socket();
-    }
-    if (take_frame(frame)) return true;
-    // Slots are posted again only now, so that an answer does not wait for that.
-    stream_.post_receives();
-    stream_.push();
-    // One look at the queue serves all links, so it is taken by the first that has seen the last.
-    if (round_ == endpoint_->round()) endpoint_->progress();
-    round_ = endpoint_->round();
-    stream_.push();
-    if (take_frame(frame)) return true;
-    if (broken()) [[unlikely]] {
-      linger();
-    }
-    return false;
-  }
-
-  void release(std::uint64_t position) override { in_.release(position); }
-  bool crowded() const override { return in_.crowded(); }
-  const char* ended() const override { return verdict_.empty() ? nullptr : verdict_.c_str(); }
-
-  bool prepare_sleep(bool wants_room) override {
-    stream_.push();
-    if (stream_.readable() || in_.crowded() || (wants_room && has_room())) return false;
-    if (!socket_->ended && !socket_->expects(Socket::Event::readable)) return false;
-    if (stream_.unsettled() || broken()) endpoint_->wake_soon();
-    return endpoint_->prepare_sleep();
-  }
-
-  void trim() override { in_.trim(); }
-  void end_sleep() override { endpoint_->end_sleep(); }
-
- private:
-  static constexpr Duration kLingerTime = std::chrono::milliseconds(30);
-  static constexpr int kLingerPolls = 16;
-
-  bool broken() const { return socket_->ended || stream_.error() != 0; }
-
-  bool take_opening() {
-    std::byte opening{};
-    const bool came = stream_.readable() && stream_.read_some(mutable_bytes_of(opening)) != 0;
-    stream_.hold_sends(!came);
-    stream_.push();
-    return came;
-  }
-
-  bool take_frame(Frame& frame) {
-    if (stream_.holds_sends() && !take_opening()) return false;
-    while (buffered_ == 0 || !in_.receive(frame)) {
-      if (!stream_.readable()) return false;
-      if (buffered_ == 0 && take_in_place(frame)) return true;
-      const MutableBytes space = in_.space();
-      if (space.empty()) return false;
-      const std::size_t count = stream_.read_some(space);
-      in_.filled(count);
-      buffered_ += count;
-      quiet_polls_ = 0;
-    }
-    buffered_ -= sizeof frame.header + round_up(frame.payload.size(), kStreamAlignment);
-    return true;
-  }
-
-  /// A message that is exactly one frame needs no copy, unless the frame is held.
-  bool take_in_place(Frame& frame) {
-    const Bytes message = stream_.whole_message();
-    if (message.size() < sizeof frame.header ||
-        reinterpret_cast<std::uintptr_t>(message.data()) % kStreamAlignment != 0) {
-      return false;
-    }
-    std::memcpy(&frame.header, message.data(), sizeof frame.header);
-    const Bytes rest = message.subspan(sizeof frame.header);
-    if (rest.size() != round_up(frame.header.size, kStreamAlignment)) return false;
-    frame.payload = rest.first(frame.header.size);
-    frame.position = kEverything;
-    stream_.skip_message();
-    quiet_polls_ = 0;
-    return true;
-  }
-
-  void read_socket() {
-    if (socket_->ended) return;
-    if (heard_ < sizeof peer_) {
-      heard_ += socket_->read_some(mutable_bytes_of(peer_).subspan(heard_));
-      if (heard_ == sizeof peer_) stream_.meet(peer_);
-    } else if (std::byte extra{}; socket_->read_some(mutable_bytes_of(extra)) != 0) {
-      throw Error(Code::protocol, "it sent more than its fabric address");
-    }
-    if (!socket_->ended) socket_->expect(Socket::Event::readable);
-  }
-
-  /// News of the end can overtake the peer's last messages, so it is believed only after a quiet
-  /// spell. A rank that has said goodbye has no use for them.
-  void linger() {
-    const Duration now = Loop::current().now();
-    if (quiet_polls_++ == 0) quiet_since_ = now;
-    const bool waited = quiet_polls_ > kLingerPolls && now - quiet_since_ > kLingerTime;
-    if (!waited && !(said_goodbye_ && socket_->ended)) return;
-    verdict_ = socket_->ended
-                   ? "died: its connection ended without a goodbye"
-                   : fmt::format("cannot be reached through the provider {}: {}",
-                                 endpoint_->provider(), libfabric().strerror(stream_.error()));
-  }
-
-  FabricEndpoint* endpoint_;
-  FabricStream stream_;
-  Socket socket_;
-  FrameBuffer in_;
-  FabricIntroduction peer_;
-  std::size_t heard_ = 0;     // Of `peer_`, in bytes.
-  std::uint64_t due_ = 0;     // The end of the last frame that counts for `flushed`.
-  std::uint64_t round_ = 0;   // The endpoint's, when this link last looked.
-  std::size_t buffered_ = 0;  // In `in_`, and not yet given as frames.
-  bool said_goodbye_ = false;
-  int quiet_polls_ = 0;
-  Duration quiet_since_{};
-  std::string verdict_;
+// From the writer.
+struct InboxWanted {
+  static constexpr auto kKind = frame_kind(Protocol::link, 0);
+};
+/// Its payload is the header of the frame.
+struct InboxWritten {
+  static constexpr auto kKind = frame_kind(Protocol::link, 1);
+  std::uint32_t number;
+};
+struct InboxReturned {
+  static constexpr auto kKind = frame_kind(Protocol::link, 2);
+  std::uint32_t number;
+  std::uint32_t is_spoiled;  ///< By a write that was given up.
+};
+// From the owner.
+struct InboxGranted {
+  static constexpr auto kKind = frame_kind(Protocol::link, 3);
+  std::uint64_t address;
+  std::uint64_t key;
+  std::uint32_t number;
+};
+struct InboxRecalled {
+  static constexpr auto kKind = frame_kind(Protocol::link, 4);
 };
 
-class LoadedFabric final : public Fabric {
- public:
-  LoadedFabric(Reactor& reactor, const FabricNeeds& needs)
-      : offer_(choose_provider(needs)), endpoint_(reactor, *offer_, needs.peers) {
-    log(Level::info, [&] {
-      return fmt::format("uses the provider {} on {}, and {} when idle", endpoint_.provider(),
-                         offer_->domain_attr->name,
-                         endpoint_.sleeps_when_idle() ? "sleeps" : "polls");
-    });
-  }
-
-  std::unique_ptr<Link> link_to(int peer, Socket socket, Caller caller) override {
-    return std::make_unique<FabricLink>(endpoint_, peer, std::move(socket), caller);
-  }
-
- private:
-  FabricOwned<fi_info> offer_;
-  FabricEndpoint endpoint_;
+struct ReadTicket {
+  RemoteMemory place;
+  FabricAddress endpoint;
 };
+
+template <class Plain>
+Plain plain_from(Bytes bytes) {
+  Plain value{};
+  if (bytes.size() != sizeof value) throw Error(Code::protocol, "it sent a malformed frame");
+  std::memcpy(&value, bytes.data(), sizeof value);
+  return value;
+}
 
 }  // namespace
 
-std::unique_ptr<Fabric> open_fabric(Reactor& reactor, const FabricNeeds& needs) {
-  return std::make_unique<LoadedFabric>(reactor, needs);
+class FabricLink::Write final : public FabricRma {
+ public:
+  Write(FabricLink& link, const FrameHeader& header, Bytes payload, std::uint32_t inbox)
+      : FabricRma(link.parts_.initiator, payload, FI_WRITE, link.stream_.peer(),
+             link.free_inboxes_[inbox].value_or(RemoteMemory())),
+        header_(header),
+        inbox_(inbox) {
+    if (state != State::under_way) return;
+    link_ = &link;
+    link.free_inboxes_[inbox].reset();
+    ++link.writes_;
+    FabricRma::advance();
+  }
+  ~Write() override { abandon(); }
+
+  void advance() override {
+    FabricRma::advance();
+    if (state != State::under_way) announce();
+  }
+  void abandon() noexcept override {
+    FabricRma::abandon();
+    state = State::failed;
+    announce();
+  }
+
+ private:
+  void announce() {
+    FabricLink* link = std::exchange(link_, nullptr);
+    if (link == nullptr) return;
+    --link->writes_;
+    if (state == State::done) {
+      link->append(FrameHeader::of(InboxWritten{inbox_}), bytes_of(header_), Urgency::now);
+    } else {
+      link->append(FrameHeader::of(InboxReturned{inbox_, 1}), {}, Urgency::sometime);
+    }
+  }
+
+  FabricLink* link_ = nullptr;  // While the peer has yet to hear how it went.
+  FrameHeader header_;
+  std::uint32_t inbox_;
+};
+
+FabricLink::FabricLink(FabricParts& parts, Socket socket, Caller caller)
+    : parts_(parts), stream_(parts.messages, caller == Caller::self), socket_(std::move(socket)) {
+  const FabricIntroduction own = stream_.introduction();
+  if (socket_.write_some(bytes_of(own)) != sizeof own) {
+    throw Error(Code::system, "a new connection has no room for a fabric address");
+  }
+}
+
+FabricLink::~FabricLink() {
+  for (const OwnInbox& own : own_inboxes_) {
+    if (own.inbox != nullptr) parts_.inboxes.write_off(*own.inbox);
+  }
+}
+
+void FabricLink::append(FrameHeader header, Bytes payload, Urgency urgency) {
+  static constexpr std::array<std::byte, kStreamAlignment> kZeros{};
+  header.size = payload.size();
+  stream_.write(bytes_of(header));
+  stream_.write(payload);
+  stream_.write(Bytes(kZeros).first(round_up(payload.size(), kStreamAlignment) - payload.size()));
+  if (urgency != Urgency::sometime) due_ = stream_.written();
+  if (urgency == Urgency::now || payload.size() >= parts_.messages.slot_bytes()) push();
+}
+
+bool FabricLink::try_send(const FrameHeader& header, Bytes payload, Urgency urgency) {
+  if (stuck_) push();
+  if (stuck_) return false;
+  append(header, payload, urgency);
+  return true;
+}
+
+bool FabricLink::flushed() {
+  if (stream_.completed() < due_) {
+    push();
+    parts_.messages.progress();
+    push();
+  }
+  return stream_.completed() >= due_ && stream_.error() == 0;
+}
+
+/// A completed send may still be lost if the endpoint closes. The one proof of arrival is that the
+/// peer hangs up, which it does on reading a goodbye.
+bool FabricLink::delivered() {
+  said_goodbye_ = true;
+  return socket_->ended.has_value();
+}
+
+std::unique_ptr<Rma> FabricLink::write(const FrameHeader& header, Bytes payload) {
+  // The first grant can overtake the introduction.
+  for (std::uint32_t inbox = 0; inbox < kInboxes && heard_ == sizeof peer_; ++inbox) {
+    if (!free_inboxes_[inbox]) continue;
+    auto made = std::make_unique<Write>(*this, header, payload, inbox);
+    return made->state == Rma::State::under_way ? std::move(made) : nullptr;
+  }
+  if (!stuck_) append(FrameHeader::of(InboxWanted()), {}, Urgency::sometime);
+  return nullptr;
+}
+
+std::unique_ptr<Rma> FabricLink::expose(Bytes bytes, std::vector<std::byte>& ticket) {
+  auto made = std::make_unique<FabricRma>(parts_.target, bytes, FI_REMOTE_READ);
+  if (made->state != Rma::State::under_way) return nullptr;
+  const ReadTicket way{made->place(), parts_.target.opened().address()};
+  ticket.assign(bytes_of(way).begin(), bytes_of(way).end());
+  return made;
+}
+
+std::unique_ptr<Rma> FabricLink::read(Bytes ticket, MutableBytes place) {
+  const auto way = plain_from<ReadTicket>(ticket);
+  if (target_ == FI_ADDR_NOTAVAIL || way.endpoint != target_address_) {
+    target_ = parts_.domain.add_peer(way.endpoint);
+    target_address_ = way.endpoint;
+  }
+  return std::make_unique<FabricRma>(parts_.initiator, place, FI_READ, target_, way.place);
+}
+
+void FabricLink::grant(std::uint32_t number) {
+  OwnInbox& own = own_inboxes_[number];
+  own.position = kGranted;
+  const RemoteMemory place = own.inbox->registration->remote(own.inbox->memory.bytes().data());
+  append(FrameHeader::of(InboxGranted{place.address, place.key, number}), {}, Urgency::sometime);
+  parts_.inboxes.note_use(*this);
+}
+
+FabricLink::OwnInbox& FabricLink::granted(std::uint32_t number) {
+  if (number < kInboxes && own_inboxes_[number].inbox != nullptr &&
+      own_inboxes_[number].position == kGranted) {
+    return own_inboxes_[number];
+  }
+  throw Error(Code::protocol, "it used an inbox that it had not been granted");
+}
+
+void FabricLink::recall_inboxes() { append(FrameHeader::of(InboxRecalled()), {}, Urgency::now); }
+
+void FabricLink::release(std::uint64_t position) {
+  for (std::uint32_t number = 0; number < kInboxes; ++number) {
+    if (own_inboxes_[number].position < position) grant(number);
+  }
+}
+
+bool FabricLink::take_notice(Frame& frame) {
+  switch (frame.header.kind) {
+    case InboxWanted::kKind:
+      for (std::uint32_t number = 0; number < kInboxes; ++number) {
+        Inbox*& inbox = own_inboxes_[number].inbox;
+        if (inbox != nullptr) continue;
+        inbox = parts_.inboxes.take(parts_.messages.endpoint());
+        if (inbox == nullptr) break;
+        grant(number);
+      }
+      return false;
+    case InboxWritten::kKind: {
+      OwnInbox& own = granted(frame.header.as<InboxWritten>().number);
+      const auto header = plain_from<FrameHeader>(frame.payload);
+      if (header.size > kLargestPayload) throw Error(Code::protocol, "a frame is too long");
+      own.position = inbox_frames_++;
+      frame = {header, own.inbox->memory.bytes().first(header.size), own.position};
+      return true;
+    }
+    case InboxReturned::kKind: {
+      const auto [number, is_spoiled] = frame.header.as<InboxReturned>();
+      Inbox& inbox = *std::exchange(granted(number).inbox, nullptr);
+      is_spoiled != 0 ? parts_.inboxes.write_off(inbox) : parts_.inboxes.give_back(inbox);
+      return false;
+    }
+    case InboxGranted::kKind: {
+      const auto [address, key, number] = frame.header.as<InboxGranted>();
+      free_inboxes_[number % kInboxes] = {address, key};
+      return false;
+    }
+    case InboxRecalled::kKind:
+      for (std::uint32_t number = 0; number < kInboxes; ++number) {
+        if (!std::exchange(free_inboxes_[number], std::nullopt)) continue;
+        append(FrameHeader::of(InboxReturned{number, 0}), {}, Urgency::sometime);
+      }
+      return false;
+    default: throw Error(Code::protocol, "it sent an unknown frame");
+  }
+}
+
+/// Such a frame is good only until the next call. One that lies whole in a message is not copied.
+bool FabricLink::take_from_stream(Frame& frame) {
+  in_.release(kEverything);
+  while (buffered_ == 0 || !in_.receive(frame)) {
+    const Bytes bytes = stream_.peek();
+    if (bytes.empty()) return false;
+    quiet_polls_ = 0;
+    if (buffered_ == 0 && bytes.size() >= sizeof frame.header &&
+        reinterpret_cast<std::uintptr_t>(bytes.data()) % kStreamAlignment == 0) {
+      std::memcpy(&frame.header, bytes.data(), sizeof frame.header);
+      const std::size_t size = sizeof frame.header + round_up(frame.header.size, kStreamAlignment);
+      if (size <= bytes.size()) {
+        stream_.consume(size);
+        frame = {frame.header, bytes.subspan(sizeof frame.header, frame.header.size), kEverything};
+        return true;
+      }
+    }
+    const MutableBytes space = in_.space();
+    const std::size_t count = std::min(space.size(), bytes.size());
+    std::memcpy(space.data(), bytes.data(), count);
+    in_.filled(count);
+    stream_.consume(count);
+    buffered_ += count;
+  }
+  buffered_ -= sizeof frame.header + round_up(frame.payload.size(), kStreamAlignment);
+  frame.position = kEverything;
+  return true;
+}
+
+bool FabricLink::take_frame(Frame& frame) {
+  while (take_from_stream(frame)) {
+    if (frame.header.protocol() != Protocol::link || take_notice(frame)) return true;
+  }
+  return false;
+}
+
+bool FabricLink::receive(Frame& frame) {
+  if (!socket_->expects(Socket::Event::readable)) [[unlikely]] {
+    read_socket();
+  }
+  if (take_frame(frame)) return true;
+  // What can wait goes with the notice of a write.
+  if (writes_ == 0 || stream_.completed() < due_) push();
+  // One look at the queue serves all links, so it is taken by the first that has seen the last.
+  if (round_ == parts_.messages.round()) parts_.messages.progress();
+  round_ = parts_.messages.round();
+  if (stuck_) push();
+  if (take_frame(frame)) return true;
+  if (broken()) [[unlikely]] {
+    linger();
+  }
+  return false;
+}
+
+bool FabricLink::prepare_sleep(bool wants_room) {
+  push();
+  if (stream_.has_arrivals() || (wants_room && has_room())) return false;
+  if (!socket_->ended && !socket_->expects(Socket::Event::readable)) return false;
+  if (stream_.completed() < stream_.written() || stuck_ || broken()) {
+    parts_.messages.endpoint().queue().wake_soon();
+  }
+  return parts_.messages.prepare_sleep() && parts_.initiator.prepare_sleep() &&
+         parts_.target.prepare_sleep();
+}
+
+void FabricLink::end_sleep() {
+  parts_.messages.endpoint().queue().end_sleep();
+  parts_.initiator.end_sleep();
+  parts_.target.end_sleep();
+}
+
+void FabricLink::trim() {
+  in_.trim();
+  stream_.trim();
+  parts_.cache.drop_stale();
+}
+
+void FabricLink::read_socket() {
+  if (socket_->ended) return;
+  if (heard_ < sizeof peer_) {
+    heard_ += socket_->read_some(mutable_bytes_of(peer_).subspan(heard_));
+    if (heard_ == sizeof peer_) stream_.meet(peer_);
+  } else if (std::byte extra{}; socket_->read_some(mutable_bytes_of(extra)) != 0) {
+    throw Error(Code::protocol, "it sent more than its fabric address");
+  }
+  if (!socket_->ended) socket_->expect(Socket::Event::readable);
+}
+
+/// News of the end can overtake the peer's last messages, so it is believed only after a quiet
+/// spell. A rank that has said goodbye has no use for them.
+void FabricLink::linger() {
+  constexpr Duration kLingerTime = std::chrono::milliseconds(30);
+  constexpr int kLingerPolls = 16;
+  const Duration now = Loop::current().now();
+  if (quiet_polls_++ == 0) quiet_since_ = now;
+  const bool waited = quiet_polls_ > kLingerPolls && now - quiet_since_ > kLingerTime;
+  if (!waited && !(said_goodbye_ && socket_->ended)) return;
+  verdict_ = socket_->ended
+                 ? how_it_ended(*socket_)
+                 : fmt::format("cannot be reached through the provider {}: {}",
+                               parts_.domain.provider(), libfabric().strerror(stream_.error()));
 }
 
 }  // namespace rondo::detail

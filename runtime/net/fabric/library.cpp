@@ -2,9 +2,12 @@
 #include <rondo/runtime/net/fabric/library.hpp>
 
 #include <dlfcn.h>
+#include <sys/utsname.h>
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
+#include <cstring>
 #include <string>
 
 namespace rondo::detail {
@@ -31,6 +34,8 @@ void* load_keeping_signals(const char* name) {
 }
 
 Libfabric load_libfabric() {
+  // Or else EFA makes every fork abort.
+  if (!pinning_survives_fork()) ::setenv("FI_EFA_FORK_SAFE", "1", 0);
   void* library = load_keeping_signals("libfabric.so.1");
   if (library == nullptr) {
     throw Error(
@@ -55,6 +60,11 @@ Libfabric load_libfabric() {
 Libfabric& libfabric() {
   static Libfabric functions = load_libfabric();
   return functions;
+}
+
+bool pinning_survives_fork() {
+  utsname system{};
+  return ::uname(&system) == 0 && ::strverscmp(system.release, "5.13") >= 0;
 }
 
 void check_fabric(long result, const char* what) {

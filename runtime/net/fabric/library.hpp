@@ -23,11 +23,23 @@ Libfabric& libfabric();
 /// Throws `Code::system`, as "libfabric cannot WHAT: reason", if `result` is an error.
 void check_fabric(long result, const char* what);
 
+/// False before Linux 5.13, where a child of `fork` either lacks the pages that a card has pinned,
+/// or takes them from under it.
+bool pinning_survives_fork();
+
 struct FabricRelease {
   void operator()(fi_info* info) const { libfabric().freeinfo(info); }
   void operator()(auto* object) const { fi_close(&object->fid); }
 };
 template <class Object>
 using FabricOwned = std::unique_ptr<Object, FabricRelease>;
+
+/// Has `open` fill in a pointer, and owns what it made.
+template <class Object>
+FabricOwned<Object> open_object(const char* what, auto open) {
+  Object* object = nullptr;
+  check_fabric(open(&object), what);
+  return FabricOwned<Object>(object);
+}
 
 }  // namespace rondo::detail

@@ -4,9 +4,9 @@
 
 namespace rondo::detail {
 
-/// The best provider with reliable, ordered, tagged messages that FI_PROVIDER allows. One that
+/// The best provider with reliable, ordered messages and RMA that FI_PROVIDER allows. One that
 /// listens on IP addresses gets the rank's own if it can, and loopback just when that is loopback.
+/// The ranks of a host are dealt out to its cards on that fabric.
 FabricOwned<fi_info> choose_provider(const FabricNeeds& needs);
-FabricOwned<fi_info> copy_of_info(const fi_info* info);
 
 }  // namespace rondo::detail

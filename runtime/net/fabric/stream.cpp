@@ -1,104 +1,118 @@
 #include <rondo/runtime/net/fabric/stream.hpp>
+#include <rondo/runtime/net/keys.hpp>
 
 #include <fmt/core.h>
-#include <rdma/fi_tagged.h>
 
 #include <algorithm>
 #include <cstring>
 
 namespace rondo::detail {
 
-FabricStream::FabricStream(FabricEndpoint& endpoint, int peer)
-    : endpoint_(endpoint),
-      depth_(endpoint.depth()),
-      region_(endpoint.make_region(kRingBytes + depth_ * endpoint.message_bytes())),
-      descriptor_(fi_mr_desc(region_.registration.get())),
-      own_tag_(endpoint.tag_for(peer)) {
-  post_receives();
+FabricStream::FabricStream(FabricMessages& messages, bool opens)
+    : messages_(messages),
+      token_(random_value<std::uint64_t>() | 1U),
+      must_open_(opens),
+      may_send_(opens) {
+  messages.streams_.emplace(token_, this);
+}
+
+FabricStream::~FabricStream() {
+  messages_.streams_.erase(token_);
+  while (!sends_.empty()) sends_.pop_front().sender = nullptr;
+  if (current_ != nullptr) messages_.spent_.push_back(*current_);
+  while (!arrived_.empty()) messages_.spent_.push_back(arrived_.pop_front());
 }
 
 FabricIntroduction FabricStream::introduction() const {
-  FabricIntroduction own{own_tag_, endpoint_.message_bytes(), {}, endpoint_.address()};
-  std::string_view(endpoint_.provider()).copy(own.provider.data(), own.provider.size() - 1);
+  FabricIntroduction own{token_, messages_.slot_bytes(), {}, messages_.endpoint().address()};
+  std::string_view(messages_.domain().provider()).copy(own.provider.data(), own.provider.size() - 1);
   return own;
 }
 
 void FabricStream::meet(FabricIntroduction peer) {
-  peer.provider.back() = peer.address.back() = '\0';
+  peer.provider.back() = '\0';
   if (peer.provider != introduction().provider) {
     throw Error(Code::mismatch,
                 fmt::format("it uses the provider {}, but this rank uses {}; give both the same "
                             "FI_PROVIDER",
-                            peer.provider.data(), endpoint_.provider()));
+                            peer.provider.data(), messages_.domain().provider()));
   }
-  if (peer.message_bytes == 0) throw Error(Code::protocol, "it has no room for a message");
-  peer_ = endpoint_.add_peer(peer.address);
-  peer_tag_ = peer.tag;
-  largest_send_ = std::min<std::uint64_t>(peer.message_bytes, endpoint_.message_bytes());
+  if (peer.slot_bytes <= sizeof(FabricMessages::Prefix)) {
+    throw Error(Code::protocol, "it has no room for a message");
+  }
+  peer_ = messages_.domain().add_peer(peer.address);
+  peer_token_ = peer.token;
+  largest_send_ = std::min<std::uint64_t>(peer.slot_bytes, messages_.slot_bytes()) -
+                  sizeof(FabricMessages::Prefix);
 }
 
-void FabricStream::write(Bytes bytes) {
-  // Starting again at the front keeps small messages in the cache.
-  if (completed_ == written_) origin_ = written_;
-  while (!bytes.empty()) {
-    const std::size_t place = place_of(written_);
-    const std::size_t count = std::min(bytes.size(), kRingBytes - place);
-    std::memcpy(ring() + place, bytes.data(), count);
-    written_ += count;
-    bytes = bytes.subspan(count);
-  }
-}
-
-void FabricStream::advance_sends() {
-  for (; sends_done_ < sends_posted_ && send_error_ == 0; ++sends_done_) {
-    const FabricOperation& oldest = region_.sends[turn_of(sends_done_)];
-    if (!oldest.done) break;
-    send_error_ = oldest.error;
-    if (send_error_ == 0) completed_ += oldest.bytes;
-  }
-  while (posted_ < written_ && sends_posted_ - sends_done_ < depth_ && largest_send_ != 0 &&
-         send_error_ == 0) {
-    const std::size_t place = place_of(posted_);
-    FabricOperation& send = region_.sends[turn_of(sends_posted_)];
-    send.done = false;
-    send.bytes = std::min<std::uint64_t>({written_ - posted_, kRingBytes - place, largest_send_});
-    const auto result = fi_tsend(endpoint_.handle(), ring() + place, send.bytes, descriptor_, peer_,
-                                 peer_tag_, &send);
-    if (result != 0) {
-      if (result != -FI_EAGAIN) send_error_ = static_cast<int>(-result);
-      return;
+bool FabricStream::post_sends() {
+  if (largest_send_ == 0 || !may_send_ || error_ != 0) return false;
+  do {
+    Slot* slot = messages_.slot_to_send(in_flight_);
+    if (slot == nullptr) return false;
+    const FabricMessages::Prefix prefix{peer_token_, sent_};
+    const std::size_t count = std::min(out_.size() - taken_, largest_send_);
+    std::memcpy(slot->data, &prefix, sizeof prefix);
+    std::copy_n(out_.data() + taken_, count, slot->data + sizeof prefix);
+    if (const long result = messages_.send(*slot, sizeof prefix + count, peer_); result != 0) {
+      if (result != -FI_EAGAIN) error_ = static_cast<int>(-result);
+      return false;
     }
-    posted_ += send.bytes;
-    ++sends_posted_;
-  }
+    slot->sender = this;
+    slot->place = std::exchange(posted_, posted_ + count);
+    sends_.push_back(*slot);
+    ++in_flight_;
+    ++sent_;
+    taken_ += count;
+    must_open_ = false;
+  } while (taken_ < out_.size());
+  out_.clear();
+  taken_ = 0;
+  return true;
 }
 
-void FabricStream::post_receives() {
-  for (; slots_posted_ - slots_read_ < depth_ && receive_error_ == 0; ++slots_posted_) {
-    FabricOperation& receive = region_.receives[turn_of(slots_posted_)];
-    receive.done = false;
-    receive.bytes = 0;
-    const auto result = fi_trecv(endpoint_.handle(), slot(slots_posted_), endpoint_.message_bytes(),
-                                 descriptor_, FI_ADDR_UNSPEC, own_tag_, 0, &receive);
-    if (result != 0) {
-      if (result != -FI_EAGAIN) receive_error_ = static_cast<int>(-result);
-      return;
+void FabricStream::note_sent(int error) noexcept {
+  --in_flight_;
+  if (error_ == 0) error_ = error;
+}
+
+void FabricStream::note_received(Slot& slot) noexcept {
+  if (slot.error != 0) {
+    if (error_ == 0) error_ = slot.error;
+    return messages_.spent_.push_back(slot);
+  }
+  may_send_ = true;
+  heard_at_ = Loop::current().now();
+  List<Slot> later;
+  while (!arrived_.empty() && arrived_.back().prefix().number > slot.prefix().number) {
+    Slot& last = arrived_.back();
+    last.unlink();
+    later.push_front(last);
+  }
+  arrived_.push_back(slot);
+  while (!later.empty()) arrived_.push_back(later.pop_front());
+}
+
+Bytes FabricStream::peek() {
+  while (current_ == nullptr || read_ == current_->received) {
+    if (current_ != nullptr) messages_.spent_.push_back(*std::exchange(current_, nullptr));
+    if (!has_next()) {
+      // Receives are filled in the order of their posting, so a missing message lies in an older
+      // one, or is lost.
+      const bool is_lost = !arrived_.empty() && !messages_.has_overtaken(arrived_.front());
+      if (is_lost && error_ == 0) error_ = FI_ECONNABORTED;
+      return {};
     }
+    current_ = &arrived_.pop_front();
+    read_ = sizeof(FabricMessages::Prefix);
+    ++received_;
   }
+  return {current_->data + read_, current_->received - read_};
 }
 
-std::size_t FabricStream::read_some(MutableBytes into) {
-  const FabricOperation& oldest = region_.receives[turn_of(slots_read_)];
-  receive_error_ = oldest.bytes > endpoint_.message_bytes() ? FI_ETRUNC : oldest.error;
-  if (receive_error_ != 0) return 0;
-  const std::size_t count = std::min(into.size(), oldest.bytes - read_of_slot_);
-  std::memcpy(into.data(), slot(slots_read_) + read_of_slot_, count);
-  read_of_slot_ += count;
-  if (read_of_slot_ == oldest.bytes) {
-    read_of_slot_ = 0;
-    ++slots_read_;
-  }
-  return count;
+void FabricStream::trim() {
+  if (out_.empty()) out_.shrink_to_fit();
 }
 
 }  // namespace rondo::detail

@@ -70,6 +70,7 @@ bool StreamLink::prepare_sleep(bool wants_room) {
 
 void StreamLink::trim() {
   in_.trim();
+  socket_->trim();
   if (out_.empty()) out_.shrink_to_fit();
 }
 

@@ -1,0 +1,32 @@
+#include <rondo/runtime/net/fabric/inboxes.hpp>
+
+namespace rondo::detail {
+
+Inbox* InboxPool::take(FabricEndpoint& endpoint) {
+  constexpr std::size_t kMostInboxes = 64;
+  if (!spare_.empty()) {
+    Inbox* inbox = spare_.back();
+    spare_.pop_back();
+    return inbox;
+  }
+  if (registered_ < kMostInboxes) {
+    Inbox& made = all_.emplace_back();
+    try {
+      made.registration = endpoint.register_memory(made.memory.bytes(), FI_REMOTE_WRITE);
+      ++registered_;
+      return &made;
+    } catch (const Error&) {
+      all_.pop_back();  // The card has no room for more.
+    }
+  }
+  if (!holders_.empty()) holders_.pop_front().recall_inboxes();
+  return nullptr;
+}
+
+void InboxPool::write_off(Inbox& inbox) noexcept {
+  inbox.registration.reset();
+  inbox.memory.discard();
+  --registered_;
+}
+
+}  // namespace rondo::detail
