@@ -40,6 +40,11 @@ class Figure:
         return (max(self.times) - min(self.times)) / 2 / self.median
 
 
+def paired_ratio(theirs: Sequence[float], ours: Sequence[float]) -> float:
+    """Times are compared round by round, as neighbours met the machine in one state."""
+    return statistics.median(their / our for their, our in zip(theirs, ours, strict=True))
+
+
 def describe_machine() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))

@@ -47,24 +47,31 @@ class Host:
 
 
 @contextmanager
-def linked_hosts(megabits: int) -> Iterator[list[Host]]:
-    """Two hosts, and a link that carries that much a second each way."""
+def linked_hosts(megabits: int, delay_ms: int, delay_line: Path) -> Iterator[list[Host]]:
+    """Two hosts, and a link with that rate and delay each way. Either may be 0, for none."""
     with ExitStack() as holders:
 
-        def hold(address: str, *command: str) -> Host:
-            words, pipe = [*command, "sh", "-c", "echo up; read line"], subprocess.PIPE
-            holder = holders.enter_context(subprocess.Popen(words, stdin=pipe, stdout=pipe))
+        def hold(*command: str) -> int:
+            """Starts a program that prints a line, and then lasts until its input ends."""
+            pipe = subprocess.PIPE
+            holder = holders.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe))
             if holder.stdout is None or not holder.stdout.readline():
-                raise BenchError("cannot make a network namespace")
-            return Host(holder.pid, address)
+                raise BenchError("cannot make a network namespace, or a device in it")
+            return holder.pid
 
-        first = hold("10.77.0.1", "unshare", "--map-root-user", "--net")
-        second = hold("10.77.0.2", *first.enter(), "unshare", "--net")
-        first.run(f"ip link add name wire type veth peer name wire netns {second.holder}")
+        idle = ["sh", "-c", "echo up; read line"]
+        first = Host(hold("unshare", "--map-root-user", "--net", *idle), "10.77.0.1")
+        second = Host(hold(*first.enter(), "unshare", "--net", *idle), "10.77.0.2")
+        if delay_ms:
+            hold(*first.enter(), str(delay_line), str(delay_ms * 1000), "wire", "far")
+            first.run(f"ip link set far netns {second.holder} name wire")
+        else:
+            first.run(f"ip link add name wire type veth peer name wire netns {second.holder}")
         for host in first, second:
-            host.run(
-                f"ip address add {host.address}/24 dev wire; "
-                "ip link set lo up; ip link set wire up; "
-                f"tc qdisc add dev wire root tbf rate {megabits}mbit burst 128k latency 100ms"
-            )
+            host.run(f"ip address add {host.address}/24 dev wire; ip link set lo up")
+            host.run("ip link set wire up" + (" mtu 9000 txqueuelen 10000" if delay_ms else ""))
+            if megabits:
+                host.run(
+                    f"tc qdisc add dev wire root tbf rate {megabits}mbit burst 128k latency 100ms"
+                )
         yield [first, second]

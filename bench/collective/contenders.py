@@ -25,8 +25,14 @@ EXTRA_MPIS = {
 # In polling mode both ranks write before either reads, which hangs once the sockets are full.
 GLOO_POLLING_MOST_BYTES = 4 * MIB
 
+# Without ofi_rxm, libfabric 1.17 has no such provider, and Open MPI does not start on that of 2.6.
+PROVIDER = "tcp;ofi_rxm"
+
 RONDO_OPTIONS = {
     "rondo": [],
+    "rondo, TCP": ["--transport", "tcp"],
+    "rondo, libfabric 1": ["--nodes", "0,1"],
+    "rondo, libfabric 2": ["--nodes", "0,1"],
     "rondo, shared": ["--shared-buffers"],
     "rondo, bfloat16": ["--type", "bfloat16"],
     "rondo, float16": ["--type", "float16"],
@@ -35,15 +41,19 @@ RONDO_OPTIONS = {
 Word = str | int | Path
 
 
-def times_from(*command: Word) -> dict[int, float]:
-    """Runs a driver, whose lines are bytes and microseconds. UCX adds warnings in brackets."""
-    lines = (line.split() for line in output_of(*command).splitlines() if line[:1].isdigit())
+def times_in(output: str) -> dict[int, float]:
+    """A driver's lines are bytes and microseconds. UCX adds warnings in brackets."""
+    lines = (line.split() for line in output.splitlines() if line[:1].isdigit())
     return {int(size): float(time) for size, time in lines}
+
+
+def times_from(*command: Word) -> dict[int, float]:
+    return times_in(output_of(*command))
 
 
 def with_variables(job: Job, variables: Variables) -> list[str]:
     ucx = {"UCX_TLS": "self,sm"} if job.transport == "shm" else {"UCX_TLS": "self,tcp"}
-    everything = {**settings.KEEP_MEMORY, **ucx, **variables}
+    everything = {**settings.KEEP_MEMORY, **ucx, "FI_PROVIDER": PROVIDER, **variables}
     return ["env", *(f"{name}={value}" for name, value in everything.items())]
 
 
@@ -63,6 +73,8 @@ class Programs:
                 reasons[name] = f"it is not installed in .cache/{launcher.parents[1].name}"
             elif not self.has_own_network:
                 reasons[name] = "only a network namespace keeps its launcher on loopback"
+        if "Open MPI 5" in reasons:
+            reasons["rondo, libfabric 2"] = "it takes the libfabric of Open MPI 5"
         if len(os.sched_getaffinity(0)) < 2:
             reasons["bare loop"] = reasons["bare loop, shared"] = "it needs two cores"
         return reasons
@@ -81,7 +93,7 @@ class Programs:
 
     def settings_of(self, name: str, job: Job) -> dict[str, Measure]:
         if name in RONDO_OPTIONS:
-            return {"default": partial(self.rondo, job, RONDO_OPTIONS[name])}
+            return {"default": partial(self.rondo, job, name)}
         if name.startswith("bare loop"):
             mode = job.transport if name == "bare loop" else "shared"
             return {"default": partial(self.bare_loop, mode)}
@@ -103,11 +115,15 @@ class Programs:
         command += ["--batches", self.batches, "--batch-ms", self.batch_ms]
         if job.operation != "barrier":
             command += ["--bytes", ",".join(map(str, sizes))]
-        return [*command, "--transport", job.transport]
+        return command
 
-    def rondo(self, job: Job, options: Sequence[str], sizes: Sequence[int]) -> dict[int, float]:
+    def rondo(self, job: Job, name: str, sizes: Sequence[int]) -> dict[int, float]:
         bind = ["--bind"] if self.bind and job.ranks <= len(os.sched_getaffinity(0)) else []
-        report = output_of(*self.rondo_bench(job, sizes), "-n", job.ranks, *bind, *options)
+        command: list[Word] = ["env", f"FI_PROVIDER={PROVIDER}", f"RONDO_TRANSPORT={job.transport}"]
+        if name == "rondo, libfabric 2":
+            command.append(f"LD_PRELOAD={OPEN_MPI_5.parents[1]}/lib/libfabric.so.1")
+        command += [*self.rondo_bench(job, sizes), "-n", job.ranks, *bind, *RONDO_OPTIONS[name]]
+        report = output_of(*command)
         times = (row["microseconds"] for row in json.loads(report)["results"])
         return dict(zip(sizes, times, strict=True))
 

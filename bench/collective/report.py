@@ -2,10 +2,11 @@
 
 import statistics
 
+from contest import paired_ratio
 from table import format_table, with_spread
 
 from collective.results import Figures, Results, ratios_of, traffic_of
-from collective.rows import LINK_MEGABITS, ROWS, Row
+from collective.rows import MIB, ROWS, Row
 
 UNITS = {"G": 1 << 30, "M": 1 << 20, "K": 1 << 10, "": 1}
 
@@ -19,6 +20,8 @@ def times_table(row: Row, figures: Figures) -> str:
     names = [name for name in row.contenders if figures.get(name)]
     ratios = [(each.label, found) for each in row.ratios if (found := ratios_of(each, figures))]
     lines = []
+    if not names or not figures.get(row.contenders[0]):
+        return ""
     for size in figures[names[0]]:
         times = (
             with_spread(figures[name][size]) if size in figures[name] else "" for name in names
@@ -29,7 +32,7 @@ def times_table(row: Row, figures: Figures) -> str:
         means = (f"{statistics.geometric_mean(found.values()):.2f}" for _, found in ratios)
         lines.append(["geometric mean", *[""] * len(names), *means])
     header = ["size", *names, *(f"vs {label}" for label, _ in ratios)]
-    link = f", joined at {LINK_MEGABITS:,} Mbit/s" if row.job.hosts else ""
+    link = f", joined at {row.job.megabits:,} Mbit/s" if row.job.megabits else ""
     return format_table(f"Microseconds for {row.title}{link}:", header, lines)
 
 
@@ -44,7 +47,7 @@ def traffic_table(row: Row, figures: Figures) -> str:
 
 
 def tables_of(row: Row, figures: Figures) -> str:
-    traffic = [traffic_table(row, figures)] if row.job.hosts else []
+    traffic = [traffic_table(row, figures)] if traffic_of(row.contenders[0]) in figures else []
     return "\n\n".join([times_table(row, figures), *traffic])
 
 
@@ -64,13 +67,29 @@ def settings_table(figures: Figures) -> str:
     return format_table("The setting at which each peer was fastest:", ["size", *names], lines)
 
 
+def encryption_checks(figures: Figures) -> list[tuple[str, float, float]]:
+    """The time that is allowed over the time taken."""
+    checks = []
+    for size, ours in figures["rondo"].items():
+        plain, cipher = figures["rondo, plain"][size].times, figures["OpenSSL"][size].times
+        if size == 8:
+            what, allowed = "plain + 2 µs", [time + 2 for time in plain]
+        elif size == 16 * MIB:
+            what = "1.25 plain + OpenSSL"
+            allowed = [1.25 * time + own for time, own in zip(plain, cipher, strict=True)]
+        else:
+            continue
+        checks.append((f"{what}, at {show_size(size)}", paired_ratio(allowed, ours.times), 1.0))
+    return checks
+
+
 def targets_table(results: Results) -> str:
     """Nothing, if no target applies to what was run."""
     lines = []
     for name, figures in results.rows.items():
         for ratio in ROWS[name].ratios:
             found = ratios_of(ratio, figures)
-            checks = []
+            checks = encryption_checks(figures) if name == "encryption" else []
             if ratio.mean_target and found:
                 mean = statistics.geometric_mean(found.values())
                 checks.append(("geometric mean", mean, ratio.mean_target))

@@ -1,11 +1,10 @@
 """All that a run measured, and the file that keeps it."""
 
 import json
-import statistics
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from contest import BenchError, Figure
+from contest import BenchError, Figure, paired_ratio
 
 from collective.rows import ROWS, Ratio
 
@@ -21,13 +20,12 @@ def traffic_of(contender: str) -> str:
 
 
 def ratios_of(ratio: Ratio, figures: Figures) -> dict[int, float]:
-    """By size. Times are compared round by round, as neighbours met the machine in one state."""
+    """By size."""
     found: dict[int, float] = {}
     for size, ours in figures.get(ratio.ours, {}).items():
         for peer in ratio.peers:
             if theirs := figures.get(peer, {}).get(size):
-                pairs = zip(theirs.times, ours.times, strict=True)
-                value = statistics.median(their / our for their, our in pairs)
+                value = paired_ratio(theirs.times, ours.times)
                 found[size] = min(value, found.get(size, value))
     return found
 

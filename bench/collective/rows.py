@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 KIB, MIB = 1 << 10, 1 << 20
 SIZES = (8, KIB, 16 * KIB, 256 * KIB, MIB, 16 * MIB, 128 * MIB)
-LINK_MEGABITS = 1000
 
 
 @dataclass(frozen=True)
@@ -14,7 +13,9 @@ class Job:
     operation: str = "allreduce"
     ranks: int = 2
     transport: str = "shm"
-    hosts: tuple[int, ...] = ()  # Each rank's, if the job spans the slowed link.
+    hosts: tuple[int, ...] = ()  # Each rank's, if the job spans a link.
+    megabits: int = 0
+    delay_ms: int = 0
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,13 @@ class Row:
     job: Job
     sizes: tuple[int, ...]
     ratios: tuple[Ratio, ...]
+    others: tuple[str, ...] = ()  # Contenders that are in no ratio.
 
     @property
     def contenders(self) -> list[str]:
         names = [ratio.ours for ratio in self.ratios]
         names += [peer for ratio in self.ratios for peer in ratio.peers]
-        return list(dict.fromkeys(names))
+        return list(dict.fromkeys([*names, *self.others]))
 
 
 OPEN_MPIS = ("Open MPI 4", "Open MPI 5")
@@ -59,9 +61,25 @@ def other(operation: str) -> Row:
 
 
 def two_nodes(layout: str, hosts: tuple[int, ...]) -> Row:
-    job = Job(ranks=len(hosts), transport="auto", hosts=hosts)
+    job = Job(ranks=len(hosts), transport="auto", hosts=hosts, megabits=1000)
     ratios = tuple(Ratio(flat, "hierarchical", (flat,)) for flat in ("ring", "halving_doubling"))
     return Row(f"allreduce on two nodes, {layout}", job, (16 * KIB, 256 * KIB, 2 * MIB), ratios)
+
+
+def on_libfabric(version: int, open_mpi: str) -> Row:
+    ours = f"rondo, libfabric {version}"
+    ratios = (
+        Ratio("Open MPI", ours, (open_mpi,), mean_target=1.2),
+        Ratio("own TCP", ours, ("rondo, TCP",), each_target=0.85, from_size=MIB),
+    )
+    title = f"allreduce on the provider tcp of libfabric {version}"
+    return Row(title, Job(transport="fabric"), SIZES, ratios)
+
+
+def long_link(delay_ms: int) -> Row:
+    job = Job(transport="auto", hosts=(0, 1), megabits=1000, delay_ms=delay_ms)
+    ratio = Ratio("best peer", "rondo", (*OPEN_MPIS, *GLOOS), each_target=1)
+    return Row(f"allreduce with {delay_ms} ms of delay", job, SIZES, (ratio,))
 
 
 ROWS = {
@@ -102,6 +120,17 @@ ROWS = {
             Ratio("bare loop", "rondo", ("bare loop",)),
         ),
     ),
+    "libfabric-1": on_libfabric(1, "Open MPI 4"),
+    "libfabric-2": on_libfabric(2, "Open MPI 5"),
+    "encryption": Row(
+        "an encrypted allreduce",
+        Job(transport="auto", hosts=(0, 1)),
+        SIZES[:-1],
+        (Ratio("plain", "rondo", ("rondo, plain",)),),
+        ("OpenSSL",),
+    ),
+    "2-ms": long_link(2),
+    "20-ms": long_link(20),
     "8-ranks": crowded(8),
     "16-ranks": crowded(16),
     "broadcast": other("broadcast"),

@@ -24,7 +24,7 @@ def of_open_mpi(job: Job) -> dict[str, Variables]:
     ucx = {"pml": "ucx", "pml_ucx_tls": "any", "pml_ucx_devices": "any"}
     two_copies = {"btl_vader_single_copy_mechanism": "none", "smsc": "^cma"}
     settings: dict[str, Variables] = {"default": {}}
-    if job.ranks == 2:
+    if job.ranks == 2 and job.transport in ("shm", "tcp"):
         settings["UCX"] = ucx
     if job.transport == "shm":
         settings["two copies"] = two_copies
@@ -41,6 +41,11 @@ def of_open_mpi(job: Job) -> dict[str, Variables]:
         settings["halving"] = forced("reduce_scatter_block", 3)
         settings["butterfly"] = forced("reduce_scatter_block", 4)
     path = {"btl": "self,vader" if job.transport == "shm" else "self,tcp"}
+    if job.transport == "fabric":
+        path = {"pml": "cm", "mtl": "ofi", "btl": "self", "mtl_ofi_provider_exclude": "shm"}
+    if job.delay_ms:
+        # The process that delays the packets needs a core too.
+        settings["yielding"] = {"mpi_yield_when_idle": 1}
     return {name: {**path, **parameters} for name, parameters in settings.items()}
 
 

@@ -3,7 +3,8 @@
 //
 // "chunked" is AllreduceRingChunked and "new" is gloo::allreduce, which PyTorch calls. "pinned"
 // keeps each rank and its I/O thread on one core. "polling" also has the rank spin on its sockets
-// itself, which Gloo offers only to the older algorithms.
+// itself, which Gloo offers only to the older algorithms. Ranks listen on loopback, or at
+// GLOO_ADDRESS.
 #include <gloo/allreduce.h>
 #include <gloo/allreduce_ring_chunked.h>
 #include <gloo/barrier.h>
@@ -53,7 +54,8 @@ struct Gloo {
   Context timed;
 
   void connect(const std::string& folder, bool polling) {
-    auto device = gloo::transport::tcp::CreateDevice("127.0.0.1");
+    const char* address = std::getenv("GLOO_ADDRESS");
+    auto device = gloo::transport::tcp::CreateDevice(address != nullptr ? address : "127.0.0.1");
     gloo::rendezvous::FileStore files(folder);
     const auto mesh = [&](const std::string& name) {
       gloo::rendezvous::PrefixStore store(name, files);

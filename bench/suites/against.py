@@ -1,14 +1,13 @@
 """rondo's collectives and actors beside those of another build of it, such as the last release."""
 
 import argparse
-import statistics
 from functools import partial
 from pathlib import Path
 
-from collective.contenders import RONDO_OPTIONS, Programs
+from collective.contenders import Programs
 from collective.report import show_size
 from collective.rows import ROWS
-from contest import Figure, Measure, compete
+from contest import Figure, Measure, compete, paired_ratio
 from suites.actors import drivers_of
 from suites.collectives import MOST_QUICK_BYTES, parse_rows
 from table import print_table, with_spread
@@ -21,9 +20,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def compared(own: Figure, other: Figure) -> list[str]:
     """A build is slower only if the ranges of the two do not meet."""
-    ratio = statistics.median(
-        theirs / ours for ours, theirs in zip(own.times, other.times, strict=True)
-    )
+    ratio = paired_ratio(other.times, own.times)
     slower, faster = min(own.times) > max(other.times), max(own.times) < min(other.times)
     verdict = "slower" if slower else "faster" if faster else ""
     return [with_spread(own), with_spread(other), f"{ratio:.2f}", verdict]
@@ -45,8 +42,10 @@ def run(options: argparse.Namespace) -> None:
     for name in options.rows:
         row = ROWS[name]
         for ours in dict.fromkeys(ratio.ours for ratio in row.ratios if not row.job.hosts):
+            if ours in Programs(options.programs).absent():
+                continue
             measures: dict[str, Measure] = {
-                build: partial(Programs(folder).rondo, row.job, RONDO_OPTIONS[ours])
+                build: partial(Programs(folder).rondo, row.job, ours)
                 for build, folder in folders.items()
             }
             race(f"{name} ({ours}), µs", measures, row.sizes)

@@ -4,7 +4,7 @@ import argparse
 import re
 import sys
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from collective.contenders import Programs
 from collective.report import UNITS, settings_table, tables_of, targets_table
 from collective.results import Figures, Results
 from collective.rows import MIB, ROWS, Job
-from collective.two_nodes import race_across_link
+from collective.two_nodes import two_nodes
 from contest import BenchError, Measure, compete, describe_machine, positive
 from network import leave_the_network
 
@@ -58,18 +58,23 @@ def race(
 ) -> Figures:
     """ENTRIES has the sizes that each contender is wanted for."""
     sizes = sorted(set().union(*entries.values()))
-    if job.hosts:
-        return race_across_link(programs, job, list(entries), sizes, options.rounds)
-    contenders = {
-        name: {
-            setting: partial(only, own_sizes, measure)
-            for setting, measure in programs.settings_of(name, job).items()
-            if setting == "default" or not options.untuned
+
+    def race_with(settings_of: Callable[[str], Mapping[str, Measure]]) -> Figures:
+        contenders = {
+            name: {
+                setting: partial(only, own_sizes, measure)
+                for setting, measure in settings_of(name).items()
+                if setting == "default" or not options.untuned
+            }
+            for name, own_sizes in entries.items()
         }
-        for name, own_sizes in entries.items()
-    }
-    quick = [size for size in sizes if size <= MOST_QUICK_BYTES]
-    return compete(contenders, sizes, options.rounds, quick)
+        quick = [size for size in sizes if size <= MOST_QUICK_BYTES]
+        return compete(contenders, sizes, options.rounds, quick)
+
+    if not job.hosts:
+        return race_with(partial(programs.settings_of, job=job))
+    with two_nodes(programs, job) as nodes:
+        return race_with(nodes.settings_of) | nodes.traffic
 
 
 def run_job(
