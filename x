@@ -18,6 +18,7 @@ Usage: ./x VERB [ARGUMENTS]
                          clang, and ARGS go to ctest, as in: ./x test -R launcher
   test python [ARGS]     Install the Python package beside PyTorch, and run pytest with ARGS
   test launchers [NAMES] Run the demo's job under openmpi, mpich, torchrun and slurm, or those named
+  test libfabric2        Run the suites that use the fabric again, on conda-forge's libfabric 2
   test installs [WAYS]   Install rondo in each way, and run a job from it; see its --help
   test fresh [COMMANDS]  Run ./x commands in a fresh Debian 12 root; see its --help
   bench [SUITE] [ARGS]   Time rondo beside its peers; see ./x bench --help
@@ -51,14 +52,27 @@ test_python() {
   "$torch_python" -B -m pytest --config-file "$root/pyproject.toml" -ra "$root/tests/python" "$@"
 }
 
+test_libfabric2() {
+  local folder=$root/.cache/libfabric2
+  if [[ ! -e $folder/lib/libfabric.so.1 ]]; then
+    if ! command -v micromamba >/dev/null; then
+      echo "SKIPPED: libfabric 2 comes from conda-forge, and there is no micromamba"
+      return
+    fi
+    micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
+      libfabric=2.6 >&2 || die "could not install libfabric 2"
+  fi
+  LD_LIBRARY_PATH=$folder/lib verb_test -R '^(actors|collectives|fabric)$' "$@"
+}
+
 verb_test() {
   case ${1:-} in
     python)
       test_python "${@:2}"
       return
       ;;
-    launchers)
-      test_launchers "${@:2}"
+    launchers | libfabric2)
+      "test_$1" "${@:2}"
       return
       ;;
     installs) exec "$root/tests/package/installs.sh" "${@:2}" ;;

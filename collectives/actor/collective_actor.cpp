@@ -15,9 +15,12 @@ bool shares_memory(const Topology& topology) {
   return topology.within_node == "shm" || topology.within_node == "sim";
 }
 
-/// Shared memory is fastest in pieces that stay in the cache. A socket wants few system calls.
-std::size_t best_chunk_bytes(bool in_memory) {
-  return in_memory ? 64 * std::size_t{1024} : kLargestPayload;
+/// Shared memory is fastest in pieces that stay in the cache. A socket wants few system calls, and
+/// a fabric few writes.
+std::size_t best_chunk_bytes(const Topology& topology, bool within_nodes, bool between_nodes) {
+  if (!between_nodes && shares_memory(topology)) return 64 * std::size_t{1024};
+  const bool is_fabric = !within_nodes && topology.between_nodes == "fabric";
+  return is_fabric ? kLargestFabricPayload : kLargestPayload;
 }
 
 }  // namespace
@@ -31,17 +34,18 @@ CollectiveActor::CollectiveActor(Engine& engine, std::shared_ptr<const Group> de
       exchange(engine, group, calls, revocation),
       point_to_point(engine, group, calls, revocation),
       agreement(engine, group),
-      everyone_(
-          exchange, group.members, group.rank, group.roster->ring,
-          best_chunk_bytes(shares_memory(group.topology) && group.topology.nodes.size() == 1)),
+      everyone_(exchange, group.members, group.rank, group.roster->ring,
+                best_chunk_bytes(group.topology, group.topology.nodes.size() < group.members.size(),
+                                 group.topology.nodes.size() > 1)),
       local_(exchange, group.roster->nodes[group.topology.node_of[group.rank]],
              place_in(group.topology.local_group(group.rank), group.rank), {},
-             best_chunk_bytes(shares_memory(group.topology))),
+             best_chunk_bytes(group.topology, true, false)),
       leaders_(exchange, group.roster->leaders, group.topology.node_of[group.rank], {},
-               best_chunk_bytes(false)),
+               best_chunk_bytes(group.topology, false, true)),
       slots_(engine, local_) {
   everyone_.topology = &group.topology;
   everyone_.local = &local_;
+  everyone_.leaders_chunk_bytes = leaders_.chunk_bytes;
   everyone_.depth = leaders_.depth = group.roster->depth;
   if (local_.rank() == 0) everyone_.leaders = &leaders_;
   if (shares_memory(group.topology) && local_.size() > 1 &&
@@ -56,6 +60,7 @@ CollectiveActor::CollectiveActor(Engine& engine, std::shared_ptr<const Group> de
 
 void CollectiveActor::set_chunk_bytes(std::size_t bytes) {
   everyone_.chunk_bytes = local_.chunk_bytes = leaders_.chunk_bytes = bytes;
+  everyone_.leaders_chunk_bytes = bytes;
   everyone_.bulk_bytes = local_.bulk_bytes = bytes;
 }
 

@@ -47,7 +47,8 @@ bool is_brief_pair(const Team& ranks, const CheckedCall& work) {
 /// Steps cost more on a long link. Both ways give the same bits, so the depth may decide.
 bool suits_doubling(const Team& ranks, const CheckedCall& work) {
   return is_small(ranks, whole_bytes(work) / ranks.depth) ||
-         (is_brief_pair(ranks, work) && (ranks.depth > 1 || whole_bytes(work) <= 256 * kKiB));
+         (is_brief_pair(ranks, work) &&
+          (ranks.depth > 1 || whole_bytes(work) <= std::max(256 * kKiB, ranks.chunk_bytes)));
 }
 
 /// Then each of a ring's many steps carries enough to hide its latency.

@@ -21,14 +21,15 @@ struct Stages {
   std::function<Task<>(std::size_t)> down;
 };
 
-/// Among a few nodes it is one segment of their ring, so that several together are cut alike.
+/// Among so few nodes that they may form a ring, it is one segment of that, so that several
+/// together are cut alike.
 std::size_t least_segment_chunks(const Team& ranks) {
   const std::size_t nodes = ranks.topology->nodes.size();
-  return nodes <= 8 ? 2 * std::max<std::size_t>(2, nodes) : 4;
+  return nodes <= 16 ? 2 * std::max<std::size_t>(2, nodes) : 4;
 }
 
 std::size_t segment_bytes(const Team& ranks) {
-  return ranks.depth * least_segment_chunks(ranks) * ranks.chunk_bytes;
+  return ranks.depth * least_segment_chunks(ranks) * ranks.leaders_chunk_bytes;
 }
 
 /// While one segment is between the leaders, the next goes up and the last one down.
@@ -70,7 +71,8 @@ Task<> hierarchical_barrier(Team& ranks, const CheckedCall& work) {
 Task<> hierarchical_allreduce(Team& ranks, const CheckedCall& work) {
   Team& local = *ranks.local;
   const Buffer element = partial_element(work);
-  const std::size_t least = least_segment_chunks(ranks) * element.fitting(ranks.chunk_bytes);
+  const std::size_t least =
+      least_segment_chunks(ranks) * element.fitting(ranks.leaders_chunk_bytes);
   Segments segments(work, ranks.rank(), ranks.depth * least * element.element_bytes,
                     Stages::kAtOnce);
   // Each stage reduces in the order that it would at the least depth.
@@ -80,11 +82,12 @@ Task<> hierarchical_allreduce(Team& ranks, const CheckedCall& work) {
   };
   Stages stages;
   stages.up = [&](std::size_t i) {
-    return run_stage(local,
-                     in_order(CheckedCall::reduce(segments.load(i), segments.reducer, 0, local.rank())));
+    return run_stage(
+        local, in_order(CheckedCall::reduce(segments.load(i), segments.reducer, 0, local.rank())));
   };
   stages.across = [&](std::size_t i) {
-    return run_stage(*ranks.leaders, in_order(CheckedCall::allreduce(segments[i], segments.reducer)));
+    return run_stage(*ranks.leaders,
+                     in_order(CheckedCall::allreduce(segments[i], segments.reducer)));
   };
   stages.down = [&](std::size_t i) -> Task<> {
     co_await broadcast_stage(local, segments[i], 0);

@@ -20,7 +20,8 @@ Task<> Team::transfer(int to, Buffer out, int from, Buffer in, Fold fold) {
       continue;
     }
     const std::byte* theirs = (co_await receive(from, own.size())).data();
-    (*fold.reducer)(fold.comes_first ? theirs : own.data, fold.comes_first ? own.data : theirs, own);
+    (*fold.reducer)(fold.comes_first ? theirs : own.data, fold.comes_first ? own.data : theirs,
+                    own);
     release(from);
   }
 }

@@ -86,6 +86,7 @@ class Team {
 
   // Only a whole group has these.
   const Topology* topology = nullptr;
+  std::size_t leaders_chunk_bytes = 0;
   Team* local = nullptr;
   Team* leaders = nullptr;  ///< Null if this rank is none.
 

@@ -23,7 +23,8 @@ DeadlockDetector::DeadlockDetector(Engine& engine, Network& network, WaitMonitor
 }
 
 bool DeadlockDetector::is_idle() const {
-  return !is_stopped_ && !network_.is_dialling() && !network_.router.has_rma() && monitor_.is_idle();
+  return !is_stopped_ && !network_.is_dialling() && !network_.router.has_rma() &&
+         monitor_.is_idle();
 }
 
 void DeadlockDetector::suspect() {

@@ -26,7 +26,8 @@ class SystemLinks final : public LinkFactory {
     const std::vector<PeerInfo>& peers = layout.directory.peers;
     const auto is_near = [&](const PeerInfo& peer) { return peer.same_host(peers[rank]); };
     const auto on_host = static_cast<int>(std::ranges::count_if(peers, is_near));
-    const auto before = static_cast<int>(std::count_if(peers.begin(), peers.begin() + rank, is_near));
+    const auto before =
+        static_cast<int>(std::count_if(peers.begin(), peers.begin() + rank, is_near));
     fabric_ = open_fabric(reactor, {.host = peers[rank].tcp.host,
                                     .spans_hosts = on_host < std::ssize(peers),
                                     .place_on_host = before,
@@ -38,8 +39,7 @@ class SystemLinks final : public LinkFactory {
     return over_tcp(std::move(socket), Caller::peer);
   }
   Task<std::unique_ptr<Link>> dialled(int peer, Socket socket) override {
-    if (!layout_.shares_memory(rank_, peer))
-      co_return over_tcp(std::move(socket), Caller::self);
+    if (!layout_.shares_memory(rank_, peer)) co_return over_tcp(std::move(socket), Caller::self);
     co_return co_await take_shm_link(std::move(socket), ranks_here_);
   }
   std::shared_ptr<SharedMemory> make_memory(std::size_t bytes) override {

@@ -168,8 +168,8 @@ Task<> Joiner::hold_rendezvous() {
 
 Task<> Joiner::find_rendezvous() {
   const auto complaint = [&] {
-    return fmt::format("cannot reach the rendezvous{}: {}",
-                       place_ ? " at " + to_text(*place_) : "", call_.obstacle);
+    return fmt::format("cannot reach the rendezvous{}: {}", place_ ? " at " + to_text(*place_) : "",
+                       call_.obstacle);
   };
   if (!call_.obstacle.empty()) {
     const std::string listen_error = call_.obstacle;
@@ -178,7 +178,8 @@ Task<> Joiner::find_rendezvous() {
     co_return;
   }
   const auto call = [this] { return try_rendezvous(); };
-  line_ = co_await keep_calling(settings_.limits.timeout, std::cref(call), std::cref(complaint), holder());
+  line_ = co_await keep_calling(settings_.limits.timeout, std::cref(call), std::cref(complaint),
+                                holder());
 }
 
 Task<Socket> Joiner::try_rendezvous() {
@@ -226,7 +227,8 @@ Task<JobAccess> Joiner::trade_info(PeerInfo info, const std::string& secret) {
     record = co_await line_.read_record(kLongestRecord);
   } catch (const Error& error) {
     if (error.code() != Code::rank_lost) throw;
-    if (holder().empty()) throw Error(Code::rank_lost, "the rendezvous closed before the job had begun");
+    if (holder().empty())
+      throw Error(Code::rank_lost, "the rendezvous closed before the job had begun");
     throw loss_of(0, "or the launcher closed the rendezvous before the job had begun");
   }
   auto outcome = from_bytes<Outcome>(record);

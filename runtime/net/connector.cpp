@@ -159,7 +159,8 @@ Task<std::string> Connector::try_visit(int peer, Purpose purpose, Socket& socket
   if (!made) co_return error.message();
   membership_.note_reachable(peer);
   if (silence != host_timeout_) made->keep_alive(host_timeout_);
-  const Result<Verdict> verdict = co_await attempt(authenticate(made, key_, visit_to(peer, purpose)));
+  const Result<Verdict> verdict =
+      co_await attempt(authenticate(made, key_, visit_to(peer, purpose)));
   if (!verdict) co_return made->ended&& means_silence(*made->ended) ? made->ended->message() : "";
   if (*verdict == Verdict::welcome) socket = std::move(made);
   if (*verdict == Verdict::welcome || *verdict == Verdict::not_now) co_return "";
@@ -275,7 +276,8 @@ Task<std::error_code> Connector::watch_anew(int peer, Duration patience) {
   }
   Socket& socket = made.value();
   if (!socket) co_return error;
-  static_cast<void>(co_await attempt(authenticate(socket, key_, visit_to(peer, Purpose::keepalive))));
+  static_cast<void>(
+      co_await attempt(authenticate(socket, key_, visit_to(peer, Purpose::keepalive))));
   co_return co_await end_of(socket);
 }
 
@@ -283,7 +285,8 @@ Duration Connector::silence_of_host(int peer) const {
   const std::vector<PeerInfo>& peers = layout_->directory.peers;
   Duration least = forever;
   for (const int other : router_.linked_ranks()) {
-    if (peers[other].same_host(peers[peer])) least = std::min(least, router_.link(other)->silence());
+    if (peers[other].same_host(peers[peer]))
+      least = std::min(least, router_.link(other)->silence());
   }
   return least;
 }

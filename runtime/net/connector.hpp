@@ -83,8 +83,8 @@ class Connector {
   bool encrypts_;
   std::function<void(int)> on_link_;
   std::unique_ptr<LinkFactory> links_;
-  std::set<int> dialling_;  // With a try under way.
-  std::set<int> unlinked_;  // Whose link has ended, and is never made again.
+  std::set<int> dialling_;         // With a try under way.
+  std::set<int> unlinked_;         // Whose link has ended, and is never made again.
   std::map<int, int> keepalives_;  // How many each peer has.
   int unsettled_ = 0;
   TaskSet tasks_;

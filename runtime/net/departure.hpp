@@ -26,7 +26,7 @@ class Departure {
  private:
   struct Intent {
     int rank = 0;
-    Socket socket;  // Empty if the rank cannot be reached.
+    Socket socket;           // Empty if the rank cannot be reached.
     bool is_silent = false;  // Then to try again would take as long.
   };
 

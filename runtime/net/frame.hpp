@@ -11,6 +11,8 @@ namespace rondo::detail {
 /// handshake or to the encoding of values.
 inline constexpr std::uint32_t kProtocolVersion = 4;
 inline constexpr std::size_t kLargestPayload = 256 * std::size_t{1024};
+/// A link on a fabric takes longer ones, as each write there costs two messages besides.
+inline constexpr std::size_t kLargestFabricPayload = 4 * kLargestPayload;
 
 /// Who takes a frame. Each has 16 kinds of frame, which it numbers and defines by itself.
 enum class Protocol : std::uint8_t { link, membership, surveys, transfers, actors, channels };

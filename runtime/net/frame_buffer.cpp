@@ -12,7 +12,7 @@ std::size_t FrameBuffer::next_frame_size() const {
   FrameHeader header;
   if (end_ - next_ < sizeof header) return sizeof header;
   std::memcpy(&header, &bytes_[next_], sizeof header);
-  if (header.size > kLargestPayload) throw Error(Code::protocol, "a frame is too long");
+  if (header.size > largest_) throw Error(Code::protocol, "a frame is too long");
   return round_up(sizeof header + header.size, kStreamAlignment);
 }
 
@@ -41,7 +41,7 @@ void FrameBuffer::grow(std::size_t frame_size) {
   const bool was_filled = end_ == capacity_ && capacity_ < kEnoughForSmallFrames;
   std::size_t wanted = std::max(4 * frame_size, was_filled ? 4 * capacity_ : 0);
   // Beyond that it gets all at once, of which only what is touched takes memory.
-  if (wanted > kEnoughForSmallFrames) wanted = 4 * kLargestPayload;
+  if (wanted > kEnoughForSmallFrames) wanted = 4 * largest_;
   if (wanted <= capacity_) return;
   capacity_ = std::bit_ceil(wanted);
   // NOLINTNEXTLINE(modernize-avoid-c-arrays)

@@ -12,6 +12,8 @@ inline constexpr std::size_t kStreamAlignment = 16;
 /// PostedReceive.
 class FrameBuffer {
  public:
+  explicit FrameBuffer(std::size_t largest_payload = kLargestPayload) : largest_(largest_payload) {}
+
   /// Where the next bytes of the stream go. Empty while unreleased frames are in the way.
   MutableBytes space();
   void filled(std::size_t bytes) noexcept { end_ += bytes; }
@@ -34,6 +36,7 @@ class FrameBuffer {
   /// The rest of the posted receive's place, if the next frame is for it.
   MutableBytes posted_space();
 
+  std::size_t largest_;
   // It grows with the traffic. Not zeroed, so that pages are touched only as far as frames reach.
   std::unique_ptr<std::byte[]> bytes_;  // NOLINT(modernize-avoid-c-arrays)
   std::size_t capacity_ = 0;

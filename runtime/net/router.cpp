@@ -46,7 +46,7 @@ std::vector<int> Router::wanted_among(const RankSet& ranks) const {
 }
 
 bool Router::try_send(int peer, FrameHeader header, Bytes payload, Urgency urgency) {
-  assert(payload.size() <= kLargestPayload && is_traffic(header));
+  assert(payload.size() <= kLargestFabricPayload && is_traffic(header));
   Peer& to = reach(peer);
   if (!to.link) [[unlikely]] {
     if (to.lost != nullptr) throw Error(*to.lost);
@@ -94,7 +94,7 @@ std::unique_ptr<Rma> Router::follow(Peer& peer, std::unique_ptr<Rma> rma) {
 }
 
 std::unique_ptr<Rma> Router::write(int peer, FrameHeader header, Bytes payload, WaitQueue& ended) {
-  assert(payload.size() <= kLargestPayload && is_traffic(header));
+  assert(payload.size() <= kLargestFabricPayload && is_traffic(header));
   Peer& to = reach(peer);
   if (!to.link || !to.backlog.empty()) return {};
   header.size = payload.size();

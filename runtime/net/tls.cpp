@@ -11,8 +11,9 @@ namespace rondo::detail {
 namespace {
 
 constexpr std::size_t kRecordBytes = SSL3_RT_MAX_PLAIN_LENGTH;
-/// What one system call moves: enough to make its cost small, and little enough to stay cached.
-constexpr std::size_t kBatchBytes = 8 * kRecordBytes;
+/// What one system call moves.
+constexpr std::size_t kBatchBytes = 16 * kRecordBytes;
+using Batch = std::array<std::byte, kBatchBytes>;
 constexpr auto kMostEarlyBytes = std::numeric_limits<std::uint32_t>::max();
 
 class TlsEnd final : public SocketEnd {
@@ -48,30 +49,30 @@ class TlsEnd final : public SocketEnd {
   }
 
   Task<> shake_hands() {
-    for (bool is_done = false; !is_done;) {
-      is_drained_ = is_starved_ = false;
-      is_done = SSL_do_handshake(tls()) == 1;
-      if (!is_done) note_stop();
+    for (;;) {
+      is_starved_ = false;
+      const bool is_done = SSL_do_handshake(tls()) == 1;
+      if (!is_done && !is_starved_) break_off();
       while (!flush()) co_await wait(Event::writable);
       // Without the key, a server could still offer a certificate.
       if (ended || (is_done && SSL_session_reused(tls()) == 0)) Socket::throw_closed();
-      if (!is_done) co_await wait(Event::readable);
+      if (is_done) co_return;
+      while (!fill() && !ended) co_await wait(Event::readable);
     }
   }
 
   std::size_t read_some(MutableBytes into) override {
     std::size_t total = 0;
-    is_drained_ = false;
-    while (!ended && total < into.size()) {
-      void* place = into.data() + total;
+    for (bool may_fill = true; !ended && total < into.size();) {
+      if (!has_more()) {
+        if (!may_fill || !fill()) break;
+        may_fill = unread_.size() == kBatchBytes;
+      }
       std::size_t count = 0;
       is_starved_ = false;
-      const int result = is_one_way_
-                             ? SSL_read_early_data(tls(), place, into.size() - total, &count)
-                             : SSL_read_ex(tls(), place, into.size() - total, &count);
+      const auto read = is_one_way_ ? SSL_read_early_data : SSL_read_ex;
+      if (read(tls(), &into[total], into.size() - total, &count) != 1 && !is_starved_) break_off();
       total += count;
-      if (result != 1) note_stop();
-      if (result != 1 || (is_drained_ && SSL_has_pending(tls()) == 0)) break;
     }
     return total;
   }
@@ -95,7 +96,7 @@ class TlsEnd final : public SocketEnd {
 
   void trim() override {
     if (out_.empty()) out_.shrink_to_fit();
-    if (!is_starved_ && SSL_has_pending(tls()) == 0) SSL_free_buffers(tls());
+    if (unread_.empty()) in_.reset();
   }
   bool is_readable() const noexcept override { return has_more() || inner_->is_readable(); }
   bool acknowledged() const override { return out_.empty() && inner_->acknowledged(); }
@@ -116,12 +117,14 @@ class TlsEnd final : public SocketEnd {
   SSL* tls() const noexcept { return tls_.get(); }
 
   /// Whether a read may give bytes that the kernel no longer knows of.
-  bool has_more() const noexcept { return ended || (!is_starved_ && SSL_has_pending(tls()) != 0); }
+  bool has_more() const noexcept { return ended || !unread_.empty() || SSL_pending(tls()) > 0; }
 
-  /// After a call that has given nothing. SSL_want_read will not do: it holds after an alert too.
-  void note_stop() {
-    if (!is_starved_) return break_off();
-    ended = inner_->ended;
+  /// OpenSSL can read ahead by itself, but would move all that it has for each record.
+  bool fill() {
+    if (!in_) in_ = std::make_unique_for_overwrite<Batch>();
+    unread_ = Bytes(*in_).first(inner_->read_some(*in_));
+    if (inner_->ended) ended = inner_->ended;
+    return !unread_.empty();
   }
 
   void break_off() {
@@ -172,8 +175,10 @@ class TlsEnd final : public SocketEnd {
   std::size_t sent_ = 0;
   std::uint64_t records_ = 0;
   bool owes_byte_ = false;
-  bool is_drained_ = false;  // The socket was emptied during this call, so is not asked again.
-  bool is_starved_ = false;  // OpenSSL has asked for more, and got none.
+  std::unique_ptr<Batch> in_;
+  Bytes unread_;  // Of that.
+  // OpenSSL has asked for more, and got none. SSL_want_read will not do: it holds after an alert.
+  bool is_starved_ = false;
   TimerFor<std::function<void()>> reminder_{[this] { happened(Event::readable); }};
 };
 
@@ -190,16 +195,15 @@ const BIO_METHOD* TlsEnd::pipe_method() {
     });
     BIO_meth_set_read_ex(made, [](BIO* pipe, char* data, size_t size, size_t* count) {
       TlsEnd& end = *static_cast<TlsEnd*>(BIO_get_data(pipe));
-      const MutableBytes place = std::as_writable_bytes(std::span(data, size));
-      *count = end.is_drained_ ? 0 : end.inner_->read_some(place);
-      end.is_drained_ = *count < size;
+      *count = std::min(size, end.unread_.size());
+      std::copy_n(end.unread_.data(), *count, reinterpret_cast<std::byte*>(data));
+      end.unread_ = end.unread_.subspan(*count);
       end.is_starved_ = *count == 0;
       BIO_set_retry_read(pipe);
       return *count > 0 ? 1 : 0;
     });
-    BIO_meth_set_ctrl(made, [](BIO*, int command, long, void*) {
-      return command == BIO_CTRL_FLUSH ? 1L : 0L;
-    });
+    BIO_meth_set_ctrl(
+        made, [](BIO*, int command, long, void*) { return command == BIO_CTRL_FLUSH ? 1L : 0L; });
     return made;
   }();
   return method;
@@ -227,8 +231,6 @@ SSL_CTX* TlsEnd::context() {
     SSL_CTX_set_num_tickets(made, 0);
     SSL_CTX_set_session_cache_mode(made, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_options(made, SSL_OP_NO_ANTI_REPLAY);
-    SSL_CTX_set_read_ahead(made, 1);
-    SSL_CTX_set_default_read_buffer_len(made, kBatchBytes);
     SSL_CTX_set_psk_use_session_callback(
         made, [](SSL* tls, const EVP_MD*, const unsigned char** name, size_t* length,
                  SSL_SESSION** session) {

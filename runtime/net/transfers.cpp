@@ -113,7 +113,8 @@ void Transfers::Incoming::move_to(std::byte* other) {
 }
 
 void Transfers::Incoming::read(Bytes ticket, std::size_t bytes) {
-  if (place != nullptr) reading_ = transfers_.router_.read(key_.first, ticket, {place + filled, bytes});
+  if (place != nullptr)
+    reading_ = transfers_.router_.read(key_.first, ticket, {place + filled, bytes});
   if (!reading_) return answer(false);
   reading_->on_end = [this, bytes] {
     const bool was_read = reading_->state == Rma::State::done;

@@ -31,7 +31,8 @@ void mend_tcp_checksum(std::span<unsigned char> packet) {
   constexpr std::size_t kChecksum = 36;
   packet[kChecksum] = packet[kChecksum + 1] = 0;
   std::size_t sum = IPPROTO_TCP + packet.size() - 20;
-  for (std::size_t i = kAddresses; i < packet.size(); ++i) sum += packet[i] * (i % 2 == 0 ? 256 : 1);
+  for (std::size_t i = kAddresses; i < packet.size(); ++i)
+    sum += packet[i] * (i % 2 == 0 ? 256 : 1);
   while (sum > 0xffff) sum = sum % 0x10000 + sum / 0x10000;
   packet[kChecksum] = ~sum / 256;
   packet[kChecksum + 1] = ~sum;
@@ -42,8 +43,9 @@ void mend_tcp_checksum(std::span<unsigned char> packet) {
 Cable::Cable(const Hosts& hosts, Meddler meddler) : meddler_(std::move(meddler)) {
   for (const int host : {0, 1}) {
     ends_.at(host) = std::async(std::launch::async, open_device, hosts.holder(host)).get();
-    hosts.run(host, fmt::format("ip address add 10.99.0.{}/24 dev cable; ip link set cable up mtu 9000",
-                                host + 1));
+    hosts.run(host,
+              fmt::format("ip address add 10.99.0.{}/24 dev cable; ip link set cable up mtu 9000",
+                          host + 1));
   }
   thread_ = std::jthread([this](const std::stop_token& stop) { carry(stop); });
 }

@@ -21,9 +21,9 @@ TEST_CASE("neither data, a rank's description nor the cause of its failure shows
   const std::string setting = GENERATE("", "0");
   CAPTURE(setting);
   std::string overheard;
-  const auto [first, second] =
-      run_across([&](int, std::span<char> data) { overheard.append(data.data(), data.size()); },
-                 {"spread", "DATA-MARKER"}, {{"RONDO_NODE", "NODE-MARKER"}, {"RONDO_ENCRYPT", setting}});
+  const auto [first, second] = run_across(
+      [&](int, std::span<char> data) { overheard.append(data.data(), data.size()); },
+      {"spread", "DATA-MARKER"}, {{"RONDO_NODE", "NODE-MARKER"}, {"RONDO_ENCRYPT", setting}});
   CHECK_THAT(first.out, contains("barrier blames rank 1") && contains("DATA-MARKER"));
   CHECK(overheard.size() > 4'400'000);
   for (const char* marker : {"DATA-MARKER", "NODE-MARKER"}) {
@@ -48,7 +48,8 @@ TEST_CASE("a byte that is changed or replayed ends the link, and gives no wrong 
   };
   const auto ranks = run_across(meddle, {"count", count}, {});
   CHECK(is_done);
-  CHECK_THAT(ranks[0].err, contains("rank 1 was cut off: encrypted bytes on its link were changed"));
+  CHECK_THAT(ranks[0].err,
+             contains("rank 1 was cut off: encrypted bytes on its link were changed"));
   for (const Finished& rank : ranks) {
     CHECK(rank.code == 1);
     CHECK_THAT(rank.out, !contains("wrong sum"));
@@ -64,8 +65,9 @@ TEST_CASE("ranks that disagree on encryption are all told so") {
     job.start(rank, hosts.on(rank), {{"RONDO_ENCRYPT", rank == plain ? "0" : "1"}});
   }
   for (const int rank : {0, 1}) {
-    CHECK_THAT(job[rank].wait().err, contains("but rank " + std::to_string(plain) + " has it off") &&
-                                         contains("the same RONDO_ENCRYPT"));
+    CHECK_THAT(job[rank].wait().err,
+               contains("but rank " + std::to_string(plain) + " has it off") &&
+                   contains("the same RONDO_ENCRYPT"));
   }
 }
 

@@ -129,7 +129,8 @@ TEST_CASE("a rank that fills a slow link is not declared dead") {
   if (!Hosts::available()) return;
   const Hosts hosts(2);
   // Reno fills any queue, and this one then holds up each packet for far longer than the timeout.
-  for (const int host : {0, 1}) hosts.run(host, "echo reno >/proc/sys/net/ipv4/tcp_congestion_control");
+  for (const int host : {0, 1})
+    hosts.run(host, "echo reno >/proc/sys/net/ipv4/tcp_congestion_control");
   hosts.run(2, "tc qdisc add dev lan1 root tbf rate 2mbit burst 128k limit 20m");
   ScenarioJob job(2, {"sum", "600000"}, {{"RONDO_HOST_TIMEOUT", "2"}}, "10.77.0.1:7000");
   for (const int rank : {0, 1}) job.start(rank, hosts.on(rank));

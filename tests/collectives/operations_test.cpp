@@ -35,10 +35,11 @@ TEST_CASE("every method is right with the window of a long link") {
     CAPTURE(seed);
     const std::vector<std::vector<int>> layouts{{0, 1}, {0, 1, 2}, {0, 1, 0, 2, 1}};
     const std::vector<int>& nodes = layouts[seed % 3];
-    const SimOptions options{.ranks = static_cast<int>(nodes.size()),
-                             .seed = seed,
-                             .nodes = nodes,
-                             .between_nodes = {std::chrono::microseconds(seed < 3 ? 400 : 700), 1e9}};
+    const SimOptions options{
+        .ranks = static_cast<int>(nodes.size()),
+        .seed = seed,
+        .nodes = nodes,
+        .between_nodes = {std::chrono::microseconds(seed < 3 ? 400 : 700), 1e9}};
     CHECK_NOTHROW(simulate(options, trying_every_method(seed, 24, 300)));
   }
 }

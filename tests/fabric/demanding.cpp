@@ -288,7 +288,8 @@ int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** made, void* contex
   rma.readmsg = access_remotely<FI_READ>;
   fi_ops& calls = endpoint_calls.replace((*made)->fid.ops);
   calls.bind = [](fid* endpoint, fid* object, std::uint64_t flags) {
-    if (object->fclass == FI_CLASS_AV) endpoints[endpoint].peers = reinterpret_cast<fid_av*>(object);
+    if (object->fclass == FI_CLASS_AV)
+      endpoints[endpoint].peers = reinterpret_cast<fid_av*>(object);
     return endpoint_calls.real.bind(endpoint, object, flags);
   };
   calls.control = [](fid* endpoint, int command, void* argument) {

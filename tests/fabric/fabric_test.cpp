@@ -129,7 +129,8 @@ TEST_CASE("psm3 is passed over, and refused with the reason where it is all ther
   CHECK_THAT(error_of([] { cards_of(1); }).what(), contains("block, and then abort"));
 }
 
-TEST_CASE("a rank registers the same memory in a job with more ranks than its queues have entries") {
+TEST_CASE(
+    "a rank registers the same memory in a job with more ranks than its queues have entries") {
   const auto bytes_a_rank = [](int size) {
     std::size_t bytes = 0;
     PolledJob job("demanding", size, [&](PolledJob&, Rank&, Echoes echoes) -> Task<> {

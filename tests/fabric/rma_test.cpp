@@ -15,7 +15,8 @@ constexpr std::size_t kCount = std::size_t{1} << 20U;
 constexpr std::size_t kBytes = kCount * sizeof(int);
 
 Task<> check_sum(Communicator group, std::span<int> values, int base = 0) {
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = base + group.rank() + static_cast<int>(i);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = base + group.rank() + static_cast<int>(i);
   co_await group.allreduce(values);
   const int size = group.size();
   std::size_t wrong = 0;
@@ -70,7 +71,8 @@ TEST_CASE("a buffer is registered once, and again whenever its addresses have ne
   const std::string change = GENERATE("none", "munmap", "madvise", "mremap");
   CAPTURE(change);
   const auto map = [](void* place, int flags) {
-    return ::mmap(place, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+    return ::mmap(place, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1,
+                  0);
   };
   void* buffer = map(nullptr, 0);
   on_demanding(2, [&](Communicator world) -> Task<> {
@@ -127,7 +129,7 @@ TEST_CASE("a read or a write that fails is done again with messages") {
 }
 
 TEST_CASE("more peers than there are inboxes for take turns at them") {
-  static constexpr int kRanks = 36;
+  static constexpr int kRanks = 20;
   static constexpr std::size_t kPart = 10'000;
   on_demanding(kRanks, [](Communicator world) -> Task<> {
     const std::vector<int> own(kPart, world.rank());
@@ -140,7 +142,7 @@ TEST_CASE("more peers than there are inboxes for take turns at them") {
       co_await world.barrier();
     }
   });
-  CHECK(demands().registrations[FI_REMOTE_WRITE] == 64);
+  CHECK(demands().registrations[FI_REMOTE_WRITE] == 32);
   CHECK(demands().bytes[FI_WRITE] > 0);
 }
 
@@ -184,7 +186,8 @@ TEST_CASE("once a cancelled call has returned, nobody reads or writes its buffer
       while (arriving[kSize / 8] == ' ') co_await yield();
       job.still[1] = true;
       co_await rank.sleep(20ms);
-      CHECK((provider != "demanding" || call != "send" || is_within_reach(std::as_bytes(std::span(own)))));
+      CHECK((provider != "demanding" || call != "send" ||
+             is_within_reach(std::as_bytes(std::span(own)))));
     };
     const auto give_up = [&, pair = doomed]() -> Task<> {
       co_await when_any(make_call(pair), stall());

@@ -32,7 +32,8 @@ class FickleEnd final : public detail::SocketEnd {
       byte = in_.bytes[in_.read] ^ static_cast<std::byte>(in_.read == in_.spoil_at);
       ++in_.read;
     }
-    if (count == 0 && in_.is_closed && !is_readable()) ended = std::error_code(EPIPE, std::system_category());
+    if (count == 0 && in_.is_closed && !is_readable())
+      ended = std::error_code(EPIPE, std::system_category());
     return count;
   }
   std::size_t write_some(Bytes first, Bytes /*second*/) override {
@@ -147,7 +148,8 @@ TEST_CASE("keys and proofs match the test vectors of their standards") {
   // RFC 7748, 5.2: one iteration, of 9 with 9.
   const std::string product = "422c8e7a6227d7bca1350b3e2bb7279f7897b87bb6854b783c60e80311ae3079";
   CHECK(detail::public_key_of({9}) == product);
-  CHECK(detail::to_hex(detail::shared_key({9}, detail::to_hex({9})).value_or(detail::Key())) == product);
+  CHECK(detail::to_hex(detail::shared_key({9}, detail::to_hex({9})).value_or(detail::Key())) ==
+        product);
   for (const std::string& junk : {std::string("09"), std::string(64, 'x'), detail::to_hex({})}) {
     CHECK(!detail::shared_key({9}, junk));
   }

@@ -137,8 +137,8 @@ Task<> NodeLines::call_node_zero() {
   const auto call = [&] {
     return call_rendezvous(platform_, settings_, place, settings_.secret, outcome);
   };
-  lines_[0].socket =
-      co_await keep_calling(settings_.limits.timeout, std::cref(call), std::cref(complaint), std::vector(1, 0));
+  lines_[0].socket = co_await keep_calling(settings_.limits.timeout, std::cref(call),
+                                           std::cref(complaint), std::vector(1, 0));
   settings_.secret = outcome.secret;
 }
 

@@ -9,7 +9,9 @@
 namespace rondo::detail {
 
 FabricEndpoint::FabricEndpoint(FabricDomain& domain)
-    : domain_(domain), queue_(domain), endpoint_(open_object<fid_ep>("open an endpoint", [&](auto made) {
+    : domain_(domain),
+      queue_(domain),
+      endpoint_(open_object<fid_ep>("open an endpoint", [&](auto made) {
         return fi_endpoint(domain.handle.get(), domain.info.get(), made, nullptr);
       })) {
   check_fabric(fi_ep_bind(handle(), &domain.peers->fid, 0), "bind an address vector");
@@ -35,7 +37,8 @@ FabricAddress FabricEndpoint::address() const {
 
 std::unique_ptr<Registration> FabricEndpoint::register_memory(Bytes memory, std::uint64_t access) {
   // Where rondo picks the key, nobody can guess it.
-  const std::size_t key_bytes = std::clamp<std::size_t>(domain_.info->domain_attr->mr_key_size, 1, 8);
+  const std::size_t key_bytes =
+      std::clamp<std::size_t>(domain_.info->domain_attr->mr_key_size, 1, 8);
   const std::uint64_t key = random_value<std::uint64_t>() >> (65 - 8 * key_bytes);
   auto made = std::make_unique<Registration>();
   made->handle_ = open_object<fid_mr>("register memory (see ulimit -l)", [&](auto handle) {

@@ -13,9 +13,10 @@ class LoadedFabric final : public Fabric {
       : parts_(reactor, choose_provider(needs)) {
     log(Level::info, [&] {
       const FabricDomain& domain = parts_.domain;
-      return fmt::format("uses the provider {} on {}, and {} when idle", domain.provider(),
-                         domain.info->domain_attr->name,
-                         parts_.messages.endpoint().queue().sleeps_when_idle() ? "sleeps" : "polls");
+      return fmt::format(
+          "uses the provider {} on {}, and {} when idle", domain.provider(),
+          domain.info->domain_attr->name,
+          parts_.messages.endpoint().queue().sleeps_when_idle() ? "sleeps" : "polls");
     });
   }
 

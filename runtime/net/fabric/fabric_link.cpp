@@ -52,7 +52,7 @@ class FabricLink::Write final : public FabricRma {
  public:
   Write(FabricLink& link, const FrameHeader& header, Bytes payload, std::uint32_t inbox)
       : FabricRma(link.parts_.initiator, payload, FI_WRITE, link.stream_.peer(),
-             link.free_inboxes_[inbox].value_or(RemoteMemory())),
+                  link.free_inboxes_[inbox].value_or(RemoteMemory())),
         header_(header),
         inbox_(inbox) {
     if (state != State::under_way) return;
@@ -203,7 +203,7 @@ bool FabricLink::take_notice(Frame& frame) {
     case InboxWritten::kKind: {
       OwnInbox& own = granted(frame.header.as<InboxWritten>().number);
       const auto header = plain_from<FrameHeader>(frame.payload);
-      if (header.size > kLargestPayload) throw Error(Code::protocol, "a frame is too long");
+      if (header.size > kLargestFabricPayload) throw Error(Code::protocol, "a frame is too long");
       own.position = inbox_frames_++;
       frame = {header, own.inbox->memory.bytes().first(header.size), own.position};
       return true;

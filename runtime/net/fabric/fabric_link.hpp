@@ -23,8 +23,8 @@ struct FabricParts {
 /// Frames on a FabricStream. The handshake's socket carries each side's introduction and then
 /// nothing, but stays open: a datagram endpoint need not notice that its peer is gone.
 ///
-/// A large payload is written into one of two inboxes that the peer has granted, and only its header
-/// goes on the stream. The peer grants the inbox again when it has released the frame.
+/// A large payload is written into one of two inboxes that the peer has granted, and only its
+/// header goes on the stream. The peer grants the inbox again when it has released the frame.
 class FabricLink final : public Link, private InboxPool::Holder {
  public:
   FabricLink(FabricParts& parts, Socket socket, Caller caller);
@@ -82,7 +82,7 @@ class FabricLink final : public Link, private InboxPool::Holder {
   std::uint64_t due_ = 0;    // The end of the last frame that counts for `flushed`.
   bool stuck_ = false;       // The stream has bytes for which it found no slot.
   std::uint64_t round_ = 0;  // The messages', when this link last looked.
-  FrameBuffer in_;
+  FrameBuffer in_{kLargestFabricPayload};
   std::size_t buffered_ = 0;  // In `in_`, and not yet given as frames.
 
   std::array<OwnInbox, kInboxes> own_inboxes_;

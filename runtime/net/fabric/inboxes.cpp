@@ -3,7 +3,7 @@
 namespace rondo::detail {
 
 Inbox* InboxPool::take(FabricEndpoint& endpoint) {
-  constexpr std::size_t kMostInboxes = 64;
+  constexpr std::size_t kMostInboxes = 32;
   if (!spare_.empty()) {
     Inbox* inbox = spare_.back();
     spare_.pop_back();

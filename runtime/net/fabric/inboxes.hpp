@@ -8,7 +8,7 @@ namespace rondo::detail {
 
 /// Memory into which one peer at a time may write a frame's payload.
 struct Inbox {
-  Pages memory{kLargestPayload};
+  Pages memory{kLargestFabricPayload};
   std::unique_ptr<Registration> registration;
 };
 

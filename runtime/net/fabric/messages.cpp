@@ -1,4 +1,5 @@
 #include <rondo/runtime/net/fabric/stream.hpp>
+#include <rondo/runtime/net/rma.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -6,11 +7,16 @@
 namespace rondo::detail {
 namespace {
 
-/// Up to this, ofi_rxm sends a message without waiting for its receiver.
-constexpr std::size_t kEagerBytes = 16 * std::size_t{1024};
 constexpr std::size_t kSendSlots = 256;
 constexpr std::size_t kReceiveSlots = 64;
 constexpr std::size_t kWindow = 16;
+
+std::size_t slot_bytes_for(const FabricDomain& domain) {
+  // ofi_rxm cuts up a longer message. Elsewhere one holds any frame that is too short to write.
+  const bool is_rxm = std::string_view(domain.provider()).ends_with("ofi_rxm");
+  const std::size_t wanted = is_rxm ? 16 * std::size_t{1024} : Rma::kLeastToWrite + 256;
+  return std::min(wanted, domain.info->ep_attr->max_msg_size) / 64 * 64;
+}
 
 }  // namespace
 
@@ -22,7 +28,7 @@ FabricMessages::Prefix FabricMessages::Slot::prefix() const noexcept {
 
 FabricMessages::FabricMessages(FabricDomain& domain)
     : domain_(domain),
-      slot_bytes_(std::min(kEagerBytes, domain.info->ep_attr->max_msg_size) / 64 * 64),
+      slot_bytes_(slot_bytes_for(domain)),
       send_slots_(std::min(kSendSlots, domain.info->tx_attr->size)),
       receive_slots_(std::min(kReceiveSlots, domain.info->rx_attr->size)),
       memory_((send_slots_ + receive_slots_) * slot_bytes_),

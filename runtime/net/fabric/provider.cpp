@@ -66,8 +66,9 @@ const char* objection_to(const fi_info& offer) {
 
 /// Such a provider goes by the kernel's routes, and keeps to the rank's own address.
 bool uses_sockets(const fi_info& offer) {
-  return std::ranges::any_of(std::array{"tcp", "net", "sockets", "udp"},
-                             [&](const char* name) { return provider_of(offer).starts_with(name); });
+  return std::ranges::any_of(std::array{"tcp", "net", "sockets", "udp"}, [&](const char* name) {
+    return provider_of(offer).starts_with(name);
+  });
 }
 
 /// Neighbouring ranks get the same card, as they are most often on one socket.

@@ -25,7 +25,8 @@ FabricStream::~FabricStream() {
 
 FabricIntroduction FabricStream::introduction() const {
   FabricIntroduction own{token_, messages_.slot_bytes(), {}, messages_.endpoint().address()};
-  std::string_view(messages_.domain().provider()).copy(own.provider.data(), own.provider.size() - 1);
+  std::string_view(messages_.domain().provider())
+      .copy(own.provider.data(), own.provider.size() - 1);
   return own;
 }
 

@@ -33,7 +33,9 @@ class FabricStream {
   bool push() { return (out_.empty() && !must_open_) || post_sends(); }
   /// Both count bytes from the start of the stream.
   std::uint64_t written() const noexcept { return posted_ + out_.size() - taken_; }
-  std::uint64_t completed() const noexcept { return sends_.empty() ? posted_ : sends_.front().place; }
+  std::uint64_t completed() const noexcept {
+    return sends_.empty() ? posted_ : sends_.front().place;
+  }
 
   /// What is left of the next message, if that has come. It stays where it is until the next call.
   Bytes peek();
