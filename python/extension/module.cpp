@@ -11,14 +11,16 @@ namespace {
 Group join(std::optional<int> rank, std::optional<int> size, const std::string& rendezvous,
            nb::object store, const std::string& secret, const std::string& interface,
            const std::string& node, std::optional<Transport> transport,
-           std::optional<double> timeout, std::optional<double> host_timeout) {
+           std::optional<double> timeout, std::optional<double> host_timeout,
+           std::optional<bool> encrypt) {
   Options options{.rank = rank,
                   .size = size,
                   .rendezvous = rendezvous,
                   .secret = secret,
                   .interface = interface,
                   .node = node,
-                  .transport = transport};
+                  .transport = transport,
+                  .encrypt = encrypt};
   if (timeout) options.timeout = to_limit(*timeout);
   if (host_timeout) options.host_timeout = to_limit(*host_timeout);
   const auto job = std::make_shared<Job>(std::move(options), std::move(store));
@@ -55,5 +57,5 @@ NB_MODULE(_core, module) {
   module.def("end_ranks", end_ranks, nb::call_guard<WithoutGil>());
   module.def("join", join, nb::kw_only(), "rank"_a.none(), "size"_a.none(), "rendezvous"_a,
              "store"_a.none(), "secret"_a, "interface"_a, "node"_a, "transport"_a.none(),
-             "timeout"_a.none(), "host_timeout"_a.none());
+             "timeout"_a.none(), "host_timeout"_a.none(), "encrypt"_a.none());
 }

@@ -44,6 +44,7 @@ def init(
     transport: Literal["auto", "shm", "tcp", "fabric"] | None = None,
     timeout: float | None = None,
     host_timeout: float | None = None,
+    encrypt: bool | None = None,
 ) -> Communicator:
     """Joins the job that started this process, and gives the group of all its ranks.
 
@@ -54,7 +55,8 @@ def init(
     "host:port" where rank 0 listens. `secret` lets a rank in. `interface` is the network interface
     or address at which other hosts reach this one. Ranks with different `node` labels act as if on
     different machines. `timeout` is the seconds that joining or a call may make no progress, and
-    `host_timeout` those that a host may be silent; 0 is for ever.
+    `host_timeout` those that a host may be silent; 0 is for ever. `encrypt=False` leaves TCP
+    between hosts plain.
 
     Raises `Error` if the settings are wrong, or a rank is lost or late.
     """
@@ -69,6 +71,7 @@ def init(
         transport=None if transport is None else choose("transport", transport, _core.Transport),
         timeout=timeout,
         host_timeout=host_timeout,
+        encrypt=encrypt,
     )
     _worlds.append(world)
     processes = sys.modules.get("multiprocessing")
