@@ -28,8 +28,15 @@ std::size_t least_segment_chunks(const Team& ranks) {
   return nodes <= 16 ? 2 * std::max<std::size_t>(2, nodes) : 4;
 }
 
+/// How many of those go together on a long link.
+std::size_t segment_depth(const Team& ranks) {
+  constexpr std::size_t kMostBytes = std::size_t{64} << 20U;
+  const std::size_t least = least_segment_chunks(ranks) * ranks.leaders_chunk_bytes;
+  return std::clamp<std::size_t>(kMostBytes / least, 1, ranks.depth);
+}
+
 std::size_t segment_bytes(const Team& ranks) {
-  return ranks.depth * least_segment_chunks(ranks) * ranks.leaders_chunk_bytes;
+  return segment_depth(ranks) * least_segment_chunks(ranks) * ranks.leaders_chunk_bytes;
 }
 
 /// While one segment is between the leaders, the next goes up and the last one down.
@@ -73,7 +80,7 @@ Task<> hierarchical_allreduce(Team& ranks, const CheckedCall& work) {
   const Buffer element = partial_element(work);
   const std::size_t least =
       least_segment_chunks(ranks) * element.fitting(ranks.leaders_chunk_bytes);
-  Segments segments(work, ranks.rank(), ranks.depth * least * element.element_bytes,
+  Segments segments(work, ranks.rank(), segment_depth(ranks) * least * element.element_bytes,
                     Stages::kAtOnce);
   // Each stage reduces in the order that it would at the least depth.
   const auto in_order = [&](CheckedCall stage) {

@@ -32,7 +32,7 @@ class Expected {
 };
 
 Credit window_at(int depth) {
-  const std::uint32_t chunks = Exchange::kInboxes * (2 * depth - 1);
+  const std::uint32_t chunks = Exchange::kInboxes * Exchange::lead_at(depth);
   return {chunks, chunks * kLargestPayload};
 }
 
@@ -146,15 +146,18 @@ auto Exchange::wait_to_write(int peer) {
 
 bool Exchange::try_send(int peer, Bytes chunk) {
   throw_if_revoked();
-  CreditWindow& window = lanes_[peer].out;
-  if (!window.fits(kOneChunk, window_) ||
+  if (!lanes_[peer].out.fits(kOneChunk, window_) ||
       !router_.try_send(peer, chunk_header(), chunk, urgency_)) {
     return false;
   }
-  window.take(kOneChunk);
+  note_sent(peer);
+  return true;
+}
+
+void Exchange::note_sent(int peer) {
+  lanes_[peer].out.take(kOneChunk);
   told_right_ |= peer == right_;
   wrote_to(peer);
-  return true;
 }
 
 Step Exchange::send(int peer, Bytes chunk) {
@@ -172,7 +175,8 @@ Task<> Exchange::wait_and_send(int peer, Bytes chunk) {
     co_await lane.changed.wait(what, Wait::Kind::quiet);
   }
   throw_if_revoked();
-  if (chunk.size() >= Rma::kLeastToWrite) {
+  // A write is waited for, which would leave a long link empty.
+  if (chunk.size() >= Rma::kLeastToWrite && window_.messages == kInboxes) {
     std::unique_ptr<Rma> write = router_.write(peer, chunk_header(), chunk, lane.changed);
     if (write) {
       const bool is_sent = co_await finish_write(peer, std::move(write));
@@ -187,15 +191,12 @@ Task<> Exchange::wait_and_send(int peer, Bytes chunk) {
 
 Task<bool> Exchange::finish_write(int peer, std::unique_ptr<Rma> started) {
   const std::unique_ptr<Rma> write = std::move(started);  // A parameter would outlive a failure.
-  CreditWindow& window = lanes_[peer].out;
-  window.take(kOneChunk);
-  told_right_ |= peer == right_;
-  wrote_to(peer);
+  note_sent(peer);
   while (write->state == Rma::State::under_way) {
     before_waiting(peer);
     co_await wait_on(peer);
   }
-  if (write->state == Rma::State::failed) window.give_back(kOneChunk);
+  if (write->state == Rma::State::failed) lanes_[peer].out.give_back(kOneChunk);
   co_return write->state == Rma::State::done;
 }
 

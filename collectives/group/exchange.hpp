@@ -16,6 +16,8 @@ namespace rondo::detail {
 class Exchange final : private Channel {
  public:
   static constexpr int kInboxes = 2;
+  /// A group's window has this many times the inboxes.
+  static constexpr std::uint32_t lead_at(std::size_t depth) { return 2 * depth - 1; }
 
   struct Chunk {
     static constexpr auto kKind = frame_kind(Protocol::channels, 1);
@@ -83,6 +85,7 @@ class Exchange final : private Channel {
   Task<> wait_and_send(int peer, Bytes chunk);
   /// False if the chunk has yet to be sent.
   Task<bool> finish_write(int peer, std::unique_ptr<Rma> started);
+  void note_sent(int peer);
   void wrote_to(int peer);
   bool check_flushed(int peer);
   void tell_right();

@@ -69,7 +69,7 @@ class Team {
     return transfer(from, {}, from, values, {&reducer, comes_first});
   }
   /// How many chunks every member may send before it receives one.
-  std::size_t lead() const noexcept { return 2 * depth - 1; }
+  std::size_t lead() const noexcept { return Exchange::lead_at(depth); }
 
   Exchange& exchange;
   const std::span<const int> members;

@@ -3,6 +3,7 @@
 #include <rondo/runtime/join/settings.hpp>
 #include <rondo/runtime/net/fabric/fabric.hpp>
 #include <rondo/runtime/net/keys.hpp>
+#include <rondo/runtime/net/path.hpp>
 #include <rondo/runtime/net/shm/shm_link.hpp>
 #include <rondo/runtime/net/system_socket.hpp>
 #include <rondo/runtime/net/tcp/stream_link.hpp>
@@ -30,6 +31,7 @@ class SystemLinks final : public LinkFactory {
         static_cast<int>(std::count_if(peers.begin(), peers.begin() + rank, is_near));
     fabric_ = open_fabric(reactor, {.host = peers[rank].tcp.host,
                                     .spans_hosts = on_host < std::ssize(peers),
+                                    .wants_privacy = peers[rank].encrypts,
                                     .place_on_host = before,
                                     .ranks_on_host = on_host});
   }
@@ -69,6 +71,8 @@ Task<Socket> SystemPlatform::connect(const Endpoint& endpoint, Duration silence,
                                      std::error_code& error) {
   return system_connect(reactor_, endpoint, silence, error);
 }
+
+Duration SystemPlatform::silence_of(const std::string& host) const { return silence_of_host(host); }
 
 PeerInfo SystemPlatform::prepare(int ranks) {
   make_room_for_links(ranks);

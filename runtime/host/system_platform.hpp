@@ -11,6 +11,7 @@ class SystemPlatform final : public Platform {
 
   Socket listen(const Endpoint& endpoint) override;
   Task<Socket> connect(const Endpoint& endpoint, Duration silence, std::error_code& error) override;
+  Duration silence_of(const std::string& host) const override;
   PeerInfo prepare(int ranks) override;
   std::vector<std::byte> pack(Directory directory) override;
   std::shared_ptr<const Layout> unpack(Bytes directory) override;

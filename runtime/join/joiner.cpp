@@ -212,7 +212,7 @@ Task<JobAccess> Joiner::trade_info(PeerInfo info, const std::string& secret) {
   info.label = settings_.node;
   info.transport = settings_.transport;
   info.encrypts = settings_.encrypt;
-  info.round_trip_ns = line_->path().round_trip.count();
+  info.round_trip_ns = line_->round_trip().count();
   info.tcp = {advertised_host()};
   check_exposure(info.tcp.host, secret, settings_.insecure);
   access.local_listener = platform_.listen(info.local);

@@ -12,12 +12,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// For a connection on which nothing is sent.
+/// For a connection on which nothing is sent. Nothing if the peer has closed it.
 Task<std::error_code> end_of(const Socket& socket) {
   for (std::byte never{}; socket->read_some(mutable_bytes_of(never)) == 0 && !socket->ended;) {
     co_await socket->wait(Socket::Event::readable);
   }
-  co_return socket->ended.value_or(std::error_code());
+  co_return socket->ended && socket->ended->value() != EPIPE ? *socket->ended : std::error_code();
 }
 
 }  // namespace
@@ -241,26 +241,26 @@ Task<> Connector::take_exit(Connection& connection) {
 
 /// Nothing is ever sent on this connection, so the kernels' keepalive probes go on while the link
 /// itself is full, and are answered while the rank computes. They can still be lost or held up in a
-/// full queue on the way. So a host is lost only if its links are silent too, and otherwise the
-/// connection is made again.
+/// full queue on the way. So a host is lost only if this one has had nothing else from it
+/// either, and otherwise the connection is made again.
 Task<> Connector::watch_host(int peer, Socket socket) {
   ++keepalives_[peer];
+  const std::string& host = layout_->directory.peers[peer].tcp.host;
+  const std::string source = socket->remote_endpoint().host;
   std::error_code error = co_await end_of(socket);
   socket = Socket();
-  while (keepalives_[peer] == 1) {
+  while (error && error.value() != ECONNREFUSED && keepalives_[peer] == 1) {
     Duration patience = host_timeout_;
     if (means_silence(error)) {
-      patience = host_timeout_ / 10 * 9 - std::min(silence_of_host(peer), host_timeout_);
-    } else if (error.value() != ECONNRESET || !router_.linked(peer)) {
-      break;  // A reset is what the other kernel sends when it is the one to give up.
+      patience = host_timeout_ / 10 * 9 -
+                 std::min({platform_.silence_of(host), platform_.silence_of(source), patience});
     }
-    if (patience <= Duration() || !router_.linked(peer)) {
-      const std::string& host = layout_->directory.peers[peer].tcp.host;
+    if (patience <= Duration()) {
       membership_.give_up_on(
           peer, loss_of(peer, fmt::format("is lost: its host, {}, has been silent for {}", host,
                                           to_text(host_timeout_))));
-      break;
     }
+    if (!router_.linked(peer)) break;
     error = co_await watch_anew(peer, patience);
   }
   if (--keepalives_[peer] == 0) keepalives_.erase(peer);
@@ -268,27 +268,18 @@ Task<> Connector::watch_host(int peer, Socket socket) {
 
 /// Gives what has ended the new connection, or kept it from being made.
 Task<std::error_code> Connector::watch_anew(int peer, Duration patience) {
-  co_await pause_for(10ms, "");
+  const auto code = [](int number) { return std::error_code(number, std::system_category()); };
+  co_await pause_for(std::min<Duration>(patience, 100ms), "");
   std::error_code error;
   Result<Socket> made = co_await attempt(timeout(patience, connect(peer, host_timeout_, error)));
-  if (!made && made.error().code() == Code::timeout) {
-    co_return std::error_code(ETIMEDOUT, std::system_category());
-  }
+  if (!made && made.error().code() == Code::timeout) co_return code(ETIMEDOUT);
   Socket& socket = made.value();
   if (!socket) co_return error;
-  static_cast<void>(
-      co_await attempt(authenticate(socket, key_, visit_to(peer, Purpose::keepalive))));
+  const Result<Verdict> verdict =
+      co_await attempt(authenticate(socket, key_, visit_to(peer, Purpose::keepalive)));
+  if (!verdict) co_return socket->ended.value_or(code(ECONNRESET));
+  if (*verdict != Verdict::welcome) co_return code(ECONNREFUSED);
   co_return co_await end_of(socket);
-}
-
-Duration Connector::silence_of_host(int peer) const {
-  const std::vector<PeerInfo>& peers = layout_->directory.peers;
-  Duration least = forever;
-  for (const int other : router_.linked_ranks()) {
-    if (peers[other].same_host(peers[peer]))
-      least = std::min(least, router_.link(other)->silence());
-  }
-  return least;
 }
 
 }  // namespace rondo::detail

@@ -70,8 +70,6 @@ class Connector {
   Task<> take_exit(Connection& connection);
   Task<> watch_host(int peer, Socket socket);
   Task<std::error_code> watch_anew(int peer, Duration patience);
-  /// On any of this rank's links to that one's host.
-  Duration silence_of_host(int peer) const;
 
   Engine& engine_;
   Platform& platform_;

@@ -2,7 +2,6 @@
 #include <rondo/runtime/base/region.hpp>
 #include <rondo/runtime/net/frame.hpp>
 #include <rondo/runtime/net/rma.hpp>
-#include <rondo/runtime/time.hpp>
 
 #include <functional>
 #include <memory>
@@ -54,8 +53,6 @@ class Link {
   virtual bool crowded() const = 0;
   /// Why nothing more will arrive, completing "rank 3 ...". Asked when `receive` gave nothing.
   virtual const char* ended() const = 0;
-  /// How long it is since anything came from the peer's host.
-  virtual Duration silence() const { return forever; }
 
   /// Arranges for the rank to be woken by a frame, or by room. False if there is no need to sleep.
   virtual bool prepare_sleep(bool wants_room) = 0;

@@ -28,6 +28,9 @@ class Platform {
   virtual Task<Socket> connect(const Endpoint& endpoint, Duration silence,
                                std::error_code& error) = 0;
 
+  /// How long it is since this host had anything from that one, for whichever process.
+  virtual Duration silence_of(const std::string& /*host*/) const { return forever; }
+
   /// Readies the process for a job of that size. Gives its machine, and a name for a Unix socket.
   virtual PeerInfo prepare(int ranks) = 0;
   // Simulated ranks share one directory, where real ones each get a copy.

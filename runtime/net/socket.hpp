@@ -1,6 +1,5 @@
 #pragma once
 #include <rondo/runtime/base/bytes.hpp>
-#include <rondo/runtime/net/path.hpp>
 #include <rondo/runtime/task/executor.hpp>
 #include <rondo/runtime/task/wait.hpp>
 
@@ -40,7 +39,8 @@ class SocketEnd {
   virtual Socket try_accept() = 0;
   virtual Endpoint local_endpoint() const = 0;
   virtual Endpoint remote_endpoint() const = 0;
-  virtual Path path() const { return {}; }
+  /// The shortest so far.
+  virtual Duration round_trip() const { return {}; }
 
   // These move what they can at once. After the connection has ended, writes are thrown away, so
   // that the reading side, which may still have frames to give, is the one to report it. A write

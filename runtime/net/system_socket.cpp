@@ -1,4 +1,5 @@
 #include <rondo/runtime/net/fork_lock.hpp>
+#include <rondo/runtime/net/path.hpp>
 #include <rondo/runtime/net/system_socket.hpp>
 
 #include <fmt/core.h>
@@ -114,7 +115,7 @@ class SystemSocket final : public SocketEnd, public std::enable_shared_from_this
   Endpoint remote_endpoint() const override {
     return endpoint_by(::getpeername, descriptor_.get());
   }
-  Path path() const override { return Path::of(descriptor_.get()); }
+  Duration round_trip() const override { return round_trip_of(descriptor_.get()); }
 
   std::size_t read_some(MutableBytes into) override {
     if (ended || into.empty()) return 0;

@@ -104,7 +104,7 @@ class TlsEnd final : public SocketEnd {
   Socket try_accept() override { return {}; }
   Endpoint local_endpoint() const override { return inner_->local_endpoint(); }
   Endpoint remote_endpoint() const override { return inner_->remote_endpoint(); }
-  Path path() const override { return inner_->path(); }
+  Duration round_trip() const override { return inner_->round_trip(); }
   void shut_down() noexcept override { inner_->shut_down(); }
   void keep_alive(Duration limit) override { inner_->keep_alive(limit); }
 

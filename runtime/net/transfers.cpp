@@ -19,7 +19,7 @@ struct TransferOffer {
 };
 struct OfferAnswer {
   static constexpr auto kKind = frame_kind(Protocol::transfers, 3);
-  int was_read;
+  Transfers::Answer how;
 };
 struct OfferWithdrawn {
   static constexpr auto kKind = frame_kind(Protocol::transfers, 4);
@@ -58,8 +58,10 @@ bool Transfers::Outgoing::try_offer(Bytes bytes) {
   return true;
 }
 
-void Transfers::Outgoing::end_offer(bool was_read) {
-  if (exposure_ && was_read) exposure_->state = Rma::State::done;
+void Transfers::Outgoing::end_offer(Answer answer) {
+  const bool was_read = answer == Answer::read;
+  // Otherwise a read may still be on its way, and must be stopped.
+  if (exposure_ && answer != Answer::broken_off) exposure_->state = Rma::State::done;
   exposure_.reset();
   read_ = was_read ? offered_ : 0;
   offered_ = 0;
@@ -96,7 +98,7 @@ Transfers::Incoming::Incoming(Transfers& transfers, int peer, std::uint64_t id)
 }
 
 Transfers::Incoming::~Incoming() {
-  if (reading_) answer(false);
+  if (reading_) answer(Answer::broken_off);
   transfers_.incoming_.erase(key_);
 }
 
@@ -108,26 +110,26 @@ void Transfers::Incoming::pull() {
 }
 
 void Transfers::Incoming::move_to(std::byte* other) {
-  if (reading_) answer(false);
+  if (reading_) answer(Answer::broken_off);
   place = other;
 }
 
 void Transfers::Incoming::read(Bytes ticket, std::size_t bytes) {
   if (place != nullptr)
     reading_ = transfers_.router_.read(key_.first, ticket, {place + filled, bytes});
-  if (!reading_) return answer(false);
+  if (!reading_) return answer(Answer::never_begun);
   reading_->on_end = [this, bytes] {
     const bool was_read = reading_->state == Rma::State::done;
-    answer(was_read);
+    answer(was_read ? Answer::read : Answer::broken_off);
     if (!was_read) return;
     filled += bytes;
     on_chunk();
   };
 }
 
-void Transfers::Incoming::answer(bool was_read) {
+void Transfers::Incoming::answer(Answer how) {
   reading_.reset();
-  transfers_.router_.post(key_.first, FrameHeader::of(OfferAnswer{was_read ? 1 : 0}, key_.second));
+  transfers_.router_.post(key_.first, FrameHeader::of(OfferAnswer{how}, key_.second));
 }
 
 void Transfers::on_frame(int peer, const Frame& frame) {
@@ -137,7 +139,7 @@ void Transfers::on_frame(int peer, const Frame& frame) {
     if (found == outgoing_.end() || found->second->peer != peer) return;
     Outgoing& transfer = *found->second;
     if (header.kind == OfferAnswer::kKind) {
-      return transfer.end_offer(header.as<OfferAnswer>().was_read != 0);
+      return transfer.end_offer(header.as<OfferAnswer>().how);
     }
     transfer.is_pulled = true;
     return transfer.changed.wake_all();
@@ -147,7 +149,8 @@ void Transfers::on_frame(int peer, const Frame& frame) {
   if (!is_offer && !is_withdrawn && header.kind != TransferChunk::kKind) refuse_unknown_frame();
   const auto found = incoming_.find({peer, header.channel});
   if (found == incoming_.end()) {
-    if (is_offer) router_.post(peer, FrameHeader::of(OfferAnswer{0}, header.channel));
+    if (is_offer)
+      router_.post(peer, FrameHeader::of(OfferAnswer{Answer::never_begun}, header.channel));
     return;
   }
   Incoming& transfer = *found->second;
@@ -167,7 +170,7 @@ void Transfers::on_frame(int peer, const Frame& frame) {
 
 void Transfers::on_lost(int peer, const Error& /*cause*/) {
   for (const auto& [id, transfer] : outgoing_) {
-    if (transfer->peer == peer && transfer->offered_ > 0) transfer->end_offer(false);
+    if (transfer->peer == peer && transfer->offered_ > 0) transfer->end_offer(Answer::broken_off);
   }
 }
 

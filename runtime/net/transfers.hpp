@@ -12,6 +12,8 @@ namespace rondo::detail {
 /// Where the link has RMA, the sender offers a long stretch, and the receiver reads it.
 class Transfers final : private FrameSink {
  public:
+  enum class Answer : std::uint8_t { read, broken_off, never_begun };
+
   /// It is given up if it is destroyed early.
   class Outgoing {
    public:
@@ -35,7 +37,7 @@ class Transfers final : private FrameSink {
     friend Transfers;
     bool try_offer(Bytes bytes);
     void withdraw_offer();
-    void end_offer(bool was_read);
+    void end_offer(Answer answer);
 
     Transfers& transfers_;
     std::unique_ptr<Rma> exposure_;
@@ -68,7 +70,7 @@ class Transfers final : private FrameSink {
     /// It may destroy the transfer.
     virtual void on_chunk() = 0;
     void read(Bytes ticket, std::size_t bytes);
-    void answer(bool was_read);
+    void answer(Answer how);
 
     Transfers& transfers_;
     std::pair<int, std::uint64_t> key_;

@@ -29,7 +29,7 @@ class SimulatedSockets::End final : public SocketEnd, public std::enable_shared_
   }
   Endpoint local_endpoint() const override { return {host_of(rank), port}; }
   Endpoint remote_endpoint() const override { return {host_of(peer)}; }
-  Path path() const override { return {kernel.wires_.round_trip(rank, peer)}; }
+  Duration round_trip() const override { return kernel.wires_.round_trip(rank, peer); }
 
   std::size_t read_some(MutableBytes into) override {
     std::size_t count = 0;

@@ -125,16 +125,17 @@ TEST_CASE("a rank that computes past the host timeout, with full sockets, is not
   check_flood_arrives(job);
 }
 
-TEST_CASE("a rank that fills a slow link is not declared dead") {
+TEST_CASE("a rank that fills a slow link is not declared dead, nor are its neighbours") {
   if (!Hosts::available()) return;
   const Hosts hosts(2);
   // Reno fills any queue, and this one then holds up each packet for far longer than the timeout.
   for (const int host : {0, 1})
     hosts.run(host, "echo reno >/proc/sys/net/ipv4/tcp_congestion_control");
   hosts.run(2, "tc qdisc add dev lan1 root tbf rate 2mbit burst 128k limit 20m");
-  ScenarioJob job(2, {"sum", "600000"}, {{"RONDO_HOST_TIMEOUT", "2"}}, "10.77.0.1:7000");
-  for (const int rank : {0, 1}) job.start(rank, hosts.on(rank));
-  for (const int rank : {0, 1}) {
+  // Ranks 2 and 3 send next to nothing across.
+  ScenarioJob job(4, {"sum", "600000"}, {{"RONDO_HOST_TIMEOUT", "2"}}, "10.77.0.1:7000");
+  for (int rank = 0; rank < 4; ++rank) job.start(rank, hosts.on(rank % 2));
+  for (int rank = 0; rank < 4; ++rank) {
     const Finished finished = job[rank].wait();
     INFO(finished.err);
     CHECK(finished.code == 0);

@@ -206,7 +206,7 @@ ssize_t read_queue(fid_cq* handle, void* into, std::size_t /*count*/) {
   if (!queue.held.empty()) ++demands().reordered;
   complete(entry.op_context, entry.flags);
   if ((entry.flags & to_spoil) != 0 && &detail::Loop::current() == spoiling_rank) {
-    to_spoil = 0;
+    if (!demands().keeps_spoiling) to_spoil = 0;
     queue.spoiled = entry.op_context;
     ++demands().spoiled;
     return -FI_EAVAIL;
@@ -277,6 +277,7 @@ detail::FabricOwned<fi_info> for_below(const fi_info* info) {
 }
 
 int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** made, void* context) {
+  if (info->ep_attr->type == FI_EP_RDM && demands().has_no_endpoints) return -FI_EMFILE;
   const int result = domain_calls.real.endpoint(domain, for_below(info).get(), made, context);
   // The provider below opens its own connections through this table too.
   if (result != 0 || info->ep_attr->type != FI_EP_RDM) return result;
@@ -288,8 +289,13 @@ int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** made, void* contex
   rma.readmsg = access_remotely<FI_READ>;
   fi_ops& calls = endpoint_calls.replace((*made)->fid.ops);
   calls.bind = [](fid* endpoint, fid* object, std::uint64_t flags) {
-    if (object->fclass == FI_CLASS_AV)
-      endpoints[endpoint].peers = reinterpret_cast<fid_av*>(object);
+    if (object->fclass == FI_CLASS_AV) {
+      auto* peers = reinterpret_cast<fid_av*>(object);
+      insist(std::ranges::none_of(endpoints,
+                                  [&](const auto& each) { return each.second.peers == peers; }),
+             "an address vector serves one endpoint");
+      endpoints[endpoint].peers = peers;
+    }
     return endpoint_calls.real.bind(endpoint, object, flags);
   };
   calls.control = [](fid* endpoint, int command, void* argument) {

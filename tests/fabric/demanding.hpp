@@ -16,7 +16,7 @@
 //     told of its delivery.
 //   - Messages, reads and writes are short, of an odd size, and queues are shallow.
 //   - Every fifth post is told to try again, and completions come singly, the newest first.
-//   - It has no wait object.
+//   - It has no wait object, and endpoints cannot share an address vector.
 //   - The first messages of two peers must not cross, as that can break a provider's connection.
 
 namespace rondo::test {
@@ -30,7 +30,9 @@ struct Demands {
   int spoiled = 0;
   std::map<std::uint64_t, std::size_t> bytes;  ///< Posted as FI_SEND, FI_WRITE or FI_READ.
   std::map<std::uint64_t, int> registrations;  ///< By their access.
-  /// A test may lower it.
+  // A test may change these.
+  bool has_no_endpoints = false;
+  bool keeps_spoiling = false;
   std::size_t largest_registration = std::numeric_limits<std::size_t>::max();
 };
 Demands& demands();

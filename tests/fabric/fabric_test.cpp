@@ -176,7 +176,10 @@ TEST_CASE("an error completion ends the link, and names the peer, the provider a
   const std::uint64_t direction = GENERATE(FI_SEND, FI_RECV);
   PolledJob job("demanding", 2, [&](PolledJob&, Rank&, Echoes echoes) -> Task<> {
     spoil_next_completion(direction);
-    const Error error = co_await error_of(check_echo(echoes[1], 10'000));
+    const auto twice = [&]() -> Task<> {  // A send that has failed may still have arrived.
+      for (int i = 0; i < 2; ++i) co_await check_echo(echoes[1], 10'000);
+    };
+    const Error error = co_await error_of(twice());
     CHECK(error.ranks() == std::vector{1});
     CHECK_THAT(error.what(), contains("cannot be reached through the provider " +
                                       provider_in_use() + ": Input/output error"));

@@ -52,8 +52,9 @@ TEST_CASE("a ring's chunks are written into inboxes, and do not travel as messag
     co_await check_sum(world, values);
   });
   CHECK(demands().bytes[FI_WRITE] == 4 * kBytes);  // Each of P ranks sends 2(P-1)/P.
+  CHECK(demands().bytes[FI_READ] == 3 * 8);        // A byte after each write.
   CHECK(demands().bytes[FI_SEND] < kBytes / 100);
-  CHECK(demands().registrations[FI_REMOTE_WRITE] == 3 * 2);
+  CHECK(demands().registrations[FI_REMOTE_WRITE | FI_REMOTE_READ] == 3 * 2);
 }
 
 TEST_CASE("a large message, and an actor's, is read from its sender's buffer") {
@@ -70,41 +71,44 @@ TEST_CASE("a large message, and an actor's, is read from its sender's buffer") {
 TEST_CASE("a buffer is registered once, and again whenever its addresses have new pages") {
   const std::string change = GENERATE("none", "munmap", "madvise", "mremap");
   CAPTURE(change);
+  static constexpr std::size_t kSome = kCount / 8;  // Well within the usual ulimit -l.
+  static constexpr std::size_t kSomeBytes = kSome * sizeof(int);
   const auto map = [](void* place, int flags) {
-    return ::mmap(place, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1,
-                  0);
+    return ::mmap(place, kSomeBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags,
+                  -1, 0);
   };
   void* buffer = map(nullptr, 0);
   on_demanding(2, [&](Communicator world) -> Task<> {
-    std::vector<int> received(kCount);
+    std::vector<int> received(kSome);
     for (int turn = 0; turn < 3; ++turn) {
       if (world.rank() == 1) {
         co_await world.receive(received, 0);
-        CHECK(std::ranges::count(received, turn) == kCount);
+        CHECK(std::ranges::count(received, turn) == kSome);
         continue;
       }
-      const std::span values(static_cast<int*>(buffer), kCount);
+      const std::span values(static_cast<int*>(buffer), kSome);
       std::ranges::fill(values, turn);
       co_await world.send(values, 1);
       // Only one page in the middle.
-      if (change == "madvise") ::madvise(&values[kCount / 2], 4096, MADV_DONTNEED);
-      if (change == "munmap" && ::munmap(buffer, kBytes) == 0) map(buffer, MAP_FIXED);
+      if (change == "madvise") ::madvise(&values[kSome / 2], 4096, MADV_DONTNEED);
+      if (change == "munmap" && ::munmap(buffer, kSomeBytes) == 0) map(buffer, MAP_FIXED);
       if (change == "mremap") {
-        ::mremap(map(nullptr, 0), kBytes, kBytes, MREMAP_MAYMOVE | MREMAP_FIXED, buffer);
+        ::mremap(map(nullptr, 0), kSomeBytes, kSomeBytes, MREMAP_MAYMOVE | MREMAP_FIXED, buffer);
       }
     }
   });
-  ::munmap(buffer, kBytes);
+  ::munmap(buffer, kSomeBytes);
   CHECK(demands().registrations[FI_REMOTE_READ] == (change == "none" ? 1 : 3));
   CHECK(demands().registrations[FI_READ] == 1);
 }
 
-TEST_CASE("where memory cannot or must not be pinned, messages do the work") {
-  const bool is_old_kernel = GENERATE(false, true);
+TEST_CASE("where RMA cannot or must not begin, messages do the work") {
+  const std::string lack = GENERATE("kernel", "memory", "endpoints");
   const int persona = ::personality(0xffff'ffff);
-  if (is_old_kernel) ::personality(persona | UNAME26);
+  if (lack == "kernel") ::personality(persona | UNAME26);
   on_demanding(2, [&](Communicator world) -> Task<> {
-    if (!is_old_kernel) demands().largest_registration = 0;
+    if (lack == "memory") demands().largest_registration = 0;
+    demands().has_no_endpoints = lack == "endpoints";
     std::vector<int> values(kCount);
     co_await check_sum(world, values);
     co_await check_message(world, kCount);
@@ -120,12 +124,21 @@ TEST_CASE("a read or a write that fails is done again with messages") {
     for (int turn = 0; turn < 3; ++turn) {
       if (world.rank() == 1 && turn == 1) spoil_next_completion(kind);
       if (world.rank() == 0 && turn == 2) demands().bytes.clear();
-      co_await check_sum(world, values, turn);
-      co_await check_message(world, kCount);
+      co_await (kind == FI_WRITE ? check_sum(world, values, turn) : check_message(world, kCount));
     }
   });
   CHECK(demands().spoiled == 1);
   CHECK(demands().bytes[kind] >= kBytes);  // RMA is back afterwards.
+}
+
+TEST_CASE("a link whose writes keep failing soon stops trying") {
+  on_demanding(2, [](Communicator world) -> Task<> {
+    demands().keeps_spoiling = true;
+    if (world.rank() == 1) spoil_next_completion(FI_WRITE);
+    std::vector<int> values(kCount / 16);
+    for (int turn = 0; turn < 20; ++turn) co_await check_sum(world, values, turn);
+  });
+  CHECK(demands().spoiled == 3);
 }
 
 TEST_CASE("more peers than there are inboxes for take turns at them") {
@@ -142,7 +155,7 @@ TEST_CASE("more peers than there are inboxes for take turns at them") {
       co_await world.barrier();
     }
   });
-  CHECK(demands().registrations[FI_REMOTE_WRITE] == 32);
+  CHECK(demands().registrations[FI_REMOTE_WRITE | FI_REMOTE_READ] == 32);
   CHECK(demands().bytes[FI_WRITE] > 0);
 }
 

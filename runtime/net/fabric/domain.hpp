@@ -4,12 +4,7 @@
 
 #include <rdma/fi_domain.h>
 
-#include <array>
-
 namespace rondo::detail {
-
-/// The bytes of a provider's address, with zeros after them.
-using FabricAddress = std::array<char, 256>;
 
 /// A rank's use of one card: what all of its endpoints share.
 struct FabricDomain {
@@ -17,13 +12,11 @@ struct FabricDomain {
 
   const char* provider() const noexcept { return info->fabric_attr->prov_name; }
   bool demands(int memory_mode) const { return (info->domain_attr->mr_mode & memory_mode) != 0; }
-  fi_addr_t add_peer(FabricAddress address) const;
 
   Reactor& reactor;
   FabricOwned<fi_info> info;
   FabricOwned<fid_fabric> fabric;
   FabricOwned<fid_domain> handle;
-  FabricOwned<fid_av> peers;
 };
 
 }  // namespace rondo::detail

@@ -8,13 +8,15 @@
 
 namespace rondo::detail {
 
-FabricEndpoint::FabricEndpoint(FabricDomain& domain)
-    : domain_(domain),
-      queue_(domain),
-      endpoint_(open_object<fid_ep>("open an endpoint", [&](auto made) {
-        return fi_endpoint(domain.handle.get(), domain.info.get(), made, nullptr);
-      })) {
-  check_fabric(fi_ep_bind(handle(), &domain.peers->fid, 0), "bind an address vector");
+FabricEndpoint::FabricEndpoint(FabricDomain& domain) : domain_(domain), queue_(domain) {
+  fi_av_attr table{.type = domain.info->domain_attr->av_type};
+  peers_ = open_object<fid_av>("make an address vector", [&](auto made) {
+    return fi_av_open(domain.handle.get(), &table, made, nullptr);
+  });
+  endpoint_ = open_object<fid_ep>("open an endpoint", [&](auto made) {
+    return fi_endpoint(domain.handle.get(), domain.info.get(), made, nullptr);
+  });
+  check_fabric(fi_ep_bind(handle(), &peers_->fid, 0), "bind an address vector");
   check_fabric(fi_ep_bind(handle(), queue_.handle(), FI_TRANSMIT | FI_RECV), "bind a queue");
   check_fabric(fi_enable(handle()), "enable an endpoint");
 }
@@ -33,6 +35,16 @@ FabricAddress FabricEndpoint::address() const {
   std::size_t size = address.size() - 1;
   check_fabric(fi_getname(&endpoint_->fid, address.data(), &size), "give an endpoint's address");
   return address;
+}
+
+fi_addr_t FabricEndpoint::peer_at(FabricAddress address) {
+  address.back() = '\0';
+  if (const auto known = known_peers_.find(address); known != known_peers_.end())
+    return known->second;
+  fi_addr_t peer = FI_ADDR_NOTAVAIL;
+  const int added = fi_av_insert(peers_.get(), address.data(), 1, &peer, 0, nullptr);
+  check_fabric(added == 0 ? -FI_EADDRNOTAVAIL : added, "use a peer's address");
+  return known_peers_[address] = peer;
 }
 
 std::unique_ptr<Registration> FabricEndpoint::register_memory(Bytes memory, std::uint64_t access) {

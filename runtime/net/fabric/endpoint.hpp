@@ -5,7 +5,13 @@
 
 #include <rdma/fi_endpoint.h>
 
+#include <array>
+#include <map>
+
 namespace rondo::detail {
+
+/// The bytes of a provider's address, with zeros after them.
+using FabricAddress = std::array<char, 256>;
 
 /// Where a peer finds registered memory.
 struct RemoteMemory {
@@ -39,12 +45,16 @@ class FabricEndpoint {
   fid_ep* handle() const noexcept { return endpoint_.get(); }
   FabricQueue& queue() noexcept { return queue_; }
   FabricAddress address() const;
+  /// What this endpoint calls the one at that address.
+  fi_addr_t peer_at(FabricAddress address);
   /// Throws `Code::system` if the provider refuses.
   std::unique_ptr<Registration> register_memory(Bytes memory, std::uint64_t access);
 
  private:
   FabricDomain& domain_;
   FabricQueue queue_;
+  FabricOwned<fid_av> peers_;  // EFA lets no two endpoints share one before libfabric 2.1.
+  std::map<FabricAddress, fi_addr_t> known_peers_;
   FabricOwned<fid_ep> endpoint_;
   List<Registration> registrations_;
 };

@@ -12,6 +12,7 @@ namespace rondo::detail {
 struct FabricNeeds {
   std::string host;  ///< The numeric address at which the other ranks reach this one by TCP.
   bool spans_hosts = false;
+  bool wants_privacy = false;  ///< Whether its TCP between hosts is encrypted.
   int place_on_host = 0;
   int ranks_on_host = 1;
 };

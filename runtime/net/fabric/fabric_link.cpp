@@ -1,4 +1,5 @@
 #include <rondo/runtime/net/fabric/fabric_link.hpp>
+#include <rondo/runtime/task/log.hpp>
 
 #include <fmt/core.h>
 
@@ -46,20 +47,29 @@ Plain plain_from(Bytes bytes) {
   return value;
 }
 
+/// Null if it cannot begin, as for want of descriptors or of memory that may be locked.
+template <class Kind, class... Arguments>
+std::unique_ptr<Kind> try_to_begin(Arguments&&... arguments) {
+  try {
+    return std::make_unique<Kind>(std::forward<Arguments>(arguments)...);
+  } catch (const Error& error) {
+    log(Level::debug, [&] { return fmt::format("does without RMA: {}", error.what()); });
+    return nullptr;
+  }
+}
+
 }  // namespace
 
 class FabricLink::Write final : public FabricRma {
  public:
   Write(FabricLink& link, const FrameHeader& header, Bytes payload, std::uint32_t inbox)
-      : FabricRma(link.parts_.initiator, payload, FI_WRITE, link.stream_.peer(),
+      : FabricRma(link.parts_.initiator, payload, FI_WRITE, link.peer_.address,
                   link.free_inboxes_[inbox].value_or(RemoteMemory())),
+        link_(&link),
         header_(header),
         inbox_(inbox) {
-    if (state != State::under_way) return;
-    link_ = &link;
     link.free_inboxes_[inbox].reset();
     ++link.writes_;
-    FabricRma::advance();
   }
   ~Write() override { abandon(); }
 
@@ -78,6 +88,7 @@ class FabricLink::Write final : public FabricRma {
     FabricLink* link = std::exchange(link_, nullptr);
     if (link == nullptr) return;
     --link->writes_;
+    link->failed_writes_ = state == State::done ? 0 : link->failed_writes_ + (has_error() ? 1 : 0);
     if (state == State::done) {
       link->append(FrameHeader::of(InboxWritten{inbox_}), bytes_of(header_), Urgency::now);
     } else {
@@ -85,7 +96,7 @@ class FabricLink::Write final : public FabricRma {
     }
   }
 
-  FabricLink* link_ = nullptr;  // While the peer has yet to hear how it went.
+  FabricLink* link_;  // While the peer has yet to hear how it went.
   FrameHeader header_;
   std::uint32_t inbox_;
 };
@@ -138,19 +149,22 @@ bool FabricLink::delivered() {
 }
 
 std::unique_ptr<Rma> FabricLink::write(const FrameHeader& header, Bytes payload) {
+  constexpr int kMostFailures = 3;
+  if (failed_writes_ >= kMostFailures) return nullptr;
   // The first grant can overtake the introduction.
   for (std::uint32_t inbox = 0; inbox < kInboxes && heard_ == sizeof peer_; ++inbox) {
     if (!free_inboxes_[inbox]) continue;
-    auto made = std::make_unique<Write>(*this, header, payload, inbox);
-    return made->state == Rma::State::under_way ? std::move(made) : nullptr;
+    std::unique_ptr<Write> made = try_to_begin<Write>(*this, header, payload, inbox);
+    if (made) made->FabricRma::advance();
+    return made;
   }
   if (!stuck_) append(FrameHeader::of(InboxWanted()), {}, Urgency::sometime);
   return nullptr;
 }
 
 std::unique_ptr<Rma> FabricLink::expose(Bytes bytes, std::vector<std::byte>& ticket) {
-  auto made = std::make_unique<FabricRma>(parts_.target, bytes, FI_REMOTE_READ);
-  if (made->state != Rma::State::under_way) return nullptr;
+  auto made = try_to_begin<FabricRma>(parts_.target, bytes, FI_REMOTE_READ);
+  if (!made) return nullptr;
   const ReadTicket way{made->place(), parts_.target.opened().address()};
   ticket.assign(bytes_of(way).begin(), bytes_of(way).end());
   return made;
@@ -158,11 +172,7 @@ std::unique_ptr<Rma> FabricLink::expose(Bytes bytes, std::vector<std::byte>& tic
 
 std::unique_ptr<Rma> FabricLink::read(Bytes ticket, MutableBytes place) {
   const auto way = plain_from<ReadTicket>(ticket);
-  if (target_ == FI_ADDR_NOTAVAIL || way.endpoint != target_address_) {
-    target_ = parts_.domain.add_peer(way.endpoint);
-    target_address_ = way.endpoint;
-  }
-  return std::make_unique<FabricRma>(parts_.initiator, place, FI_READ, target_, way.place);
+  return try_to_begin<FabricRma>(parts_.initiator, place, FI_READ, way.endpoint, way.place);
 }
 
 void FabricLink::grant(std::uint32_t number) {

@@ -41,7 +41,6 @@ class FabricLink final : public Link, private InboxPool::Holder {
   /// A peer that has no inbox uses the stream.
   bool crowded() const override { return false; }
   const char* ended() const override { return verdict_.empty() ? nullptr : verdict_.c_str(); }
-  Duration silence() const override { return Loop::current().now() - stream_.heard_at(); }
 
   bool prepare_sleep(bool wants_room) override;
   void end_sleep() override;
@@ -89,8 +88,7 @@ class FabricLink final : public Link, private InboxPool::Holder {
   std::uint64_t inbox_frames_ = 0;
   std::array<std::optional<RemoteMemory>, kInboxes> free_inboxes_;  // The peer's.
   int writes_ = 0;
-  FabricAddress target_address_{};  // Of the peer's endpoint that was last read from.
-  fi_addr_t target_ = FI_ADDR_NOTAVAIL;
+  int failed_writes_ = 0;  // In a row.
 
   bool said_goodbye_ = false;
   int quiet_polls_ = 0;

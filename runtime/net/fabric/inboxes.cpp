@@ -9,10 +9,12 @@ Inbox* InboxPool::take(FabricEndpoint& endpoint) {
     spare_.pop_back();
     return inbox;
   }
-  if (registered_ < kMostInboxes) {
+  constexpr std::size_t kMostEver = 16'384;  // Those that are written off keep their addresses.
+  if (registered_ < kMostInboxes && all_.size() < kMostEver) {
     Inbox& made = all_.emplace_back();
     try {
-      made.registration = endpoint.register_memory(made.memory.bytes(), FI_REMOTE_WRITE);
+      made.registration =
+          endpoint.register_memory(made.memory.bytes(), FI_REMOTE_WRITE | FI_REMOTE_READ);
       ++registered_;
       return &made;
     } catch (const Error&) {

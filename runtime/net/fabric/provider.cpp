@@ -1,6 +1,7 @@
 #include <rondo/runtime/base/environment.hpp>
 #include <rondo/runtime/net/addresses.hpp>
 #include <rondo/runtime/net/fabric/provider.hpp>
+#include <rondo/runtime/task/log.hpp>
 
 #include <fmt/core.h>
 #include <netdb.h>
@@ -119,6 +120,14 @@ FabricOwned<fi_info> choose_provider(const FabricNeeds& needs) {
   });
   FabricOwned<fi_info> chosen =
       copy_of_info(&card_for(needs, own != usable.end() ? **own : *usable[0], usable));
+  if (needs.spans_hosts && needs.wants_privacy && needs.place_on_host == 0 &&
+      uses_sockets(*chosen)) {
+    log(Level::warning, [&] {
+      return fmt::format(
+          "the provider {} does not encrypt; use the transport auto, or set RONDO_ENCRYPT=0",
+          provider_of(*chosen));
+    });
+  }
   chosen->tx_attr->op_flags &= ~FI_DELIVERY_COMPLETE;  // Only writes ask for it.
   return chosen;
 }

@@ -1,5 +1,6 @@
 #include <rondo/runtime/net/fabric/registration_cache.hpp>
-#include <rondo/runtime/task/log.hpp>
+
+#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -7,24 +8,23 @@ namespace rondo::detail {
 namespace {
 
 constexpr std::size_t kMostRegistrations = 16'384;
-constexpr std::size_t kMostPinnedBytes = std::size_t{4} << 30U;
 
-std::shared_ptr<Registration> try_to_register(FabricEndpoint& endpoint, Bytes buffer,
-                                              std::uint64_t access) {
-  try {
-    return endpoint.register_memory(buffer, access);
-  } catch (const Error& error) {
-    log(Level::debug, [&] { return std::string(error.what()); });
-    return nullptr;
-  }
+/// The rest of what may be locked is for the provider's queues, and the inboxes.
+std::size_t most_pinned_bytes() {
+  rlimit lockable{};
+  ::getrlimit(RLIMIT_MEMLOCK, &lockable);
+  return std::min(rlim_t{4} << 30U, lockable.rlim_cur / 2);
 }
 
 }  // namespace
 
+RegistrationCache::RegistrationCache(const FabricDomain& domain)
+    : pins_(domain.demands(FI_MR_LOCAL | FI_MR_ALLOCATED)), most_bytes_(most_pinned_bytes()) {}
+
 std::shared_ptr<Registration> RegistrationCache::find(FabricEndpoint& endpoint, Bytes buffer,
                                                       std::uint64_t access) {
-  if (!pins_) return try_to_register(endpoint, buffer, access);
-  if (!pinning_survives_fork()) return nullptr;
+  if (!pins_) return endpoint.register_memory(buffer, access);
+  if (!pinning_survives_fork()) throw Error(Code::system, "this kernel cannot pin and fork");
   if (!monitor_) monitor_.emplace();
   const auto start = reinterpret_cast<std::uintptr_t>(buffer.data());
   const std::size_t offset = start % Pages::size();
@@ -44,15 +44,11 @@ std::shared_ptr<Registration> RegistrationCache::find(FabricEndpoint& endpoint, 
   }
 
   const bool is_watched = monitor_->watch(range);
-  std::shared_ptr<Registration> made = try_to_register(endpoint, pages, access);
-  if (!made && !entries_.empty()) {
-    while (!entries_.empty()) drop(entries_.begin());
-    made = try_to_register(endpoint, pages, access);
-  }
-  if (!made || !is_watched) return made;
+  std::shared_ptr<Registration> made = endpoint.register_memory(pages, access);
+  if (!is_watched) return made;
   index_.emplace(key, entries_.insert(entries_.end(), {key, made}));
   bytes_ += pages.size();
-  while (entries_.size() > kMostRegistrations || bytes_ > kMostPinnedBytes) drop(entries_.begin());
+  while (entries_.size() > kMostRegistrations || bytes_ > most_bytes_) drop(entries_.begin());
   return made;
 }
 

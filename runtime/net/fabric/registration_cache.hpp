@@ -11,10 +11,10 @@ namespace rondo::detail {
 /// them, so those registrations are kept for as long as the addresses keep their pages.
 class RegistrationCache {
  public:
-  explicit RegistrationCache(const FabricDomain& domain)
-      : pins_(domain.demands(FI_MR_LOCAL | FI_MR_ALLOCATED)) {}
+  explicit RegistrationCache(const FabricDomain& domain);
 
-  /// Null if it cannot be registered. Each kind of access belongs to one endpoint at a time.
+  /// Throws `Code::system` if it cannot be registered. Each kind of access belongs to one endpoint
+  /// at a time.
   std::shared_ptr<Registration> find(FabricEndpoint& endpoint, Bytes buffer, std::uint64_t access);
   /// Unpins the pages that the process has given up.
   void drop_stale();
@@ -29,6 +29,7 @@ class RegistrationCache {
   void drop(std::list<Entry>::iterator entry);
 
   bool pins_;
+  std::size_t most_bytes_;
   std::optional<UnmapMonitor> monitor_;
   std::list<Entry> entries_;  // The last used is last.
   std::map<Key, std::list<Entry>::iterator> index_;

@@ -14,6 +14,7 @@ bool RmaEndpoint::prepare_sleep() {
 
 void RmaEndpoint::close() noexcept {
   endpoint_.reset();
+  landing_registration_.reset();
   pieces_.clear();
   for (FabricRma& rma : at_work_) {
     rma.state = Rma::State::failed;
@@ -21,43 +22,50 @@ void RmaEndpoint::close() noexcept {
   }
 }
 
-FabricRma::FabricRma(RmaEndpoint& endpoint, Bytes buffer, std::uint64_t access, fi_addr_t peer,
-                     RemoteMemory remote)
-    : endpoint_(endpoint), buffer_(buffer), access_(access), peer_(peer), remote_(remote) {
+/// A card may call a write delivered once the other card has it, as verbs does, and its notice
+/// takes another way. But a read that follows it is answered only when the bytes are in memory.
+FabricRma::FabricRma(RmaEndpoint& endpoint, Bytes buffer, std::uint64_t access,
+                     const FabricAddress& peer, RemoteMemory remote)
+    : endpoint_(endpoint),
+      buffer_(buffer),
+      access_(access),
+      remote_(remote),
+      must_read_back_(access == FI_WRITE && endpoint.domain_.demands(FI_MR_LOCAL)) {
   FabricEndpoint& opened = endpoint.opened();
   opened.queue().note_activity();
+  if (access != FI_REMOTE_READ) peer_ = opened.peer_at(peer);
+  if (must_read_back_ && !endpoint.landing_registration_) {
+    endpoint.landing_registration_ = opened.register_memory(endpoint.landing_.bytes(), FI_READ);
+  }
   if (access == FI_REMOTE_READ || endpoint.domain_.demands(FI_MR_LOCAL)) {
     registration_ = endpoint.cache_.find(opened, buffer, access);
-    if (!registration_) state = State::failed;
   }
-  if (state == State::under_way) endpoint.at_work_.push_back(*this);
+  endpoint.at_work_.push_back(*this);
 }
 
-long FabricRma::post_piece() {
+long FabricRma::post(Bytes local, const Registration* registration, std::uint64_t access,
+                     std::size_t offset) {
   if (endpoint_.spare_.empty()) endpoint_.spare_.push_back(endpoint_.pieces_.emplace_back());
   RmaEndpoint::Piece& piece = endpoint_.spare_.front();
   piece.on_done = on_piece_done;
   piece.rma = this;
-  const std::size_t bytes =
-      std::min(buffer_.size() - posted_, endpoint_.domain_.info->ep_attr->max_msg_size);
-  const iovec local{const_cast<std::byte*>(&buffer_[posted_]), bytes};
-  void* descriptor = registration_ ? registration_->descriptor() : nullptr;
-  const fi_rma_iov remote{remote_.address + posted_, bytes, remote_.key};
-  const fi_msg_rma message{.msg_iov = &local,
+  const iovec here{const_cast<std::byte*>(local.data()), local.size()};
+  void* descriptor = registration != nullptr ? registration->descriptor() : nullptr;
+  const fi_rma_iov there{remote_.address + offset, local.size(), remote_.key};
+  const fi_msg_rma message{.msg_iov = &here,
                            .desc = &descriptor,
                            .iov_count = 1,
                            .addr = peer_,
-                           .rma_iov = &remote,
+                           .rma_iov = &there,
                            .rma_iov_count = 1,
                            .context = static_cast<FabricOperation*>(&piece)};
   fid_ep* handle = endpoint_.opened().handle();
-  // The notice of a write takes another way, so it must wait until the bytes are there.
-  const auto result = access_ == FI_WRITE
+  const auto result = access == FI_WRITE
                           ? fi_writemsg(handle, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
                           : fi_readmsg(handle, &message, FI_COMPLETION);
+  has_error_ = result != 0 && result != -FI_EAGAIN;
   if (result != 0) return result;
   piece.unlink();
-  posted_ += bytes;
   ++in_flight_;
   return 0;
 }
@@ -75,12 +83,18 @@ void FabricRma::advance() {
   if (std::exchange(has_begun_, true)) endpoint_.opened().queue().progress();
   if (access_ == FI_REMOTE_READ) return;
   while (!has_error_ && posted_ < buffer_.size() && in_flight_ < kMostInFlight) {
-    const long result = post_piece();
-    if (result == -FI_EAGAIN) return;
-    has_error_ = result != 0;
+    const Bytes rest = buffer_.subspan(posted_);
+    const Bytes piece =
+        rest.first(std::min(rest.size(), endpoint_.domain_.info->ep_attr->max_msg_size));
+    if (post(piece, registration_.get(), access_, posted_) != 0) break;
+    posted_ += piece.size();
+  }
+  if (!has_error_ && posted_ == buffer_.size() && in_flight_ == 0 && must_read_back_) {
+    must_read_back_ = post(endpoint_.landing_.bytes().first(1),
+                           endpoint_.landing_registration_.get(), FI_READ, posted_ - 1) != 0;
   }
   if (has_error_) return endpoint_.close();
-  if (in_flight_ > 0) return;
+  if (posted_ < buffer_.size() || in_flight_ > 0 || must_read_back_) return;
   state = State::done;
   let_go();
 }

@@ -36,38 +36,43 @@ class RmaEndpoint {
   List<FabricRma, RmaEndpoint> at_work_;
   std::list<Piece> pieces_;
   List<Piece> spare_;
+  Pages landing_{1};  // For the byte that is read back after a write.
+  std::unique_ptr<Registration> landing_registration_;
   std::optional<FabricEndpoint> endpoint_;
 };
 
 /// One buffer's write, read, or exposure to a peer's read.
 class FabricRma : public Rma, public Listed<RmaEndpoint> {
  public:
-  /// `access` is FI_WRITE, FI_READ or FI_REMOTE_READ. It has failed at once if the buffer cannot be
-  /// registered.
-  FabricRma(RmaEndpoint& endpoint, Bytes buffer, std::uint64_t access, fi_addr_t peer = 0,
-            RemoteMemory remote = {});
+  /// `access` is FI_WRITE, FI_READ or FI_REMOTE_READ. Throws `Code::system` if it cannot begin.
+  FabricRma(RmaEndpoint& endpoint, Bytes buffer, std::uint64_t access,
+            const FabricAddress& peer = {}, RemoteMemory remote = {});
   ~FabricRma() override { FabricRma::abandon(); }
 
   /// For an exposure.
   RemoteMemory place() const { return registration_->remote(buffer_.data()); }
+  /// Whether the provider has failed it.
+  bool has_error() const noexcept { return has_error_; }
   void advance() override;
   void abandon() noexcept override;
 
  private:
   friend RmaEndpoint;
   /// Gives libfabric's result.
-  long post_piece();
+  long post(Bytes local, const Registration* registration, std::uint64_t access,
+            std::size_t offset);
   static void on_piece_done(FabricOperation& operation) noexcept;
   void let_go() noexcept;
 
   RmaEndpoint& endpoint_;
   Bytes buffer_;
   std::uint64_t access_;
-  fi_addr_t peer_;
+  fi_addr_t peer_ = FI_ADDR_NOTAVAIL;
   RemoteMemory remote_;
   std::shared_ptr<Registration> registration_;
   std::size_t posted_ = 0;
   std::size_t in_flight_ = 0;
+  bool must_read_back_;
   bool has_begun_ = false;
   bool has_error_ = false;
 };

@@ -41,7 +41,7 @@ void FabricStream::meet(FabricIntroduction peer) {
   if (peer.slot_bytes <= sizeof(FabricMessages::Prefix)) {
     throw Error(Code::protocol, "it has no room for a message");
   }
-  peer_ = messages_.domain().add_peer(peer.address);
+  peer_ = messages_.endpoint().peer_at(peer.address);
   peer_token_ = peer.token;
   largest_send_ = std::min<std::uint64_t>(peer.slot_bytes, messages_.slot_bytes()) -
                   sizeof(FabricMessages::Prefix);
@@ -84,7 +84,6 @@ void FabricStream::note_received(Slot& slot) noexcept {
     return messages_.spent_.push_back(slot);
   }
   may_send_ = true;
-  heard_at_ = Loop::current().now();
   List<Slot> later;
   while (!arrived_.empty() && arrived_.back().prefix().number > slot.prefix().number) {
     Slot& last = arrived_.back();

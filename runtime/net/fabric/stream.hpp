@@ -26,7 +26,6 @@ class FabricStream {
   FabricIntroduction introduction() const;
   /// Nothing is sent before this. Throws if the two cannot talk.
   void meet(FabricIntroduction peer);
-  fi_addr_t peer() const noexcept { return peer_; }
 
   void write(Bytes bytes) { out_.insert(out_.end(), bytes.begin(), bytes.end()); }
   /// Posts what there are slots for. True if that is all.
@@ -45,8 +44,6 @@ class FabricStream {
 
   /// libfabric's code for the first failure in either direction, or 0.
   int error() const noexcept { return error_; }
-  /// When the last message came.
-  Duration heard_at() const noexcept { return heard_at_; }
   void trim();
 
  private:
@@ -80,7 +77,6 @@ class FabricStream {
   Slot* current_ = nullptr;
   std::size_t read_ = 0;  // Of that.
   std::uint64_t received_ = 0;
-  Duration heard_at_ = Loop::current().now();
 };
 
 }  // namespace rondo::detail

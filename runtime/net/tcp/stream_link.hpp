@@ -21,7 +21,6 @@ class StreamLink : public Link {
   void release(std::uint64_t position) override { in_.release(position); }
   bool crowded() const override { return in_.crowded(); }
   const char* ended() const override { return how_it_ended(*socket_); }
-  Duration silence() const override { return socket_->path().silence; }
 
   bool prepare_sleep(bool wants_room) override;
   bool park(const std::function<void()>& unpark) override {
