@@ -7,6 +7,7 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")" && pwd)
 source "$root/tools/x/setup.sh"
 source "$root/tools/x/lint.sh"
 source "$root/tools/x/launchers.sh"
+source "$root/tools/x/wheel.sh"
 
 usage() {
   cat <<'END'
@@ -17,10 +18,13 @@ Usage: ./x VERB [ARGUMENTS]
   test [BUILD] [ARGS]    Run the tests. BUILD is release (the default), sanitize, threads or
                          clang, and ARGS go to ctest, as in: ./x test -R launcher
   test python [ARGS]     Install the Python package beside PyTorch, and run pytest with ARGS
+  test python oldest     The same with the oldest Python and PyTorch that rondo supports
+  test wheel             Install the wheel in a Debian root that has only Python, and use it there
   test launchers [NAMES] Run the demo's job under openmpi, mpich, torchrun and slurm, or those named
   test libfabric2        Run the suites that use the fabric again, on conda-forge's libfabric 2
   test installs [WAYS]   Install rondo in each way, and run a job from it; see its --help
   test fresh [COMMANDS]  Run ./x commands in a fresh Debian 12 root; see its --help
+  wheel                  Build a wheel with all that it needs in it, into build/wheel
   bench [SUITE] [ARGS]   Time rondo beside its peers; see ./x bench --help
   fuzz [SECONDS [SEED]]  Run libFuzzer on frames, messages and graph files, for 60 s each
   soak [HALF] [ARGS]     Run mixed traffic with faults, simulated and real; see its --help
@@ -48,7 +52,12 @@ verb_split() {
 
 test_python() {
   need iproute2 openmpi-bin
-  install_package
+  if [[ ${1:-} == oldest ]]; then
+    install_package oldest
+    shift
+  else
+    install_package
+  fi
   "$torch_python" -B -m pytest --config-file "$root/pyproject.toml" -ra "$root/tests/python" "$@"
 }
 
@@ -71,7 +80,7 @@ verb_test() {
       test_python "${@:2}"
       return
       ;;
-    launchers | libfabric2)
+    launchers | libfabric2 | wheel)
       "test_$1" "${@:2}"
       return
       ;;
@@ -112,6 +121,10 @@ verb_bench() {
   needs_debian bench
   if [[ ${1:-} == torch && " $* " != *" --help "* ]]; then
     install_package
+    if [[ " $* " != *" --no-deepspeed "* && ! -d $root/.cache/deepspeed ]]; then
+      DS_ACCELERATOR=cpu pip_install "$torch_python" --no-deps --no-build-isolation --no-compile \
+        --target "$root/.cache/deepspeed" deepspeed==0.20.4
+    fi
     exec "$torch_python" -B "$root/bench/compare.py" --programs "$root/build/release/bin" "$@"
   fi
   need "${build_packages[@]}" "${bench_packages[@]}"
@@ -166,7 +179,7 @@ wrong_usage() {
 }
 
 case ${1:-} in
-  demo | split | test | bench | fuzz | soak | lint) "verb_$1" "${@:2}" ;;
+  demo | split | test | bench | fuzz | soak | lint | wheel) "verb_$1" "${@:2}" ;;
   -h | --help | help) usage ;;
   '') wrong_usage "a verb is needed" ;;
   *) wrong_usage "there is no verb '$1'" ;;

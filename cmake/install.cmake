@@ -6,9 +6,9 @@ set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/rondo")
 
 if(BUILD_SHARED_LIBS)
   file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
-  set_property(TARGET rondo rondo-split APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+  set_property(TARGET rondo rondo-demo rondo-split APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 endif()
-install(TARGETS rondo rondo-split)
+install(TARGETS rondo rondo-demo rondo-split)
 install(TARGETS rondo_all rondo_runtime rondo_topology rondo_collectives rondo_graph rondo_dag
   EXPORT rondo INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(TARGETS rondo_dag_io EXPORT rondo_dag_io)

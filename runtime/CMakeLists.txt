@@ -15,7 +15,8 @@ rondo_units(rondo_runtime tasks net join host sim)
 target_include_directories(rondo_runtime SYSTEM PUBLIC "$<BUILD_INTERFACE:${ASIO_INCLUDE_DIR}>")
 target_link_libraries(rondo_runtime
   PUBLIC Threads::Threads
-  PRIVATE fmt::fmt OpenSSL::SSL PkgConfig::xxhash "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")
+  PRIVATE fmt::fmt OpenSSL::SSL PkgConfig::xxhash ${CMAKE_DL_LIBS}
+    "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")
 # Asio 1.22 picks its allocator by the order of includes, so two files can disagree on how to free.
 target_compile_definitions(rondo_runtime PUBLIC ASIO_DISABLE_STD_ALIGNED_ALLOC)
 # The libraries hold a copy of Asio under other names, which cannot be taken for a host's.
@@ -31,5 +32,4 @@ if(has_pmix)
   set_source_files_properties(join/pmix.cpp PROPERTIES
     COMPILE_OPTIONS "${pmix_includes}"
     COMPILE_DEFINITIONS "RONDO_PMIX_FOLDER=\"${pmix_LIBDIR}\"")
-  target_link_libraries(rondo_runtime PRIVATE ${CMAKE_DL_LIBS})
 endif()

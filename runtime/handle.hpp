@@ -31,6 +31,9 @@ class Submission {
   std::optional<UnobservedErrors::Cause> unobserved;  ///< Set before `finish`, if so.
 };
 void submit(CallQueue& call_queue, std::shared_ptr<Submission> submission);
+/// For the thread that drives the rank: begins the work on this stack. False if other work is in
+/// its way, or the rank is not at work.
+bool try_to_begin(CallQueue& call_queue, const std::shared_ptr<Submission>& submission);
 void cancel(CallQueue& call_queue, std::shared_ptr<Submission> submission);
 
 template <class Job>

@@ -19,3 +19,8 @@ target_link_libraries(rondo PRIVATE
 # What `rondo split` hands over to.
 add_executable(rondo-split split/program.cpp)
 target_link_libraries(rondo-split PRIVATE rondo_main rondo::dag_io)
+
+# What `rondo demo` runs.
+add_executable(rondo-demo ../examples/pagerank/pagerank.cpp)
+target_link_libraries(rondo-demo PRIVATE rondo::rondo fmt::fmt)
+add_dependencies(rondo rondo-demo)

@@ -1,11 +1,11 @@
 // The splitter is a program of its own beside this one, so that other subcommands neither build it
 // nor wait for ONNX and protobuf to load.
+#include <rondo/tools/program_beside.hpp>
 #include <rondo/tools/split/arguments.hpp>
 
 #include <unistd.h>
 
 #include <cerrno>
-#include <filesystem>
 #include <system_error>
 
 namespace rondo::tools {
@@ -21,15 +21,12 @@ struct HandOver {
   }
 
   int run() {
-    std::string program =
-        std::filesystem::read_symlink("/proc/self/exe").replace_filename("rondo-split");
+    std::string program = program_beside("rondo-split");
     std::vector<char*> argv = {program.data()};
     for (std::string& word : words) argv.push_back(word.data());
     argv.push_back(nullptr);
     ::execv(program.c_str(), argv.data());
-    if (errno != ENOENT) throw std::system_error(errno, std::system_category(), program);
-    throw std::runtime_error(program +
-                             " is missing; build the target rondo-split, as ./x split does");
+    throw std::system_error(errno, std::system_category(), program);
   }
 };
 

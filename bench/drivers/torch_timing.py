@@ -6,11 +6,16 @@ import os
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import product, repeat
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
+from torch.utils import cpp_extension
+
+import rondo.torch
 
 SECONDS_A_ROUND = 0.15
 WAIT_SECONDS = 0.5
@@ -23,7 +28,7 @@ def seconds_a_call(call: Callable[[], object], least: int) -> float:
     def timed(calls: int) -> float:
         call()
         start = time.perf_counter()
-        for _ in range(calls):
+        for _ in repeat(None, calls):
             call()
         seconds = torch.tensor((time.perf_counter() - start) / calls)
         dist.all_reduce(seconds, dist.ReduceOp.MAX)
@@ -68,6 +73,32 @@ def share_of_a_core_while_waiting(group: dist.ProcessGroup) -> float:
     return (time.process_time() - used) / (time.perf_counter() - start)
 
 
+class NoBackend(dist.ProcessGroup):
+    """What is left of a call on this is PyTorch's own share."""
+
+    def __init__(self) -> None:
+        super().__init__(0, 1)  # type: ignore[call-arg, arg-type]
+
+    def allreduce(self, *arguments: object) -> None:  # type: ignore[override]
+        return None
+
+
+def deepspeeds_allreduce(package: Path) -> Callable[[torch.Tensor], object]:
+    """Compiles it as DeepSpeed's own builder does."""
+    sources = package / "deepspeed/ops/csrc/cpu/comm"
+    (folder := package / f"built-{torch.__version__}").mkdir(exist_ok=True)
+    module = cpp_extension.load(
+        "deepspeed_shm_comm",
+        [str(sources / name) for name in ("shm_interface.cpp", "shm.cpp")],
+        extra_cflags=["-O2", "-fopenmp", "-march=native"],
+        build_directory=str(folder),
+    )
+    os.environ["LOCAL_SIZE"] = str(dist.get_world_size())
+    module.initialize(dist.get_world_size(), dist.get_rank())
+    call: Callable[[torch.Tensor], object] = torch.ops.deepspeed.inference_all_reduce_.default
+    return call
+
+
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--backends", nargs="+", required=True)
@@ -76,6 +107,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", required=True)
     parser.add_argument("--pinned", action="store_true")
     parser.add_argument("--alone", action="store_true", help="also train with no peers")
+    parser.add_argument("--deepspeed", type=Path, help="the folder that it is installed in")
     options = parser.parse_args()
 
     if options.pinned:
@@ -93,6 +125,22 @@ def main() -> None:
             step = training_step(group, shape)
             cases.setdefault(shape, {})[backend] = partial(seconds_a_call, step, 4)
         cases.setdefault("waiting", {})[backend] = partial(share_of_a_core_while_waiting, group)
+    if "rondo" in groups:
+        calls = {"communicator": rondo.torch.communicator(groups["rondo"]).allreduce}
+        if options.deepspeed:
+            calls["DeepSpeed"] = deepspeeds_allreduce(options.deepspeed)
+        for size, kind in product(options.bytes, (torch.float32, torch.bfloat16)):
+            values = torch.zeros(size // kind.itemsize, dtype=kind)
+            cases[f"{size} {kind}"] = {
+                name: partial(seconds_a_call, partial(call, values), 3) for name, call in calls.items()
+            }
+        on_array = partial(calls["communicator"], torch.zeros(2).numpy())
+        alone_call = partial(dist.all_reduce, torch.zeros(2), group=NoBackend())
+        on_tensor = partial(dist.all_reduce, torch.zeros(2), group=groups["rondo"])
+        cases["smallest"] = {
+            name: partial(seconds_a_call, call, 3)
+            for name, call in (("NumPy", on_array), ("PyTorch", alone_call), ("rondo", on_tensor))
+        }
     if options.alone:
         alone, _ = dist.new_subgroups(1)
         for shape in options.models:

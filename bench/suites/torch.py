@@ -1,17 +1,24 @@
-"""The torch.distributed backend beside PyTorch's Gloo: all_reduce, and a DDP step."""
+"""The torch.distributed backend beside Gloo and DeepSpeed: all_reduce, a DDP step, and GPT-2."""
 
 import argparse
 import json
+import os
 import re
 import sys
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from collective.report import show_size
-from contest import Figure, output_of, positive
+from contest import BenchError, Figure, compete, output_of, paired_ratio, positive
+from network import leave_the_network
 from suites.collectives import parse_sizes
 from table import print_table, with_spread
 
 DRIVER = Path(__file__).parents[1] / "drivers" / "torch_timing.py"
+GENERATE = Path(__file__).parents[2] / "examples/python/generate.py"
+DEEPSPEED = Path(__file__).parents[2] / ".cache/deepspeed"
+DOWNLOAD = "import transformers; transformers.pipeline(model='openai-community/gpt2', task='text-generation')"
 
 
 def parse_models(text: str) -> list[str]:
@@ -34,6 +41,13 @@ def declare(parser: argparse.ArgumentParser) -> None:
         default="4x2048,64x512",
         help="DDP's, as layers x their width (default %(default)s)",
     )
+    parser.add_argument("--tokens", type=int, default=100, help="for GPT-2 to add; 0 leaves it out")
+    parser.add_argument("--no-deepspeed", dest="deepspeed", action="store_false", help="leave it out")
+
+
+def launcher(options: argparse.Namespace, *settings: str) -> list[str | int | Path]:
+    variables = ["env", "GLOO_SOCKET_IFNAME=lo", "OMP_NUM_THREADS=1"]
+    return [*variables, sys.executable, "-m", "rondo", "run", "-n", options.ranks, *settings, "--"]
 
 
 def measure(
@@ -42,9 +56,7 @@ def measure(
     """Gives the figures by backend and case."""
     print(f"running with ranks {setting}", file=sys.stderr)
     output = output_of(
-        *("env", "GLOO_SOCKET_IFNAME=lo", "OMP_NUM_THREADS=1", sys.executable),
-        *("-m", "torch.distributed.run", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"),
-        *("--local-addr=127.0.0.1", f"--nproc-per-node={options.ranks}", str(DRIVER), *arguments),
+        *(*launcher(options), sys.executable, DRIVER, *arguments),
         *("--rounds", options.rounds, "--models", *options.models, "--bytes", *options.bytes),
     )
     scales = dict.fromkeys(options.models, 1e3) | {"waiting": 100}
@@ -55,7 +67,62 @@ def measure(
     return figures
 
 
+def race_gpt2(options: argparse.Namespace) -> None:
+    texts = set()
+
+    def generate(backend: str, settings: Sequence[str], _: Sequence[int]) -> dict[int, float]:
+        program: list[str | int | Path] = [sys.executable, GENERATE, "Alan Turing theorized that"]
+        program += ["--backend", backend, "--tokens", options.tokens]
+        text, _, rate = output_of(*launcher(options, *settings), *program).rstrip().rpartition("\n")
+        texts.add(text)
+        return {0: 1e3 / float(rate.split()[0])}
+
+    gloo = {"unpinned": partial(generate, "gloo", []), "pinned": partial(generate, "gloo", ["--bind"])}
+    contenders = {"rondo": {"unpinned": partial(generate, "rondo", [])}, "Gloo": gloo}
+    ours, theirs = (each[0] for each in compete(contenders, [0], options.rounds).values())
+    if len(texts) != 1:
+        raise BenchError(f"the runs gave different texts: {texts}")
+    ratio = paired_ratio(theirs.times, ours.times)
+    print_table(
+        "Milliseconds a token, for GPT-2 with every layer shared out among the ranks:",
+        ["rondo", "Gloo", "Gloo's setting", "ratio"],
+        [[with_spread(ours), with_spread(theirs), theirs.setting, f"{ratio:.2f}"]],
+    )
+
+
+def print_beside_deepspeed(sizes: Sequence[int], figures: dict[tuple[str, str], Figure]) -> None:
+    def cells(case: str) -> list[str]:
+        ours, theirs = figures["communicator", case], figures["DeepSpeed", case]
+        ratio = paired_ratio(theirs.times, ours.times)
+        return [with_spread(ours), with_spread(theirs), f"{ratio:.2f}"]
+
+    print_table(
+        "`communicator().allreduce` and DeepSpeed's shared-memory operator, in microseconds:",
+        ["size", "float32", "DeepSpeed", "ratio", "bfloat16", "DeepSpeed", "ratio"],
+        [
+            [show_size(size), *cells(f"{size} torch.float32"), *cells(f"{size} torch.bfloat16")]
+            for size in sizes
+        ],
+    )
+
+
+def print_shares(options: argparse.Namespace, figures: dict[tuple[str, str], Figure]) -> None:
+    command = [sys.executable, "-m", "rondo", "bench", "allreduce", "--bytes", "8", "--json"]
+    reports = (output_of(*command, "-n", options.ranks) for _ in range(options.rounds))
+    in_cpp = Figure("", [json.loads(each)["results"][0]["microseconds"] for each in reports])
+    of_python = (figures[name, "smallest"] for name in ("NumPy", "PyTorch", "rondo"))
+    print_table(
+        "Microseconds for 8 bytes. PyTorch's share is a call on a backend that does nothing:",
+        ["in C++", "on a NumPy array", "PyTorch's share", "dist.all_reduce"],
+        [[with_spread(each) for each in (in_cpp, *of_python)]],
+    )
+
+
 def run(options: argparse.Namespace) -> None:
+    if options.tokens > 0:  # While the network is there.
+        output_of(sys.executable, "-c", DOWNLOAD)
+        os.environ["HF_HUB_OFFLINE"] = "1"
+    leave_the_network()  # PyTorch's store listens on every address.
     print(
         "PyTorch", output_of(sys.executable, "-c", "import torch; print(torch.__version__)"), end=""
     )
@@ -63,7 +130,8 @@ def run(options: argparse.Namespace) -> None:
         f"The median of {options.rounds} rounds, ± half their range. A ratio is Gloo's time over "
         "rondo's,\nwith Gloo's ranks pinned to a core each or not, whichever was faster."
     )
-    free = measure(options, "unpinned", "--alone", "--backends", "gloo", "rondo")
+    peer = ["--deepspeed", str(DEEPSPEED)] if options.deepspeed else []
+    free = measure(options, "unpinned", *peer, "--alone", "--backends", "gloo", "rondo")
     pinned = measure(options, "pinned", "--pinned", "--backends", "gloo")
 
     def row(label: str, case: str) -> list[str]:
@@ -78,6 +146,9 @@ def run(options: argparse.Namespace) -> None:
         ["size", *header],
         [row(show_size(size), str(size)) for size in options.bytes],
     )
+    print_shares(options, free)
+    if options.deepspeed:
+        print_beside_deepspeed(options.bytes, free)
     print_table(
         "A DDP step, in milliseconds. Alone, each rank is a group of one, and sends nothing:",
         ["layers x width", *header, "alone"],
@@ -88,3 +159,5 @@ def run(options: argparse.Namespace) -> None:
         ["rondo", "Gloo"],
         [[f"{free[backend, 'waiting'].median:.2f}%" for backend in ("rondo", "gloo")]],
     )
+    if options.tokens > 0:
+        race_gpt2(options)

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "tensor_view.hpp"
+
 namespace rondo::python {
 namespace {
 
@@ -12,29 +14,31 @@ namespace {
   throw nb::value_error(fmt::format("`{}` {}", argument, why).c_str());
 }
 
-bool is_dense(const nb::ndarray<nb::ro>& array) {
-  std::int64_t stride = 1;
-  for (std::size_t axis = array.ndim(); axis-- > 0;) {
-    if (array.shape(axis) != 1 && array.stride(axis) != stride) return array.size() == 0;
-    stride *= static_cast<std::int64_t>(array.shape(axis));
-  }
-  return true;
-}
-
-/// PyTorch can negate or conjugate a tensor by setting a flag, which DLPack does not pass on.
-void refuse_lazy_view(nb::handle array, const char* argument) {
-  if (PyObject_CheckBuffer(array.ptr()) != 0 || PyCapsule_CheckExact(array.ptr())) return;
-  const auto says = [&](const char* flag) {
-    return nb::hasattr(array, flag) && nb::cast<bool>(array.attr(flag)());
-  };
-  if (says("is_neg")) refuse_array(argument, "is a negated view; call resolve_neg()");
-  if (says("is_conj")) refuse_array(argument, "is a conjugated view; call resolve_conj()");
-}
-
 }  // namespace
 
 Buffer::Buffer(nb::handle array, Use use, const char* argument) {
-  refuse_lazy_view(array, argument);
+  const std::optional<nb::dlpack::dltensor> of_tensor = view_of_tensor(array, argument);
+  if (of_tensor) tensor_ = nb::borrow(array);
+  const nb::dlpack::dltensor view = of_tensor ? *of_tensor : import(array, use, argument);
+  take_type(view.dtype, argument);
+  std::int64_t elements = 1;
+  bool is_dense = true;
+  for (int axis = view.ndim; axis-- > 0; elements *= view.shape[axis]) {
+    is_dense &= view.shape[axis] == 1 || view.strides == nullptr || view.strides[axis] == elements;
+  }
+  count_ = elements * lanes_;
+  if (view.device.device_type != nb::device::cpu::value || (view.data == nullptr && count_ > 0)) {
+    refuse_array(argument, "is not in the CPU's memory");
+  }
+  if (count_ == 0) return;
+  data_ = static_cast<std::byte*>(view.data) + view.byte_offset;
+  if (!is_dense) refuse_array(argument, "is not contiguous in C order; pass a contiguous copy");
+  if (reinterpret_cast<std::uintptr_t>(data_) % size_of(type_) != 0) {
+    refuse_array(argument, "is not aligned for its type; pass a copy");
+  }
+}
+
+nb::dlpack::dltensor Buffer::import(nb::handle array, Use use, const char* argument) {
   if (nb::ndarray<> writable; use == Use::write && nb::try_cast(array, writable, false)) {
     array_ = nb::ndarray<nb::ro>(writable);
   } else if (nb::try_cast(array, array_, false) && array_.is_valid() && use == Use::write) {
@@ -49,18 +53,12 @@ Buffer::Buffer(nb::handle array, Use use, const char* argument) {
                     argument, nb::inst_name(array).c_str(), of)
             .c_str());
   }
-  take_type(array_.dtype(), argument);
-  data_ = const_cast<void*>(array_.data());
-  count_ = array_.size() * lanes_;
-  if (array_.device_type() != nb::device::cpu::value || (data_ == nullptr && count_ > 0)) {
-    refuse_array(argument, "is not in the CPU's memory");
-  }
-  if (!is_dense(array_)) {
-    refuse_array(argument, "is not contiguous in C order; pass a contiguous copy");
-  }
-  if (count_ > 0 && reinterpret_cast<std::uintptr_t>(data_) % size_of(type_) != 0) {
-    refuse_array(argument, "is not aligned for its type; pass a copy");
-  }
+  return {.data = const_cast<void*>(array_.data()),
+          .device = {array_.device_type(), array_.device_id()},
+          .ndim = static_cast<std::int32_t>(array_.ndim()),
+          .dtype = array_.dtype(),
+          .shape = const_cast<std::int64_t*>(array_.shape_ptr()),
+          .strides = const_cast<std::int64_t*>(array_.stride_ptr())};
 }
 
 void Buffer::take_type(nb::dlpack::dtype type, const char* argument) {

@@ -32,6 +32,10 @@ class Buffer {
  private:
   void take_type(nb::dlpack::dtype type, const char* argument);
 
+  nb::dlpack::dltensor import(nb::handle array, Use use, const char* argument);
+
+  // One of these keeps the elements alive.
+  nb::object tensor_;
   nb::ndarray<nb::ro> array_;
   void* data_ = nullptr;
   std::size_t count_ = 0;

@@ -81,18 +81,27 @@ class DriverLock {
   }
 
   bool await(BlockingCall& call, Duration limit, bool submit) {
-    const Moment deadline = Moment::clock::now() + std::min(limit, kLongestWait);
-    const auto has_ended = [&] { return call.has_ended.load(std::memory_order_acquire); };
     ++callers_;
-    if (submit) call.begin();
     std::unique_lock lock(mutex_);
-    if (holder_ == Holder::own_thread) io_->interrupt();
-    const auto may_go_on = [&] { return holder_ == Holder::nobody || has_ended(); };
-    if (passed_.wait_until(lock, deadline, may_go_on) && !has_ended()) {
-      drive(lock, Holder::caller, [&] {
-        while (!has_ended() && io_->run_one_until(deadline)) {
-        }
-      });
+    if (submit && holder_ == Holder::nobody && !is_needed_) {
+      drive(lock, Holder::caller, [&] { submit = !driver_->begin_now(call.submission); });
+    }
+    if (submit) {
+      lock.unlock();
+      call.begin();
+      lock.lock();
+    }
+    const auto has_ended = [&] { return call.has_ended.load(std::memory_order_acquire); };
+    if (!has_ended()) {
+      const Moment deadline = Moment::clock::now() + std::min(limit, kLongestWait);
+      if (holder_ == Holder::own_thread) io_->interrupt();
+      const auto may_go_on = [&] { return holder_ == Holder::nobody || has_ended(); };
+      if (passed_.wait_until(lock, deadline, may_go_on) && !has_ended()) {
+        drive(lock, Holder::caller, [&] {
+          while (!has_ended() && io_->run_one_until(deadline)) {
+          }
+        });
+      }
     }
     --callers_;
     ++calls_;
@@ -120,6 +129,7 @@ class DriverLock {
         : Driver(owner.io_->make_executor(), std::move(settings), PollPolicy::never),
           driver_lock(owner) {}
     void posted() override { driver_lock.summon(); }
+    using Driver::begin_now;
     using Driver::cut_step_short;
     using Driver::set_policy;
     DriverLock& driver_lock;

@@ -151,6 +151,17 @@ bool Driver::spin_until(const Flag& flag, std::uint64_t value) {
   }
 }
 
+bool Driver::begin_now(const std::shared_ptr<Submission>& submission) {
+  if (!done_) return false;
+  const Loop::Entered entered(rank_.engine.loop);
+  call_queue_->note_driver();
+  if (std::exchange(asleep_, false)) rank_.network.router.end_sleep();
+  stir();  // For whatever the work leaves to do.
+  const bool has_begun = try_to_begin(*call_queue_, submission);
+  cut_short_ = false;
+  return has_begun;
+}
+
 void Driver::step() {
   Engine& engine = rank_.engine;
   const Loop::Entered entered(engine.loop);

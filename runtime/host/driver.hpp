@@ -1,4 +1,5 @@
 #pragma once
+#include <rondo/runtime/handle.hpp>
 #include <rondo/runtime/host/lifecycle.hpp>
 #include <rondo/runtime/host/system_platform.hpp>
 #include <rondo/runtime/host/workers.hpp>
@@ -42,6 +43,8 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   void set_policy(PollPolicy policy) noexcept { policy_ = policy; }
   /// Has the step that is running end soon, as its thread has other things to do.
   void cut_step_short() noexcept { cut_short_ = true; }
+  /// As `try_to_begin`, between two steps, for whoever may run the executor.
+  bool begin_now(const std::shared_ptr<Submission>& submission);
   /// A derived class must call this before its own parts go.
   void unwind() noexcept;
 

@@ -14,12 +14,12 @@ std::exception_ptr why_ended(CallQueue& call_queue, const std::optional<Error>& 
       Error(failure->code(), failure->what(), failure->ranks(), failure->operation()));
 }
 
-Task<> work_on(Engine& engine, std::shared_ptr<Submission> submission) {
+Task<> work_on(Engine& engine, std::shared_ptr<Submission> submission, bool is_first) {
   std::exception_ptr failure;
   ++engine.submissions;
   try {
     // Even if it has joined, so as not to overtake a job that was woken and has not run yet.
-    if (engine.has_joined) co_await Yield();
+    if (engine.has_joined && !is_first) co_await Yield();
     while (!engine.has_joined) co_await engine.changed.wait("the rank to join its job");
     // Cancelled work begins all the same, so that a collective keeps its place in the order.
     submission->fiber = engine.loop.fiber();
@@ -42,7 +42,22 @@ Task<> work_on(Engine& engine, std::shared_ptr<Submission> submission) {
   engine.changed.wake_all();
 }
 
+void begin(Engine& engine, const std::shared_ptr<Submission>& submission, bool is_first) {
+  engine.loop.host_unwinds_until = {};
+  engine.actors->run_in_background(work_on(engine, submission, is_first), "a submitted job");
+}
+
 }  // namespace
+
+bool try_to_begin(CallQueue& call_queue, const std::shared_ptr<Submission>& submission) {
+  Engine& engine = Loop::current().engine();
+  if (!engine.has_joined || engine.is_ending || engine.failure() || engine.submissions > 0 ||
+      engine.loop.has_ready() || !call_queue.is_empty()) {
+    return false;
+  }
+  begin(engine, submission, true);
+  return true;
+}
 
 void submit(CallQueue& call_queue, std::shared_ptr<Submission> submission) {
   const bool taken = call_queue.post([submission] {
@@ -50,8 +65,7 @@ void submit(CallQueue& call_queue, std::shared_ptr<Submission> submission) {
     if (engine.is_ending) {
       return submission->finish(why_ended(*engine.host.call_queue(), engine.failure_as_error()));
     }
-    engine.loop.host_unwinds_until = {};
-    engine.actors->run_in_background(work_on(engine, submission), "a submitted job");
+    begin(engine, submission, false);
   });
   if (!taken) submission->finish(why_ended(call_queue, call_queue.failure()));
 }

@@ -227,9 +227,8 @@ void find_launcher(Settings& settings) {
 }
 
 void hide_other_launchers() {
-  for (const char* name :
-       {"TORCHELASTIC_RUN_ID", "TORCHELASTIC_USE_AGENT_STORE", "PMIX_RANK", "PMIX_NAMESPACE",
-        "RANK", "WORLD_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_NUM_TASKS"}) {
+  for (const char* name : {"TORCHELASTIC_RUN_ID", "TORCHELASTIC_USE_AGENT_STORE", "PMIX_RANK",
+                           "PMIX_NAMESPACE", "MPI_LOCALNRANKS", "SLURM_STEP_NUM_TASKS"}) {
     ::unsetenv(name);
   }
   for (const RankAndSize& names : kMpiLaunchers) {

@@ -2,6 +2,7 @@
 #include <rondo/runtime/join/pmix.hpp>
 
 #ifdef RONDO_PMIX_FOLDER
+#include <rondo/runtime/base/shared_library.hpp>
 #include <rondo/runtime/task/wait.hpp>
 
 #include <dlfcn.h>
@@ -105,18 +106,6 @@ class PmixClient {
     if (void* symbol = ::dlsym(RTLD_DEFAULT, name)) reinterpret_cast<void (*)()>(symbol)();
   }
 
-  static void* load() {
-    std::string reason;
-    // By name first, which finds the copy that MPI has loaded, or that the site has put first.
-    for (const char* path : {"libpmix.so.2", RONDO_PMIX_FOLDER "/libpmix.so.2"}) {
-      if (void* library = ::dlopen(path, RTLD_NOW | RTLD_GLOBAL)) return library;
-      if (reason.empty()) reason = ::dlerror();
-    }
-    throw Error(Code::system, fmt::format("the launcher uses PMIx, which cannot be loaded: {}; "
-                                          "install it, or add its folder to LD_LIBRARY_PATH",
-                                          reason));
-  }
-
   template <class Function>
   Function* find(const char* name) const {
     if (void* symbol = ::dlsym(library_, name)) return reinterpret_cast<Function*>(symbol);
@@ -128,7 +117,10 @@ class PmixClient {
     throw Error(Code::system, fmt::format("cannot {} through PMIx: {}", what, explain_(status)));
   }
 
-  void* library_ = load();
+  void* library_ =
+      load_library("libpmix.so.2", RTLD_NOW | RTLD_GLOBAL,
+                   "the launcher uses PMIx; install it, or add its folder to LD_LIBRARY_PATH",
+                   RONDO_PMIX_FOLDER);
   decltype(PMIx_Init)* init_ = find<decltype(PMIx_Init)>("PMIx_Init");
   decltype(PMIx_Finalize)* finalize_ = find<decltype(PMIx_Finalize)>("PMIx_Finalize");
   decltype(PMIx_Get)* get_ = find<decltype(PMIx_Get)>("PMIx_Get");

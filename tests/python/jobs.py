@@ -64,11 +64,11 @@ def start(*command, **variables):
     )
 
 
-def finish(process, code=0):
+def finish(process, code=0, patience=PATIENCE):
     """Gives stdout and stderr."""
     with process:
         try:
-            out, err = process.communicate(timeout=PATIENCE)
+            out, err = process.communicate(timeout=patience)
         finally:
             process.terminate()
     assert code is None or process.returncode == code, f"{out}\n{err}"

@@ -11,6 +11,7 @@ from jobs import (
     ROOT,
     finish,
     free_port,
+    on_ranks,
     rondo_run,
     shared,
     skip_outside_ci,
@@ -21,8 +22,7 @@ from programs.torch_cases import CASES, SIZE
 from torch import nn
 
 EXAMPLES = ROOT / "examples/python"
-# With a second device, PyTorch calls rondo through its dispatcher.
-BACKENDS = ["rondo", "cpu:rondo,cuda:gloo"]
+BACKENDS = ["rondo", *(["cpu:rondo,cuda:gloo"] if torch.__version__ >= (2, 14) else [])]
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +50,33 @@ def test_spawned_ranks_time_out_start_again_and_exit_without_destroying(tmp_path
     out, err = finish(start(sys.executable, program, tmp_path, free_port(), RONDO_INTERFACE="lo"))
     assert out.splitlines()[-1] == "[2.0]"
     assert "Traceback" not in err
+
+
+def test_the_backend_needs_no_import_under_rondo_run_and_costs_none_until_it_is_used(tmp_path):
+    (program := tmp_path / "program.py").write_text("""
+import os, sys, torch, torch.distributed as dist
+assert "rondo" not in sys.modules
+dist.init_process_group("rondo")
+dist.all_reduce(values := torch.tensor(int(os.environ["LOCAL_RANK"]) + 1))
+print(int(values), os.environ["LOCAL_WORLD_SIZE"])
+""")
+    assert rondo_run(2, program)[0] == "3 2\n" * 2
+
+
+def test_a_communicator_refuses_a_tensor_that_has_no_memory():
+    from torch.distributed._functional_collectives import AsyncCollectiveTensor
+
+    def main(world):
+        with pytest.raises(ValueError, match="may have no memory"):
+            world.allreduce(AsyncCollectiveTensor(torch.ones(3, 2))[-1])
+
+    on_ranks(1, main)
+
+
+@pytest.mark.skipif(torch.__version__ < (2, 14), reason="it is promised from PyTorch 2.14 on")
+def test_pytorchs_own_suite_passes_wherever_it_does_with_gloo():
+    out, _ = finish(start(sys.executable, PROGRAMS / "torch_suite.py"), patience=900)
+    assert int(re.search(r"(\d+) passed", out)[1]) >= 100
 
 
 @pytest.fixture

@@ -48,7 +48,8 @@ struct Coordinator::State {
       const Endpoint any_port{listening_endpoint(place).host};
       Socket listener = platform.listen(any_port);
       share.port = listener->local_endpoint().port;
-      if (lines) share = co_await lines->gather(share.port);
+      share.store_port = platform.listen(any_port)->local_endpoint().port;
+      if (lines) share = co_await lines->gather(share);
       make_room_for_links(share.size);
       server.emplace(platform, std::move(listener), rendezvous_key(secret(), ""), share.size,
                      nodes.limits.timeout, RendezvousServer::Life::lasting, engine.reporter());
@@ -56,7 +57,7 @@ struct Coordinator::State {
       share = co_await lines->enlist();
     }
     place.port = share.port;
-    own = {share.first_rank, share.size, to_text(place), secret()};
+    own = {share.first_rank, share.size, to_text(place), secret(), {place.host, share.store_port}};
     later([this] { events.ready(own); });
   }
 

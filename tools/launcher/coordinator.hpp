@@ -1,4 +1,5 @@
 #pragma once
+#include <rondo/runtime/net/socket.hpp>
 #include <rondo/runtime/time.hpp>
 #include <rondo/tools/launcher/launcher.hpp>
 #include <rondo/tools/launcher/verdict.hpp>
@@ -19,6 +20,7 @@ struct JobPlace {
   int size = 0;            ///< Of the whole job.
   std::string rendezvous;  ///< For RONDO_RENDEZVOUS.
   std::string secret;      ///< For RONDO_SECRET.
+  Endpoint store;          ///< For MASTER_ADDR and MASTER_PORT.
 };
 
 struct RankEnding {

@@ -2,6 +2,8 @@
 #include <rondo/tools/launcher/binding.hpp>
 
 #ifdef RONDO_HWLOC_LIBRARY
+#include <rondo/runtime/base/shared_library.hpp>
+
 #include <dlfcn.h>
 #include <hwloc.h>
 
@@ -16,11 +18,8 @@ namespace {
 /// Loaded when it is needed, so that no other start of `rondo` pays for it, or needs it installed.
 template <class Function>
 Function* hwloc_function(const char* name) {
-  static void* const library = [] {
-    if (void* loaded = ::dlopen(RONDO_HWLOC_LIBRARY, RTLD_NOW | RTLD_GLOBAL)) return loaded;
-    throw Error(Code::system,
-                std::string("--bind needs hwloc (Debian: libhwloc15): ") + ::dlerror());
-  }();
+  static void* const library = load_library(RONDO_HWLOC_LIBRARY, RTLD_NOW | RTLD_GLOBAL,
+                                            "--bind needs hwloc (Debian: libhwloc15)");
   void* function = ::dlsym(library, name);
   if (function == nullptr) throw Error(Code::system, std::string("hwloc has no ") + name);
   return reinterpret_cast<Function*>(function);

@@ -37,7 +37,7 @@ NodeLines::NodeLines(Platform& platform, Settings settings, int ranks_here, Hear
   tasks_.spawn_for(nullptr, keep_sending(), "writing to other nodes");
 }
 
-Task<NodeShare> NodeLines::gather(std::uint16_t meeting_port) {
+Task<NodeShare> NodeLines::gather(NodeShare ports) {
   const Endpoint place = listening_endpoint(parse_endpoint(settings_.rendezvous));
   if (needs_local_secret(place.host, settings_.secret)) {
     settings_.secret =
@@ -53,7 +53,7 @@ Task<NodeShare> NodeLines::gather(std::uint16_t meeting_port) {
   }
   deadline.renew();
 
-  NodeShare share{.port = meeting_port};
+  NodeShare share{.port = ports.port, .store_port = ports.store_port};
   if (!absent().empty()) {
     share.refusal =
         fmt::format("{} did not join the job within {}", name_nodes(absent()), to_text(limit));

@@ -11,9 +11,10 @@ namespace rondo::detail {
 /// A node's part of a job, as node 0 deals it out.
 struct NodeShare {
   int first_rank = 0;
-  int size = 0;            ///< Of the whole job.
-  std::uint16_t port = 0;  ///< Of the ranks' rendezvous, on node 0.
-  std::string refusal;     ///< If not empty, why there is no part.
+  int size = 0;                  ///< Of the whole job.
+  std::uint16_t port = 0;        ///< Of the ranks' rendezvous, on node 0.
+  std::uint16_t store_port = 0;  ///< A free one there.
+  std::string refusal;           ///< If not empty, why there is no part.
 };
 
 /// The connections between the launchers of a job on several nodes, from each to node 0's. Over
@@ -28,7 +29,7 @@ class NodeLines {
             TaskSet::Report report);
 
   /// On node 0: waits for all the others, and gives them their shares.
-  Task<NodeShare> gather(std::uint16_t rendezvous_port);
+  Task<NodeShare> gather(NodeShare ports);
   /// On the others: waits for node 0, and for this node's share.
   Task<NodeShare> enlist();
   /// Once either has returned. It is one that node 0 has made, if the user gave none.

@@ -114,6 +114,13 @@ void RankStarter::set_environment(int rank) const {
   setenv("RONDO_RENDEZVOUS", place_.rendezvous.c_str(), 1);
   setenv("RONDO_SECRET", place_.secret.c_str(), 1);
   setenv("RONDO_LAUNCHER", provisions_.ticket.c_str(), 1);
+  // As torchrun sets them.
+  setenv("RANK", std::to_string(rank).c_str(), 1);
+  setenv("WORLD_SIZE", std::to_string(place_.size).c_str(), 1);
+  setenv("LOCAL_RANK", std::to_string(rank - place_.first_rank).c_str(), 1);
+  setenv("LOCAL_WORLD_SIZE", std::to_string(job_.ranks).c_str(), 1);
+  setenv("MASTER_ADDR", place_.store.host.c_str(), 1);
+  setenv("MASTER_PORT", std::to_string(place_.store.port).c_str(), 1);
   if (!job_.transport.empty()) setenv("RONDO_TRANSPORT", job_.transport.c_str(), 1);
   if (!job_.nodes.empty()) {
     setenv("RONDO_NODE", std::to_string(job_.nodes[rank - place_.first_rank]).c_str(), 1);

@@ -5,9 +5,10 @@
 build_packages=(g++ cmake ninja-build pkg-config libasio-dev libfmt-dev libhwy-dev libcli11-dev
   nlohmann-json3-dev libssl-dev libxxhash-dev zlib1g-dev)
 split_packages=(libonnx-dev libprotobuf-dev)
-test_packages=(catch2 libfabric-dev libuv1-dev iproute2 nftables
-  openmpi-bin libopenmpi-dev libpmix-dev libhwloc-dev "${split_packages[@]}" libonnx-testdata)
-bench_packages=(python3 openmpi-bin libopenmpi-dev mpich libmpich-dev libgloo-dev libcaf-dev
+feature_packages=(libfabric-dev libpmix-dev libhwloc-dev)
+test_packages=(catch2 libuv1-dev iproute2 nftables openmpi-bin libopenmpi-dev
+  "${feature_packages[@]}" "${split_packages[@]}" libonnx-testdata)
+bench_packages=(python3 openssl openmpi-bin libopenmpi-dev mpich libmpich-dev libgloo-dev libcaf-dev
   iproute2 libfabric-dev libfabric-bin "${split_packages[@]}")
 
 say() { printf 'x: %s\n' "$*" >&2; }
@@ -132,35 +133,58 @@ python_tools() {
   echo "$root $*" >"$folder/installed"
 }
 
+# pip_install PYTHON ARGUMENTS
+pip_install() {
+  "$1" -m pip install --quiet --disable-pip-version-check --root-user-action=ignore "${@:2}" >&2
+}
+
 # Sets torch_python to a Python that has PyTorch, and what it takes to build and test the package.
 # Only conda-forge has a build for the CPU alone, so without micromamba it is PyPI's, of 6 GB.
+# With the argument "oldest", it has the oldest releases of both that rondo supports.
 torch_tools() {
-  local folder=$root/.cache/torch
-  local packages=(numpy ml_dtypes pandas pyarrow pytest "nanobind>=3.1,<4" scikit-build-core)
-  torch_python=${RONDO_PYTHON:-$folder/bin/python}
-  if [[ -n ${RONDO_PYTHON:-} ]]; then
-    "$torch_python" -m pip install --quiet --disable-pip-version-check "${packages[@]}"
+  local name=torch python=3.13 torch=2.14
+  local packages=(numpy ml_dtypes pandas pyarrow pytest expecttest nanobind-backend)
+  if [[ ${1:-} == oldest ]]; then
+    name=torch-oldest python=3.11 torch=2.13
+  else
+    packages+=("nanobind>=3.1,<4" scikit-build-core transformers accelerate lightning)
+  fi
+  local folder=$root/.cache/$name
+  torch_python=$folder/bin/python
+  if [[ -n ${RONDO_PYTHON:-} && $name == torch ]]; then
+    torch_python=$RONDO_PYTHON
+    pip_install "$torch_python" "${packages[@]}"
   elif ! command -v micromamba >/dev/null; then
     need python3-dev
-    python_tools torch torch "${packages[@]}" || die "could not install PyTorch"
+    python_tools "$name" "torch==$torch.*" "${packages[@]}" || die "could not install PyTorch"
   elif [[ $(cat "$folder/installed" 2>/dev/null) != "$root conda ${packages[*]}" ]]; then
-    say "installing PyTorch and ${packages[*]} in $folder"
+    say "installing PyTorch $torch and ${packages[*]} in $folder"
     rm -rf "$folder"
     micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
-      python=3.13 pytorch-cpu=2.14 pip >&2 || die "could not install PyTorch"
-    "$torch_python" -m pip install --quiet --disable-pip-version-check --root-user-action=ignore "${packages[@]}"
+      "python=$python" "pytorch-cpu=$torch" pip >&2 || die "could not install PyTorch"
+    pip_install "$torch_python" "${packages[@]}"
     echo "$root conda ${packages[*]}" >"$folder/installed"
   fi
 }
 
-# Installs the package into torch_python. pip builds in build/release, so it compiles only what the
-# other verbs have not.
-install_package() {
-  need "${build_packages[@]}" "${split_packages[@]}"
+# Sets wheel to one that needs this machine's libraries. pip builds it in build/release, so it
+# compiles only what the other verbs have not.
+build_plain_wheel() {
+  need "${build_packages[@]}" "${split_packages[@]}" "${feature_packages[@]}"
   torch_tools
   configure release
-  say "installing the Python package"
-  CMAKE_BUILD_PARALLEL_LEVEL=$(job_count) "$torch_python" -m pip install --quiet \
-    --disable-pip-version-check --root-user-action=ignore --no-build-isolation --no-deps \
-    --force-reinstall --config-settings=build-dir="$root/build/release" "$root" >&2
+  say "building the Python package"
+  local folder=$root/build/release/wheel
+  rm -rf "$folder"
+  CMAKE_BUILD_PARALLEL_LEVEL=$(job_count) "$torch_python" -m pip wheel --quiet \
+    --disable-pip-version-check --no-build-isolation --no-deps --wheel-dir "$folder" \
+    --config-settings=build-dir="$root/build/release" "$root" >&2
+  wheel=$(echo "$folder"/*.whl)
+}
+
+# install_package [oldest]: into the Python of torch_tools.
+install_package() {
+  build_plain_wheel
+  torch_tools "$@"
+  pip_install "$torch_python" --no-deps --force-reinstall "$wheel"
 }

@@ -1,11 +1,12 @@
 """The torch.distributed backend: `init_process_group("rondo")`.
 
-PyTorch finds it through an entry point. Where it is too old for that, import this module first.
+PyTorch finds it through an entry point, so this module is needed only for `communicator`.
 """
 
-from . import _backend
+import rondo_torch_entry
+
 from ._backend import communicator
 
 __all__ = ["communicator"]
 
-_backend.register()
+rondo_torch_entry.register()  # TORCH_DEVICE_BACKEND_AUTOLOAD=0 keeps PyTorch from doing so.

@@ -6,18 +6,13 @@ import torch
 import torch.distributed as dist
 
 from .._core import Communicator
-from ._classes import Backend, ProcessGroup
+from ._classes import HAS_PYTHON_BACKENDS, Backend, ProcessGroup
 from ._group import Group
 from ._meeting import meet
 from ._operations import Operations
 
 
-def register() -> None:
-    """The entry point."""
-    dist.Backend.register_backend("rondo", _create, extended_api=True, devices=["cpu"])
-
-
-def _create(request: Any, options: object) -> Backend | ProcessGroup:  # noqa: ANN401
+def create(request: Any) -> Backend | ProcessGroup:  # noqa: ANN401
     """Makes the group that `init_process_group` or `new_group` asks for."""
     world = _group_of(dist.group.WORLD) if dist.is_initialized() else None
     seconds = request.timeout.total_seconds()
@@ -36,9 +31,9 @@ def _group_of(process_group: dist.ProcessGroup | None) -> Group | None:
     cpu = torch.device("cpu")
     if process_group is None or cpu not in process_group._device_types:
         return None
-    found = (
-        process_group if isinstance(process_group, Operations) else process_group._get_backend(cpu)
-    )
+    if isinstance(process_group, ProcessGroup):
+        return process_group.group
+    found = process_group._get_backend(cpu) if HAS_PYTHON_BACKENDS else None
     return found.group if isinstance(found, Operations) else None
 
 

@@ -1,5 +1,6 @@
 """The two classes through which PyTorch calls a backend."""
 
+import sys
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
@@ -7,25 +8,17 @@ from typing import Any
 import torch
 import torch.distributed as dist
 from torch._C import _distributed_c10d as c10d
-from torch.utils.dlpack import to_dlpack
 
 from ._group import Group
-from ._operations import SUM, Operations
-from ._staging import is_plain
-from ._work import DONE
+from ._kernels import register_kernels
+from ._observers import hidden_from_dynamo, is_observed, watch_for_hooks
+from ._operations import SUM, Operations, made_on_this_thread
 
-# Only newer releases of PyTorch let Python derive from its Backend.
-_HAS_PYTHON_BACKENDS = not isinstance(c10d.Backend.__init__, type(object.__init__))
-
-_OPTIONS = (
-    *(c10d.AllreduceOptions, c10d.ReduceOptions, c10d.BroadcastOptions, c10d.AllgatherOptions),
-    *(c10d.GatherOptions, c10d.ScatterOptions, c10d.ReduceScatterOptions, c10d.AllToAllOptions),
-    c10d.BarrierOptions,
-)
+HAS_PYTHON_BACKENDS = not isinstance(c10d.Backend.__init__, type(object.__init__))
 
 
 class Backend(Operations, c10d.Backend):
-    """What PyTorch's dispatcher calls, for a group that has other backends for other devices."""
+    """What PyTorch's dispatcher calls."""
 
     # PyTorch 2.14 calls itself without end to read one of these that is left to its base class.
     supports_coalescing = supports_splitting = supports_shrinking = False
@@ -33,41 +26,82 @@ class Backend(Operations, c10d.Backend):
 
     def __init__(self, group: Group) -> None:
         c10d.Backend.__init__(self, group.ranks.rank, group.ranks.size)
-        self.group = group
-
-    def monitored_barrier(self, options: c10d.BarrierOptions, wait_all_ranks: bool) -> None:
-        self.group.barrier(options.timeout)
+        Operations.__init__(self, group)
 
 
-def _with_short_forms(name: str) -> Callable[..., Any]:
-    """PyTorch spells out a call such as `group.reduce(tensor, root=1)`, and makes it again."""
-    full = getattr(Operations, name)
+def _through_dispatcher(name: str) -> Callable[..., Any]:
+    """PyTorch's own method, but it gives rondo's Work in place of the stand-in that comes back from
+    the dispatcher, which before 2.16 knows neither whether it is done nor who sent a message."""
+    inherited = getattr(dist.ProcessGroup, name)
 
     def call(self: "ProcessGroup", *arguments: object, **keywords: object) -> object:
-        if "opts" in keywords or (arguments and isinstance(arguments[-1], _OPTIONS)):
-            return full(self, *arguments, **keywords)
+        outer, made = made_on_this_thread.works, []
+        made_on_this_thread.works = made
+        try:
+            stand_in = inherited(self, *arguments, **keywords)
+        finally:
+            made_on_this_thread.works = outer
+        return made[0] if len(made) == 1 else stand_in
+
+    # By this name pybind11 knows that the call comes from the override, and does not loop.
+    call.__code__ = call.__code__.replace(co_name=name)
+    return hidden_from_dynamo(call)
+
+
+def _noting_hooks(name: str) -> Callable[..., Any]:
+    def register(self: "ProcessGroup", *arguments: object, **keywords: object) -> object:
+        self.has_hooks = True
         return getattr(dist.ProcessGroup, name)(self, *arguments, **keywords)
 
-    return call
+    return register
 
 
-class ProcessGroup(Operations, dist.ProcessGroup):
-    """A group of rondo's alone. It is called directly, as the dispatcher would take longer than a
-    small collective does."""
+_dispatch_allreduce = _through_dispatcher("allreduce")
+_ALL_REDUCE = getattr(dist.all_reduce, "__wrapped__", dist.all_reduce).__code__
+
+
+class ProcessGroup(dist.ProcessGroup):
+    """A group of rondo's alone."""
+
+    has_hooks = False
 
     def __init__(self, group: Group, store: dist.Store) -> None:
+        watch_for_hooks()
         custom = dist.ProcessGroup.BackendType.CUSTOM
-        if _HAS_PYTHON_BACKENDS:
-            dist.ProcessGroup.__init__(self, store, group.ranks.rank, group.ranks.size)
-            self._backend = Backend(group)
-            self._register_backend(torch.device("cpu"), custom, self._backend)
+        self.group = group
+        if HAS_PYTHON_BACKENDS:
+            super().__init__(store, group.ranks.rank, group.ranks.size)
+            self.operations: Operations = Backend(group)
+            self._register_backend(torch.device("cpu"), custom, self.operations)
             self._set_default_backend(custom)
         else:
-            dist.ProcessGroup.__init__(self, group.ranks.rank, group.ranks.size)  # type: ignore[call-arg]
+            super().__init__(group.ranks.rank, group.ranks.size)  # type: ignore[call-arg]
+            self.operations = Operations(group)
             self._register_backend(torch.device("cpu"), custom, None)
-        self.group = group
+            register_kernels()
 
-    # PyTorch keeps these two in a group's backends, and with an older release there is none.
+    @hidden_from_dynamo
+    def allreduce(self, *arguments: Any, **keywords: Any) -> Any:  # noqa: ANN401
+        """The dispatcher takes far longer than a small call, so it is left out where nothing could
+        tell."""
+        match arguments:
+            case ([tensor], c10d.AllreduceOptions() as opts):
+                if self.has_hooks or is_observed(tensor):
+                    pass
+                elif (
+                    sys._getframe(1).f_code is _ALL_REDUCE
+                    and not opts.asyncOp
+                    and opts.reduceOp == SUM
+                ):
+                    try:
+                        return self.group.ranks.allreduce(tensor)  # That caller needs no Work.
+                    except (TypeError, ValueError):
+                        pass  # It has to be copied first, and nothing has been sent.
+                elif tensor.is_cpu:
+                    return self.operations.allreduce([tensor], opts)
+        return _dispatch_allreduce(self, *arguments, **keywords)
+
+    # PyTorch keeps these two in a group's backends, and in 2.13 there is none.
     group_name: Any = ""
     group_desc: Any = ""
 
@@ -79,25 +113,23 @@ class ProcessGroup(Operations, dist.ProcessGroup):
         super()._set_group_desc(desc)
         self.group_desc = desc
 
-    def monitored_barrier(self, timeout: timedelta, wait_all_ranks: bool = False) -> None:
-        self.group.barrier(timeout)
+    @hidden_from_dynamo
+    def getBackendName(self) -> str:
+        return "rondo"
 
-    def allreduce(self, *arguments: Any, **keywords: Any) -> Any:  # noqa: ANN401
-        """Most of a small call's time goes in Python, so the commonest one takes a straight way."""
-        match arguments:
-            case [[tensor], c10d.AllreduceOptions(asyncOp=False) as opts]:
-                if opts.reduceOp == SUM and not tensor.is_sparse and is_plain(tensor):
-                    self.group.within(opts.timeout).allreduce(to_dlpack(tensor))
-                    return DONE
-        return self._any_allreduce(*arguments, **keywords)
+    def set_timeout(self, timeout: timedelta) -> None:
+        self.group.set_timeout(timeout)
 
-    _any_allreduce = _with_short_forms("allreduce")
-    reduce = _with_short_forms("reduce")
-    broadcast = _with_short_forms("broadcast")
-    allgather = _with_short_forms("allgather")
-    gather = _with_short_forms("gather")
-    scatter = _with_short_forms("scatter")
-    reduce_scatter = _with_short_forms("reduce_scatter")
-    all_to_all_single = _with_short_forms("all_to_all_single")
-    alltoall_base = _with_short_forms("alltoall_base")
-    barrier = _with_short_forms("barrier")
+    def shutdown(self) -> None:
+        self.group.close()
+
+    def abort(self) -> None:
+        self.group.abort()
+
+
+for _name in filter(lambda name: hasattr(dist.ProcessGroup, name), Operations.NAMES):
+    if _name != "allreduce":
+        setattr(ProcessGroup, _name, _through_dispatcher(_name))
+for _name in "register_pre_hook", "register_post_hook":
+    if hasattr(dist.ProcessGroup, _name):
+        setattr(ProcessGroup, _name, _noting_hooks(_name))

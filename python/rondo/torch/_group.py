@@ -1,11 +1,19 @@
 """The state of one process group."""
 
+import atexit
+import sys
+import weakref
+from collections import deque
+from contextlib import ExitStack
 from datetime import timedelta
 
 from .._core import Communicator
 from ._work import Finisher, Work
 
 _UNSET = timedelta(milliseconds=-1)  # In PyTorch's options.
+
+
+_groups: "weakref.WeakSet[Group]" = weakref.WeakSet()
 
 
 class Group:
@@ -16,15 +24,35 @@ class Group:
         self.finisher = Finisher()
         self._owns_job = owns_job
         self.set_timeout(timeout)
+        # A message's time counts from when it is waited for.
+        self.messages = ranks.with_timeout(0).start
+        self._sends: deque[Work] = deque()
+        # DDP's join hands such a Work to C++, which before 2.16 does not keep it alive.
+        self.single_sums: deque[Work] = deque(maxlen=64)
+        _groups.add(self)
 
     def set_timeout(self, timeout: timedelta) -> None:
+        self.timeout = timeout
         self.ranks = self.ranks.with_timeout(timeout.total_seconds())
+
+    def note_send(self, work: Work) -> None:
+        while self._sends and self._sends[0].has_ended():
+            self._sends.popleft()
+        self._sends.append(work)
+
+    def finish_sends(self) -> None:
+        """Gives up those that nobody receives in time, or leaving would wait for ever."""
+        try:
+            for work in self._sends:
+                if not work.has_ended():
+                    work.wait()
+        finally:
+            for work in self._sends:
+                if not work.has_ended():
+                    work.cancel()
 
     def within(self, timeout: timedelta) -> Communicator:
         return self.ranks if timeout <= _UNSET else self.ranks.with_timeout(timeout.total_seconds())
-
-    def barrier(self, timeout: timedelta) -> None:
-        self.start_barrier(timeout).wait()
 
     def start_barrier(self, timeout: timedelta) -> Work:
         """As with Gloo, all earlier collectives have their results in place when it ends."""
@@ -32,7 +60,7 @@ class Group:
 
         def finish() -> None:
             for work in earlier:
-                work.wait()
+                work.settle()
 
         return Work([self.within(timeout).start.barrier()], [], [finish], self.finisher)
 
@@ -43,8 +71,16 @@ class Group:
         self.close(RuntimeError("its process group was aborted"))
 
     def close(self, failure: Exception | None = None) -> None:
-        try:
+        with ExitStack() as steps:  # Each runs, last first, whatever the others raise.
+            steps.callback(self.finisher.stop)
             if self._owns_job:
-                self.ranks.close(failure=failure)
-        finally:
-            self.finisher.stop()
+                steps.callback(self.ranks.close, failure=failure)
+            if failure is None:
+                steps.callback(self.finish_sends)
+
+
+@atexit.register
+def _finish_sends() -> None:
+    with ExitStack() as steps:
+        for group in [] if hasattr(sys, "last_value") else list(_groups):
+            steps.callback(group.finish_sends)

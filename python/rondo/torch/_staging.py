@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.utils.dlpack import to_dlpack
 
 from ._work import Step
 
@@ -19,32 +18,40 @@ def is_plain(tensor: Tensor) -> bool:
     return tensor.is_contiguous() and not tensor.is_neg() and not tensor.is_conj()
 
 
-def reading(tensor: Tensor) -> object:
+def reading(tensor: Tensor) -> Tensor:
     if not is_plain(tensor):
         tensor = tensor.detach().resolve_conj().resolve_neg().contiguous()
-    return to_dlpack(tensor)
+    return tensor
 
 
-def writing(tensor: Tensor, steps: list[Step]) -> object:
+def reading_apart(tensor: Tensor, output: Tensor) -> Tensor:
+    """The same, but a copy if it may overlap the output."""
+    values = reading(tensor)
+    start, other = values.data_ptr(), output.data_ptr()
+    overlaps = start < other + output.nbytes and other < start + values.nbytes
+    return values.detach().clone() if overlaps else values
+
+
+def writing(tensor: Tensor, steps: list[Step]) -> Tensor:
     """Where it gives a copy, it adds the step that copies back."""
     if is_plain(tensor):
-        return to_dlpack(tensor)
+        return tensor
     copy = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu").copy_(tensor.detach())
     steps.append(lambda: _spread(copy.view(-1), [tensor]))
-    return to_dlpack(copy)
+    return copy
 
 
-def reading_all(tensors: Sequence[Tensor]) -> object:
+def reading_all(tensors: Sequence[Tensor]) -> Tensor:
     """A copy of the tensors, one after another."""
     _check_list(tensors)
     return reading(torch.cat([tensor.detach().reshape(-1) for tensor in tensors]))
 
 
-def writing_all(tensors: Sequence[Tensor], steps: list[Step]) -> object:
+def writing_all(tensors: Sequence[Tensor], steps: list[Step]) -> Tensor:
     _check_list(tensors)
     whole = torch.empty(sum(counts_of(tensors)), dtype=tensors[0].dtype, device="cpu")
     steps.append(lambda: _spread(whole, tensors))
-    return to_dlpack(whole)
+    return whole
 
 
 def counts_of(tensors: Sequence[Tensor]) -> list[int]:
@@ -59,7 +66,10 @@ def _check_list(tensors: Sequence[Tensor]) -> None:
 
 
 def _spread(whole: Tensor, tensors: Sequence[Tensor]) -> None:
-    # This mode alone may write to every tensor, on whichever thread gets here first.
-    with torch.inference_mode():
+    # This mode alone may write to every tensor, on whichever thread gets here first. Like any
+    # backend's own writes, these are seen by no mode, and by way of `data` leave the version alone.
+    with torch.inference_mode(), torch._C._DisableTorchDispatch():
         for tensor, part in zip(tensors, whole.split(counts_of(tensors)), strict=True):
-            tensor.copy_(part.view(tensor.shape))
+            # An expanded tensor has one element for a whole axis.
+            first = tuple(slice(None if stride else 1) for stride in tensor.stride())
+            tensor.data[first].copy_(part.view(tensor.shape)[first])

@@ -1,6 +1,8 @@
 """Asynchronous operations, as PyTorch's Work and Future."""
 
+import contextlib
 import queue
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -11,6 +13,8 @@ import torch.distributed as dist
 from torch.futures import Future
 
 from .. import _core, _job
+from .._error import Code, Error
+from ._observers import hidden_from_dynamo
 
 Step: TypeAlias = Callable[[], object]
 Tensors: TypeAlias = list[torch.Tensor]
@@ -34,18 +38,34 @@ class Work(dist.Work):
         self._finisher = finisher
         self._lock = threading.Lock()
         self._future: Future[Tensors] | None = None
+        self._signals: list[Future[Any]] = []
 
+    @hidden_from_dynamo
     def wait(self, timeout: timedelta | None = None) -> bool:
+        try:
+            self._finish(timeout)
+        finally:
+            if self._signals and self.has_ended() and not Finisher.is_this_thread():
+                for signal in self._signals:
+                    with contextlib.suppress(Exception):  # It is the one that is being raised.
+                        signal.wait()
+        return True
+
+    def _finish(self, timeout: timedelta | None = None) -> Tensors:
         for call in self._calls:
             call.wait(timeout.total_seconds() if timeout else None)
         with self._lock:
             while self._steps:
                 self._steps[-1]()
                 self._steps.pop()
-        return True
+        return self._results
 
+    def has_ended(self) -> bool:
+        return all(call.done() for call in self._calls)
+
+    @hidden_from_dynamo
     def is_completed(self) -> bool:
-        if not all(call.done() for call in self._calls):
+        if not self.has_ended():
             return False
         self.settle()
         return True
@@ -54,12 +74,12 @@ class Work(dist.Work):
         return self.exception() is None
 
     def exception(self) -> Exception | None:
-        return self.settle() if self.is_completed() else None
+        return self.settle() if self.has_ended() else None
 
     def settle(self) -> Exception | None:
         """Waits, and gives the failure in place of raising it."""
         try:
-            self.wait()
+            self._finish()
         except Exception as error:
             return error
         return None
@@ -68,6 +88,7 @@ class Work(dist.Work):
         for call in self._calls:
             call.cancel()
 
+    @hidden_from_dynamo
     def result(self) -> Tensors:
         self.wait()
         return self._results
@@ -78,27 +99,72 @@ class Work(dist.Work):
 
     _source_rank = source_rank
 
+    def set_when_done(self, ended: Future[None], seen_as: Future[Any]) -> None:
+        """Has another thread set `ended`. `wait` returns only once `seen_as` is done."""
+
+        def finish() -> None:
+            self.settle()
+            ended.set_result(None)
+
+        self._signals.append(seen_as)
+        finisher = self._finisher or Finisher()
+        finisher.add(self, finish)
+        if finisher is not self._finisher:
+            finisher.stop_when_idle()
+
+    @hidden_from_dynamo
     def get_future(self) -> Future[Tensors]:
         if self._future is not None:
             return self._future
         # C++ takes an exception that Python sets for a value, but not one that a callback raises.
         ended: Future[None] = Future()
-        self._future = ended.then(lambda _: self.result())
-        future = self._future
-        finisher = self._finisher or Finisher()
-        finisher.add(self, lambda: ended.set_result(None))
-        if finisher is not self._finisher:
-            finisher.stop_when_idle()
+        alive = [self]  # Until the callback has run, and no longer, or there would be a cycle.
+        self._future = future = ended.then(lambda _: alive.pop()._finish())
+        if self.has_ended():
+            ended.set_result(None)
+        else:
+            self.set_when_done(ended, future)
+        if sys._getframe(1).f_code.co_name == "_engine_run_backward":
+            # The caller is DDP, which waits at the end of the backward pass. Through the future, a
+            # failure would lose its type.
+            torch.autograd.Variable._execution_engine.queue_callback(self.wait)
         return future
 
 
-class _Done(Work):
+class Message(Work):
+    """A send or a receive. A wait with no limit of its own has the group's."""
+
+    def __init__(
+        self,
+        call: _core.Work[Any],
+        results: Tensors,
+        steps: list[Step],
+        patience: timedelta,
+        peer: int | None,
+        operation: str,
+    ) -> None:
+        super().__init__([call], results, steps, None)
+        self._patience = patience
+        self._peer = peer
+        self._operation = operation
+
+    @hidden_from_dynamo
     def wait(self, timeout: timedelta | None = None) -> bool:
-        return True
-
-
-# What a call gives that has waited already.
-DONE = _Done([], [], [], None)
+        limit = timeout or self._patience
+        try:
+            return super().wait(limit)
+        except Error:
+            if self.has_ended():
+                return super().wait()
+        # A blocking receive that has failed must not write later. Its message stays for the next.
+        if not timeout and self._operation == "receive":
+            self.cancel()
+            if self.settle() is None:
+                return True
+        peers = [] if self._peer is None else [self._peer]
+        who = f"rank {self._peer}" if peers else "any rank"
+        text = f"timed out after {limit.total_seconds():g} s in a {self._operation} with {who}"
+        raise Error(text, code=Code.timeout, ranks=peers, operation=self._operation)
 
 
 class Finisher:
@@ -125,6 +191,10 @@ class Finisher:
                     self._thread.start()
                 return
         finish()
+
+    @classmethod
+    def is_this_thread(cls) -> bool:
+        return any(each._thread is threading.current_thread() for each in list(cls._running))
 
     def unfinished(self) -> list[Work]:
         return list(self._unfinished)

@@ -1,3 +1,4 @@
+#include <rondo/runtime/base/shared_library.hpp>
 #include <rondo/runtime/error.hpp>
 #include <rondo/runtime/net/fabric/library.hpp>
 
@@ -15,33 +16,38 @@ namespace {
 
 /// Libraries that libfabric depends on take over these signals as they load, and would turn a
 /// crash or a SIGTERM into a plain exit and a stray file.
-void* load_keeping_signals(const char* name) {
-  constexpr std::array kSignals{SIGINT, SIGTERM, SIGSEGV, SIGABRT, SIGBUS, SIGILL};
-  std::array<struct sigaction, kSignals.size()> before{};
-  for (std::size_t i = 0; i < kSignals.size(); ++i) ::sigaction(kSignals[i], nullptr, &before[i]);
+class KeptSignals {
+ public:
+  KeptSignals() {
+    for (std::size_t i = 0; i < kSignals.size(); ++i)
+      ::sigaction(kSignals[i], nullptr, &before_[i]);
+    // One that is sent meanwhile waits for the program's own handler.
+    sigset_t held;
+    ::sigemptyset(&held);
+    ::sigaddset(&held, SIGINT);
+    ::sigaddset(&held, SIGTERM);
+    ::pthread_sigmask(SIG_BLOCK, &held, &mask_);
+  }
+  KeptSignals(const KeptSignals&) = delete;
+  KeptSignals& operator=(const KeptSignals&) = delete;
+  ~KeptSignals() {
+    for (std::size_t i = 0; i < kSignals.size(); ++i)
+      ::sigaction(kSignals[i], &before_[i], nullptr);
+    ::pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
+  }
 
-  // One that is sent meanwhile waits for the program's own handler.
-  sigset_t held;
-  sigset_t mask;
-  ::sigemptyset(&held);
-  ::sigaddset(&held, SIGINT);
-  ::sigaddset(&held, SIGTERM);
-  ::pthread_sigmask(SIG_BLOCK, &held, &mask);
-  void* library = ::dlopen(name, RTLD_NOW | RTLD_LOCAL);
-  for (std::size_t i = 0; i < kSignals.size(); ++i) ::sigaction(kSignals[i], &before[i], nullptr);
-  ::pthread_sigmask(SIG_SETMASK, &mask, nullptr);
-  return library;
-}
+ private:
+  static constexpr std::array kSignals{SIGINT, SIGTERM, SIGSEGV, SIGABRT, SIGBUS, SIGILL};
+  std::array<struct sigaction, kSignals.size()> before_{};
+  sigset_t mask_{};
+};
 
 Libfabric load_libfabric() {
   // Or else EFA makes every fork abort.
   if (!pinning_survives_fork()) ::setenv("FI_EFA_FORK_SAFE", "1", 0);
-  void* library = load_keeping_signals("libfabric.so.1");
-  if (library == nullptr) {
-    throw Error(
-        Code::system,
-        std::string("the transport fabric needs libfabric (Debian: libfabric1): ") + ::dlerror());
-  }
+  const KeptSignals kept;
+  void* library = load_library("libfabric.so.1", RTLD_NOW | RTLD_LOCAL,
+                               "the transport fabric needs libfabric (Debian: libfabric1)");
   const auto find = [library]<class Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(::dlsym(library, name));
     if (function == nullptr) throw Error(Code::system, std::string("libfabric has no ") + name);

@@ -4,7 +4,6 @@ if(has_fabric)
     provider.cpp queue.cpp registration_cache.cpp rma_endpoint.cpp stream.cpp
     unmap_monitor.cpp wakeup.cpp)
   target_include_directories(rondo_runtime SYSTEM PRIVATE "${FABRIC_INCLUDE_DIR}")
-  target_link_libraries(rondo_runtime PRIVATE ${CMAKE_DL_LIBS})
 else()
   set(fabric absent.cpp)
 endif()

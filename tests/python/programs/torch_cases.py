@@ -38,7 +38,7 @@ def both_ways(call):
     _, blocking = call(False)
     work, later = call(True)
     work.wait()
-    # Gloo's reduce_scatter never says so, and PyTorch 2.14's dispatcher does not ask.
+    # Gloo's reduce_scatter never says so, and beside a second backend PyTorch 2.14 does not ask.
     assert work.is_completed() or dist.get_backend() != "rondo"
     return blocking, later
 
@@ -200,7 +200,8 @@ def a_barrier_ends_earlier_work(rank):
     dist.barrier()
     seen = [part.clone() for part in parts]
     dist.barrier(async_op=True).wait()
-    dist.monitored_barrier(timeout=timedelta(seconds=100))
+    if torch.__version__ >= (2, 14):  # Until then PyTorch allows it only for Gloo.
+        dist.monitored_barrier(timeout=timedelta(seconds=100))
     return seen
 
 
@@ -241,6 +242,132 @@ def sparse(rank):
     values = torch.sparse_coo_tensor(indices, numbers(rank, indices.shape[1], 2), (6, 2))
     dist.all_reduce(values)
     return values.to_dense()
+
+
+@case
+def work_that_has_ended(rank):
+    late = 0
+    for turn in range(50):
+        work = dist.all_reduce(numbers(rank, 2), async_op=True)
+        earlier = work.get_future() if turn % 2 else None
+        work.wait()
+        late += not (earlier or work.get_future()).done()
+    options = dist.AllreduceOptions()
+    options.asyncOp = False
+    blocking = dist.group.WORLD.allreduce([numbers(rank, 3)], options)
+    blocking.wait()
+    return late, work.get_future().value(), blocking.get_future().wait()
+
+
+@case
+def views(rank):
+    weights = numbers(rank, 4, 2).requires_grad_()
+    received = numbers(rank, 2, 4).t()
+    loss = (received * weights).sum()
+    dist.broadcast(received, 1)
+    loss.backward()  # It would refuse if the version had changed.
+    dist.all_gather(parts := [torch.zeros(3) for _ in range(SIZE)], numbers(rank, 1).expand(3))
+    whole = numbers(rank, 2 * SIZE)
+    dist.reduce_scatter_tensor(whole[:2], whole)
+    return parts, whole[:2]
+
+
+@case
+def a_slice_of_a_tensor_parallel_output(rank):
+    from torch.distributed.device_mesh import init_device_mesh
+    from torch.distributed.tensor.parallel import RowwiseParallel, parallelize_module
+
+    layer = nn.Linear(2 * SIZE, 2, bias=False)
+    layer.weight.data = numbers(0, 2, 2 * SIZE)
+    parallelize_module(layer, init_device_mesh("cpu", (SIZE,)), RowwiseParallel())
+    with torch.no_grad():
+        last = layer(numbers(rank, 3, 2))[-1]
+    dist.all_reduce(last)
+    return last + 0
+
+
+def doubled_sum(values):
+    dist.all_reduce(values := values + 1)
+    return values * 2
+
+
+@case
+def traced(rank):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    names = []
+    for settings in [{}, {"tracing_mode": "fake"}, {"pre_dispatch": True}]:
+        graph = make_fx(doubled_sum, **settings)(numbers(rank, 3)).graph
+        names.append([str(node.target) for node in graph.nodes if "c10d" in str(node.target)])
+    assert all(names)
+    try:
+        scripted = torch.jit.trace(doubled_sum, numbers(rank, 3), check_trace=False)
+        replayed = scripted(numbers(rank + 9, 3)).tolist()
+    except RuntimeError:
+        replayed = "refused"
+    dist.barrier()
+    return repr((names, replayed))
+
+
+@case
+def fake_and_meta_tensors(rank):
+    from torch._subclasses import FakeTensorMode
+
+    with FakeTensorMode():
+        fake = doubled_sum(torch.ones(3))
+    if rank == 0:  # Nothing is sent, so the others need not.
+        dist.all_reduce(torch.ones(3, device="meta"))
+    return list(fake.shape), doubled_sum(numbers(rank, 3))
+
+
+@case
+def observers(rank):
+    from torch.distributed.tensor.debug import CommDebugMode
+
+    with CommDebugMode() as mode:
+        doubled_sum(numbers(rank, 3))
+        dist.broadcast(numbers(rank, 3), 0)
+    with torch.profiler.profile(record_shapes=True) as profile:
+        doubled_sum(numbers(rank, 3))
+        dist.broadcast(numbers(rank, 2), 0, async_op=True).wait()
+    events = [
+        (event.name.replace("gloo:", "rondo:"), event.input_shapes if ":" * 2 not in event.name else 0)
+        for event in profile.events()
+        if event.name.startswith(("c10d:", "gloo:", "rondo:"))
+    ]
+    counts = sorted((str(name), count) for name, count in mode.get_comm_counts().items())
+    hooked, seen = dist.new_group(), []
+    if hasattr(hooked, "register_pre_hook"):
+        hooked.register_pre_hook(1, lambda _: seen.append("called"))
+        dist.all_reduce(numbers(rank, 3), group=hooked)
+    return repr((counts, sorted(events), seen))
+
+
+@case
+def compiled(rank):
+    def with_group(values, group):
+        dist.all_reduce(values := values + 1, group=group)
+        return values * 2
+
+    torch._dynamo.reset()
+    whole = torch.compile(with_group, backend="aot_eager", fullgraph=True)
+    torch.manual_seed(0)
+    network = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2))
+    model = torch.compile(DistributedDataParallel(network), backend="eager")
+    for _ in range(3):
+        model(numbers(rank, 4, 2))[0].sum().backward()
+    return [whole(numbers(rank, 3), group) for group in (None, dist.group.WORLD)], network[1].bias.grad
+
+
+@case
+def ddp_joined_by_the_ranks_that_remain(rank):
+    torch.manual_seed(0)
+    model = DistributedDataParallel(nn.Linear(2, 2))
+    with model.join(divide_by_initial_world_size=False):
+        for step in range(1 + rank):
+            gc.collect()
+            model(numbers(rank + step, 1, 2)).sum().backward()
+    return model.module.weight.grad
 
 
 class LanguageModel(nn.Module):
@@ -372,6 +499,8 @@ def beyond_gloo(rank):
     dist.all_gather(got := [torch.zeros(peer) for peer in range(SIZE)], torch.ones(rank) * rank)
     same(got, [torch.ones(peer) * peer for peer in range(SIZE)])
 
+    dist.all_reduce(expanded := every[rank, 0].clone().expand(3, 6))
+    same(expanded, every.sum(0)[0].expand(3, 6))
     for async_op in (False, True):
         with torch.inference_mode():
             values = every[rank].clone()
@@ -386,13 +515,12 @@ def beyond_gloo(rank):
     same(got.t(), every[rank - 1])
 
     if dist.get_backend() == "rondo":  # Otherwise it is for PyTorch to pick a backend.
-        for wrong in (torch.ones(2, device="meta"), torch.eye(2).to_sparse_csr()):
-            try:
-                dist.all_reduce(wrong)
-            except ValueError as error:
-                assert "dense tensors on the CPU" in str(error)
-            else:
-                raise AssertionError(f"{wrong} was taken")
+        try:
+            dist.all_reduce(torch.eye(2).to_sparse_csr())
+        except (ValueError, NotImplementedError) as error:
+            assert "SparseCsr" in str(error) or "sparse_csr" in str(error)
+        else:
+            raise AssertionError("it was taken")
 
 
 def main():

@@ -37,8 +37,10 @@ def timeouts(rank):
         assert late in failure_of(lambda: total(groups[0]))
         future = dist.all_reduce(torch.ones(1), group=groups[1], async_op=True).get_future()
         assert late in failure_of(future.wait)
-        assert late in failure_of(model(torch.ones(2)).sum().backward)
-        assert late in failure_of(lambda: dist.monitored_barrier(groups[3], brief))
+        through_ddp = failure_of(model(torch.ones(2)).sum().backward)
+        assert through_ddp.startswith("Error: ") and late in through_ddp
+        if torch.__version__ >= (2, 14):
+            assert late in failure_of(lambda: dist.monitored_barrier(groups[3], brief))
         threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
         assert "KeyboardInterrupt" in failure_of(lambda: total(groups[4]))
         future = dist.all_reduce(torch.ones(1), group=groups[5], async_op=True).get_future()
@@ -49,6 +51,15 @@ def timeouts(rank):
     if rank == 0:
         assert "timed out after 1 s" in failure_of(lambda: dist.recv(torch.ones(1), 1, hasty))
     assert total() == 2
+    # Their time counts from the wait, and the group is still whole.
+    work = dist.isend(torch.ones(1 << 20), 1, hasty) if rank == 0 else dist.irecv(got := torch.zeros(1), 0, hasty, 1)
+    time.sleep(1.2)
+    if rank == 0:
+        dist.send(torch.ones(1), 1, hasty, 1)
+    else:
+        dist.recv(torch.zeros(1 << 20), 0, hasty)
+    work.wait()
+    assert (rank == 0 or got == 1) and total(hasty) == 2
 
 
 def waiting_is_idle(rank):
@@ -73,6 +84,12 @@ def main(rank, folder, port):
     for check in (timeouts, waiting_is_idle, data_loader):
         check(rank)
     dist.destroy_process_group()
+
+    for life in range(6):  # One rank is back long before the other has left.
+        start("rondo", f"tcp://127.0.0.1:{port}")
+        assert total() == 2
+        time.sleep(0.2 * (rank == life % 2))
+        dist.destroy_process_group()
 
     held = []
     for life in range(4):
