@@ -7,19 +7,36 @@ endif()
 
 # What the installed libraries need is also in rondoConfig.cmake.in, rondo.pc.in and deb.cmake.
 find_package(Threads REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
+foreach(package CLI11 fmt hwy nlohmann_json PkgConfig ZLIB)
+  find_package(${package} QUIET)
+endforeach()
+find_package(OpenSSL 3 QUIET)
+if(PkgConfig_FOUND)
+  pkg_check_modules(xxhash QUIET IMPORTED_TARGET libxxhash)
+endif()
+find_path(ASIO_INCLUDE_DIR asio.hpp)
+
+# All that is missing is named at once, each by its Debian package.
+set(results CLI11_FOUND fmt_FOUND hwy_FOUND nlohmann_json_FOUND PkgConfig_FOUND ZLIB_FOUND
+  OpenSSL_FOUND xxhash_FOUND ASIO_INCLUDE_DIR)
+set(packages libcli11-dev libfmt-dev libhwy-dev nlohmann-json3-dev pkg-config zlib1g-dev
+  libssl-dev libxxhash-dev libasio-dev)
+set(missing "")
+foreach(result package IN ZIP_LISTS results packages)
+  if(NOT ${result})
+    string(APPEND missing " ${package}")
+  endif()
+endforeach()
+if(missing)
+  message(FATAL_ERROR "rondo cannot be built, as libraries are missing. On Debian:\n"
+    "  apt-get install${missing}\n"
+    "For other systems, and for a wheel that needs none, see docs/installing.md.")
+endif()
+
 # <fmt/core.h> is quicker to compile than <fmt/format.h>, but fmt 12.2 took fmt::format out of it.
 if(fmt_VERSION VERSION_GREATER_EQUAL 12)
   add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
 endif()
-find_package(hwy REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(OpenSSL 3 REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-find_package(ZLIB REQUIRED)
-find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
 # For code that uses asio::awaitable: Asio 1.22 does not see that clang has standard coroutines.
 set(asio_coroutines ASIO_HAS_CO_AWAIT=1 ASIO_HAS_STD_COROUTINE=1)
 

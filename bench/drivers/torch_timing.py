@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import product, repeat
 from pathlib import Path
+from typing import Any, cast
 
 import torch
 import torch.distributed as dist
@@ -77,7 +78,7 @@ class NoBackend(dist.ProcessGroup):
     """What is left of a call on this is PyTorch's own share."""
 
     def __init__(self) -> None:
-        super().__init__(0, 1)  # type: ignore[call-arg, arg-type]
+        super().__init__(0, 1)  # type: ignore[call-arg]
 
     def allreduce(self, *arguments: object) -> None:  # type: ignore[override]
         return None
@@ -126,13 +127,15 @@ def main() -> None:
             cases.setdefault(shape, {})[backend] = partial(seconds_a_call, step, 4)
         cases.setdefault("waiting", {})[backend] = partial(share_of_a_core_while_waiting, group)
     if "rondo" in groups:
-        calls = {"communicator": rondo.torch.communicator(groups["rondo"]).allreduce}
+        calls: dict[str, Callable[[Any], object]] = {}
+        calls["communicator"] = rondo.torch.communicator(cast(Any, groups["rondo"])).allreduce
         if options.deepspeed:
             calls["DeepSpeed"] = deepspeeds_allreduce(options.deepspeed)
         for size, kind in product(options.bytes, (torch.float32, torch.bfloat16)):
             values = torch.zeros(size // kind.itemsize, dtype=kind)
             cases[f"{size} {kind}"] = {
-                name: partial(seconds_a_call, partial(call, values), 3) for name, call in calls.items()
+                name: partial(seconds_a_call, partial(call, values), 3)
+                for name, call in calls.items()
             }
         on_array = partial(calls["communicator"], torch.zeros(2).numpy())
         alone_call = partial(dist.all_reduce, torch.zeros(2), group=NoBackend())

@@ -18,7 +18,7 @@ from table import print_table, with_spread
 DRIVER = Path(__file__).parents[1] / "drivers" / "torch_timing.py"
 GENERATE = Path(__file__).parents[2] / "examples/python/generate.py"
 DEEPSPEED = Path(__file__).parents[2] / ".cache/deepspeed"
-DOWNLOAD = "import transformers; transformers.pipeline(model='openai-community/gpt2', task='text-generation')"
+DOWNLOAD = "import transformers; transformers.pipeline('text-generation', 'openai-community/gpt2')"
 
 
 def parse_models(text: str) -> list[str]:
@@ -42,7 +42,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
         help="DDP's, as layers x their width (default %(default)s)",
     )
     parser.add_argument("--tokens", type=int, default=100, help="for GPT-2 to add; 0 leaves it out")
-    parser.add_argument("--no-deepspeed", dest="deepspeed", action="store_false", help="leave it out")
+    parser.add_argument(
+        "--no-deepspeed", dest="deepspeed", action="store_false", help="leave it out"
+    )
 
 
 def launcher(options: argparse.Namespace, *settings: str) -> list[str | int | Path]:
@@ -73,11 +75,14 @@ def race_gpt2(options: argparse.Namespace) -> None:
     def generate(backend: str, settings: Sequence[str], _: Sequence[int]) -> dict[int, float]:
         program: list[str | int | Path] = [sys.executable, GENERATE, "Alan Turing theorized that"]
         program += ["--backend", backend, "--tokens", options.tokens]
-        text, _, rate = output_of(*launcher(options, *settings), *program).rstrip().rpartition("\n")
+        text, rate = output_of(*launcher(options, *settings), *program).rstrip().rsplit("\n", 1)
         texts.add(text)
         return {0: 1e3 / float(rate.split()[0])}
 
-    gloo = {"unpinned": partial(generate, "gloo", []), "pinned": partial(generate, "gloo", ["--bind"])}
+    gloo = {
+        "unpinned": partial(generate, "gloo", []),
+        "pinned": partial(generate, "gloo", ["--bind"]),
+    }
     contenders = {"rondo": {"unpinned": partial(generate, "rondo", [])}, "Gloo": gloo}
     ours, theirs = (each[0] for each in compete(contenders, [0], options.rounds).values())
     if len(texts) != 1:

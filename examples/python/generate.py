@@ -8,6 +8,7 @@ all_reduce calls, as in Megatron-LM. It needs `transformers`, which downloads th
 
 import argparse
 import time
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -57,13 +58,15 @@ def main() -> None:
     dist.init_process_group(options.backend)
     torch.set_grad_enabled(False)
     ranks = dist.get_world_size()
-    model = AutoModelForCausalLM.from_pretrained(options.model)
+    model: Any = AutoModelForCausalLM.from_pretrained(options.model)
     if model.config.n_head % ranks != 0:
         parser.error(f"{model.config.n_head} heads cannot be dealt evenly to {ranks} ranks")
     for block in model.transformer.h:
         attention, mlp = block.attn, block.mlp
         for layer, parts in (attention.c_attn, 3), (mlp.c_fc, 1):  # Queries, keys and values.
-            layer.weight = nn.Parameter(own_share(layer.weight.unflatten(1, (parts, -1)), 2).flatten(1))
+            layer.weight = nn.Parameter(
+                own_share(layer.weight.unflatten(1, (parts, -1)), 2).flatten(1)
+            )
             layer.bias = nn.Parameter(own_share(layer.bias.unflatten(0, (parts, -1)), 1).flatten())
             layer.nf //= ranks
         attention.split_size //= ranks

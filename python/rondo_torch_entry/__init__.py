@@ -11,7 +11,7 @@ def register() -> None:
         dist.Backend.register_backend("rondo", _create, extended_api=True, devices=["cpu"])
 
 
-def _create(request: Any, options: object) -> object:  # noqa: ANN401
+def _create(request: Any, options: object) -> Any:  # noqa: ANN401
     from rondo.torch._backend import create
 
     return create(request)

@@ -151,7 +151,9 @@ void refuse_hidden_mpi_ranks(const Settings& settings, const char* winner) {
 
 /// For launchers that only set variables. False if none has.
 bool take_plain_variables(Settings& settings) {
-  if (env_has("RANK")) {
+  // `rondo run` sets RANK too, and any launcher that shows beside it is inside it.
+  const bool is_outer = env_has("RONDO_LAUNCHER") && (mpi_launcher() != nullptr || in_slurm_step());
+  if (env_has("RANK") && !is_outer) {
     take_rank_and_size(settings, "RANK", "WORLD_SIZE");
     refuse_hidden_mpi_ranks(settings, "RANK");
     if (settings.size == 1 && in_slurm_step()) {

@@ -148,6 +148,8 @@ TEST_CASE("MPICH's ranks on one machine need no address, even under srun's PMIx"
 
 TEST_CASE("a launcher's several ranks are never taken for jobs of one") {
   CHECK(place("OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=4 RONDO_RENDEZVOUS=a:1") == "1/4 a:1");
+  CHECK(place("RONDO_LAUNCHER=x" + kPlain + "PMI_RANK=1 PMI_SIZE=4 RONDO_RENDEZVOUS=a:1") ==
+        "1/4 a:1");
   CHECK(place("MV2_COMM_WORLD_RANK=1 MV2_COMM_WORLD_SIZE=4 RONDO_RENDEZVOUS=a:1") == "1/4 a:1");
   CHECK(place("FLUX_TASK_RANK=1 FLUX_JOB_SIZE=4 RONDO_RENDEZVOUS=a:1") == "1/4 a:1");
   CHECK_THROWS_WITH(under("PMI_ID=0 PMI_PORT=a:1" + kStep), contains("mpiexec's -pmi-port"));

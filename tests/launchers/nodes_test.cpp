@@ -168,5 +168,5 @@ TEST_CASE("rondo run hides an outer launcher from its ranks") {
                        {"PMIX_RANK", "3"},
                        {"TORCHELASTIC_RUN_ID", "4"},
                        {"SLURM_STEP_NUM_TASKS", "5"}}});
-  CHECK(job.out == "[]\n");
+  CHECK(job.out == "[01]\n");  // Its own RANK and WORLD_SIZE.
 }

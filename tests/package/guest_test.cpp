@@ -70,5 +70,14 @@ TEST_CASE("BUILD_TESTING and BUILD_SHARED_LIBS do what they do elsewhere") {
   CHECK_THAT(read_file(folder / "build/cmake_install.cmake"), contains("librondo_runtime.so"));
 }
 
+TEST_CASE("a build that lacks libraries names them all at once") {
+  const TemporaryFolder folder;
+  const Finished cmake = run_process({CMAKE, "-C", TOOLCHAIN, "-G", GENERATOR, "-S", SOURCE_FOLDER,
+                                      "-B", folder / "build", "-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON",
+                                      "-DCMAKE_DISABLE_FIND_PACKAGE_ZLIB=ON"});
+  CHECK(cmake.code == 1);
+  CHECK_THAT(cmake.err, contains("apt-get install libfmt-dev zlib1g-dev\n"));
+}
+
 }  // namespace
 }  // namespace rondo::test

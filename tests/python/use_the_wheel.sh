@@ -17,7 +17,8 @@ expect() { # expect TEXT COMMAND
 expect "Top nodes after 100 iterations" rondo demo
 expect "on 1 rank" rondo bench allreduce -n 1 --bind --bytes 8
 FI_PROVIDER=tcp expect 1048576 rondo bench allreduce -n 2 --nodes 0,1 --transport fabric --bytes 1M
-expect "usage" rondo split --help
+PMIX_RANK=0 PMIX_NAMESPACE=none expect "through PMIx" rondo topology # It loads, and finds no server.
+expect "Usage" rondo split --help
 expect $'[2]\n[2]' rondo run -n 2 python -c '
 import numpy, rondo
 rondo.init().allreduce(ones := numpy.ones(1, int))

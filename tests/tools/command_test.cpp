@@ -4,6 +4,7 @@
 
 #include "support/catch.hpp"
 #include "support/process.hpp"
+#include "support/temporary_folder.hpp"
 
 using namespace rondo::test;
 
@@ -79,4 +80,14 @@ TEST_CASE("a result that cannot be written is a failure") {
       run_process({"sh", "-c", R"("$0" --version >/dev/full)", program("rondo")});
   CHECK(result.code == 1);
   CHECK_THAT(result.err, contains("cannot write to stdout"));
+}
+
+TEST_CASE("demo ranks the nodes of a graph of the user's") {
+  const TemporaryFolder folder;
+  const std::string edges = folder.write("star.csv", "0,3\n1,3\n2,3\n4,3\n3,0\n");
+  const Finished job = run_process({program("rondo"), "demo", "-n", "2", edges});
+  INFO(job.out << job.err);
+  CHECK(job.code == 0);
+  // The hub's score h solves h = 0.03 + 0.85 * (3 * 0.03 + 0.03 + 0.85 * h).
+  CHECK_THAT(job.out, contains("iterations:\n  3                    0.475676"));
 }

@@ -13,6 +13,7 @@ from ._group import Group
 from ._kernels import register_kernels
 from ._observers import hidden_from_dynamo, is_observed, watch_for_hooks
 from ._operations import SUM, Operations, made_on_this_thread
+from ._work import Work
 
 HAS_PYTHON_BACKENDS = not isinstance(c10d.Backend.__init__, type(object.__init__))
 
@@ -35,7 +36,7 @@ def _through_dispatcher(name: str) -> Callable[..., Any]:
     inherited = getattr(dist.ProcessGroup, name)
 
     def call(self: "ProcessGroup", *arguments: object, **keywords: object) -> object:
-        outer, made = made_on_this_thread.works, []
+        outer, made = made_on_this_thread.works, list[Work]()
         made_on_this_thread.works = made
         try:
             stand_in = inherited(self, *arguments, **keywords)

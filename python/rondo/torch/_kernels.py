@@ -66,7 +66,7 @@ def _kernel_of(name: str) -> Callable[..., Any]:
             return operator.redispatch(keys & below, *arguments)
         rest = defaults | dict(zip(names[place + 1 :], arguments[place + 1 :], strict=False))
         work = _call(operations, _METHODS[name], tensors, rest)
-        boxed = c10d.PythonCallbackWork(work.wait).boxed()  # type: ignore[attr-defined]
+        boxed = c10d.PythonCallbackWork(work.wait).boxed()
         return boxed if len(schema.returns) == 1 else (arguments[0], boxed)
 
     return kernel

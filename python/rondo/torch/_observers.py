@@ -1,4 +1,4 @@
-"""The parts of PyTorch that look at collectives: its modes, tracers, profiler, hooks and compiler."""
+"""What looks at collectives in PyTorch: its modes, tracers, profiler, hooks and compiler."""
 
 import functools
 import os
@@ -49,7 +49,9 @@ def begin_event(name: str, inputs: Sequence[Tensor]) -> tuple[Future[None], Futu
     ended: Future[None] = Future()
     record = torch.autograd._record_function_with_args_enter(f"rondo:{name}", *inputs)
     with torch._C._DisableTorchDispatch():
-        return ended, torch.ops.profiler._call_end_callbacks_on_jit_fut._RecordFunction(record, ended)
+        return ended, torch.ops.profiler._call_end_callbacks_on_jit_fut._RecordFunction(
+            record, ended
+        )
 
 
 @functools.cache
@@ -70,4 +72,4 @@ def watch_for_hooks() -> None:
             hook.attach = noting(hook.attach)
     # The flight recorder takes longer than a small collective, so it has to be asked for.
     if not os.environ.get("TORCH_FR_BUFFER_SIZE", os.environ.get("TORCH_NCCL_TRACE_BUFFER_SIZE")):
-        getattr(distributed_c10d, "_FR_SELF_RECORDING_BACKENDS", set()).add("rondo")
+        getattr(distributed_c10d, "_FR_SELF_RECORDING_BACKENDS", set[str]()).add("rondo")

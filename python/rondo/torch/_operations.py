@@ -259,7 +259,9 @@ class Operations:
     def _reduce_scatter_single(self, outputs: Tensors, inputs: Tensors, opts: Options) -> Work:
         steps: list[Step] = []
         calls, op = self._calls(opts), _reduction(opts)
-        pairs = [(reading_apart(i, o), writing(o, steps)) for i, o in zip(inputs, outputs, strict=True)]
+        pairs = [
+            (reading_apart(i, o), writing(o, steps)) for i, o in zip(inputs, outputs, strict=True)
+        ]
         started = [calls.reduce_scatter(whole, own, op) for whole, own in pairs]
         return self._work(started, outputs, steps)
 

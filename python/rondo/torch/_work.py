@@ -127,7 +127,7 @@ class Work(dist.Work):
         if sys._getframe(1).f_code.co_name == "_engine_run_backward":
             # The caller is DDP, which waits at the end of the backward pass. Through the future, a
             # failure would lose its type.
-            torch.autograd.Variable._execution_engine.queue_callback(self.wait)
+            torch.autograd.Variable._execution_engine.queue_callback(self.wait)  # type: ignore[arg-type]
         return future
 
 

@@ -72,7 +72,9 @@ def lightning(model):
     module = Module()
     module.model = model
     strategy = DDPStrategy(process_group_backend="rondo")
-    fitter = Trainer(accelerator="cpu", devices=2, strategy=strategy, max_steps=STEPS, barebones=True)
+    fitter = Trainer(
+        accelerator="cpu", devices=2, strategy=strategy, max_steps=STEPS, barebones=True
+    )
     fitter.fit(module, torch.utils.data.DataLoader(points(), 4))
 
 

@@ -331,7 +331,10 @@ def observers(rank):
         doubled_sum(numbers(rank, 3))
         dist.broadcast(numbers(rank, 2), 0, async_op=True).wait()
     events = [
-        (event.name.replace("gloo:", "rondo:"), event.input_shapes if ":" * 2 not in event.name else 0)
+        (
+            event.name.replace("gloo:", "rondo:"),
+            event.input_shapes if ":" * 2 not in event.name else 0,
+        )
         for event in profile.events()
         if event.name.startswith(("c10d:", "gloo:", "rondo:"))
     ]
@@ -356,7 +359,9 @@ def compiled(rank):
     model = torch.compile(DistributedDataParallel(network), backend="eager")
     for _ in range(3):
         model(numbers(rank, 4, 2))[0].sum().backward()
-    return [whole(numbers(rank, 3), group) for group in (None, dist.group.WORLD)], network[1].bias.grad
+    return [whole(numbers(rank, 3), group) for group in (None, dist.group.WORLD)], network[
+        1
+    ].bias.grad
 
 
 @case

@@ -52,7 +52,11 @@ def timeouts(rank):
         assert "timed out after 1 s" in failure_of(lambda: dist.recv(torch.ones(1), 1, hasty))
     assert total() == 2
     # Their time counts from the wait, and the group is still whole.
-    work = dist.isend(torch.ones(1 << 20), 1, hasty) if rank == 0 else dist.irecv(got := torch.zeros(1), 0, hasty, 1)
+    work = (
+        dist.isend(torch.ones(1 << 20), 1, hasty)
+        if rank == 0
+        else dist.irecv(got := torch.zeros(1), 0, hasty, 1)
+    )
     time.sleep(1.2)
     if rank == 0:
         dist.send(torch.ones(1), 1, hasty, 1)

@@ -68,7 +68,9 @@ def pose_as_gloo():
 
     distributed_test.get_profiling_event = find_renamed_events
     true_backend = dist.get_backend
-    dist.get_backend = lambda *args, **kwargs: true_backend(*args, **kwargs).replace("rondo", "gloo")
+    dist.get_backend = lambda *args, **kwargs: true_backend(*args, **kwargs).replace(
+        "rondo", "gloo"
+    )
 
 
 def be_rank(name, backend, rank, folder):
@@ -99,7 +101,9 @@ def run_on(backend, name):
         folder = Path(text)
         for part in "barrier", "test_dir", "init_dir":
             (folder / part).mkdir()
-        ranks = [FORK.Process(target=be_rank, args=(name, backend, n, folder)) for n in range(RANKS)]
+        ranks = [
+            FORK.Process(target=be_rank, args=(name, backend, n, folder)) for n in range(RANKS)
+        ]
         for rank in ranks:
             rank.start()
         limit = time.monotonic() + 120
