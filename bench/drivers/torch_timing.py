@@ -3,6 +3,8 @@
 import argparse
 import json
 import os
+import re
+import shutil
 import time
 from collections.abc import Callable
 from functools import partial
@@ -20,6 +22,7 @@ import rondo.torch
 
 SECONDS_A_ROUND = 0.15
 WAIT_SECONDS = 0.5
+HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 WARM_UP_STEPS = 6  # DDP makes its buckets anew, and the allocator settles.
 
 
@@ -86,8 +89,15 @@ class NoBackend(dist.ProcessGroup):
 
 def deepspeeds_allreduce(package: Path) -> Callable[[torch.Tensor], object]:
     """Compiles it as DeepSpeed's own builder does."""
-    sources = package / "deepspeed/ops/csrc/cpu/comm"
-    (folder := package / f"built-{torch.__version__}").mkdir(exist_ok=True)
+    folder = package / f"built-{torch.__version__}"
+    sources = folder / "sources"
+    if dist.get_rank() == 0 and not sources.exists():
+        shutil.copytree(package / "deepspeed/ops/csrc/cpu/comm", sources)
+        if not HAS_AVX512:  # These two are marked as needing it, but are written in AVX2.
+            header = sources / "x86_64/shm.h"
+            marked = r"((reduce_fp32_buffers|parallel_memcpy)\([^)]*\))\s*__attribute__[^;]*"
+            header.write_text(re.sub(marked, r"\1", header.read_text()))
+    dist.barrier()
     module = cpp_extension.load(
         "deepspeed_shm_comm",
         [str(sources / name) for name in ("shm_interface.cpp", "shm.cpp")],
@@ -136,6 +146,7 @@ def main() -> None:
             cases[f"{size} {kind}"] = {
                 name: partial(seconds_a_call, partial(call, values), 3)
                 for name, call in calls.items()
+                if name != "DeepSpeed" or kind == torch.float32 or HAS_AVX512
             }
         on_array = partial(calls["communicator"], torch.zeros(2).numpy())
         alone_call = partial(dist.all_reduce, torch.zeros(2), group=NoBackend())

@@ -97,7 +97,9 @@ def race_gpt2(options: argparse.Namespace) -> None:
 
 def print_beside_deepspeed(sizes: Sequence[int], figures: dict[tuple[str, str], Figure]) -> None:
     def cells(case: str) -> list[str]:
-        ours, theirs = figures["communicator", case], figures["DeepSpeed", case]
+        ours, theirs = figures["communicator", case], figures.get(("DeepSpeed", case))
+        if theirs is None:
+            return [with_spread(ours), "needs AVX-512", ""]
         ratio = paired_ratio(theirs.times, ours.times)
         return [with_spread(ours), with_spread(theirs), f"{ratio:.2f}"]
 
