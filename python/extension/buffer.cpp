@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 #include "tensor_view.hpp"
@@ -17,6 +18,7 @@ namespace {
 }  // namespace
 
 Buffer::Buffer(nb::handle array, Use use, const char* argument) {
+  if (take_common_buffer(array, use, argument)) return;
   const std::optional<nb::dlpack::dltensor> of_tensor = view_of_tensor(array, argument);
   if (of_tensor) tensor_ = nb::borrow(array);
   const nb::dlpack::dltensor view = of_tensor ? *of_tensor : import(array, use, argument);
@@ -36,6 +38,32 @@ Buffer::Buffer(nb::handle array, Use use, const char* argument) {
   if (reinterpret_cast<std::uintptr_t>(data_) % size_of(type_) != 0) {
     refuse_array(argument, "is not aligned for its type; pass a copy");
   }
+}
+
+// DLPack takes longer than a small collective. It is left all that is unusual, or to be refused.
+bool Buffer::take_common_buffer(nb::handle array, Use use, const char* argument) {
+  if (PyObject_CheckBuffer(array.ptr()) == 0) return false;
+  std::unique_ptr<Py_buffer, Release> buffer(new Py_buffer());
+  const int flags = PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | (use == Use::write ? PyBUF_WRITABLE : 0);
+  if (PyObject_GetBuffer(array.ptr(), buffer.get(), flags) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  const std::string_view format = buffer->format != nullptr ? buffer->format : "";
+  if (format.size() != 1) return false;
+  using Kind = nb::dlpack::dtype_code;
+  for (const auto& [letters, kind] :
+       {std::pair("efd", Kind::Float), {"bhilq", Kind::Int}, {"BHILQ", Kind::UInt}}) {
+    if (std::strchr(letters, format[0]) == nullptr) continue;
+    if (reinterpret_cast<std::uintptr_t>(buffer->buf) % buffer->itemsize != 0) return false;
+    take_type({static_cast<std::uint8_t>(kind), static_cast<std::uint8_t>(8 * buffer->itemsize), 1},
+              argument);
+    count_ = buffer->len / buffer->itemsize;
+    if (count_ > 0) data_ = buffer->buf;
+    buffer_ = std::move(buffer);
+    return true;
+  }
+  return false;
 }
 
 nb::dlpack::dltensor Buffer::import(nb::handle array, Use use, const char* argument) {

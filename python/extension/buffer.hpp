@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <memory>
 #include <vector>
 
 namespace rondo::python {
@@ -30,12 +31,21 @@ class Buffer {
   std::size_t from_span(std::size_t count) const noexcept { return count / lanes_; }
 
  private:
+  struct Release {
+    void operator()(Py_buffer* buffer) const noexcept {
+      PyBuffer_Release(buffer);
+      delete buffer;
+    }
+  };
+
   void take_type(nb::dlpack::dtype type, const char* argument);
 
+  bool take_common_buffer(nb::handle array, Use use, const char* argument);
   nb::dlpack::dltensor import(nb::handle array, Use use, const char* argument);
 
   // One of these keeps the elements alive.
   nb::object tensor_;
+  std::unique_ptr<Py_buffer, Release> buffer_;
   nb::ndarray<nb::ro> array_;
   void* data_ = nullptr;
   std::size_t count_ = 0;

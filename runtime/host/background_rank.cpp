@@ -70,6 +70,7 @@ class DriverLock {
       Engine& engine = driver_->engine();
       order_ = last;
       engine.changed.wake_all();
+      engine.drained.wake_all();
       if (last == Order::quit && !engine.has_joined && !engine.failure()) {
         call_queue()->failure_is_known = true;
         engine.fail(
@@ -83,7 +84,7 @@ class DriverLock {
   bool await(BlockingCall& call, Duration limit, bool submit) {
     ++callers_;
     std::unique_lock lock(mutex_);
-    if (submit && holder_ == Holder::nobody && !is_needed_) {
+    if (submit && holder_ == Holder::nobody && !is_needed_ && !std::exchange(is_step_due_, false)) {
       drive(lock, Holder::caller, [&] { submit = !driver_->begin_now(call.submission); });
     }
     if (submit) {
@@ -137,9 +138,11 @@ class DriverLock {
 
   Task<> serve() {
     Engine& engine = driver_->engine();
-    while (order_ == Order::serve || (order_ == Order::finish && engine.submissions > 0)) {
-      co_await engine.changed.wait(order_ == Order::serve ? "work from another thread" : "",
-                                   Wait::Kind::quiet);
+    while (order_ == Order::serve) {
+      co_await engine.changed.wait("work from another thread", Wait::Kind::quiet);
+    }
+    while (order_ == Order::finish && engine.submissions > 0) {
+      co_await engine.drained.wait("", Wait::Kind::quiet);
     }
   }
 
@@ -175,6 +178,7 @@ class DriverLock {
           }
         });
       } else if (was_called) {
+        is_step_due_ = true;
         summoned_.wait_for(lock, kLinger);
       } else {
         is_dozing_ = true;
@@ -191,6 +195,7 @@ class DriverLock {
   std::atomic<int> callers_ = 0;  // That hold the lock or wait for it.
   std::uint64_t calls_ = 0;       // That have returned.
   bool is_needed_ = true;         // Whether there is work that no caller will do.
+  bool is_step_due_ = false;      // Or calls that end at once would starve the rank's other tasks.
   bool is_dozing_ = false;        // Through a long call, with no timer.
 
   std::unique_ptr<IoContext> io_ = IoContext::make();

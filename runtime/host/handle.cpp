@@ -38,8 +38,7 @@ Task<> work_on(Engine& engine, std::shared_ptr<Submission> submission, bool is_f
     engine.unobserved->add(*submission->unobserved, UnobservedErrors::of_forgotten_work(error));
   }
   submission->finish(std::exchange(failure, nullptr));
-  --engine.submissions;
-  engine.changed.wake_all();
+  if (--engine.submissions == 0) engine.drained.wake_all();
 }
 
 void begin(Engine& engine, const std::shared_ptr<Submission>& submission, bool is_first) {

@@ -54,7 +54,8 @@ class Engine {
   bool is_open_to_host = false;
   std::uint64_t failed_submissions = 0;
   int submissions = 0;  ///< Jobs from other threads that have not ended.
-  WaitQueue changed;    ///< Woken when one of those ends, and when the rank has joined its job.
+  WaitQueue changed;    ///< Woken when the rank has joined its job, or is told to end.
+  WaitQueue drained;    ///< When `submissions` falls to 0.
 
  private:
   std::exception_ptr failure_;

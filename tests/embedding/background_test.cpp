@@ -24,6 +24,15 @@ struct Keeper {
   }
 };
 
+struct Alarm {
+  Rank* rank;
+  bool* has_rung;
+  Task<> handle(Duration delay) const {
+    co_await rank->sleep(delay);
+    *has_rung = true;
+  }
+};
+
 template <class Future>
 Error failure_of(Future&& future) {
   return error_of([&] { future.get(); });
@@ -187,6 +196,16 @@ TEST_CASE("a waiting thread gets the value or the failure, and runs the work its
   CHECK(error_of([&] { rank.wait(throwing); }).code() == Code::bad_input);
   const auto nested = [&](Rank&) { rank.wait(yield()); };
   CHECK(error_of([&] { rank.wait(nested); }).code() == Code::deadlock);
+}
+
+TEST_CASE("calls that end at once do not starve the rank's timers") {
+  BackgroundRank rank;
+  bool has_rung = false;
+  const auto alarm = rank.wait([&](Rank& self) { return self.spawn<Alarm>(&self, &has_rung); });
+  rank.wait([&](Rank&) { return alarm.tell(Duration(20ms)); });
+  while (!rank.wait([&](Rank&) { return has_rung; })) {
+  }
+  CHECK_NOTHROW(rank.finish());
 }
 
 TEST_CASE("threads that wait at once let one another's work through") {

@@ -85,21 +85,17 @@ class ProcessGroup(dist.ProcessGroup):
     def allreduce(self, *arguments: Any, **keywords: Any) -> Any:  # noqa: ANN401
         """The dispatcher takes far longer than a small call, so it is left out where nothing could
         tell."""
-        match arguments:
-            case ([tensor], c10d.AllreduceOptions() as opts):
-                if self.has_hooks or is_observed(tensor):
-                    pass
-                elif (
-                    sys._getframe(1).f_code is _ALL_REDUCE
-                    and not opts.asyncOp
-                    and opts.reduceOp == SUM
-                ):
-                    try:
-                        return self.group.ranks.allreduce(tensor)  # That caller needs no Work.
-                    except (TypeError, ValueError):
-                        pass  # It has to be copied first, and nothing has been sent.
-                elif tensor.is_cpu:
-                    return self.operations.allreduce([tensor], opts)
+        caller = sys._getframe(1)
+        if caller.f_code is _ALL_REDUCE and not (self.has_hooks or is_observed(arguments[0][0])):
+            tensors, opts = arguments
+            given = caller.f_locals  # Reading the same from `opts` takes a microsecond.
+            if given["op"] is SUM and not given["async_op"]:
+                try:
+                    return self.group.ranks.allreduce(tensors[0])  # That caller needs no Work.
+                except (TypeError, ValueError):
+                    pass  # It has to be copied first, and nothing has been sent.
+            elif tensors[0].is_cpu:
+                return self.operations.allreduce(tensors, opts)
         return _dispatch_allreduce(self, *arguments, **keywords)
 
     # PyTorch keeps these two in a group's backends, and in 2.13 there is none.

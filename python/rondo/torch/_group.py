@@ -21,7 +21,7 @@ class Group:
 
     def __init__(self, ranks: Communicator, timeout: timedelta, owns_job: bool) -> None:
         self.ranks = ranks
-        self.finisher = Finisher()
+        self.finisher = Finisher(ranks.size if len(ranks.nodes) == 1 else 0)
         self._owns_job = owns_job
         self.set_timeout(timeout)
         # A message's time counts from when it is waited for.

@@ -1,6 +1,7 @@
 """Asynchronous operations, as PyTorch's Work and Future."""
 
 import contextlib
+import os
 import queue
 import sys
 import threading
@@ -18,6 +19,8 @@ from ._observers import hidden_from_dynamo
 
 Step: TypeAlias = Callable[[], object]
 Tensors: TypeAlias = list[torch.Tensor]
+
+_LONGEST_HELP = timedelta(milliseconds=50)
 
 
 class Work(dist.Work):
@@ -120,13 +123,17 @@ class Work(dist.Work):
         ended: Future[None] = Future()
         alive = [self]  # Until the callback has run, and no longer, or there would be a cycle.
         self._future = future = ended.then(lambda _: alive.pop()._finish())
+        is_for_ddp = sys._getframe(1).f_code.co_name == "_engine_run_backward"
+        if is_for_ddp and self._finisher is not None and self._finisher.is_crowded():
+            # With no core to overlap on, the work is done soonest by this thread. The limit is
+            # for a peer that waits for something else of this rank's.
+            with contextlib.suppress(Error):
+                self._finish(_LONGEST_HELP)
         if self.has_ended():
             ended.set_result(None)
         else:
             self.set_when_done(ended, future)
-        if sys._getframe(1).f_code.co_name == "_engine_run_backward":
-            # The caller is DDP, which waits at the end of the backward pass. Through the future, a
-            # failure would lose its type.
+        if is_for_ddp:  # It waits at the end of the pass. In a future, a failure loses its type.
             torch.autograd.Variable._execution_engine.queue_callback(self.wait)  # type: ignore[arg-type]
         return future
 
@@ -172,7 +179,9 @@ class Finisher:
 
     _running: "set[Finisher]" = set()
 
-    def __init__(self) -> None:
+    def __init__(self, neighbours: int = 0) -> None:
+        """`neighbours` is the size of its group, if that is all on one node."""
+        self._neighbours = neighbours
         self._queue: queue.SimpleQueue[tuple[Work, Step] | None] = queue.SimpleQueue()
         self._unfinished: set[Work] = set()
         self._thread: threading.Thread | None = None
@@ -191,6 +200,13 @@ class Finisher:
                     self._thread.start()
                 return
         finish()
+
+    def is_crowded(self) -> bool:
+        """Whether the work needs only cores, and PyTorch's threads take them all."""
+        if self._neighbours == 0:
+            return False
+        cores = min(len(os.sched_getaffinity(0)), (os.cpu_count() or 1) // self._neighbours)
+        return torch.get_num_threads() >= cores
 
     @classmethod
     def is_this_thread(cls) -> bool:
