@@ -59,6 +59,8 @@ void Call::take_outcome() noexcept {
     failure_ = std::current_exception();
   }
   pending_.reset();
+  input = {};
+  output = {};
 }
 
 }  // namespace rondo::python

@@ -63,6 +63,19 @@ print(int(values), os.environ["LOCAL_WORLD_SIZE"])
     assert rondo_run(2, program)[0] == "3 2\n" * 2
 
 
+def test_an_execution_trace_has_the_collective(tmp_path):
+    (program := tmp_path / "program.py").write_text("""
+import sys, torch, torch.distributed as dist
+dist.init_process_group("rondo")
+observer = torch.profiler.ExecutionTraceObserver().register_callback(sys.argv[1])
+observer.start()
+dist.all_reduce(torch.ones(1))
+observer.unregister_callback()
+""")
+    rondo_run(1, program, tmp_path / "trace.json")
+    assert "c10d::allreduce_" in (tmp_path / "trace.json").read_text()
+
+
 def test_a_communicator_refuses_a_tensor_that_has_no_memory():
     from torch.distributed._functional_collectives import AsyncCollectiveTensor
 

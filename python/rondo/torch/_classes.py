@@ -89,11 +89,12 @@ class ProcessGroup(dist.ProcessGroup):
         if caller.f_code is _ALL_REDUCE and not (self.has_hooks or is_observed(arguments[0][0])):
             tensors, opts = arguments
             given = caller.f_locals  # Reading the same from `opts` takes a microsecond.
-            if given["op"] is SUM and not given["async_op"]:
+            if given["op"] is SUM and not (given["async_op"] or self.group.finisher.from_hooks):
                 try:
                     return self.group.ranks.allreduce(tensors[0])  # That caller needs no Work.
-                except (TypeError, ValueError):
-                    pass  # It has to be copied first, and nothing has been sent.
+                except (TypeError, ValueError) as error:
+                    if not str(error).startswith("`values`"):  # Then it is to be copied first.
+                        raise
             elif tensors[0].is_cpu:
                 return self.operations.allreduce(tensors, opts)
         return _dispatch_allreduce(self, *arguments, **keywords)

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from datetime import timedelta
 
 from .._core import Communicator
+from .._error import Code, Error
 from ._work import Finisher, Work
 
 _UNSET = timedelta(milliseconds=-1)  # In PyTorch's options.
@@ -51,11 +52,23 @@ class Group:
                 if not work.has_ended():
                     work.cancel()
 
+    def follow_hooks(self) -> None:
+        """The callbacks of a DDP hook, such as PowerSGD's, may make collectives. They must come
+        before the next bucket's on every rank, or equal sizes would be mixed up in silence."""
+        unfinished = self.finisher.from_hooks
+        while unfinished and not Finisher.is_this_thread():
+            work, has_called_back = unfinished.popleft()
+            work.settle()
+            if not has_called_back.wait(self.timeout.total_seconds()):
+                text = f"the callback of a communication hook has not ended after {self.timeout}"
+                raise Error(text, code=Code.timeout)
+
     def within(self, timeout: timedelta) -> Communicator:
         return self.ranks if timeout <= _UNSET else self.ranks.with_timeout(timeout.total_seconds())
 
     def start_barrier(self, timeout: timedelta) -> Work:
         """As with Gloo, all earlier collectives have their results in place when it ends."""
+        self.follow_hooks()
         earlier = self.finisher.unfinished()
 
         def finish() -> None:

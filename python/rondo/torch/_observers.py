@@ -9,17 +9,23 @@ import torch
 from torch import Tensor
 from torch._C import _distributed_c10d as c10d
 from torch._C._dynamo import eval_frame
+from torch.autograd import profiler
 from torch.distributed import distributed_c10d
 from torch.futures import Future
 from torch.utils import _python_dispatch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-is_profiling = torch.autograd._profiler_enabled
+_is_profiling_this_thread = torch.autograd._profiler_enabled
 _count_modes = torch._C._len_torch_dispatch_stack
 _is_tracing = torch._C._is_tracing
 _is_transforming = torch._C._are_functorch_transforms_active
 _registers_work = c10d._allow_inflight_collective_as_graph_input
+_has_traced_execution = False
+
+
+def is_profiling() -> bool:
+    return profiler._is_profiler_enabled or _is_profiling_this_thread()
 
 
 def is_observed(tensor: object) -> bool:
@@ -31,6 +37,7 @@ def is_observed(tensor: object) -> bool:
         or _python_dispatch._is_in_torch_dispatch_mode  # Also those that come before autograd.
         or _is_tracing()
         or is_profiling()
+        or _has_traced_execution
         or _is_transforming()
         or _registers_work()
     )
@@ -56,8 +63,16 @@ def begin_event(name: str, inputs: Sequence[Tensor]) -> tuple[Future[None], Futu
 
 @functools.cache
 def watch_for_hooks() -> None:
-    """Has `has_hooks` set on a group to which one of PyTorch's own hooks is attached, as nothing
-    else tells of that."""
+    """Has `has_hooks` set on a group to which one of PyTorch's own hooks is attached, and notes the
+    start of an execution trace, as nothing else tells of those."""
+    start = torch.profiler.ExecutionTraceObserver.start
+
+    def note_and_start(self: torch.profiler.ExecutionTraceObserver) -> None:
+        global _has_traced_execution
+        _has_traced_execution = True
+        start(self)
+
+    torch.profiler.ExecutionTraceObserver.start = note_and_start  # type: ignore[method-assign]
 
     def noting(attach: Callable[..., object]) -> Callable[..., object]:
         def note_and_attach(pg: object, *arguments: object, **keywords: object) -> object:

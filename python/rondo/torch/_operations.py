@@ -107,6 +107,7 @@ class Operations:
 
     def _calls(self, opts: Options) -> Collectives[Any, Any]:
         """A call that need not return at once runs on this thread, which saves two wake-ups."""
+        self.group.follow_hooks()
         ranks = self.group.ranks if opts is None else self.group.within(opts.timeout)
         return ranks.start if getattr(opts, "asyncOp", True) else ranks
 
@@ -128,7 +129,7 @@ class Operations:
         steps: list[Step] = []
         call = self._calls(opts).allreduce(writing(tensor, steps), _reduction(opts))
         work = self._work([call], [tensor], steps)
-        if call is not None and tensor.numel() == 1:
+        if call is not None and tensor.untyped_storage().nbytes() <= 8 and tensor.grad_fn is None:
             self.group.single_sums.append(work)
         return work
 
@@ -138,6 +139,7 @@ class Operations:
         if _reduction(opts) != "sum":
             raise ValueError("all_reduce of a sparse tensor can only sum")
         # Its later calls depend on the first one's result, and must keep their place in the order.
+        self.group.follow_hooks()
         sum_sparse(self.group.ranks, tensor)
         return self._work([], [tensor], [])
 
@@ -328,7 +330,7 @@ class Operations:
     def send(self, tensors: Tensors, to: int, tag: int) -> Work:
         group = self.group
         call = group.messages.send(reading(_only(tensors)), to, tag)
-        work = Message(call, tensors, [], group.timeout, group.ranks.members[to], "send")
+        work = Message(call, [], [], group.timeout, group.ranks.members[to], "send")
         group.note_send(work)
         return work
 

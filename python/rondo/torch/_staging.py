@@ -44,7 +44,8 @@ def writing(tensor: Tensor, steps: list[Step]) -> Tensor:
 def reading_all(tensors: Sequence[Tensor]) -> Tensor:
     """A copy of the tensors, one after another."""
     _check_list(tensors)
-    return reading(torch.cat([tensor.detach().reshape(-1) for tensor in tensors]))
+    with torch._C._DisableAutocast():
+        return reading(torch.cat([tensor.detach().reshape(-1) for tensor in tensors]))
 
 
 def writing_all(tensors: Sequence[Tensor], steps: list[Step]) -> Tensor:

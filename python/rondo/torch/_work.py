@@ -5,6 +5,7 @@ import os
 import queue
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any, TypeAlias
@@ -102,18 +103,22 @@ class Work(dist.Work):
 
     _source_rank = source_rank
 
-    def set_when_done(self, ended: Future[None], seen_as: Future[Any]) -> None:
-        """Has another thread set `ended`. `wait` returns only once `seen_as` is done."""
+    def set_when_done(self, ended: Future[None], seen_as: Future[Any]) -> threading.Event:
+        """Has another thread set `ended`, and after its callbacks the event that this gives. `wait`
+        returns only once `seen_as` is done."""
+        has_called_back = threading.Event()
 
         def finish() -> None:
             self.settle()
             ended.set_result(None)
+            has_called_back.set()
 
         self._signals.append(seen_as)
         finisher = self._finisher or Finisher()
         finisher.add(self, finish)
         if finisher is not self._finisher:
             finisher.stop_when_idle()
+        return has_called_back
 
     @hidden_from_dynamo
     def get_future(self) -> Future[Tensors]:
@@ -123,6 +128,7 @@ class Work(dist.Work):
         ended: Future[None] = Future()
         alive = [self]  # Until the callback has run, and no longer, or there would be a cycle.
         self._future = future = ended.then(lambda _: alive.pop()._finish())
+        engine: Any = torch.autograd.Variable._execution_engine
         is_for_ddp = sys._getframe(1).f_code.co_name == "_engine_run_backward"
         if is_for_ddp and self._finisher is not None and self._finisher.is_crowded():
             # With no core to overlap on, the work is done soonest by this thread. The limit is
@@ -132,9 +138,13 @@ class Work(dist.Work):
         if self.has_ended():
             ended.set_result(None)
         else:
-            self.set_when_done(ended, future)
+            has_called_back = self.set_when_done(ended, future)
+            is_for_hook = not is_for_ddp and torch._C._current_graph_task_id() != -1
+            if is_for_hook and self._finisher is not None and not Finisher.is_this_thread():
+                self._finisher.from_hooks.append((self, has_called_back))
+                engine.queue_callback(self._finisher.from_hooks.clear)
         if is_for_ddp:  # It waits at the end of the pass. In a future, a failure loses its type.
-            torch.autograd.Variable._execution_engine.queue_callback(self.wait)  # type: ignore[arg-type]
+            engine.queue_callback(self.wait)
         return future
 
 
@@ -182,6 +192,8 @@ class Finisher:
     def __init__(self, neighbours: int = 0) -> None:
         """`neighbours` is the size of its group, if that is all on one node."""
         self._neighbours = neighbours
+        # Work whose future a hook has taken in this backward pass, and the end of its callbacks.
+        self.from_hooks: deque[tuple[Work, threading.Event]] = deque()
         self._queue: queue.SimpleQueue[tuple[Work, Step] | None] = queue.SimpleQueue()
         self._unfinished: set[Work] = set()
         self._thread: threading.Thread | None = None

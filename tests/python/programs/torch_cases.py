@@ -17,6 +17,7 @@ import torch
 import torch.distributed as dist
 from torch import nn
 from torch.distributed import ReduceOp
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.nn.parallel import DistributedDataParallel
 
 SIZE = 4
@@ -303,7 +304,7 @@ def traced(rank):
     try:
         scripted = torch.jit.trace(doubled_sum, numbers(rank, 3), check_trace=False)
         replayed = scripted(numbers(rank + 9, 3)).tolist()
-    except RuntimeError:
+    except (RuntimeError, AttributeError):  # 2.16 has no such tracer.
         replayed = "refused"
     dist.barrier()
     return repr((names, replayed))
@@ -344,6 +345,15 @@ def observers(rank):
         hooked.register_pre_hook(1, lambda _: seen.append("called"))
         dist.all_reduce(numbers(rank, 3), group=hooked)
     return repr((counts, sorted(events), seen))
+
+
+@case
+def a_profile_of_all_threads(rank):
+    settings = torch.profiler._ExperimentalConfig(profile_all_threads=True)
+    with torch.profiler.profile(experimental_config=settings) as profile:
+        (thread := threading.Thread(target=dist.all_reduce, args=[numbers(rank, 3)])).start()
+        thread.join()
+    return [event.name for event in profile.events()].count("c10d::allreduce_")
 
 
 @case
@@ -452,6 +462,14 @@ def ddp_communicates_during_the_backward_pass(rank):
 
 
 @case
+def lists_under_autocast(rank):
+    own, parts = torch.zeros(2).half(), list(numbers(rank, SIZE, 2).half())
+    with torch.autocast("cpu"):
+        dist.reduce_scatter(own, parts)
+    return own
+
+
+@case
 def device_mesh(rank):
     from torch.distributed.device_mesh import init_device_mesh
     from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor
@@ -528,6 +546,41 @@ def beyond_gloo(rank):
             raise AssertionError("it was taken")
 
 
+def powersgd_gradients(rank, late_rank):
+    """Its hook makes collectives in callbacks, which on Gloo race with the next bucket's."""
+    from torch.distributed.algorithms.ddp_comm_hooks import powerSGD_hook as power
+
+    torch.manual_seed(0)
+    network = nn.Sequential(*(nn.Linear(64, 64) for _ in range(6)))
+    model = DistributedDataParallel(network, bucket_cap_mb=0.02)
+    model.register_comm_hook(power.PowerSGDState(None, start_powerSGD_iter=2), power.powerSGD_hook)
+    for step in range(4):
+        model.zero_grad()
+        loss = model(numbers(SIZE * step + rank, 4, 64)).square().sum()
+        time.sleep(0.1 * (rank == late_rank))
+        loss.backward()
+    return torch.cat([each.grad.flatten() for each in network.parameters()])
+
+
+def whatever_the_timing(rank):
+    gradients = powersgd_gradients(rank, late_rank=0)
+    assert torch.equal(gradients, powersgd_gradients(rank, late_rank=3))
+    dist.broadcast(roots := gradients.clone(), 0)
+    assert torch.equal(gradients, roots)
+
+
+def nothing_keeps_a_tensor(rank):
+    for use in (
+        lambda values: (dist.recv if rank % 2 else dist.send)(values, rank ^ 1),
+        lambda values: dist.all_reduce(values[:1], async_op=True).wait(),
+    ):
+        use(values := torch.ones(100))
+        storage = StorageWeakRef(values.untyped_storage())
+        del values
+        gc.collect()
+        assert storage.expired()
+
+
 def main():
     warnings.simplefilter("ignore")
     results = {}
@@ -538,9 +591,8 @@ def main():
         dist.init_process_group(
             backend, store=store, rank=rank, world_size=size, timeout=timedelta(seconds=100)
         )
-        for name, run in (
-            CASES | ({} if backend == "gloo" else {"beyond_gloo": beyond_gloo})
-        ).items():
+        own = [] if backend == "gloo" else [beyond_gloo, whatever_the_timing, nothing_keeps_a_tensor]
+        for name, run in (CASES | {each.__name__: each for each in own}).items():
             try:
                 results[backend, name] = run(rank)
             except Exception:
