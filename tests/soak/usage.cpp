@@ -19,8 +19,8 @@ struct Quantity {
 };
 
 // Resident memory rises for a long time, as rings and a provider's pools are touched page by page.
-// It is the heap that shows a small leak. Links and the fabric's RMA endpoint take their descriptors
-// when first used, which after a death or a cancelled call may be at any time.
+// It is the heap that shows a small leak. Links and the fabric's RMA endpoint take their
+// descriptors when first used, which after a death or a cancelled call may be at any time.
 constexpr std::array<Quantity, 4> kQuantities{{
     {"resident KiB", 8192,
      []() -> std::int64_t {

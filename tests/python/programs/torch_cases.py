@@ -591,7 +591,9 @@ def main():
         dist.init_process_group(
             backend, store=store, rank=rank, world_size=size, timeout=timedelta(seconds=100)
         )
-        own = [] if backend == "gloo" else [beyond_gloo, whatever_the_timing, nothing_keeps_a_tensor]
+        own = (
+            [] if backend == "gloo" else [beyond_gloo, whatever_the_timing, nothing_keeps_a_tensor]
+        )
         for name, run in (CASES | {each.__name__: each for each in own}).items():
             try:
                 results[backend, name] = run(rank)
