@@ -44,7 +44,8 @@ TEST_CASE("a rank killed at any moment is named by every survivor, and nothing i
   CHECK(job[victim].wait().signal == SIGKILL);
 
   CHECK(std::filesystem::is_empty(scratch / ""));
-  ScenarioJob next(2, {"sum"}, transport, "127.0.0.1:" + std::to_string(job.port()));
+  environment["LSAN_OPTIONS"] = "";  // So that a leak of rondo's own in libfabric shows.
+  ScenarioJob next(2, {"sum"}, environment, "127.0.0.1:" + std::to_string(job.port()));
   next.start_all();
   CHECK(next[0].wait().code == 0);
 }

@@ -9,10 +9,6 @@
 
 #include "fabric/demanding.hpp"
 
-/// In libfabric 1.17 the provider net leaks an fi_info with each endpoint and connection. The jobs
-/// of processes that the tests start on other providers run without this, and show rondo's leaks.
-extern "C" const char* __lsan_default_suppressions() { return "leak:libfabric.so"; }
-
 namespace rondo::test {
 namespace {
 
