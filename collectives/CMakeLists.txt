@@ -1,6 +1,6 @@
 # As one unit, so that a small call's many short functions can be inlined.
 file(GLOB calls CONFIGURE_DEPENDS actor/*.cpp algorithms/*.cpp group/*.cpp shm/*.cpp)
-file(GLOB others CONFIGURE_DEPENDS *.cpp elastic/*.cpp p2p/*.cpp)
+file(GLOB others CONFIGURE_DEPENDS *.cpp agreement/*.cpp elastic/*.cpp p2p/*.cpp)
 list(APPEND others kernels/definition.cpp kernels/integer_average.cpp)
 
 rondo_room(collectives kernels/kernels.cpp)

@@ -1,7 +1,7 @@
 #include <rondo/collectives/actor/collective_actor.hpp>
 #include <rondo/collectives/communicator.hpp>
 
-// The calls that make groups are in groups.cpp.
+// The calls that make groups are in groups.cpp and elastic/regroup.cpp.
 
 namespace rondo {
 namespace {
@@ -10,18 +10,22 @@ using detail::Lease;
 
 Task<> send_in(std::shared_ptr<Lease> lease, detail::Buffer values, int to, int tag,
                std::optional<Duration> timeout) {
+  const detail::Evictor::Presence presence(lease->actor().evictor);
   co_await lease->actor().point_to_point.send(values, to, tag, lease->actor().timeout(timeout));
 }
 
 Task<Received> receive_in(std::shared_ptr<Lease> lease, detail::Buffer place, int from, int tag,
                           std::optional<Duration> timeout) {
+  const detail::Evictor::Presence presence(lease->actor().evictor);
   co_return co_await lease->actor().point_to_point.receive(place, from, tag,
                                                            lease->actor().timeout(timeout));
 }
 
 Task<std::int64_t> agree_in(std::shared_ptr<Lease> lease, std::int64_t value,
                             AgreementOptions options) {
-  const detail::Decision decision = co_await lease->actor().agreement.reach(false, value, options);
+  const detail::Evictor::Presence presence(lease->actor().evictor);
+  const detail::Decision decision =
+      co_await lease->actor().agreement.reach({.value = value}, options);
   co_return decision.least;
 }
 

@@ -60,10 +60,11 @@ struct AgreementOptions {
 /// A call throws if a member is lost (`Code::rank_lost`, `rank_finished`), calls something else
 /// (`mismatch`), has wrong arguments (`invalid_argument`), is late for longer than the timeout
 /// (`timeout`), or was cancelled (`revoked`). The output may then hold partial results, and that
-/// call and all later ones fail on every member, except `agree`, `shrink` and `subgroup`.
+/// call and all later ones fail on every member, except `subgroup` and those that agree.
 class Communicator {
  public:
-  /// The group of all ranks of the job. Every call gives the same one.
+  /// The group of all ranks that began the job, or on a newcomer the group that has admitted it.
+  /// Every call gives the same one.
   static Task<Communicator> world(Rank& rank);
 
   /// This member's place in the group, from 0 to `size() - 1`.
@@ -199,7 +200,20 @@ class Communicator {
   /// Revokes this communicator, and gives one of the survivors, in their old order. A member that
   /// dies meanwhile may be among them, and is then found by the next call.
   Task<Communicator> shrink(AgreementOptions options = {}) const;
-  /// How many shrinks have led to this group.
+
+  // Changing the members of a running job. `Elastic` does all this, and passes on the state too. A
+  // member may call `shrink`, `admit` or `leave` where another calls any of the three.
+
+  /// Gives this group itself if nothing has changed, at the cost of one small allreduce. Otherwise
+  /// it shrinks, and appends the newcomers that wait at any member. These count towards a majority
+  /// from their next agreement on. It is for the world, and then for each group that replaces it.
+  Task<Communicator> admit() const;
+  /// Leaves in good order: this member still counts towards the majority that goes on without it.
+  Task<> leave() const;
+  /// From now on, once most members have waited this long in a call, they take those that are in
+  /// none for dead. It holds for the groups that replace this one. Every member should call it.
+  void evict_after(Duration limit) const;
+  /// How many times a group has been replaced on the way to this one, modulo 65,536.
   int epoch() const noexcept;
 
   /// A handle on the same group whose calls have this timeout in place of the job's. `agree` and

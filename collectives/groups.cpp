@@ -1,70 +1,22 @@
-#include <rondo/collectives/actor/collective_actor.hpp>
+#include <rondo/collectives/actor/groups.hpp>
+#include <rondo/collectives/elastic/regroup.hpp>
 #include <rondo/runtime/rank.hpp>
-#include <rondo/runtime/task/log.hpp>
 
 #include <fmt/core.h>
 
-#include <list>
 #include <numeric>
 
-// How groups are made and freed.
+// The calls that make a group of some members of another.
 
 namespace rondo {
 namespace detail {
 namespace {
 
-/// Owns a rank's groups. A handle only holds a lease, so it may be dropped on any thread and at any
-/// time; a group without one is freed when the next is made.
-class Groups {
- public:
-  explicit Groups(Engine& engine) : engine_(engine) {}
-  Groups(const Groups&) = delete;
-  Groups& operator=(const Groups&) = delete;
-  ~Groups() {
-    for (const Entry& entry : entries_) {
-      if (const std::shared_ptr<Lease> lease = entry.lease.lock()) lease->live_actor = nullptr;
-    }
-  }
-
-  Communicator add(Context context, std::string name, std::shared_ptr<const Roster> roster) {
-    // What other members may still need to hear of a group is in the bulletin.
-    entries_.remove_if([](const Entry& entry) {
-      return entry.lease.expired() && !entry.actor->revocation.is_held_back();
-    });
-    const int rank = roster->rank_of(engine_.id);
-    auto actor = std::make_unique<CollectiveActor>(
-        engine_,
-        std::make_shared<const Group>(Group{context, std::move(name), std::move(roster), rank}));
-    auto lease = std::make_shared<Lease>(Lease{actor->shared_group, &engine_.loop, actor.get()});
-    entries_.push_back({std::move(actor), lease});
-    return CollectiveActor::handle_on(std::move(lease));
-  }
-
-  std::optional<Communicator> world;
-
- private:
-  struct Entry {
-    std::unique_ptr<CollectiveActor> actor;
-    std::weak_ptr<Lease> lease;
-  };
-  Engine& engine_;
-  std::list<Entry> entries_;
-};
-
-/// For the next group that is made of `parent` in this way. Each member counts these for itself.
-Context next_context(CollectiveActor& parent, std::uint64_t way) {
-  const std::array words{parent.group.context.channel(), way, parent.offspring[way]++};
-  return {stable_hash(bytes_of(words)), parent.group.context.epoch};
-}
-
 /// `ranks` are the parent's.
 Communicator derive(CollectiveActor& parent, Context context, std::string name,
                     std::vector<int> ranks) {
   for (int& rank : ranks) rank = parent.group.members[rank];
-  Engine& engine = parent.engine;
-  return engine.services.get<Groups>(engine).add(
-      context, std::move(name),
-      std::make_shared<Roster>(*engine.network->layout, std::move(ranks)));
+  return Groups::of(parent.engine).add(context, std::move(name), std::move(ranks));
 }
 
 std::vector<int> first_ranks(int count) {
@@ -139,39 +91,6 @@ Task<std::optional<Communicator>> leaders_of(Communicator parent) {
   co_return co_await subgroup_of(parent, parent.topology().leaders);
 }
 
-Task<Communicator> shrink_group(Communicator parent, AgreementOptions options) {
-  CollectiveActor& actor = CollectiveActor::of(parent);
-  const Group& group = actor.group;
-  // A loop that shrinks after every failure would otherwise repeat a wrong call in silence.
-  if (const Error* cause = actor.revocation.cause();
-      cause != nullptr &&
-      (cause->code() == Code::mismatch || cause->code() == Code::invalid_argument)) {
-    log(Level::warning,
-        [&] { return fmt::format("shrinking will not mend this: {}", cause->what()); });
-  }
-  actor.revocation.revoke(actor.calls.open_number(),
-                          {Code::revoked,
-                           fmt::format("rank {} is shrinking \"{}\"", group.self(), group.name),
-                           {group.self()},
-                           "shrink"});
-  actor.engine.unobserved->observe(*actor.revocation.cause());
-  const Decision decision = co_await actor.agreement.reach(true, 0, options);
-  for (const int rank : decision.gone) {
-    actor.engine.unobserved->observe(UnobservedErrors::Cause::end_of(group.members[rank]));
-  }
-  // Only now, as a shrink that met an `agree` must not count on the members that made it.
-  Context context = next_context(actor, 0);
-  ++context.epoch;
-  std::vector<int> ranks = first_ranks(parent.size());
-  std::erase_if(ranks, [&](int rank) { return std::ranges::binary_search(decision.gone, rank); });
-  // "world", "world@1", "world@2", and so on.
-  const std::string suffix = fmt::format("@{}", group.context.epoch);
-  std::string name = group.name;
-  if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
-  name += fmt::format("@{}", context.epoch);
-  co_return derive(actor, context, std::move(name), std::move(ranks));
-}
-
 }  // namespace
 
 void Lease::throw_foreign() const {
@@ -186,14 +105,17 @@ void Lease::throw_foreign() const {
 
 Task<Communicator> Communicator::world(Rank& rank) {
   struct Everyone : detail::Roster {
-    Everyone(const detail::Layout& layout, int size) : Roster(layout, detail::first_ranks(size)) {}
+    Everyone(const detail::PeerTable& peers, int size) : Roster(peers, detail::first_ranks(size)) {}
   };
   detail::Engine& engine = detail::Loop::current().engine();
-  auto& groups = engine.services.get<detail::Groups>(engine);
+  auto& groups = detail::Groups::of(engine);
+  if (!groups.world && rank.is_newcomer()) groups.world = detail::group_of_newcomer(engine);
   if (!groups.world) {
-    const std::shared_ptr<const detail::Layout>& layout = engine.network->layout;
-    groups.world =
-        groups.add({}, "world", {layout, &layout->derived.get<Everyone>(*layout, rank.size())});
+    const detail::PeerTable& peers = engine.network->peers;
+    const std::shared_ptr<const detail::Roster> everyone(
+        peers.layout, &peers.layout->derived.get<Everyone>(peers, rank.size()));
+    groups.world = groups.add({}, "world", everyone);
+    detail::CollectiveActor::of(*groups.world).admits_newcomers = true;
   }
   co_return *groups.world;
 }
@@ -214,10 +136,6 @@ Task<Communicator> Communicator::node_group() const {
 
 Task<std::optional<Communicator>> Communicator::leader_group() const {
   return detail::leaders_of(*this);
-}
-
-Task<Communicator> Communicator::shrink(AgreementOptions options) const {
-  return detail::shrink_group(*this, options);
 }
 
 }  // namespace rondo

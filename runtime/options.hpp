@@ -53,6 +53,12 @@ struct Options {
   std::optional<Duration> host_timeout{};
   /// Whether TCP between hosts is encrypted, as it is by default (RONDO_ENCRYPT).
   std::optional<bool> encrypt{};
+  /// Makes this process a newcomer to a running job: "host:port" of one member or more, with commas
+  /// between, or "local" for this user's job on this machine (RONDO_JOIN).
+  std::string join{};
+  /// The port at which other hosts can reach this rank, or if that is taken the next free one
+  /// (RONDO_PORT). With 0 the system picks one.
+  std::optional<std::uint16_t> port{};
 };
 
 /// The options for each rank of a job that lives wholly in this process. Run each with its own, on

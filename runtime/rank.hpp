@@ -18,10 +18,13 @@ class Rank {
   Rank(const Rank&) = delete;
   Rank& operator=(const Rank&) = delete;
 
-  /// Its number in the job, from 0 to `size() - 1`. In a group, `Communicator::rank` may differ.
+  /// Its number in the job, from 0 to `size() - 1`, or for a newcomer a higher one that no rank has
+  /// had. In a group, `Communicator::rank` may differ.
   int id() const noexcept;
   /// How many ranks the job began with.
   int size() const noexcept;
+  /// Whether it has joined a job that was already running.
+  bool is_newcomer() const noexcept { return id() >= size(); }
 
   /// The time since the rank began, which in a simulation is virtual.
   Duration now() const;

@@ -10,7 +10,15 @@ namespace rondo {
 
 /// Something that goes wrong in a simulation. The functions below make them.
 struct Fault {
-  enum class Kind : std::uint8_t { crash, crash_at_step, crash_at_random_step, pause, cut, slow };
+  enum class Kind : std::uint8_t {
+    crash,
+    crash_at_step,
+    crash_at_random_step,
+    pause,
+    cut,
+    slow,
+    join
+  };
 
   /// Kills a rank: it sends nothing more, not even a goodbye. Its destructors run, but not its
   /// hooks.
@@ -37,6 +45,12 @@ struct Fault {
                     Duration length = forever) {
     return {Kind::slow, rank, other, at, length, factor};
   }
+  /// Starts a newcomer on that node, which runs the same program once it is admitted. Other faults
+  /// and the report count newcomers on from `SimOptions::ranks`, in the order of their `join`s in
+  /// the list. One that the job has not admitted when it ends is dropped.
+  static Fault join(Duration at, int node = 0) {
+    return {.kind = Kind::join, .at = at, .node = node};
+  }
 
   // What those functions were given, to be read. `other` is `rank` where only one is named.
   Kind kind = Kind::crash;
@@ -46,6 +60,7 @@ struct Fault {
   Duration length = forever;
   double factor = 1;
   std::uint64_t step = 0;
+  int node = 0;
 };
 
 /// How long a simulated frame takes: the latency, and its size over the bandwidth.
@@ -82,7 +97,7 @@ struct SimReport {
   std::uint64_t frames = 0;
   std::uint64_t bytes = 0;
   std::uint64_t bytes_between_nodes = 0;
-  std::vector<std::uint64_t> steps;  ///< For each rank.
+  std::vector<std::uint64_t> steps;  ///< For each rank, and then each newcomer.
   std::vector<int> crashed;          ///< The ranks whose crash came before their end.
 };
 

@@ -63,6 +63,10 @@ struct Option {
   Option& size() { return is_size = true, *this; }
   /// From this positional argument on, nothing is read as an option.
   Option& ends_options() { return is_last = true, *this; }
+  /// Its value may be left out, and is then `word`. What follows it is its value if it `is_value`.
+  Option& implies(std::string word, bool (*is_value)(const std::string&)) {
+    return implied = std::move(word), takes = is_value, *this;
+  }
   Option& choices(std::vector<std::string> words) { return allowed = std::move(words), *this; }
   Option& range(std::int64_t least, std::int64_t most) { return bounds = {least, most}, *this; }
   /// What the help calls the value, such as DIR.
@@ -74,6 +78,8 @@ struct Option {
   std::string placeholder;
   std::vector<std::string> allowed;
   std::optional<std::pair<std::int64_t, std::int64_t>> bounds;
+  std::string implied;
+  bool (*takes)(const std::string&) = nullptr;
   bool is_required = false;
   bool is_hidden = false;
   bool is_size = false;

@@ -130,6 +130,20 @@ std::string list_examples(const Command& command) {
   return text;
 }
 
+/// Adds the values that were left out. It stops where a program and its own arguments begin.
+std::vector<std::string> with_implied_values(const Command& command) {
+  std::vector<std::string> words = command.arguments;
+  for (std::size_t i = 1; i < words.size() && words[i].starts_with('-') && words[i] != "--"; ++i) {
+    const auto option = std::ranges::find(command.options, words[i], &Option::names);
+    if (option == command.options.end() || std::holds_alternative<bool*>(option->variable))
+      continue;
+    if (++i; option->takes != nullptr && (i == words.size() || !option->takes(words[i]))) {
+      words.insert(words.begin() + static_cast<std::ptrdiff_t>(i), option->implied);
+    }
+  }
+  return words;
+}
+
 int run_subcommand(const SubcommandEntry& entry, const std::vector<std::string>& arguments) {
   Command command{.arguments = arguments};
   const std::function<int()> run = entry.prepare(command);
@@ -144,7 +158,8 @@ int run_subcommand(const SubcommandEntry& entry, const std::vector<std::string>&
     if (option.is_last) parser.positionals_at_end();
   }
 
-  std::vector<std::string> reversed(arguments.rbegin(), arguments.rend() - 1);
+  const std::vector<std::string> words = with_implied_values(command);
+  std::vector<std::string> reversed(words.rbegin(), words.rend() - 1);
   std::ranges::transform(reversed, reversed.begin(), shield);
   try {
     parser.parse(reversed);

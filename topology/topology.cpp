@@ -13,11 +13,11 @@ namespace {
 /// The topologies that someone still holds, by their members.
 struct TopologyCache : std::map<std::vector<int>, std::weak_ptr<const Topology>> {};
 
-std::shared_ptr<const Topology> build(const detail::Layout& layout,
+std::shared_ptr<const Topology> build(const detail::PeerTable& peers,
                                       const std::vector<int>& members) {
   std::vector<int> job_nodes;
   job_nodes.reserve(members.size());
-  for (const int member : members) job_nodes.push_back(layout.node_of[member]);
+  for (const int member : members) job_nodes.push_back(peers.node_of(member));
   detail::Layout own;
   own.place(job_nodes);
 
@@ -32,8 +32,8 @@ std::shared_ptr<const Topology> build(const detail::Layout& layout,
     topology->balanced &= local.size() == topology->nodes.front().size();
     topology->consecutive &= local.back() - local.front() + 1 == std::ssize(local);
   }
-  topology->within_node = layout.within_node;
-  topology->between_nodes = layout.between_nodes;
+  topology->within_node = peers.layout->within_node;
+  topology->between_nodes = peers.layout->between_nodes;
   return topology;
 }
 
@@ -58,18 +58,18 @@ std::string counted(std::size_t count, const char* noun) {
 
 }  // namespace
 
-std::shared_ptr<const Topology> detail::topology_in(const Layout& layout,
+std::shared_ptr<const Topology> detail::topology_in(const PeerTable& peers,
                                                     const std::vector<int>& members) {
-  auto& cache = layout.derived.get<TopologyCache>();
+  auto& cache = peers.layout->derived.get<TopologyCache>();
   std::erase_if(cache, [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<const Topology> topology = cache[members].lock();
-  if (!topology) cache[members] = topology = build(layout, members);
+  if (!topology) cache[members] = topology = build(peers, members);
   return topology;
 }
 
-Task<std::shared_ptr<const Topology>> topology_of(Rank& rank, std::vector<int> members) {
-  check(members, rank.size());
-  co_return detail::topology_in(*detail::Network::current().layout, members);
+Task<std::shared_ptr<const Topology>> topology_of(Rank& /*rank*/, std::vector<int> members) {
+  check(members, detail::Loop::current().engine().numbered);
+  co_return detail::topology_in(detail::Network::current().peers, members);
 }
 
 std::vector<int> Topology::ranks_by_node() const {

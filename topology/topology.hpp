@@ -50,8 +50,9 @@ Task<std::shared_ptr<const Topology>> topology_of(Rank& rank, std::vector<int> m
 
 namespace detail {
 
-struct Layout;
-std::shared_ptr<const Topology> topology_in(const Layout& layout, const std::vector<int>& members);
+class PeerTable;
+std::shared_ptr<const Topology> topology_in(const PeerTable& peers,
+                                            const std::vector<int>& members);
 
 }  // namespace detail
 }  // namespace rondo

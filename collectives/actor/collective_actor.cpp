@@ -34,6 +34,7 @@ CollectiveActor::CollectiveActor(Engine& engine, std::shared_ptr<const Group> de
       exchange(engine, group, calls, revocation),
       point_to_point(engine, group, calls, revocation),
       agreement(engine, group),
+      evictor(engine, group, calls, revocation, agreement),
       everyone_(exchange, group.members, group.rank, group.roster->ring,
                 best_chunk_bytes(group.topology, group.topology.nodes.size() < group.members.size(),
                                  group.topology.nodes.size() > 1)),

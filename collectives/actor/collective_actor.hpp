@@ -1,6 +1,6 @@
 #pragma once
+#include <rondo/collectives/agreement/evictor.hpp>
 #include <rondo/collectives/communicator.hpp>
-#include <rondo/collectives/elastic/agreement.hpp>
 #include <rondo/collectives/group/checked_call.hpp>
 #include <rondo/collectives/p2p/point_to_point.hpp>
 #include <rondo/collectives/shm/single_copy.hpp>
@@ -43,6 +43,9 @@ class CollectiveActor {
   Exchange exchange;
   PointToPoint point_to_point;
   Agreement agreement;
+  Evictor evictor;
+  /// The world does, and then each successor in turn.
+  bool admits_newcomers = false;
   /// How many groups have been made of this one in each way, by a hash of the way.
   std::map<std::uint64_t, std::uint64_t> offspring;
 

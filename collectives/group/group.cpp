@@ -1,4 +1,5 @@
 #include <rondo/collectives/group/group.hpp>
+#include <rondo/runtime/net/peer_table.hpp>
 
 #include <algorithm>
 #include <numeric>
@@ -8,13 +9,13 @@ namespace {
 
 /// Two hosts are taken to be no farther apart than by way of the rendezvous. Each step of depth
 /// keeps 512 KiB more in flight, which is enough for 10 Gbit/s and 400 µs of round trip.
-int depth_for(const Layout& layout, const std::vector<int>& leaders) {
+int depth_for(const PeerTable& peers, const std::vector<int>& leaders) {
   constexpr Duration kRoundTripAStep = std::chrono::microseconds(400);
   constexpr std::int64_t kDeepest = 64;
   if (leaders.size() < 2) return 1;
   std::vector<std::int64_t> trips;
   trips.reserve(leaders.size());
-  for (const int leader : leaders) trips.push_back(layout.directory.peers[leader].round_trip_ns);
+  for (const int leader : leaders) trips.push_back(peers.info(leader).round_trip_ns);
   std::ranges::partial_sort(trips, trips.begin() + 2, std::greater());
   const std::int64_t steps = Duration(trips[0] + trips[1]) / kRoundTripAStep;
   return static_cast<int>(std::clamp<std::int64_t>(steps, 1, kDeepest));
@@ -22,10 +23,10 @@ int depth_for(const Layout& layout, const std::vector<int>& leaders) {
 
 }  // namespace
 
-Roster::Roster(const Layout& layout, std::vector<int> ranks)
+Roster::Roster(const PeerTable& peers, std::vector<int> ranks)
     : members(std::move(ranks)),
       set(RankSet::of(members)),
-      topology(topology_in(layout, members)),
+      topology(topology_in(peers, members)),
       nodes(topology->nodes),
       ring(topology->consecutive ? std::vector<int>() : topology->ranks_by_node()),
       by_job_rank(members.size()) {
@@ -33,7 +34,7 @@ Roster::Roster(const Layout& layout, std::vector<int> ranks)
     for (int& rank : node) rank = members[rank];
     leaders.push_back(node.front());
   }
-  depth = depth_for(layout, leaders);
+  depth = depth_for(peers, leaders);
   std::iota(by_job_rank.begin(), by_job_rank.end(), 0);
   std::ranges::sort(by_job_rank, {}, [this](int rank) { return members[rank]; });
 }

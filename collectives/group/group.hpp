@@ -11,7 +11,7 @@ namespace rondo::detail {
 
 /// Tells a group's frames from all others. It is the same on every member.
 struct Context {
-  enum class Use : std::uint8_t { collectives, messages, agreement };
+  enum class Use : std::uint8_t { collectives, messages, agreement, eviction };
 
   std::uint64_t channel(Use use = Use::collectives) const noexcept {
     return std::uint64_t{epoch} << 48U | (group << 2U & 0xffff'ffff'ffffU) | static_cast<int>(use);
@@ -24,7 +24,7 @@ struct Context {
 
 /// Who is in a group, in the job's ranks. It is the same on every member.
 struct Roster {
-  Roster(const Layout& layout, std::vector<int> ranks);
+  Roster(const PeerTable& peers, std::vector<int> ranks);
 
   /// The group's rank for a member.
   int rank_of(int member) const;

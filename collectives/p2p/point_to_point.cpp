@@ -185,10 +185,10 @@ void PointToPoint::check_prospects(const Matcher::Receive& receive) {
       if (group_.has(member) && !known_losses_.contains(member)) fail_over(member);
     }
     // To learn when no other member is left, it is enough to watch the next one that is.
-    RankSet skipped(0, engine_.size);
+    RankSet skipped(0, engine_.numbered);
     skipped -= group_.roster->set;
     skipped |= network_.membership.gone();
-    source = skipped.first_outside(engine_.id + 1, 1, engine_.size);
+    source = skipped.first_outside(engine_.id + 1, 1, engine_.numbered);
     if (source == engine_.id) fail_over(group_.members[(group_.rank + 1) % group_.size()]);
   }
   if (source == any_rank || source == engine_.id) return;

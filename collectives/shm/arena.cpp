@@ -91,6 +91,7 @@ void ArenaLoans::share_with(int peer) {
 
 void ArenaLoans::forget_lost() {
   std::erase_if(lenders_, [this](const auto& lender) { return network_.lost(lender.first); });
+  std::erase_if(borrowers_, [this](int borrower) { return network_.lost(borrower); });
 }
 
 std::shared_ptr<const Region> ArenaLoans::map(int peer, const ArenaPlace& place) {

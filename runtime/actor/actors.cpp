@@ -81,9 +81,9 @@ const Error* Actors::failure_of(std::uint64_t id) const {
 
 void Actors::check(Address to) const {
   if (to.id == 0) throw Error(Code::invalid_argument, "this ActorRef refers to no actor");
-  if (to.rank < 0 || to.rank >= engine_.size) {
+  if (to.rank < 0 || to.rank >= engine_.numbered) {
     throw Error(Code::invalid_argument,
-                fmt::format("there is no rank {} in a job of {}", to.rank, engine_.size));
+                fmt::format("there is no rank {} in a job of {}", to.rank, engine_.numbered));
   }
 }
 

@@ -105,11 +105,11 @@ Task<> linger() {
   for (const int rank : told) co_await reaches(rank, RegistryActor::Stage::working);
   co_await own.tell(RegistryActor::Stage::lingering);
   bool released = false;
-  for (int lower = 0; lower < engine.id && !released; ++lower) {
-    released = co_await reaches(lower, RegistryActor::Stage::released);
-  }
-  for (int higher = engine.id + 1; higher < engine.size && !released; ++higher) {
-    co_await reaches(higher, RegistryActor::Stage::lingering);
+  const RankSet others = RankSet(0, engine.numbered) - engine.network->membership.gone();
+  for (const int other : others.ranks()) {
+    if (other < engine.id && !released)
+      released = co_await reaches(other, RegistryActor::Stage::released);
+    if (other > engine.id && !released) co_await reaches(other, RegistryActor::Stage::lingering);
   }
   co_await own.ask(RegistryActor::Stage::released);
 }

@@ -58,11 +58,14 @@ RemoteActors::RemoteActors(Actors& actors, Network& network)
     : actors_(actors),
       engine_(actors.engine()),
       network_(network),
-      values_(engine_, network, *this),
-      window_bytes_(std::max(Mailbox::kMostBytes / std::max(1, engine_.size - 1),
-                             std::uint64_t{kLargestPayload})) {
+      values_(engine_, network, *this) {
   network.router.attach(Protocol::actors, *this);
   actors.remote = this;
+}
+
+void RemoteActors::share_mailboxes_among(int ranks) {
+  window_bytes_ =
+      std::max(Mailbox::kMostBytes / std::max(1, ranks - 1), std::uint64_t{kLargestPayload});
 }
 
 RemoteActors::Window& RemoteActors::window(const Key& key) {
@@ -238,7 +241,7 @@ void RemoteActors::on_gone(int peer, const FrameHeader& header) {
 }
 
 void RemoteActors::send_answer(std::uint8_t kind, ReplyTo asker, EnvelopePtr value) {
-  if (asker.rank < 0 || asker.rank >= engine_.size || network_.lost(asker.rank) != nullptr) {
+  if (asker.rank < 0 || asker.rank >= engine_.numbered || network_.lost(asker.rank) != nullptr) {
     return;
   }
   Owed paid{};
@@ -271,7 +274,7 @@ void RemoteActors::answer_with_error(ReplyTo asker, const Error& error) {
 
 void RemoteActors::slot_left(ReplyTo slot, int peer) {
   if (slot.rank == engine_.id) return follow_slot(slot.request, slot.hops + 1, peer);
-  if (slot.rank < 0 || slot.rank >= engine_.size) return;
+  if (slot.rank < 0 || slot.rank >= engine_.numbered) return;
   if (engine_.is_ending) return announce_move(engine_, slot, peer);
   actors_.run_in_background(escort(actors_, slot, peer), "passing on a Reply");
 }
@@ -385,7 +388,7 @@ void RemoteActors::on_frame(int peer, const Frame& frame) {
     case ActorGone::kKind: return on_gone(peer, header);
     case SlotMoved::kKind: {
       const auto [request, hops, holder] = header.as<SlotMoved>();
-      if (holder < 0 || holder >= engine_.size) {
+      if (holder < 0 || holder >= engine_.numbered) {
         throw Error(Code::protocol, "it named a rank that does not exist");
       }
       return follow_slot(request, hops, holder);

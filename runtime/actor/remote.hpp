@@ -38,6 +38,8 @@ class RemoteActors final : private Actors::Remote,
     return static_cast<RemoteActors&>(*actors.remote);
   }
 
+  void share_mailboxes_among(int ranks);
+
   /// Waits for credit, and then until the message has left.
   Task<> send(Address to, EnvelopePtr message);
   std::optional<Refusal> try_send(Address to, EnvelopePtr& message);
@@ -74,6 +76,7 @@ class RemoteActors final : private Actors::Remote,
 
   void on_frame(int peer, const Frame& frame) override;
   void on_lost(int peer, const Error& cause) override;
+  void forget(const RankSet& ranks) override { values_.forget(ranks); }
   EnvelopePtr open(int peer, const FrameHeader& header, Decoder& in) override;
   void arrived(int peer, const FrameHeader& header, EnvelopePtr value,
                std::uint64_t bytes) override;
@@ -103,7 +106,7 @@ class RemoteActors final : private Actors::Remote,
   Engine& engine_;
   Network& network_;
   ValueStream values_;
-  std::uint64_t window_bytes_;
+  std::uint64_t window_bytes_ = kLargestPayload;
   std::map<Key, Window> windows_;
   std::map<Key, Window>::node_type spare_window_;  // So that a warm ask does not allocate.
   std::vector<Owed> owed_;

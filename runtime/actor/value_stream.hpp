@@ -42,6 +42,9 @@ class ValueStream {
 
   /// For a frame that carries a whole value, or announces a long one.
   void on_frame(int peer, const Frame& frame);
+  void forget(const RankSet& ranks) {
+    std::erase_if(routes_, [&](const auto& route) { return ranks.contains(route.first); });
+  }
   void on_lost(int peer) { incoming_.erase(peer); }
 
   /// Sends what is queued, unless told to `give_up`, and ends its tasks. Throws `Code::timeout`

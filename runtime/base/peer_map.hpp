@@ -1,10 +1,12 @@
 #pragma once
+#include <rondo/runtime/base/rank_set.hpp>
+
 #include <unordered_map>
 
 namespace rondo::detail {
 
 /// A T for each rank that has needed one, so that a rank's memory follows its peers and not the
-/// job's size. Entries stay where they are for good.
+/// job's size. Entries stay where they are until they are forgotten.
 template <class T>
 class PeerMap {
  public:
@@ -18,6 +20,12 @@ class PeerMap {
   T& operator[](int rank) {
     T* known = find(rank);
     return known != nullptr ? *known : entries_[rank];
+  }
+
+  void forget(const RankSet& ranks) {
+    last_rank_ = -1;
+    last_ = nullptr;
+    std::erase_if(entries_, [&](const auto& entry) { return ranks.contains(entry.first); });
   }
 
   /// No entry may be added on the way.

@@ -51,6 +51,12 @@ RankSet RankSet::around(int rank) const {
   return run != nullptr ? RankSet(run->first, run->end) : RankSet();
 }
 
+int RankSet::at(int place) const noexcept {
+  auto run = runs_.begin();
+  for (; place >= run->end - run->first; ++run) place -= run->end - run->first;
+  return run->first + place;
+}
+
 std::vector<int> RankSet::ranks() const {
   std::vector<int> all;
   for (const Run run : runs_) {

@@ -24,6 +24,8 @@ class RankSet {
   bool contains(int rank) const noexcept { return run_with(rank) != nullptr; }
   /// The ranks of the set that are joined to `rank` by no gap.
   RankSet around(int rank) const;
+  /// The rank that has `place` lower ones in the set. There must be one.
+  int at(int place) const noexcept;
   /// In rising order.
   std::vector<int> ranks() const;
   const std::vector<Run>& runs() const noexcept { return runs_; }
@@ -36,6 +38,7 @@ class RankSet {
   void erase(int rank) { *this -= RankSet(rank, rank + 1); }
   RankSet& operator|=(const RankSet& other);
   RankSet& operator-=(const RankSet& other);
+  friend RankSet operator-(RankSet set, const RankSet& other) { return std::move(set -= other); }
 
  private:
   const Run* run_with(int rank) const noexcept;

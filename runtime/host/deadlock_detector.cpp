@@ -6,7 +6,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// No group has it.
-constexpr std::uint64_t kDeadlockChannel = 3;
+constexpr std::uint64_t kDeadlockChannel = 7;
 constexpr Duration kShortestSurvey = 250ms;
 constexpr Duration kLongestSurvey = 8s;
 
@@ -28,7 +28,7 @@ bool DeadlockDetector::is_idle() const {
 }
 
 void DeadlockDetector::suspect() {
-  const int lowest = network_.membership.gone().first_outside(0, 1, engine_.size);
+  const int lowest = network_.membership.gone().first_outside(0, 1, engine_.numbered);
   if (survey_ || lowest != engine_.id || !is_idle()) return;
   pause_ = kShortestSurvey;
   begin_survey();
@@ -63,7 +63,7 @@ void DeadlockDetector::answer(int /*initiator*/, std::uint64_t question, Finding
 void DeadlockDetector::fire() {
   const Findings findings = std::move(survey_->findings);
   survey_.reset();
-  RankSet may_go_on(0, engine_.size);
+  RankSet may_go_on(0, engine_.numbered);
   may_go_on -= findings.gone;
   may_go_on |= findings.linked;  // A rank that only some have lost may still write to the others.
   may_go_on |= findings.answered;
@@ -88,7 +88,7 @@ void DeadlockDetector::fire() {
 void DeadlockDetector::end_job(const Error& report) {
   if (!std::exchange(has_reported_, true)) {
     network_.membership.bulletin().post(FrameHeader::of(Deadlocked(), kDeadlockChannel),
-                                        to_bytes(report), 0, {0, engine_.size});
+                                        to_bytes(report), 0, {0, engine_.numbered});
   }
   monitor_.break_deadlock(report);
 }

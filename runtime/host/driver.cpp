@@ -1,7 +1,7 @@
 #include <rondo/runtime/host/driver.hpp>
-#include <rondo/runtime/join/loss_note.hpp>
 #include <rondo/runtime/task/log.hpp>
 
+#include <fmt/core.h>
 #include <sched.h>
 
 namespace rondo::detail {
@@ -38,7 +38,7 @@ Driver::Driver(std::unique_ptr<Executor> executor, Settings settings, PollPolicy
       settings_(std::move(settings)),
       policy_(policy),
       rank_(*this, platform_, settings_, settings_.limits,
-            {.met = [this](const Layout& layout) { met(layout); }}) {
+            {.met = [this] { met(); }, .regrouped = [this] { regrouped(); }}) {
   call_queue_ = std::make_shared<CallQueue>(rank_.engine.loop, rank_.engine.unobserved);
 }
 
@@ -194,35 +194,83 @@ void Driver::alarm_rang() {
 }
 
 void Driver::finish() {
+  job_file_.reset();
   call_queue_->close(rank_.engine.failure_as_error());
   executor_->cancel_alarm();
   executor_->post(callback_of(
       [done = std::exchange(done_, nullptr), failure = rank_.engine.failure()] { done(failure); }));
 }
 
-void Driver::met(const Layout& layout) {
-  const Directory& directory = layout.directory;
-  const bool is_alone = directory.peers.empty();
-  if (!is_alone) {
-    oversubscribed_ = is_oversubscribed(directory.peers, settings_.rank);
-    seat_ = seat_of(directory.peers, settings_.rank);
-    log(Level::debug, [this] {
-      return std::string(oversubscribed_
-                             ? "shares its cores with other ranks, so yields them as it waits"
-                             : "has a core to itself, so may poll as it waits");
+void Driver::share_cores_with(const std::vector<PeerInfo>& peers, int place) {
+  oversubscribed_ = is_oversubscribed(peers, place);
+  seat_ = seat_of(peers, place);
+  log(Level::debug, [this] {
+    return std::string(oversubscribed_
+                           ? "shares its cores with other ranks, so yields them as it waits"
+                           : "has a core to itself, so may poll as it waits");
+  });
+}
+
+void Driver::regrouped() {
+  using enum Admissions::Standing;
+  const Network& network = rank_.network;
+  const Admissions& admissions = network.admissions;
+  if (admissions.standing() != member) {
+    job_file_.reset();
+    return tell_launcher(
+        {admissions.standing() == left ? LauncherNote::Kind::left : LauncherNote::Kind::finished});
+  }
+  const std::vector<int>& members = admissions.lineup().members;
+  std::vector<PeerInfo> peers;
+  peers.reserve(members.size());
+  for (const int rank : members) peers.push_back(network.peers.info(rank));
+  share_cores_with(peers,
+                   static_cast<int>(std::ranges::find(members, engine().id) - members.begin()));
+  make_room_for_links(static_cast<int>(members.size()));
+  if (!std::exchange(has_tried_job_file_, true)) leave_job_file();
+  tell_launcher({.kind = LauncherNote::Kind::member,
+                 .ranks = RankSet::of(members),
+                 .addresses = to_text(admissions.addresses())});
+}
+
+void Driver::leave_job_file() {
+  const PeerTable& peers = rank_.network.peers;
+  const std::string address = to_text(peers.info(engine().id).tcp);
+  log(Level::info, [&] { return "newcomers can join at " + address; });
+  try {
+    job_file_.emplace(peers.layout->directory.token.substr(0, 16), engine().id, address,
+                      rank_.secret());
+  } catch (const std::exception& error) {
+    log(Level::warning, [&] {
+      return fmt::format("--join will need this rank's address, {}: {}", address, error.what());
     });
   }
+}
+
+void Driver::met() {
+  const Directory& directory = rank_.network.peers.layout->directory;
+  const bool is_alone = directory.peers.empty();
+  if (!is_alone && !engine().is_newcomer()) share_cores_with(directory.peers, engine().id);
   if (settings_.trace.empty()) return;
   const Duration since =
       std::chrono::system_clock::now().time_since_epoch() - Duration(directory.began_ns);
   rank_.engine.tracer =
-      std::make_unique<Tracer>(rank_.engine.loop, settings_.rank, settings_.trace,
+      std::make_unique<Tracer>(rank_.engine.loop, engine().id, settings_.trace,
                                is_alone ? random() : stable_hash(directory.token),
                                now() - (is_alone ? Duration() : std::max(since, Duration())));
 }
 
+void Driver::tell_launcher(LauncherNote note) const {
+  note.rank = rank_.engine.id;
+  if (!settings_.launcher.empty()) send_note(settings_.launcher, std::move(note));
+}
+
 void Driver::tell_launcher_of_loss(int rank) {
-  if (!settings_.launcher.empty()) send_loss_note(settings_.launcher, settings_.rank, rank);
+  tell_launcher({.kind = LauncherNote::Kind::lost, .ranks = {rank, rank + 1}});
+}
+
+void Driver::tell_launcher_of_eviction(const RankSet& ranks) {
+  tell_launcher({.kind = LauncherNote::Kind::evicted, .ranks = ranks});
 }
 
 Task<> Driver::offload(std::function<void()> job) {

@@ -1,8 +1,11 @@
 #pragma once
 #include <rondo/runtime/handle.hpp>
 #include <rondo/runtime/host/lifecycle.hpp>
+#include <rondo/runtime/host/sigterm.hpp>
 #include <rondo/runtime/host/system_platform.hpp>
 #include <rondo/runtime/host/workers.hpp>
+#include <rondo/runtime/join/job_file.hpp>
+#include <rondo/runtime/join/launcher_note.hpp>
 #include <rondo/runtime/join/machine.hpp>
 #include <rondo/runtime/join/settings.hpp>
 #include <rondo/runtime/net/reactor.hpp>
@@ -53,10 +56,16 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   std::uint64_t random() override;
   bool may_wake_rank() const override { return offloads_ > 0 || rank_.engine.is_open_to_host; }
   void tell_launcher_of_loss(int rank) override;
+  void tell_launcher_of_eviction(const RankSet& ranks) override;
+  std::unique_ptr<Termination> defer_termination() override { return defer_sigterm(); }
   bool is_due_a_turn() override;
   bool spin_until(const Flag& flag, std::uint64_t value) override;
 
-  void met(const Layout& layout);
+  void met();
+  void regrouped();
+  void share_cores_with(const std::vector<PeerInfo>& peers, int place);
+  void leave_job_file();
+  void tell_launcher(LauncherNote note) const;
   void step();
   bool turn();
   /// Takes turns for a short while. False once the rank has been quiet long enough to sleep.
@@ -73,6 +82,8 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   std::shared_ptr<CallQueue> call_queue_;
   SystemPlatform platform_{*this};
   Lifecycle rank_;
+  std::optional<JobFile> job_file_;
+  bool has_tried_job_file_ = false;
   Seat seat_;
   bool oversubscribed_ = false;
   Done done_;

@@ -27,6 +27,11 @@ Lifecycle::Lifecycle(Host& host, Platform& platform, const Settings& settings, c
   engine.rank = &rank_;
   engine.actors = &actors_.emplace(engine, network);
   remote_.emplace(*actors_, network);
+  network.admissions.on_change = [this] {
+    engine.outlive_losses();
+    remote_->share_mailboxes_among(static_cast<int>(network.admissions.lineup().members.size()));
+    if (hooks_.regrouped && !settings_.alone()) hooks_.regrouped();
+  };
   engine.on_failure = [this] {
     program_.cancel();
     if (engine.is_ending) actors_->cut_short();
@@ -43,17 +48,17 @@ Lifecycle::~Lifecycle() {
 
 void Lifecycle::start(App app) {
   const Loop::Entered entered(engine.loop);
-  start_system_actors();  // Here, as a quicker rank's message can come before this one's first
-                          // step.
   engine.loop.start(life_, live(std::move(app)));
 }
 
 Task<> Lifecycle::join_and_run(const App& app) {
-  if (!settings_.alone()) {
-    JobAccess access = co_await joiner_.join();
-    network.open(platform_, std::move(access));
-  }
-  hooks_.met(*network.layout);
+  std::optional<JobAccess> access;
+  if (!settings_.alone()) access = co_await joiner_.join();
+  start_system_actors();
+  remote_->share_mailboxes_among(engine.size);
+  if (access) network.open(platform_, std::move(*access));
+  access.reset();
+  hooks_.met();
   if (!settings_.alone()) co_await network.join(settings_.limits.timeout);
   if (hooks_.before_program) co_await hooks_.before_program();
   engine.has_joined = true;

@@ -11,9 +11,11 @@ namespace rondo::detail {
 class Lifecycle {
  public:
   struct Hooks {
-    /// After the rendezvous. A rank that is alone has a directory with no peers.
-    std::function<void(const Layout& layout)> met;
+    /// Once it has its place. A rank that is alone has a directory with no peers.
+    std::function<void()> met;
     std::function<Task<>()> before_program;
+    /// For each change of its Admissions.
+    std::function<void()> regrouped;
   };
 
   /// `settings` must outlive it. Its limits are for joining, and `limits` for the program.
@@ -24,6 +26,7 @@ class Lifecycle {
   ~Lifecycle();
 
   void start(App app);
+  const std::string& secret() const noexcept { return joiner_.secret(); }
   bool done() const noexcept { return done_; }
   /// Ends the rank as if its process had been killed, except that destructors run.
   void crash();

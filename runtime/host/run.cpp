@@ -30,7 +30,8 @@ void report_waits_on_quit(IoContext& io, Driver& driver) {
   ours = present.sa_handler;
 }
 
-void drive(App app, const Settings& settings) {
+/// Sets `who` once the rank has its number.
+void drive(App app, const Settings& settings, std::string& who) {
   const std::unique_ptr<IoContext> io = IoContext::make();
   const auto driver =
       std::make_shared<Driver>(io->make_executor(), settings, Driver::PollPolicy::own_thread);
@@ -41,6 +42,9 @@ void drive(App app, const Settings& settings) {
     io->stop();  // The program may have left operations of its own on the executor.
   });
   io->run();
+  if (const Engine& engine = driver->engine(); engine.numbered > 1 && engine.id >= 0) {
+    who = fmt::format("rank {}: ", engine.id);
+  }
   if (failure) std::rethrow_exception(failure);
 }
 
@@ -51,13 +55,12 @@ int run(App app, const Options& options) {
   std::string who;
   try {
     const detail::Settings settings = detail::settle(options);
-    if (settings.size > 1) who = fmt::format("rank {}: ", settings.rank);
-    detail::drive(std::move(app), settings);
+    detail::drive(std::move(app), settings, who);
     return 0;
   } catch (...) {
     const Error error = detail::to_error(std::current_exception());
     std::fputs(fmt::format("rondo: {}{}\n", who, error.what()).c_str(), stderr);
-    return 1;
+    return error.operation() == detail::kLeftOnSigterm ? 128 + SIGTERM : 1;
   }
 }
 

@@ -1,6 +1,5 @@
 #include <rondo/runtime/host/system_platform.hpp>
 #include <rondo/runtime/join/machine.hpp>
-#include <rondo/runtime/join/settings.hpp>
 #include <rondo/runtime/net/fabric/fabric.hpp>
 #include <rondo/runtime/net/keys.hpp>
 #include <rondo/runtime/net/path.hpp>
@@ -8,8 +7,6 @@
 #include <rondo/runtime/net/system_socket.hpp>
 #include <rondo/runtime/net/tcp/stream_link.hpp>
 #include <rondo/runtime/wire/codec.hpp>
-
-#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -19,29 +16,23 @@ namespace {
 /// Chooses a transport for each level: within a node, and between nodes.
 class SystemLinks final : public LinkFactory {
  public:
-  SystemLinks(Reactor& reactor, const Layout& layout, int rank)
-      : layout_(layout),
+  SystemLinks(Reactor& reactor, const PeerTable& peers, int rank)
+      : reactor_(reactor),
+        peers_(peers),
         rank_(rank),
-        ranks_here_(static_cast<int>(std::ranges::count(layout.node_of, layout.node_of[rank]))) {
-    if (layout.between_nodes != "fabric" || layout.nodes == 1) return;
-    const std::vector<PeerInfo>& peers = layout.directory.peers;
-    const auto is_near = [&](const PeerInfo& peer) { return peer.same_host(peers[rank]); };
-    const auto on_host = static_cast<int>(std::ranges::count_if(peers, is_near));
-    const auto before =
-        static_cast<int>(std::count_if(peers.begin(), peers.begin() + rank, is_near));
-    fabric_ = open_fabric(reactor, {.host = peers[rank].tcp.host,
-                                    .spans_hosts = on_host < std::ssize(peers),
-                                    .wants_privacy = peers[rank].encrypts,
-                                    .place_on_host = before,
-                                    .ranks_on_host = on_host});
+        // Both ends of a link must come to the same, so newcomers do not count.
+        ranks_here_(std::max(
+            2, static_cast<int>(std::ranges::count(peers.layout->node_of, peers.node_of(rank))))) {
+    if (peers.layout->nodes > 1 || peers.node_of(rank) != 0) fabric(rank);
   }
 
   std::unique_ptr<Link> accepted(int peer, Socket socket) override {
-    if (layout_.shares_memory(rank_, peer)) return offer_shm_link(std::move(socket), ranks_here_);
-    return over_tcp(std::move(socket), Caller::peer);
+    if (peers_.shares_memory(rank_, peer)) return offer_shm_link(std::move(socket), ranks_here_);
+    return over_tcp(peer, std::move(socket), Caller::peer);
   }
   Task<std::unique_ptr<Link>> dialled(int peer, Socket socket) override {
-    if (!layout_.shares_memory(rank_, peer)) co_return over_tcp(std::move(socket), Caller::self);
+    if (!peers_.shares_memory(rank_, peer))
+      co_return over_tcp(peer, std::move(socket), Caller::self);
     co_return co_await take_shm_link(std::move(socket), ranks_here_);
   }
   std::shared_ptr<SharedMemory> make_memory(std::size_t bytes) override {
@@ -50,12 +41,33 @@ class SystemLinks final : public LinkFactory {
 
  private:
   /// The connection carries the frames, or else introduces two ends on the fabric.
-  std::unique_ptr<Link> over_tcp(Socket socket, Caller caller) {
-    if (fabric_) return fabric_->link_to(std::move(socket), caller);
+  std::unique_ptr<Link> over_tcp(int peer, Socket socket, Caller caller) {
+    if (Fabric* opened = fabric(peer)) return opened->link_to(std::move(socket), caller);
     return std::make_unique<StreamLink>(std::move(socket));
   }
 
-  const Layout& layout_;
+  /// Null unless the job uses one. A job on one node opens it for its first `peer` on another.
+  Fabric* fabric(int peer) {
+    if (fabric_ || peers_.layout->between_nodes != "fabric") return fabric_.get();
+    const std::vector<PeerInfo>& founders = peers_.layout->directory.peers;
+    const PeerInfo& own = peers_.info(rank_);
+    const auto is_near = [&](const PeerInfo& other) { return other.same_host(own); };
+    const auto near = static_cast<int>(std::ranges::count_if(founders, is_near));
+    const int on_host = std::max(near, 1);
+    const auto before = rank_ < std::ssize(founders)
+                            ? std::count_if(founders.begin(), founders.begin() + rank_, is_near)
+                            : rank_ % on_host;
+    fabric_ = open_fabric(
+        reactor_, {.host = own.tcp.host,
+                   .spans_hosts = near < std::ssize(founders) || !is_near(peers_.info(peer)),
+                   .wants_privacy = own.encrypts,
+                   .place_on_host = static_cast<int>(before),
+                   .ranks_on_host = on_host});
+    return fabric_.get();
+  }
+
+  Reactor& reactor_;
+  const PeerTable& peers_;
   int rank_;
   int ranks_here_;
   std::unique_ptr<Fabric> fabric_;
@@ -89,29 +101,10 @@ std::shared_ptr<const Layout> SystemPlatform::unpack(Bytes directory) {
   const std::vector<PeerInfo>& peers = layout->directory.peers;
   if (peers.empty()) throw Error(Code::protocol, "the rendezvous gave an empty directory");
   const Transport transport = peers[0].transport;
-  std::vector<std::string> places;
+  std::vector<decltype(peers[0].place())> places;
   for (const PeerInfo& peer : peers) {
-    const int rank = static_cast<int>(places.size());
-    if (peer.transport != transport) {
-      throw Error(Code::mismatch,
-                  fmt::format("rank 0 wants the transport {}, but rank {} wants {}",
-                              name_of(transport), rank, name_of(peer.transport)),
-                  {0, rank});
-    }
-    if (peer.encrypts != peers[0].encrypts) {
-      throw Error(Code::mismatch,
-                  fmt::format("rank {} has encryption on, but rank {} has it off; give every rank "
-                              "the same RONDO_ENCRYPT",
-                              peer.encrypts ? rank : 0, peer.encrypts ? 0 : rank),
-                  {0, rank});
-    }
-    places.push_back(fmt::format("{} {} {}", peer.kernel, peer.network, peer.label));
-    if (transport == Transport::shm && places.back() != places.front()) {
-      throw Error(Code::invalid_argument,
-                  fmt::format("ranks 0 and {} are on different nodes, which the transport shm "
-                              "cannot link; use auto",
-                              rank));
-    }
+    check_fit(peers[0], peer, static_cast<int>(places.size()));
+    places.push_back(peer.place());
   }
   layout->place(places);
   if (transport == Transport::tcp) layout->within_node = "tcp";
@@ -119,8 +112,8 @@ std::shared_ptr<const Layout> SystemPlatform::unpack(Bytes directory) {
   return layout;
 }
 
-std::unique_ptr<LinkFactory> SystemPlatform::open_transports(const Layout& layout, int rank) {
-  return std::make_unique<SystemLinks>(reactor_, layout, rank);
+std::unique_ptr<LinkFactory> SystemPlatform::open_transports(const PeerTable& peers, int rank) {
+  return std::make_unique<SystemLinks>(reactor_, peers, rank);
 }
 
 }  // namespace rondo::detail

@@ -15,7 +15,7 @@ class SystemPlatform final : public Platform {
   PeerInfo prepare(int ranks) override;
   std::vector<std::byte> pack(Directory directory) override;
   std::shared_ptr<const Layout> unpack(Bytes directory) override;
-  std::unique_ptr<LinkFactory> open_transports(const Layout& layout, int rank) override;
+  std::unique_ptr<LinkFactory> open_transports(const PeerTable& peers, int rank) override;
 
  private:
   Reactor& reactor_;

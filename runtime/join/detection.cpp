@@ -220,7 +220,7 @@ void find_launcher(Settings& settings) {
     return;
   }
   if (!take_plain_variables(settings)) return warn_of_other_tasks();
-  if (settings.size == 1) return;
+  if (settings.size == 1 && !env_has("RONDO_JOIN")) return;
   take_named_rendezvous(settings);
   if (settings.alone() && (env_has("MASTER_ADDR") || env_has("MASTER_PORT"))) {
     settings.rendezvous = to_text(master_endpoint());

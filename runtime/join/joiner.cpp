@@ -104,7 +104,48 @@ Joiner::Joiner(Engine& engine, Platform& platform, const Settings& settings)
     : engine_(engine), platform_(platform), settings_(settings), tasks_(engine.reporter()) {}
 
 Task<JobAccess> Joiner::join() {
-  PeerInfo info = platform_.prepare(settings_.size);
+  info_ = platform_.prepare(settings_.size);
+  secret_ = settings_.secret;
+  if (settings_.join.empty()) co_return co_await begin_job();
+  applicant_.emplace(engine_, platform_, settings_,
+                     [this](const Socket& line) -> const PeerInfo& { return introduce(line); });
+  std::optional<JobAccess> access;
+  if (settings_.rank >= 0) co_await begin_unless_running(access);
+  if (!access) access = co_await join_running_job();
+  co_await applicant_->close();
+  applicant_.reset();
+  co_return std::move(*access);
+}
+
+/// A job begins only with all of its ranks at the rendezvous, so not while any is still a member.
+Task<> Joiner::begin_unless_running(std::optional<JobAccess>& access) {
+  const bool is_running = co_await applicant_->try_once(1s);
+  if (is_running) co_return;
+  static_cast<void>(co_await when_any(keep_beginning(access), applicant_->be_heard()));
+  co_await close_rendezvous();
+  if (!access) line_ = Socket();
+}
+
+/// Whoever holds the rendezvous may be a restarted rank too, and close it as it is let in.
+Task<> Joiner::keep_beginning(std::optional<JobAccess>& access) {
+  while (!access) {
+    call_ = {};
+    Result<JobAccess> begun = co_await attempt(begin_job());
+    if (begun || begun.error().code() != Code::rank_lost) access = std::move(begun.value());
+  }
+}
+
+Task<JobAccess> Joiner::join_running_job() {
+  engine_.id = -1;
+  Welcome welcome = co_await applicant_->be_admitted();
+  JobAccess access = grant(std::move(welcome));
+  engine_.id = access.welcome.rank;
+  engine_.size = static_cast<int>(access.layout->node_of.size());
+  engine_.numbered = access.welcome.numbered;
+  co_return access;
+}
+
+Task<JobAccess> Joiner::begin_job() {
   if (settings_.store) {
     store_keys_.emplace(settings_);
   } else {
@@ -114,9 +155,9 @@ Task<JobAccess> Joiner::join() {
   }
   if (settings_.holds_rendezvous.value_or(settings_.rank == 0)) co_await hold_rendezvous();
   co_await find_rendezvous();
-  const std::string secret = store_keys_ ? store_keys_->job_secret() : call_.secret;
+  if (secret_.empty()) secret_ = store_keys_ ? store_keys_->job_secret() : call_.secret;
 
-  Result<JobAccess> access = co_await attempt(trade_info(std::move(info), secret));
+  Result<JobAccess> access = co_await attempt(trade_info());
   if (server_) co_await server_->adjourned();
   co_await close_rendezvous();
   if (access) tasks_.spawn_for(nullptr, answer_questions(), "the line to the launcher");
@@ -125,8 +166,9 @@ Task<JobAccess> Joiner::join() {
 
 Task<> Joiner::leave() {
   co_await tasks_.dismiss();
+  if (applicant_) co_await applicant_->close();
   co_await close_rendezvous();
-  line_ = Socket();
+  for (Socket* socket : {&line_, &local_listener_, &tcp_listener_}) *socket = Socket();
 }
 
 Task<> Joiner::close_rendezvous() {
@@ -141,7 +183,7 @@ Task<> Joiner::hold_rendezvous() {
   std::string secret = settings_.secret;
   RendezvousServer::Vet vet;
   if (store_keys_) {
-    const Endpoint any_port{advertised_host()};
+    const Endpoint any_port{advertised_host(line_)};
     listener = platform_.listen(any_port);
     place_ = listener->local_endpoint();
     co_await store_keys_->publish_rendezvous(*place_);
@@ -199,26 +241,50 @@ Task<Socket> Joiner::try_rendezvous() {
   co_return socket;
 }
 
-std::string Joiner::advertised_host() const {
+std::string Joiner::advertised_host(const Socket& line) const {
   if (!settings_.interface.empty()) return address_of_interface(settings_.interface);
-  if (settings_.one_machine) return "127.0.0.1";
-  if (!line_) return outward_address();
-  const std::string used = line_->local_endpoint().host;
-  return is_loopback(used) && place_ && !is_loopback(place_->host) ? outward_address() : used;
+  const bool is_for_other_hosts = settings_.port != 0 || (place_ && !is_loopback(place_->host));
+  if (settings_.one_machine && settings_.port == 0) return "127.0.0.1";
+  if (!line) return outward_address();
+  const std::string used = line->local_endpoint().host;
+  return is_loopback(used) && is_for_other_hosts ? outward_address() : used;
 }
 
-Task<JobAccess> Joiner::trade_info(PeerInfo info, const std::string& secret) {
-  JobAccess access{.host_timeout = settings_.host_timeout, .encrypts = settings_.encrypt};
-  info.label = settings_.node;
-  info.transport = settings_.transport;
-  info.encrypts = settings_.encrypt;
-  info.round_trip_ns = line_->round_trip().count();
-  info.tcp = {advertised_host()};
-  check_exposure(info.tcp.host, secret, settings_.insecure);
-  access.local_listener = platform_.listen(info.local);
-  access.tcp_listener = platform_.listen(info.tcp);
-  info.tcp = access.tcp_listener->local_endpoint();
-  const Arrival arrival{settings_.size, std::move(info)};
+Socket Joiner::listen_for_hosts(Endpoint endpoint) const {
+  constexpr int kMostTries = 256;
+  const int last = endpoint.port == 0 ? 0 : std::min(endpoint.port + kMostTries, 65'535);
+  for (;; ++endpoint.port) {
+    try {
+      return platform_.listen(endpoint);
+    } catch (const Error&) {
+      if (endpoint.port == last) throw;
+    }
+  }
+}
+
+const PeerInfo& Joiner::introduce(const Socket& line) {
+  if (tcp_listener_) return info_;
+  info_.label = settings_.node;
+  info_.transport = settings_.transport;
+  info_.encrypts = settings_.encrypt;
+  info_.round_trip_ns = line->round_trip().count();
+  const std::string host = advertised_host(line);
+  check_exposure(host, secret_, settings_.insecure);
+  local_listener_ = platform_.listen(info_.local);
+  tcp_listener_ = listen_for_hosts({host, settings_.port});
+  info_.tcp = tcp_listener_->local_endpoint();
+  return info_;
+}
+
+JobAccess Joiner::grant(Welcome welcome) {
+  std::shared_ptr<const Layout> layout = platform_.unpack(welcome.directory);
+  return {std::move(layout),          std::move(welcome),       applicant_key(secret_),
+          std::move(local_listener_), std::move(tcp_listener_), settings_.host_timeout,
+          settings_.encrypt};
+}
+
+Task<JobAccess> Joiner::trade_info() {
+  const Arrival arrival{settings_.size, introduce(line_)};
 
   std::vector<std::byte> record;
   try {
@@ -233,12 +299,13 @@ Task<JobAccess> Joiner::trade_info(PeerInfo info, const std::string& secret) {
   }
   auto outcome = from_bytes<Outcome>(record);
   if (const auto* error = std::get_if<Error>(&outcome)) throw Error(*error);
-  access.layout = platform_.unpack(std::get<0>(outcome));
+  JobAccess access = grant({.directory = std::get<0>(std::move(outcome))});
   if (std::ssize(access.layout->node_of) != settings_.size) {
     throw Error(Code::protocol, "the rendezvous gave a directory of the wrong size");
   }
   // So ranks can be linked only if they were told the same of each other.
-  access.key = sign(derive_key(secret, access.layout->directory.token), 'd', record);
+  const std::string secret = store_keys_ ? store_keys_->job_secret() : call_.secret;
+  access.welcome.key = sign(derive_key(secret, access.layout->directory.token), 'd', record);
   co_return access;
 }
 

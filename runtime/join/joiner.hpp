@@ -1,4 +1,5 @@
 #pragma once
+#include <rondo/runtime/join/applicant.hpp>
 #include <rondo/runtime/join/local_secret.hpp>
 #include <rondo/runtime/join/rendezvous_server.hpp>
 #include <rondo/runtime/join/settings.hpp>
@@ -29,7 +30,8 @@ Task<Socket> call_rendezvous(Platform& platform, const Settings& settings, const
 Task<Socket> keep_calling(Duration limit, std::function<Task<Socket>()> call,
                           std::function<std::string()> complaint, std::vector<int> holder);
 
-/// A rank's way into its job: finds the rendezvous, or holds it, and trades addresses there.
+/// A rank's way into its job: finds the rendezvous, or holds it, and trades addresses there. A
+/// newcomer applies at the members instead.
 class Joiner {
  public:
   Joiner(Engine& engine, Platform& platform, const Settings& settings);
@@ -37,17 +39,28 @@ class Joiner {
   Task<JobAccess> join();
   /// Must be awaited before destruction, even if `join` failed.
   Task<> leave();
+  /// What a newcomer must know, once this rank has joined.
+  const std::string& secret() const noexcept { return secret_; }
 
  private:
   /// The rank that holds the rendezvous, if that is known.
   std::vector<int> holder() const { return std::vector(settings_.holds_rendezvous ? 0 : 1, 0); }
+  Task<JobAccess> begin_job();
+  /// Leaves `access` empty if the job turns out to be running.
+  Task<> begin_unless_running(std::optional<JobAccess>& access);
+  Task<> keep_beginning(std::optional<JobAccess>& access);
+  Task<JobAccess> join_running_job();
   Task<> hold_rendezvous();
   Task<> close_rendezvous();
   Task<> find_rendezvous();
   /// Sets `call_`.
   Task<Socket> try_rendezvous();
-  std::string advertised_host() const;
-  Task<JobAccess> trade_info(PeerInfo info, const std::string& secret);
+  std::string advertised_host(const Socket& line) const;
+  /// Begins to listen, at the first call, on the network that `line` is on.
+  const PeerInfo& introduce(const Socket& line);
+  Socket listen_for_hosts(Endpoint endpoint) const;
+  JobAccess grant(Welcome welcome);
+  Task<JobAccess> trade_info();
   Task<> answer_questions();
 
   Engine& engine_;
@@ -55,6 +68,11 @@ class Joiner {
   const Settings& settings_;
   std::optional<Endpoint> place_;  // Of the rendezvous. Its host may be a name.
   CallOutcome call_;
+  PeerInfo info_;
+  std::string secret_;
+  Socket local_listener_;
+  Socket tcp_listener_;
+  std::optional<Applicant> applicant_;
   std::optional<LocalSecret> local_secret_;
   std::optional<StoreKeys> store_keys_;
   std::optional<RendezvousServer> server_;

@@ -1,11 +1,12 @@
 #include <rondo/runtime/base/environment.hpp>
 #include <rondo/runtime/error.hpp>
 #include <rondo/runtime/join/detection.hpp>
+#include <rondo/runtime/join/job_file.hpp>
 #include <rondo/runtime/join/settings.hpp>
+#include <rondo/runtime/net/peer_info.hpp>
 
 #include <fmt/core.h>
 
-#include <array>
 #include <map>
 #include <mutex>
 
@@ -47,15 +48,9 @@ std::vector<Options> local_job(int ranks, const Options& shared) {
 namespace detail {
 namespace {
 
-constexpr std::array<std::string_view, 4> kTransports{"auto", "shm", "tcp", "fabric"};
-
 [[noreturn]] void refuse(const std::string& why) { throw Error(Code::invalid_argument, why); }
 
 }  // namespace
-
-std::string_view name_of(Transport transport) {
-  return kTransports.at(static_cast<std::size_t>(transport));
-}
 
 Limits limits_from_environment() {
   Limits limits;
@@ -71,10 +66,11 @@ Settings settings_from_environment() {
   settings.insecure = env_number("RONDO_INSECURE", 1) == 1U;
   settings.encrypt = env_number("RONDO_ENCRYPT", 1) != 0U;
   settings.interface = env_text("RONDO_INTERFACE").value_or("");
+  settings.port = static_cast<std::uint16_t>(env_number("RONDO_PORT", 65'535).value_or(0));
   settings.node = env_text("RONDO_NODE").value_or("");
   settings.trace = env_text("RONDO_TRACE").value_or("");
   settings.transport =
-      static_cast<Transport>(env_choice("RONDO_TRANSPORT", kTransports).value_or(0));
+      static_cast<Transport>(env_choice("RONDO_TRANSPORT", kTransportNames).value_or(0));
   settings.host_timeout = env_seconds("RONDO_HOST_TIMEOUT").value_or(settings.host_timeout);
   settings.limits = limits_from_environment();
   return settings;
@@ -87,6 +83,7 @@ Settings settle(const Options& options) {
   if (!options.secret.empty()) settings.secret = options.secret;
   if (!options.interface.empty()) settings.interface = options.interface;
   if (!options.node.empty()) settings.node = options.node;
+  settings.port = options.port.value_or(settings.port);
   settings.transport = options.transport.value_or(settings.transport);
   settings.encrypt = options.encrypt.value_or(settings.encrypt);
   settings.host_timeout = options.host_timeout.value_or(settings.host_timeout);
@@ -97,6 +94,16 @@ Settings settle(const Options& options) {
   }
   if (options.store && !options.rendezvous.empty()) {
     refuse("the options name both a store and a rendezvous; a job meets in one way");
+  }
+  const std::string join =
+      options.rank || !options.join.empty() ? options.join : env_text("RONDO_JOIN").value_or("");
+  // The ranks that some launcher starts in order to join must not begin a job of their own.
+  const bool may_begin = options.rank || (options.join.empty() && env_text("RONDO_RENDEZVOUS"));
+  if (!join.empty() && !may_begin) {
+    settings.rank = -1;
+    settings.launcher = env_text("RONDO_LAUNCHER").value_or("");
+    settings.join = find_job(join, settings.secret, settings.insecure);
+    return settings;
   }
   if (options.rank && options.size) {
     settings.rank = *options.rank;
@@ -114,6 +121,10 @@ Settings settle(const Options& options) {
                     "MASTER_PORT",
                     settings.rank, settings.size));
   }
+  if (join.empty()) return settings;
+  if (settings.rendezvous.empty())
+    refuse("to begin a job or else join it, a rank needs a rendezvous");
+  settings.join = find_job(join, settings.secret, settings.insecure);
   return settings;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/runtime/base/limits.hpp>
+#include <rondo/runtime/net/socket.hpp>
 #include <rondo/runtime/options.hpp>
 
 #include <string_view>
@@ -15,23 +16,27 @@ struct Settings {
   /// Whether this rank is the one that listens there, where that need not be rank 0.
   std::optional<bool> holds_rendezvous;
   std::shared_ptr<Store> store;
+  /// Where a newcomer applies. With a rendezvous too, it begins the job there unless that is
+  /// running, and otherwise its rank is -1.
+  std::vector<Endpoint> join;
   std::string secret;
   /// Tells apart jobs that share a secret and an address.
   std::string job;
-  /// Where `rondo run` takes a loss note, if it gave this rank its number.
+  /// Where `rondo run` takes notes, if it has started this rank.
   std::string launcher;
   /// Whether the launcher says that every rank is on this machine.
   bool one_machine = false;
   bool insecure = false;
   bool encrypt = true;
   std::string interface;
+  std::uint16_t port = 0;
   std::string node;
   Transport transport = Transport::automatic;
   Duration host_timeout = std::chrono::seconds(30);
   Limits limits;
   std::string trace;
 
-  bool alone() const { return rendezvous.empty() && !store; }
+  bool alone() const { return rendezvous.empty() && !store && join.empty(); }
 };
 
 /// What RONDO_TIMEOUT and RONDO_MAX_MESSAGE say, and the defaults where they are unset.
@@ -40,7 +45,5 @@ Limits limits_from_environment();
 Settings settings_from_environment();
 /// Throws `Code::invalid_argument` for options, or an environment, that are wrong or half set.
 Settings settle(const Options& options);
-
-std::string_view name_of(Transport transport);
 
 }  // namespace rondo::detail

@@ -18,15 +18,14 @@ void Bulletin::post(const FrameHeader& header, std::vector<std::byte> payload,
 void Bulletin::read(const Notice& notice) {
   Frame frame{{}, notice.payload, Link::kEverything};
   std::memcpy(static_cast<void*>(&frame.header), &notice.header, sizeof frame.header);
-  check_ranks(notice.audience, engine_.size);
-  if (frame.header.protocol() != Protocol::channels || notice.origin < 0 ||
-      notice.origin >= engine_.size) {
+  if (frame.header.protocol() != Protocol::channels || notice.origin < 0) {
     throw Error(Code::protocol, "it sent a malformed notice");
   }
   if (notice.audience.contains(engine_.id)) channels_.on_frame(notice.origin, frame);
 }
 
 void Bulletin::adopt(Notice notice) {
+  keep_known(notice.audience, engine_.numbered);
   read(notice);
   const auto known = index_.find(key_of(notice));
   const bool is_news = known == index_.end() || known->second.first->precedence < notice.precedence;
@@ -57,6 +56,13 @@ void Bulletin::on_link(int peer) {
     const auto notice = next++;
     send(*notice, peer);
     if (notice->audience.empty()) erase(notice);
+  }
+}
+
+void Bulletin::prune() {
+  for (auto next = notices_.begin(); next != notices_.end();) {
+    const auto notice = next++;
+    if ((notice->audience -= gone_).empty()) erase(notice);
   }
 }
 

@@ -27,6 +27,8 @@ class Bulletin {
   /// The same, and sees to it that the rest of its audience gets it.
   void adopt(Notice notice);
   void on_link(int peer);
+  /// Drops the notices whose audience is gone.
+  void prune();
   /// The oldest first.
   std::vector<Notice> notices() const { return {notices_.begin(), notices_.end()}; }
 

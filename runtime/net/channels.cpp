@@ -46,6 +46,11 @@ void Channels::on_lost(int peer, const Error& cause) {
   for (const auto& [id, channel] : attached_) channel->on_lost(peer, cause);
 }
 
+void Channels::forget(const RankSet& ranks) {
+  std::erase_if(early_, [&](const auto& early) { return ranks.contains(early.second.peer); });
+  early_bytes_.forget(ranks);
+}
+
 void Channels::on_leaving() const {
   for (const auto& [id, channel] : attached_) channel->on_leaving();
 }

@@ -41,6 +41,7 @@ class Channels final : public FrameSink {
   };
 
   void on_lost(int peer, const Error& cause) override;
+  void forget(const RankSet& ranks) override;
 
   std::map<std::uint64_t, Channel*> attached_;
   std::set<std::uint64_t> detached_;  // The latest, as only they can have frames on the way.

@@ -23,13 +23,15 @@ Task<std::error_code> end_of(const Socket& socket) {
 }  // namespace
 
 Connector::Connector(Engine& engine, Platform& platform, Router& router, Membership& membership,
-                     JobAccess access, std::function<void(int)> on_link)
+                     const PeerTable& peers, Admissions& admissions, JobAccess& access,
+                     std::function<void(int)> on_link)
     : engine_(engine),
       platform_(platform),
       router_(router),
       membership_(membership),
-      layout_(std::move(access.layout)),
-      key_(access.key),
+      peers_(peers),
+      admissions_(admissions),
+      key_(access.welcome.key),
       host_timeout_(access.host_timeout),
       encrypts_(access.encrypts),
       on_link_(std::move(on_link)),
@@ -38,28 +40,31 @@ Connector::Connector(Engine& engine, Platform& platform, Router& router, Members
     for (Acceptor& acceptor : acceptors_) acceptor.accept_waiting();
     return leavers.empty();
   };
-  // A listener that no rank will dial is closed.
-  const bool has_memory = layout_->within_node != "tcp";
   for (Socket* listener : {&access.local_listener, &access.tcp_listener}) {
-    const bool is_local = listener == &access.local_listener;
-    if (is_local ? !has_memory : has_memory && layout_->nodes == 1) continue;
-    acceptors_.emplace_back(std::move(*listener), key_, engine.id, tasks_,
-                            [this](Connection& connection) { return admit(connection); });
+    if (listener == &access.local_listener && peers.layout->within_node == "tcp") continue;
+    acceptors_.emplace_back(
+        std::move(*listener), key_, engine.id, tasks_,
+        [this](Connection& connection) { return admit(connection); }, access.for_applicants);
   }
 }
 
 Task<> Connector::join_overlay(Duration limit) {
-  links_ = platform_.open_transports(*layout_, engine_.id);
+  links_ = platform_.open_transports(peers_, engine_.id);
+  const RankSet ranks =
+      engine_.is_newcomer() ? RankSet::of(admissions_.lineup().members) : RankSet(0, engine_.size);
+  const int size = ranks.size();
+  const int place = (ranks - RankSet(engine_.id, engine_.numbered)).size();
   int peer = 0;
   const auto what = [&] { return router_.describe_writer(peer); };
   Deadline deadline(limit, [&] { return "the job has not begun, for want of " + what(); });
   // Forwards first, so that the ranks behind have mostly dialled by the time that they are wanted.
   for (const int step : {1, -1}) {
     std::vector<int> peers;
-    for (int distance = 1; distance <= engine_.size / 2; distance *= distance < 4 ? 2 : 4) {
-      router_.open(
-          peers.emplace_back((engine_.id + engine_.size + step * distance) % engine_.size));
+    for (int distance = 1; distance <= size / 2; distance *= distance < 4 ? 2 : 4) {
+      router_.open(peers.emplace_back(ranks.at((place + size + step * distance) % size)));
     }
+    // All members are waiting for a newcomer, so none that is stuck may hold it up.
+    if (engine_.is_newcomer()) continue;
     for (const int next : peers) {
       for (peer = next; is_wanted(peer);) {
         if (deadline.has_passed()) throw timed_out(limit, what(), {peer}, "join");
@@ -70,13 +75,12 @@ Task<> Connector::join_overlay(Duration limit) {
 }
 
 bool Connector::is_afar(int peer) const {
-  const std::vector<PeerInfo>& peers = layout_->directory.peers;
-  return !peers[peer].same_host(peers[engine_.id]);
+  return !peers_.info(peer).same_host(peers_.info(engine_.id));
 }
 
 const Endpoint& Connector::endpoint_of(int peer) const {
-  const PeerInfo& info = layout_->directory.peers[peer];
-  return layout_->shares_memory(engine_.id, peer) ? info.local : info.tcp;
+  const PeerInfo& info = peers_.info(peer);
+  return peers_.shares_memory(engine_.id, peer) ? info.local : info.tcp;
 }
 
 bool Connector::is_wanted(int peer) const {
@@ -85,7 +89,17 @@ bool Connector::is_wanted(int peer) const {
 }
 
 Task<Socket> Connector::connect(int peer, Duration silence, std::error_code& error) {
-  return platform_.connect(endpoint_of(peer), silence, error);
+  const Endpoint endpoint = endpoint_of(peer);  // The peer may be forgotten meanwhile.
+  co_return co_await platform_.connect(endpoint, silence, error);
+}
+
+/// A newcomer was listening a moment ago, and perhaps no link has yet been made that would tell of
+/// its death.
+bool Connector::has_failed_enough(int peer, int failures, Duration failing) const {
+  const PeerTable::Newcomer* newcomer = peers_.newcomer(peer);
+  const bool is_new =
+      newcomer != nullptr && engine_.loop.now() - newcomer->learnt_at < host_timeout_;
+  return failing >= host_timeout_ * 0.9 || (is_new && failures >= 6);
 }
 
 void Connector::dial(int peer) {
@@ -120,7 +134,7 @@ Task<> Connector::keep_dialling(int peer) {
       membership_.end_inquiry(peer);
     } else if (const Error* rumour = membership_.rumour_of(peer)) {
       if (failures >= 4 || failing >= 1s) membership_.give_up_on(peer, *rumour);
-    } else if (membership_.inquire(peer) && failing >= host_timeout_ * 0.9) {
+    } else if (membership_.inquire(peer) && has_failed_enough(peer, failures, failing)) {
       membership_.give_up_on(
           peer, loss_of(peer, fmt::format("has died or cannot be reached: rank {} tried {} ({})",
                                           engine_.id, to_text(endpoint_of(peer)), obstacle)));
@@ -206,9 +220,12 @@ void Connector::stop_listening() {
 
 Task<> Connector::admit(Connection& connection) {
   const int peer = connection.visit.from;
-  if (peer < 0 || peer >= engine_.size || peer == engine_.id) {
-    co_return connection.tell(Verdict::other_job);
+  if (connection.visit.purpose == Purpose::apply) {
+    co_return co_await admissions_.hear(connection, host_timeout_);
   }
+  if (peer < 0 || peer == engine_.id) co_return connection.tell(Verdict::other_job);
+  // The others may have admitted it a moment ago.
+  if (peer >= engine_.numbered) co_return connection.tell(Verdict::not_now);
   if (connection.visit.purpose == Purpose::exit) co_return co_await take_exit(connection);
   if (membership_.lost(peer) != nullptr) co_return connection.tell(Verdict::other_job);
   if (connection.visit.purpose == Purpose::keepalive) {
@@ -245,7 +262,7 @@ Task<> Connector::take_exit(Connection& connection) {
 /// either, and otherwise the connection is made again.
 Task<> Connector::watch_host(int peer, Socket socket) {
   ++keepalives_[peer];
-  const std::string& host = layout_->directory.peers[peer].tcp.host;
+  const std::string host = peers_.info(peer).tcp.host;
   const std::string source = socket->remote_endpoint().host;
   std::error_code error = co_await end_of(socket);
   socket = Socket();

@@ -1,14 +1,14 @@
 #pragma once
-#include <rondo/runtime/net/handshake.hpp>
-#include <rondo/runtime/net/membership.hpp>
+#include <rondo/runtime/net/admissions.hpp>
 #include <rondo/runtime/net/platform.hpp>
 
 namespace rondo::detail {
 
-/// What a rank has from the rendezvous.
+/// What a rank has from the rendezvous, or from the member that has let it in.
 struct JobAccess {
   std::shared_ptr<const Layout> layout;
-  Key key{};
+  Welcome welcome;  ///< A rank that began the job has only the key and the directory.
+  Key for_applicants{};
   Socket local_listener;
   Socket tcp_listener;
   Duration host_timeout{};
@@ -26,7 +26,8 @@ class Connector {
   };
 
   Connector(Engine& engine, Platform& platform, Router& router, Membership& membership,
-            JobAccess access, std::function<void(int peer)> on_link);
+            const PeerTable& peers, Admissions& admissions, JobAccess& access,
+            std::function<void(int peer)> on_link);
 
   /// Links this rank to a few others, near and far, so that its death would be seen, and so that
   /// news crosses the job in a few hops.
@@ -46,6 +47,9 @@ class Connector {
     return {purpose, engine_.id, peer, encrypts_ && is_afar(peer)};
   }
   LinkFactory& links() const noexcept { return *links_; }
+  void forget(const RankSet& ranks) {
+    std::erase_if(unlinked_, [&](int rank) { return ranks.contains(rank); });
+  }
   void stop_listening();
   /// Ends its tasks, which must be done before it is destroyed.
   Task<> close() { return tasks_.dismiss(); }
@@ -57,6 +61,7 @@ class Connector {
   bool is_afar(int peer) const;
   const Endpoint& endpoint_of(int peer) const;
   bool is_wanted(int peer) const;
+  bool has_failed_enough(int peer, int failures, Duration failing) const;
 
   Task<> keep_dialling(int peer);
   /// These give why `peer` cannot be reached, or nothing if it has answered or is only busy.
@@ -75,7 +80,8 @@ class Connector {
   Platform& platform_;
   Router& router_;
   Membership& membership_;
-  std::shared_ptr<const Layout> layout_;
+  const PeerTable& peers_;
+  Admissions& admissions_;
   Key key_;
   Duration host_timeout_;
   bool encrypts_;

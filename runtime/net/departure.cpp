@@ -60,7 +60,7 @@ Task<> Departure::hand_over() {
     std::vector<Intent> heirs;
     bool is_ready = true;
     for (const int step : {1, -1}) {
-      const int heir = skipped.first_outside(engine_.id + step, step, engine_.size);
+      const int heir = skipped.first_outside(engine_.id + step, step, engine_.numbered);
       if (heir == engine_.id || (!heirs.empty() && heirs[0].rank == heir)) break;
       Intent intent = co_await announce(heir);
       if (intent.socket) {

@@ -9,7 +9,7 @@ namespace rondo::detail {
 
 /// Ranks whose versions differ refuse each other. Raise it with any change to a frame, to the
 /// handshake or to the encoding of values.
-inline constexpr std::uint32_t kProtocolVersion = 4;
+inline constexpr std::uint32_t kProtocolVersion = 5;
 inline constexpr std::size_t kLargestPayload = 256 * std::size_t{1024};
 /// A link on a fabric takes longer ones, as each write there costs two messages besides.
 inline constexpr std::size_t kLargestFabricPayload = 4 * kLargestPayload;

@@ -29,6 +29,8 @@ struct Preamble {
   std::uint16_t is_encrypted = 0;
 };
 
+}  // namespace
+
 struct Hello {
   Preamble preamble;
   std::int32_t from = 0;
@@ -36,6 +38,8 @@ struct Hello {
   Nonce nonce{};
   Mac mac{};
 };
+
+namespace {
 
 struct Challenge {
   Preamble preamble;
@@ -60,29 +64,11 @@ MutableBytes after_preamble(Message& message) {
   return mutable_bytes_of(message).subspan(sizeof(Preamble));
 }
 
-bool turn_away(Socket& socket, Verdict verdict, const char* why) {
+void turn_away(Socket& socket, Verdict verdict, const char* why) {
   log(Level::info,
       [&] { return fmt::format("turned away {}: {}", to_text(socket->remote_endpoint()), why); });
   const Preamble refusal{.word = static_cast<std::uint16_t>(verdict)};
   if (verdict != Verdict::not_rondo) socket.write_some(bytes_of(refusal));
-  return false;
-}
-
-/// False if the dialler was turned away.
-Task<bool> read_hello(Socket& socket, const Key& key, int rank, Hello& hello) {
-  co_await socket.read(mutable_bytes_of(hello.preamble));
-  if (hello.preamble.magic != kMagic) {
-    co_return turn_away(socket, Verdict::not_rondo, "it is not a rank");
-  }
-  if (hello.preamble.version != kProtocolVersion) {
-    co_return turn_away(socket, Verdict::other_version,
-                        "it speaks another version of the protocol");
-  }
-  co_await socket.read(after_preamble(hello));
-  if (!same_key(hello.mac, sign_hello(key, hello)) || hello.to != rank) {
-    co_return turn_away(socket, Verdict::other_job, "it is of another job, or has another secret");
-  }
-  co_return true;
 }
 
 }  // namespace
@@ -120,9 +106,11 @@ Task<> announce_exit(Socket& socket, const Key& key, Visit visit) {
 
 void Connection::tell(Verdict verdict) { socket.write_some(bytes_of(verdict)); }
 
-Acceptor::Acceptor(Socket listener, const Key& key, int rank, TaskSet& tasks, Admit admit)
+Acceptor::Acceptor(Socket listener, const Key& key, int rank, TaskSet& tasks, Admit admit,
+                   std::optional<Key> for_applicants)
     : listener_(std::move(listener)),
       key_(key),
+      for_applicants_(for_applicants),
       rank_(rank),
       tasks_(tasks),
       admit_(std::move(admit)) {
@@ -167,9 +155,27 @@ Task<> Acceptor::receive(Socket socket) {
   }
 }
 
+Task<const Key*> Acceptor::read_hello(Socket& socket, Hello& hello) const {
+  co_await socket.read(mutable_bytes_of(hello.preamble));
+  if (hello.preamble.magic != kMagic) {
+    turn_away(socket, Verdict::not_rondo, "it is not a rank");
+  } else if (hello.preamble.version != kProtocolVersion) {
+    turn_away(socket, Verdict::other_version, "it speaks another version of the protocol");
+  } else {
+    co_await socket.read(after_preamble(hello));
+    const bool applies = for_applicants_ && hello.preamble.word == static_cast<int>(Purpose::apply);
+    const Key& key = applies ? *for_applicants_ : key_;
+    if (same_key(hello.mac, sign_hello(key, hello)) && (applies || hello.to == rank_))
+      co_return &key;
+    turn_away(socket, Verdict::other_job, "it is of another job, or has another secret");
+  }
+  co_return nullptr;
+}
+
 Task<bool> Acceptor::question(Connection& connection) {
   Socket& socket = connection.socket;
   Hello hello;
+  const Key* key = nullptr;
   {
     // A rank that is dropped here, because it was slow to speak, just dials again.
     Stranger stranger;
@@ -180,28 +186,29 @@ Task<bool> Acceptor::question(Connection& connection) {
     strangers_.push_back(stranger);
     TimerFor limit([&socket] { socket->shut_down(); }, Timer::Kind::watchdog);
     limit.arm_in(kStrangersTime);
-    const bool known = co_await read_hello(socket, key_, rank_, hello);
-    if (!known) co_return false;
+    key = co_await read_hello(socket, hello);
+    if (key == nullptr) co_return false;
   }
   const bool is_encrypted = hello.preamble.is_encrypted != 0;
   connection.visit = {static_cast<Purpose>(hello.preamble.word), hello.from, hello.to,
                       is_encrypted};
 
   if (connection.visit.purpose == Purpose::exit) {
-    if (is_encrypted) encrypt_one_way(socket, sign(key_, 'e', bytes_of(hello)), Side::acceptor);
+    if (is_encrypted) encrypt_one_way(socket, sign(*key, 'e', bytes_of(hello)), Side::acceptor);
     co_return true;
   }
   Challenge challenge{.nonce = random_value<Nonce>()};
-  challenge.mac = sign(key_, 'c', bytes_of(hello), bytes_of(challenge.nonce));
+  challenge.mac = sign(*key, 'c', bytes_of(hello), bytes_of(challenge.nonce));
   co_await socket.write(bytes_of(challenge));
-  const Mac expected = sign(key_, 'p', bytes_of(hello), bytes_of(challenge.nonce));
+  const Mac expected = sign(*key, 'p', bytes_of(hello), bytes_of(challenge.nonce));
   Mac proof{};
   co_await socket.read(mutable_bytes_of(proof));
   if (!same_key(proof, expected)) {
-    co_return turn_away(socket, Verdict::not_rondo, "its proof is wrong");
+    turn_away(socket, Verdict::not_rondo, "its proof is wrong");
+    co_return false;
   }
   if (is_encrypted) {
-    co_await encrypt(socket, sign(key_, 't', bytes_of(hello), bytes_of(challenge.nonce)),
+    co_await encrypt(socket, sign(*key, 't', bytes_of(hello), bytes_of(challenge.nonce)),
                      Side::acceptor);
   }
   co_return true;

@@ -18,7 +18,10 @@
 
 namespace rondo::detail {
 
-enum class Purpose : std::uint8_t { join, link, keepalive, exit };
+enum class Purpose : std::uint8_t { join, link, keepalive, exit, apply };
+
+/// Stands for both sides of an application, as a newcomer has no number and knows none.
+inline constexpr int kAnyRank = -2;
 
 enum class Verdict : std::uint8_t {
   welcome,
@@ -41,6 +44,8 @@ Task<Verdict> authenticate(Socket& socket, const Key& key, Visit visit);
 /// The record may follow at any time.
 Task<> announce_exit(Socket& socket, const Key& key, Visit visit);
 
+struct Hello;
+
 /// A connection that has proved the key.
 struct Connection {
   Socket socket;
@@ -57,7 +62,9 @@ class Acceptor {
   using Admit = std::function<Task<>(Connection& connection)>;
 
   /// It works in `tasks`, and must outlive them. A connection's failure ends only its own task.
-  Acceptor(Socket listener, const Key& key, int rank, TaskSet& tasks, Admit admit);
+  /// With `for_applicants`, it also takes those that prove that key, for `Purpose::apply`.
+  Acceptor(Socket listener, const Key& key, int rank, TaskSet& tasks, Admit admit,
+           std::optional<Key> for_applicants = {});
 
   /// Starts on every connection that is waiting, without the delay of hearing about it. True if
   /// some hello has come and has yet to be read.
@@ -72,10 +79,13 @@ class Acceptor {
 
   Task<> attend();
   Task<> receive(Socket socket);
+  /// The key that it has proved, or null if the dialler was turned away.
+  Task<const Key*> read_hello(Socket& socket, Hello& hello) const;
   Task<bool> question(Connection& connection);
 
   Socket listener_;
   Key key_;
+  std::optional<Key> for_applicants_;
   int rank_;
   TaskSet& tasks_;
   Admit admit_;

@@ -40,6 +40,9 @@ Membership::Membership(Engine& engine, Router& router, Channels& channels, PeerM
 const Error& Membership::cause_of(int peer) const {
   const auto known = causes_.find(peer);
   if (known != causes_.end()) return known->second;
+  if (forgotten_.contains(peer)) {
+    return causes_.emplace(peer, loss_of(peer, "is no longer in the job")).first->second;
+  }
   assert(known_.finished.contains(peer));
   return causes_.emplace(peer, ending_of(peer, std::nullopt)).first->second;
 }
@@ -50,7 +53,13 @@ const Error* Membership::rumour_of(int peer) const {
 }
 
 void Membership::hear(News news) {
-  check_ranks(news.finished, engine_.size);
+  keep_known(news.finished, engine_.numbered);
+  news.finished -= forgotten_;
+  for (auto* table : {&news.failures, &news.rumours}) {
+    std::erase_if(*table, [this](const auto& loss) {
+      return loss.first < 0 || loss.first >= engine_.numbered || forgotten_.contains(loss.first);
+    });
+  }
   // First, so that nobody is blamed for leaving a group that it had revoked.
   for (Notice& notice : news.notices) bulletin_.adopt(std::move(notice));
   news.finished -= known_.finished;
@@ -73,11 +82,46 @@ void Membership::hear(News news) {
     note_loss(known_.rumours, rank, cause);
     if (rank != engine_.id) router_.open(rank);  // Each rank sees for itself.
   }
+  mend_soon();
+}
+
+void Membership::mend_soon() {
   if (!is_leaving_ && !mending_.armed()) mending_.arm_in(std::chrono::milliseconds(100));
 }
 
+void Membership::begin_among(const RankSet& members) {
+  ended_ = gone_ = forgotten_ = RankSet(0, engine_.numbered) - members;
+}
+
+void Membership::retire_all_but(const RankSet& members) {
+  constexpr std::ptrdiff_t kRemembered = 64;
+  const std::ptrdiff_t old = std::ssize(retired_) - kRemembered;
+  const RankSet added = RankSet(0, engine_.numbered) - members - forgotten_ - RankSet::of(retired_);
+  std::ranges::copy(added.ranks(), std::back_inserter(retired_));
+  mend_soon();
+  if (old > 0) {
+    const RankSet oldest = RankSet::of(std::span(retired_).first(old));
+    for (const int rank : oldest.ranks()) declare(rank, loss_of(rank, "is no longer in the job"));
+    retired_.erase(retired_.begin(), retired_.begin() + old);
+    forgotten_ |= oldest;
+  }
+  router_.forget(forgotten_);
+}
+
+void Membership::forget(const RankSet& ranks) {
+  const auto is_one = [&](int rank) { return ranks.contains(rank); };
+  for (auto* table : {&known_.failures, &known_.rumours, &causes_}) {
+    std::erase_if(*table, [&](const auto& entry) { return is_one(entry.first); });
+  }
+  known_.finished -= ranks;
+  std::erase_if(lost_, is_one);
+  std::erase_if(held_, is_one);
+  tallies_.forget(ranks);
+  bulletin_.prune();
+  on_forget(ranks);
+}
+
 void Membership::note_loss(std::map<int, Error>& table, int rank, const Error& cause) {
-  if (rank < 0 || rank >= engine_.size) throw Error(Code::protocol, "it named an unknown rank");
   if (rank == engine_.id || !table.emplace(rank, shortened(cause)).second || is_leaving_) return;
   unspread_.push_back(rank);
   // A loss often ends every rank at once, and those need not all tell each other.
@@ -119,7 +163,7 @@ void Membership::declare(int peer, const Error& cause) {
   log(has_finished || is_leaving_ ? Level::debug : Level::info,
       [&] { return fmt::format("rank {} is gone: {}", peer, kept.what()); });
   router_.remove(peer, kept);
-  if (!is_leaving_ && !mending_.armed()) mending_.arm_in(std::chrono::milliseconds(100));
+  mend_soon();
   // One that has heard this rank's goodbye checks both ways itself, and may send no counts.
   if (has_finished && !is_leaving_) check_tally(peer);
 }
@@ -156,7 +200,7 @@ void Membership::spread_losses() {
 /// However many ranks have gone, the rest then form a ring, on which every death is seen.
 void Membership::link_to_heirs() {
   for (const int step : {1, -1}) {
-    const int heir = ended_.first_outside(engine_.id + step, step, engine_.size);
+    const int heir = ended_.first_outside(engine_.id + step, step, engine_.numbered);
     if (heir != engine_.id) router_.open(heir);
   }
 }
@@ -170,7 +214,7 @@ bool Membership::inquire(int peer) {
   Inquiry& inquiry = inquiries_[peer];
   std::map<int, int> denials;  // One that has ceased to be an heir may since have been told more.
   for (const int step : {1, -1}) {
-    const int heir = skipped.first_outside(peer, step, engine_.size);
+    const int heir = skipped.first_outside(peer, step, engine_.numbered);
     if (heir == engine_.id) {
       inquiry.denials[heir] += is_final ? 1 : 0;
     } else if (inquiry.asked.insert(heir).second) {

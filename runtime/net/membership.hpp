@@ -8,6 +8,10 @@ namespace rondo::detail {
 /// Failures and deaths are rare and concern everyone, so they are passed on over every link. That a
 /// rank has finished is known to those that it had links to, and to its *heirs*: the nearest ranks
 /// on either side that are left, which pass it on in turn as they leave. Anyone else asks those.
+///
+/// In a job that admits newcomers, the ranks that its members have gone on without are *retired*.
+/// All but the latest of those are then *forgotten*, so that memory does not grow with their
+/// number.
 class Membership final : private FrameSink {
  public:
   Membership(Engine& engine, Router& router, Channels& channels, PeerMap<Tally>& tallies);
@@ -23,6 +27,13 @@ class Membership final : private FrameSink {
   const RankSet& ended() const noexcept { return ended_; }
   bool has_failed(int peer) const { return known_.failures.contains(peer); }
   Bulletin& bulletin() noexcept { return bulletin_; }
+
+  // For the Admissions.
+
+  /// A newcomer knows of no other ranks.
+  void begin_among(const RankSet& members);
+  void retire_all_but(const RankSet& members);
+  std::function<void(const RankSet& ranks)> on_forget;
 
   // For the Connector.
 
@@ -71,6 +82,8 @@ class Membership final : private FrameSink {
   void add_loss(News& news, int rank) const;
   void spread_losses();
   void link_to_heirs();
+  void mend_soon();
+  void forget(const RankSet& ranks) override;
   void answer_inquiry(int peer, int about);
   void on_frame(int peer, const Frame& frame) override;
 
@@ -80,7 +93,9 @@ class Membership final : private FrameSink {
   News known_;  // Its notices are in the bulletin.
   RankSet ended_;
   RankSet gone_;
-  mutable std::map<int, Error> causes_;  // That of a rank which has finished is made on demand.
+  RankSet forgotten_;
+  std::vector<int> retired_;             // And not forgotten. The oldest first.
+  mutable std::map<int, Error> causes_;  // Made on demand, if it has finished or is forgotten.
   std::vector<int> lost_;
   Bulletin bulletin_;
   std::vector<int> unspread_;

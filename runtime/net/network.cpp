@@ -6,19 +6,26 @@ namespace rondo::detail {
 
 Network::Network(Engine& engine)
     : router(engine, *this),
-      transfers(engine.id, router),
+      transfers(engine, router),
       membership(engine, router, channels, tallies),
       surveys(engine, router, channels, membership),
+      admissions(engine, membership, peers),
       engine_(engine) {
+  membership.on_forget = [this](const RankSet& ranks) {
+    peers.forget(ranks);
+    if (connector_) connector_->forget(ranks);
+  };
   router.attach(Protocol::channels, channels);
 }
 
 void Network::open(Platform& platform, JobAccess access) {
-  layout = access.layout;
-  connector_.emplace(engine_, platform, router, membership, std::move(access), [this](int peer) {
-    membership.bulletin().on_link(peer);
-    departure_->on_link(peer);
-  });
+  peers.layout = access.layout;
+  admissions.begin(access.welcome);
+  connector_.emplace(engine_, platform, router, membership, peers, admissions, access,
+                     [this](int peer) {
+                       membership.bulletin().on_link(peer);
+                       departure_->on_link(peer);
+                     });
   departure_.emplace(engine_, router, membership, *connector_);
 }
 

@@ -41,13 +41,14 @@ class Network final : private Router::Owner {
   /// `full_fence` must come between the two.
   void wake(std::span<const int> peers) const;
 
-  std::shared_ptr<const Layout> layout = std::make_shared<Layout>();
+  PeerTable peers;
   PeerMap<Tally> tallies;  ///< Also for this rank itself.
   Router router;
   Channels channels;
   Transfers transfers;
   Membership membership;
   Surveys surveys;
+  Admissions admissions;
 
  private:
   void dial(int peer) override { connector_->dial(peer); }

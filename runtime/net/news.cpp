@@ -6,9 +6,10 @@
 
 namespace rondo::detail {
 
-void check_ranks(const RankSet& ranks, int size) {
-  if (ranks.empty() || (ranks.runs().front().first >= 0 && ranks.runs().back().end <= size)) return;
-  throw Error(Code::protocol, "it named an unknown rank");
+void keep_known(RankSet& ranks, int numbered) {
+  if (ranks.empty()) return;
+  if (ranks.runs().front().first < 0) throw Error(Code::protocol, "it named an unknown rank");
+  if (const int end = ranks.runs().back().end; end > numbered) ranks -= RankSet(numbered, end);
 }
 
 Error shortened(const Error& error) {

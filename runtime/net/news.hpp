@@ -44,8 +44,9 @@ struct ExitRecord {
   Tally::Counts counts;
 };
 
-/// Throws `Code::protocol` unless all are ranks of a job of that size.
-void check_ranks(const RankSet& ranks, int size);
+/// Drops the ranks from `numbered` on, which are newcomers that this rank has yet to learn of.
+/// Throws `Code::protocol` for a negative one.
+void keep_known(RankSet& ranks, int numbered);
 
 /// An error, cut short enough that several fit in a frame.
 Error shortened(const Error& error);

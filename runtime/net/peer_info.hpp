@@ -3,11 +3,15 @@
 #include <rondo/runtime/net/socket.hpp>
 #include <rondo/runtime/options.hpp>
 
+#include <array>
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace rondo::detail {
+
+inline constexpr std::array<std::string_view, 4> kTransportNames{"auto", "shm", "tcp", "fabric"};
 
 struct CpuQuota {
   double cores = 0;          ///< Zero if there is none.
@@ -25,11 +29,13 @@ struct PeerInfo {
   bool encrypts = true;
   Endpoint local;
   Endpoint tcp;
-  std::int64_t round_trip_ns = 0;  ///< To the rendezvous.
+  std::int64_t round_trip_ns = 0;  ///< To the rendezvous, or to a member.
 
   bool same_host(const PeerInfo& other) const {
     return kernel == other.kernel && network == other.network;
   }
+  /// Equal for the ranks of one node.
+  auto place() const { return std::tie(kernel, network, label); }
 };
 
 /// What the rendezvous gives every rank.
@@ -39,12 +45,8 @@ struct Directory {
   std::vector<PeerInfo> peers;
 };
 
-/// Where a job's ranks sit, and what links them. It is the same on every rank.
+/// Where the ranks that began a job sit, and what links them. It is the same on every rank.
 struct Layout {
-  bool shares_memory(int a, int b) const {
-    return node_of[a] == node_of[b] && within_node != "tcp";
-  }
-
   /// Gives ranks with equal labels the same node.
   template <class Label>
   void place(const std::vector<Label>& labels) {

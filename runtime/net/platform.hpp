@@ -1,6 +1,6 @@
 #pragma once
 #include <rondo/runtime/net/link.hpp>
-#include <rondo/runtime/net/peer_info.hpp>
+#include <rondo/runtime/net/peer_table.hpp>
 
 namespace rondo::detail {
 
@@ -37,7 +37,7 @@ class Platform {
   virtual std::vector<std::byte> pack(Directory directory) = 0;
   /// Throws if the ranks ask for transports that cannot link them.
   virtual std::shared_ptr<const Layout> unpack(Bytes directory) = 0;
-  virtual std::unique_ptr<LinkFactory> open_transports(const Layout& layout, int rank) = 0;
+  virtual std::unique_ptr<LinkFactory> open_transports(const PeerTable& peers, int rank) = 0;
 };
 
 }  // namespace rondo::detail

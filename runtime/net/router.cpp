@@ -16,7 +16,7 @@ bool is_traffic(const FrameHeader& header) { return header.protocol() >= Protoco
 }  // namespace
 
 Router::Peer& Router::entry(int peer) {
-  assert(peer >= 0 && peer < engine_.size && peer != engine_.id);
+  assert(peer >= 0 && peer < engine_.numbered && peer != engine_.id);
   if (peers_.find(peer) == nullptr) wanted_.push_back(peer);
   Peer& made = peers_[peer];
   made.rank = peer;
@@ -322,6 +322,14 @@ void Router::remove(int peer, const Error& cause) {
   }
   for (FrameSink* sink : sinks_) {
     if (sink != nullptr) sink->on_lost(peer, cause);
+  }
+}
+
+void Router::forget(const RankSet& ranks) {
+  std::erase_if(wanted_, [&](int peer) { return ranks.contains(peer); });
+  peers_.forget(ranks);
+  for (FrameSink* sink : sinks_) {
+    if (sink != nullptr) sink->forget(ranks);
   }
 }
 

@@ -19,6 +19,8 @@ class FrameSink {
   virtual void on_frame(int peer, const Frame& frame) = 0;
   /// Not called for a rank that has finished, unless this one has tried to reach it.
   virtual void on_lost(int /*peer*/, const Error& /*cause*/) {}
+  /// These ranks have long been gone, so nothing need be kept for them.
+  virtual void forget(const RankSet& /*ranks*/) {}
 
  protected:
   [[noreturn]] static void refuse_unknown_frame() {
@@ -125,8 +127,10 @@ class Router final : private Timer {
 
   /// False if the link is not wanted.
   bool add_link(int peer, std::unique_ptr<Link> link);
-  /// `peer` is gone for good, and the sinks are told. `cause` must outlive the router.
+  /// `peer` is gone for good, and the sinks are told. `cause` must last until it is forgotten.
   void remove(int peer, const Error& cause);
+  /// For ranks that are gone. It is passed on to the sinks.
+  void forget(const RankSet& ranks);
   /// From now on only the membership gets frames, as nobody else is left to take them.
   void close() noexcept { is_closed_ = true; }
   /// Drops every link. Without a goodbye before it, that looks like a crash.

@@ -87,8 +87,8 @@ void Surveys::on_frame(int peer, const Frame& frame) {
   } else if (frame.header.kind == SurveyAnswer::kKind) {
     const auto [initiator, serial] = frame.header.as<SurveyAnswer>();
     auto more = from_bytes<Findings>(frame.payload);
-    for (const RankSet* ranks : {&more.answered, &more.agreed, &more.gone, &more.linked}) {
-      check_ranks(*ranks, engine_.size);
+    for (RankSet* ranks : {&more.answered, &more.agreed, &more.gone, &more.linked}) {
+      keep_known(*ranks, engine_.numbered);
     }
     if (const auto own = own_.find(serial); initiator == engine_.id && own != own_.end()) {
       return own->second->findings.add(std::move(more));

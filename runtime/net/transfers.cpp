@@ -46,7 +46,7 @@ void Transfers::Outgoing::withdraw_offer() {
 }
 
 bool Transfers::Outgoing::try_offer(Bytes bytes) {
-  if (has_failed_to_offer_ || bytes.size() < Rma::kLeastToRead || peer == transfers_.rank_) {
+  if (has_failed_to_offer_ || bytes.size() < Rma::kLeastToRead || peer == transfers_.engine_.id) {
     return false;
   }
   std::vector<std::byte> ticket;
@@ -77,7 +77,7 @@ bool Transfers::Outgoing::try_send_chunk(Bytes& rest, std::size_t most) {
   if (offered_ > 0 || try_offer(rest.first(std::min(rest.size(), kLargestOffer)))) return false;
   const Bytes chunk = rest.first(std::min(rest.size(), most));
   const FrameHeader header = FrameHeader::of(TransferChunk(), id);
-  if (peer == transfers_.rank_) {
+  if (peer == transfers_.engine_.id) {
     transfers_.on_frame(peer, {header, chunk});
   } else if (!transfers_.router_.try_send(peer, header, chunk)) {
     return false;
@@ -105,7 +105,7 @@ Transfers::Incoming::~Incoming() {
 void Transfers::Incoming::pull() {
   const auto [peer, id] = key_;
   const FrameHeader header = FrameHeader::of(TransferPull(), id);
-  if (peer == transfers_.rank_) return transfers_.on_frame(peer, {header, {}});
+  if (peer == transfers_.engine_.id) return transfers_.on_frame(peer, {header, {}});
   transfers_.router_.post(peer, header);
 }
 

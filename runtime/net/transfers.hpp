@@ -77,7 +77,7 @@ class Transfers final : private FrameSink {
     std::unique_ptr<Rma> reading_;
   };
 
-  Transfers(int rank, Router& router) : rank_(rank), router_(router) {
+  Transfers(const Engine& engine, Router& router) : engine_(engine), router_(router) {
     router.attach(Protocol::transfers, *this);
   }
 
@@ -85,7 +85,7 @@ class Transfers final : private FrameSink {
   void on_frame(int peer, const Frame& frame) override;
   void on_lost(int peer, const Error& cause) override;
 
-  int rank_;
+  const Engine& engine_;
   Router& router_;
   std::uint64_t begun_ = 0;
   std::map<std::uint64_t, Outgoing*> outgoing_;

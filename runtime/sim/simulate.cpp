@@ -50,10 +50,12 @@ void check(const SimOptions& options) {
     require(model.latency >= Duration() && model.bytes_per_second >= 1,
             "a link needs a latency of 0 or more, and a bandwidth");
   }
+  const auto ranks =
+      options.ranks + std::ranges::count(options.faults, Fault::Kind::join, &Fault::kind);
   for (const Fault& fault : options.faults) {
     for (const int rank : {fault.rank, fault.other}) {
-      require(rank >= 0 && rank < options.ranks,
-              fmt::format("a fault names rank {} in a job of {}", rank, options.ranks));
+      require(rank >= 0 && rank < ranks,
+              fmt::format("a fault names rank {} in a job of {}", rank, ranks));
     }
     const bool on_link = fault.kind == Fault::Kind::cut || fault.kind == Fault::Kind::slow;
     require(!on_link || fault.rank != fault.other, "a rank has no link to itself");

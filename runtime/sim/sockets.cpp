@@ -144,7 +144,11 @@ class SimulatedSockets::End final : public SocketEnd, public std::enable_shared_
     hang_up();
     segments_.clear();
     backlog.clear();
-    if (peer == rank) std::erase(kernel.machines_[rank].listeners, this);
+    if (peer == rank) {
+      std::vector<End*>& listeners = kernel.machines_[rank].listeners;
+      std::erase(listeners, this);
+      listeners.shrink_to_fit();
+    }
   }
 
   std::list<Segment> segments_;  // On their way here, or unread.
@@ -221,8 +225,8 @@ SimulatedSockets::SimulatedSockets(Agenda& agenda, const SimOptions& options,
       has_faults_(options.jitter),
       may_refuse_(options.host_timeout >= std::chrono::seconds(10)),
       silence_("is lost: it has been silent for " + to_text(options.host_timeout)),
-      machines_(options.ranks) {
-  for (int rank = 0; rank < options.ranks; ++rank) {
+      machines_(node_of.size()) {
+  for (int rank = 0; rank < std::ssize(node_of); ++rank) {
     rank_at_[host_of(rank)] = rank_at_[local_endpoint_of(rank).host] = rank;
   }
 }

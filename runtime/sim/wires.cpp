@@ -14,9 +14,15 @@ bool is_on_link(const Fault& fault, Fault::Kind kind, int a, int b) {
 
 }  // namespace
 
+Wires::Wires(Agenda& agenda, const SimOptions& options, const std::vector<int>& node_of)
+    : agenda_(agenda), options_(options), node_of_(node_of), node_busy_until_(node_of.size()) {
+  std::ranges::copy_if(options.faults, std::back_inserter(faults_),
+                       [](const Fault& fault) { return fault.rank != fault.other; });
+}
+
 Duration Wires::silent_at(int a, int b) const {
   Duration first = forever;
-  for (const Fault& fault : options_.faults) {
+  for (const Fault& fault : faults_) {
     if (!is_on_link(fault, Fault::Kind::cut, a, b) || fault.length < options_.host_timeout)
       continue;
     const Duration moment = later(fault.at, options_.host_timeout);
@@ -41,7 +47,7 @@ Duration Wires::arrival(int from, int to, std::size_t bytes, Duration& busy_unti
   };
 
   double factor = 1;
-  for (const Fault& fault : options_.faults) {
+  for (const Fault& fault : faults_) {
     if (strikes(fault, Fault::Kind::slow, now)) factor *= fault.factor;
   }
   const auto scaled = [](double nanoseconds) {
@@ -61,7 +67,7 @@ Duration Wires::arrival(int from, int to, std::size_t bytes, Duration& busy_unti
   // Being held up by one cut may lead into another.
   for (bool held_up = true; held_up && moment != forever;) {
     held_up = false;
-    for (const Fault& fault : options_.faults) {
+    for (const Fault& fault : faults_) {
       if (!strikes(fault, Fault::Kind::cut, moment)) continue;
       moment = fault.length >= options_.host_timeout ? forever : fault.at + fault.length;
       held_up = true;

@@ -8,8 +8,7 @@ namespace rondo::detail {
 class Wires {
  public:
   /// `node_of` must outlive it.
-  Wires(Agenda& agenda, const SimOptions& options, const std::vector<int>& node_of)
-      : agenda_(agenda), options_(options), node_of_(node_of), node_busy_until_(options.ranks) {}
+  Wires(Agenda& agenda, const SimOptions& options, const std::vector<int>& node_of);
 
   bool crosses_nodes(int from, int to) const { return node_of_[from] != node_of_[to]; }
   Duration round_trip(int from, int to) const { return 2 * model_of(from, to).latency; }
@@ -33,6 +32,7 @@ class Wires {
   Agenda& agenda_;
   const SimOptions& options_;
   const std::vector<int>& node_of_;
+  std::vector<Fault> faults_;  // Those that strike links.
   std::vector<Duration> node_busy_until_;
   Duration rendezvous_busy_until_ = Duration::min();
 };

@@ -8,21 +8,45 @@ namespace rondo::detail {
 
 using namespace std::chrono_literals;
 
-class World::Member final : public Host, public Platform {
+namespace {
+
+std::vector<int> nodes_with_newcomers(const SimOptions& options) {
+  std::vector<int> labels = options.nodes.empty() ? std::vector<int>(options.ranks) : options.nodes;
+  for (const Fault& fault : options.faults) {
+    if (fault.kind == Fault::Kind::join) labels.push_back(fault.node);
+  }
+  Layout layout;
+  layout.place(labels);
+  return layout.node_of;
+}
+
+}  // namespace
+
+/// One rank's machine, and all that runs on it.
+class World::Process final : public Host, public Platform {
  public:
-  Member(World& world, int rank)
+  /// `number` is the one that faults know it by.
+  Process(World& world, int number, std::vector<Endpoint> join)
       : world(world),
+        number(number),
         generator(world.agenda_.random()),
-        settings{.rank = rank,
-                 .size = world.options_.ranks,
-                 .rendezvous = world.options_.ranks > 1 ? SimulatedSockets::host_of(0) + ":1" : "",
+        settings{.rank = join.empty() ? number : -1,
+                 .size = join.empty() ? world.options_.ranks : 1,
+                 .rendezvous = join.empty() && world.node_of_.size() > 1
+                                   ? SimulatedSockets::host_of(0) + ":1"
+                                   : "",
+                 .join = std::move(join),
                  .secret = "simulated",
                  .encrypt = false,
-                 .interface = SimulatedSockets::host_of(rank),
+                 .interface = SimulatedSockets::host_of(number),
                  .host_timeout = world.options_.host_timeout},
         life(*this, *this, settings, world.limits_,
-             {[this](const Layout&) { life.network.layout = this->world.layout_; },
-              [this] { return await_start(); }}) {}
+             {[this] { met(); }, [this] { return await_start(); }}) {}
+
+  void met() {
+    life.network.peers.layout = world.layout_;
+    if (!std::exchange(is_counted, true)) ++world.running_;
+  }
 
   Duration now() const override { return world.agenda_.now(); }
   std::uint64_t random() override { return generator(); }
@@ -32,22 +56,22 @@ class World::Member final : public Host, public Platform {
   }
 
   Socket listen(const Endpoint& endpoint) override {
-    return world.sockets_.listen(settings.rank, endpoint);
+    return world.sockets_.listen(number, endpoint);
   }
   Task<Socket> connect(const Endpoint& endpoint, Duration silence,
                        std::error_code& error) override {
-    return world.sockets_.connect(settings.rank, endpoint, silence, error);
+    return world.sockets_.connect(number, endpoint, silence, error);
   }
   PeerInfo prepare(int /*ranks*/) override {
-    return {.kernel = std::to_string(world.layout_->node_of[settings.rank]),
-            .local = SimulatedSockets::local_endpoint_of(settings.rank)};
+    return {.kernel = std::to_string(world.node_of_[number]),
+            .local = SimulatedSockets::local_endpoint_of(number)};
   }
   std::vector<std::byte> pack(Directory directory) override {
     world.layout_->directory = std::move(directory);
     return {};
   }
   std::shared_ptr<const Layout> unpack(Bytes /*directory*/) override { return world.layout_; }
-  std::unique_ptr<LinkFactory> open_transports(const Layout& /*layout*/, int /*rank*/) override {
+  std::unique_ptr<LinkFactory> open_transports(const PeerTable& /*peers*/, int /*rank*/) override {
     return world.sockets_.open_transports();
   }
 
@@ -61,10 +85,19 @@ class World::Member final : public Host, public Platform {
   }
 
   World& world;
+  int number;
+  bool is_counted = number < world.options_.ranks;  // Among those that are running.
   std::mt19937_64 generator;
   Settings settings;
   Lifecycle life;
   Engine& engine = life.engine;
+};
+
+struct World::Member {
+  bool is_running() const { return process && !process->life.done(); }
+
+  int number = 0;
+  std::unique_ptr<Process> process;
   std::uint64_t steps = 0;
   std::uint64_t crash_step = ~std::uint64_t{0};
   Duration paused_until = Duration::min();
@@ -73,14 +106,13 @@ class World::Member final : public Host, public Platform {
   bool step_planned = false;
   bool sleeper = false;
   bool crashed = false;
-  bool counted_out = false;
 };
 
 World::World(const SimOptions& options)
     : options_(options),
+      node_of_(nodes_with_newcomers(options)),
       agenda_(options.seed, options.jitter),
-      sockets_(agenda_, options, layout_->node_of, report_,
-               [this](int rank) { wake(*members_[rank]); }),
+      sockets_(agenda_, options, node_of_, report_, [this](int rank) { wake(members_[rank]); }),
       trace_(env_text("RONDO_TRACE").value_or("")) {
   layout_->place(options.nodes.empty() ? std::vector<int>(options.ranks) : options.nodes);
   layout_->within_node = layout_->between_nodes = "sim";
@@ -89,15 +121,14 @@ World::World(const SimOptions& options)
   limits_.largest_message =
       env_number("RONDO_MAX_MESSAGE", std::uint64_t{1} << 62U).value_or(limits_.largest_message);
   if (!trace_.empty()) trace_id_ = std::random_device()();
-  for (int rank = 0; rank < options.ranks; ++rank) {
-    members_.push_back(std::make_unique<Member>(*this, rank));
-  }
+  members_.resize(node_of_.size());
+  for (int number = 0; number < std::ssize(members_); ++number) members_[number].number = number;
 }
 
 World::~World() = default;
 
-void World::plan(const Fault& fault) {
-  Member& member = *members_[fault.rank];
+void World::plan(const Fault& fault, int& newcomer) {
+  Member& member = members_[fault.kind == Fault::Kind::join ? newcomer++ : fault.rank];
   switch (fault.kind) {
     case Fault::Kind::crash: return agenda_.at(fault.at, [&] { crash(member); });
     case Fault::Kind::crash_at_step:
@@ -111,9 +142,34 @@ void World::plan(const Fault& fault) {
       return agenda_.at(fault.at, [&] {
         member.paused_until = std::max(member.paused_until, later(fault.at, fault.length));
       });
+    case Fault::Kind::join: return agenda_.at(fault.at, [&] { start_newcomer(member); });
     case Fault::Kind::cut:
     case Fault::Kind::slow: return;
   }
+}
+
+void World::start(Member& member, std::vector<Endpoint> join) {
+  member.process = std::make_unique<Process>(*this, member.number, std::move(join));
+  started_.push_back(&member);
+  member.process->life.start(*app_);
+  step_soon(member);
+}
+
+void World::start_newcomer(Member& member) {
+  constexpr std::size_t kMostAddresses = 4;
+  std::erase_if(started_, [](Member* other) {
+    if (!other->is_running()) other->process.reset();
+    return !other->process;
+  });
+  std::vector<Endpoint> join;
+  for (const Member* other : started_) {
+    const Process& process = *other->process;
+    if (process.is_counted) join.push_back(process.life.network.peers.info(process.engine.id).tcp);
+  }
+  while (join.size() > kMostAddresses) {
+    join.erase(join.begin() + static_cast<std::ptrdiff_t>(agenda_.random() % join.size()));
+  }
+  start(member, std::move(join));
 }
 
 /// In a large job a rank mostly goes on at once, and for some steps, while its memory is in the
@@ -126,7 +182,7 @@ void World::wake(Member& member) {
 }
 
 void World::step_soon(Member& member) {
-  if (member.life.done() || std::exchange(member.step_planned, true)) return;
+  if (!member.is_running() || std::exchange(member.step_planned, true)) return;
   // Even without jitter a step takes time, or a rank that only yields would stop the clock.
   const Duration moment = agenda_.now() + 1ns + agenda_.jitter(100ns);
   agenda_.at(std::max(moment, member.paused_until), [this, &member] { step(member); });
@@ -134,10 +190,11 @@ void World::step_soon(Member& member) {
 
 void World::step(Member& member) {
   member.step_planned = false;
-  if (member.life.done()) return;
+  if (!member.is_running()) return;
   if (agenda_.now() < member.paused_until) return step_soon(member);
-  Engine& engine = member.engine;
-  Router& router = member.life.network.router;
+  Lifecycle& life = member.process->life;
+  Engine& engine = life.engine;
+  Router& router = life.network.router;
   const Loop::Entered entered(engine.loop);
   member.stepped_at = agenda_.now();
   bool is_busy = true;
@@ -152,34 +209,35 @@ void World::step(Member& member) {
     const bool polls = !engine.loop.has_ready() || agenda_.random() % (3 + left) < 3;
     is_busy = (polls && router.poll()) || engine.loop.has_ready();
     engine.loop.run_one(agenda_.random());
-    if (is_busy) member.life.end_turn();
-    if (member.life.done()) break;
+    if (is_busy) life.end_turn();
+    if (life.done()) break;
   }
   if (is_busy || !router.prepare_sleep()) step_soon(member);
   after_step(member);
 }
 
 void World::after_step(Member& member) {
-  const Engine& engine = member.engine;
-  if (engine.failure() && !member.crashed && !first_failure_) {
+  const Engine& engine = member.process->engine;
+  // A newcomer that comes too late is no failure of the job's.
+  if (engine.failure() && !member.crashed && !first_failure_ && engine.id >= 0) {
     const Error cause = to_error(engine.failure());
     first_failure_ =
         Error(cause.code(), fmt::format("rank {}: {}", engine.id, cause.what()),
               cause.ranks().empty() ? std::vector{engine.id} : cause.ranks(), cause.operation());
   }
   const bool sleeper =
-      !member.life.done() && engine.loop.has_work_timers() && member.paused_until != forever;
+      member.is_running() && engine.loop.has_work_timers() && member.paused_until != forever;
   sleepers_ += static_cast<int>(sleeper) - static_cast<int>(std::exchange(member.sleeper, sleeper));
-  if (member.life.done()) {
-    if (std::exchange(member.counted_out, true)) return;
+  if (!member.is_running()) {
+    if (!std::exchange(member.process->is_counted, false)) return;
     --running_;
     report_.time = agenda_.now();
   } else if (const Duration deadline = engine.loop.next_deadline(); deadline < member.alarm) {
     member.alarm = deadline;
     const auto ring = [this, &member, deadline] {
-      if (member.alarm != deadline) return;
+      if (member.alarm != deadline || !member.process) return;
       member.alarm = forever;
-      if (member.engine.loop.next_deadline() <= deadline) return wake(member);
+      if (member.process->engine.loop.next_deadline() <= deadline) return wake(member);
       after_step(member);
     };
     agenda_.at(deadline, ring, Agenda::Kind::alarm);
@@ -187,14 +245,14 @@ void World::after_step(Member& member) {
 }
 
 void World::crash(Member& member) {
-  Engine& engine = member.engine;
-  if (member.life.done()) return;
+  if (!member.is_running()) return;
+  Engine& engine = member.process->engine;
   member.crashed = true;
-  report_.crashed.push_back(engine.id);
-  sockets_.mute(engine.id);
+  report_.crashed.push_back(member.number);
+  sockets_.mute(member.number);
   const Loop::Entered entered(engine.loop);
-  member.life.crash();
-  while (!member.life.done()) {
+  member.process->life.crash();
+  while (member.is_running()) {
     if (!engine.loop.has_ready()) engine.loop.fire_next_timer();
     engine.loop.run_ready();
   }
@@ -213,9 +271,9 @@ Error World::stuck_error() {
   std::vector<int> stuck;
   std::map<int, std::string> waits;
   std::size_t length = 0;
-  for (const auto& member : members_) {
-    Engine& engine = member->engine;
-    if (member->life.done()) continue;
+  for (const Member* member : started_) {
+    Engine& engine = member->process->engine;
+    if (!member->process->is_counted) continue;
     stuck.push_back(engine.id);
     if (length > kLongestWaitReport) continue;
     const Loop::Entered entered(engine.loop);
@@ -233,21 +291,20 @@ Error World::stuck_error() {
 }
 
 SimReport World::run(const App& app) {
-  for (const Fault& fault : options_.faults) plan(fault);
-  running_ = options_.ranks;
-  for (const auto& member : members_) {
-    member->life.start(app);
-    step_soon(*member);
-  }
+  app_ = &app;
+  int newcomer = running_ = options_.ranks;
+  for (const Fault& fault : options_.faults) plan(fault, newcomer);
+  for (int rank = 0; rank < options_.ranks; ++rank) start(members_[rank], {});
   while (agenda_.next() < Duration()) agenda_.run_next();
   while (running_ > 0 && steps_ < options_.step_limit && can_go_on()) agenda_.run_next();
 
   std::optional<Error> failure = first_failure_;
   if (running_ > 0 && !failure) failure = stuck_error();
-  for (const auto& member : members_) crash(*member);
+  SimReport report = report_;
+  for (Member* member : started_) crash(*member);
   if (failure) throw Error(*failure);
-  for (const auto& member : members_) report_.steps.push_back(member->steps);
-  return report_;
+  for (const Member& member : members_) report.steps.push_back(member.steps);
+  return report;
 }
 
 }  // namespace rondo::detail

@@ -15,9 +15,12 @@ class World {
   SimReport run(const App& app);
 
  private:
-  class Member;
+  class Process;
+  struct Member;
 
-  void plan(const Fault& fault);
+  void plan(const Fault& fault, int& newcomer);
+  void start(Member& member, std::vector<Endpoint> join);
+  void start_newcomer(Member& member);
   std::uint64_t burst();
   void wake(Member& member);
   void step_soon(Member& member);
@@ -29,15 +32,18 @@ class World {
 
   const SimOptions& options_;
   std::shared_ptr<Layout> layout_ = std::make_shared<Layout>();
+  const std::vector<int> node_of_;  // For newcomers too.
+  const App* app_ = nullptr;
   Limits limits_;
   SimReport report_;
   Agenda agenda_;
   SimulatedSockets sockets_;
   std::string trace_;
   std::uint64_t trace_id_ = 0;
-  std::vector<std::unique_ptr<Member>> members_;
-  int running_ = 0;
-  int sleepers_ = 0;  // Ranks with a timer that is not a watchdog.
+  std::vector<Member> members_;
+  std::vector<Member*> started_;  // Those that have a process.
+  int running_ = 0;               // Without newcomers that have not been admitted.
+  int sleepers_ = 0;              // Ranks with a timer that is not a watchdog.
   std::uint64_t steps_ = 0;
   std::optional<Error> first_failure_;
 };

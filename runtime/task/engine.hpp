@@ -32,10 +32,15 @@ class Engine {
   }
   /// For each `Code::rank_lost` that the rank hears of.
   void note_loss(const Error& loss);
+  /// The job has gone on, so the losses so far do not explain a later failure.
+  void outlive_losses() noexcept { noted_loss_ = false; }
+  bool is_newcomer() const noexcept { return id < 0 || id >= size; }
 
   Host& host;
-  const int id;
-  const int size;
+  // A newcomer learns these three as it is admitted, and until then has an id of -1.
+  int id;
+  int size;             ///< How many ranks the job began with.
+  int numbered = size;  ///< The number that the next newcomer gets, as far as this rank knows.
   const Limits limits;
   Loop loop;
   const std::shared_ptr<UnobservedErrors> unobserved = std::make_shared<UnobservedErrors>();

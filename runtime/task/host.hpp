@@ -1,9 +1,22 @@
 #pragma once
+#include <rondo/runtime/base/rank_set.hpp>
 #include <rondo/runtime/base/region.hpp>
 #include <rondo/runtime/task/call_queue.hpp>
 #include <rondo/runtime/task/loop.hpp>
 
 namespace rondo::detail {
+
+/// The operation of the error that ends a rank which has honoured a Termination.
+inline constexpr const char* kLeftOnSigterm = "SIGTERM";
+
+/// A request for the process to end, which waits for a good moment.
+class Termination {
+ public:
+  /// Carries out a request that has not been honoured.
+  virtual ~Termination() = default;
+  virtual bool is_requested() const noexcept = 0;
+  bool is_honoured = false;
+};
 
 /// What a rank's tasks need from whoever drives it: a real thread, or the simulator.
 class Host : public Clock {
@@ -20,6 +33,11 @@ class Host : public Clock {
   virtual bool may_wake_rank() const { return true; }
   /// Lets a launcher know which rank failed before this one, whatever becomes of this one.
   virtual void tell_launcher_of_loss(int /*rank*/) {}
+  /// Lets a launcher end those of its processes that are stuck.
+  virtual void tell_launcher_of_eviction(const RankSet& /*ranks*/) {}
+  /// Keeps SIGTERM from ending the process for as long as the result lives. Null if the program has
+  /// its own use for the signal.
+  virtual std::unique_ptr<Termination> defer_termination() { return nullptr; }
 
   // A task that waits only for flags can do without the loop, which is much quicker.
 

@@ -22,7 +22,8 @@ void write_log(Level level, const std::string& text) {
   std::string who;
   if (current_pool != nullptr) {
     const Loop& loop = Loop::current();
-    if (loop.engine().size > 1) who = fmt::format("rank {} ", loop.engine().id);
+    const Engine& engine = loop.engine();
+    if (engine.numbered > 1) who = fmt::format("rank {} ", engine.id);
     who += fmt::format("at {}: ", to_text(loop.now()));
   }
   const std::string line =

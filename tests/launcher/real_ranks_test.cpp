@@ -1,4 +1,4 @@
-#include <rondo/runtime/join/loss_note.hpp>
+#include <rondo/runtime/join/launcher_note.hpp>
 
 #include "script_job.hpp"
 #include "support/catch.hpp"
@@ -54,14 +54,17 @@ TEST_CASE("a forked child does not keep its dead parent looking alive") {
   CHECK_THAT(job.err, !contains("timed out"));
 }
 
-TEST_CASE("a loss note counts only with the launcher's whole ticket") {
-  rondo::detail::LossNotes notes;
-  std::string stale = notes.ticket();
-  stale.back() ^= 1;
-  rondo::detail::send_loss_note(stale, 0, 5);
-  rondo::detail::send_loss_note(notes.ticket(), 1, 6);
-  CHECK(notes.lost_by(0) == -1);
-  CHECK(notes.lost_by(1) == 6);
+TEST_CASE("a note counts only with the launcher's whole ticket, which says whose it is") {
+  using rondo::detail::LauncherNote;
+  rondo::detail::LauncherNotes notes;
+  std::string stale = notes.ticket_for(0);
+  stale[stale.size() - 2] ^= 1;
+  rondo::detail::send_note(stale, {.ranks = {5, 6}});
+  rondo::detail::send_note(notes.ticket_for(12), {.ranks = {6, 7}});
+  const LauncherNote note = notes.next().value_or(LauncherNote());
+  CHECK(note.process == 12);
+  CHECK(note.ranks.ranks() == std::vector{6});
+  CHECK_FALSE(notes.next());
 }
 
 TEST_CASE("ranks do not wait for one that ended without joining them") {

@@ -22,7 +22,8 @@ TEST_CASE("a folder includes only those before it, and no header includes itself
   using Folders = std::vector<std::string>;
   const auto [room, folders] = GENERATE(table<std::string, Folders>({
       {"runtime/", {"base", "task", "wire", "net", "join", "actor", "host", "sim"}},
-      {"collectives/", {"kernels", "group", "shm", "algorithms", "p2p", "elastic", "actor"}},
+      {"collectives/",
+       {"kernels", "group", "shm", "algorithms", "p2p", "agreement", "actor", "elastic"}},
       {"partition/graph/", {"columns", "shuffle", "ids", "formats", "cut", "store"}},
   }));
   // A public header is at the top, and stands as high as what it includes.

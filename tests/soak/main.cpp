@@ -10,14 +10,15 @@
 namespace rondo::soak {
 namespace {
 
-constexpr const char* kUsage = R"(Usage: ./x soak [simulated | real] [OPTIONS]
+constexpr const char* kUsage = R"(Usage: ./x soak [simulated | real | elastic] [OPTIONS]
 
-Runs mixed traffic with faults and checks every result, in both ways unless one is named.
+Runs mixed traffic with faults and checks every result, in all three ways unless one is named.
 
-  --seeds N       How many jobs to simulate (100000)
-  --seconds N     How long the real jobs run (1800)
-  --pause-ms N    Their pace: a long job's mean pause after a round (50). 0 is flat out.
-  --first-seed N  Where the seeds begin (0)
+  --seeds N         How many jobs to simulate, and how many elastic ones (100000)
+  --seconds N       How long the real jobs run (1800)
+  --pause-ms N      Their pace: a long job's mean pause after a round (50). 0 is flat out.
+  --replacements N  How many ranks a long elastic job loses and gains, simulated and real (10000)
+  --first-seed N    Where the seeds begin (0)
 )";
 
 int refuse(const std::string& why) {
@@ -27,20 +28,22 @@ int refuse(const std::string& why) {
 
 int soak(const std::vector<std::string>& words) {
   if (!words.empty() && (words[0] == "job" || words[0] == "rank")) return play_part(words);
+  if (words.size() == 2 && words[0] == "member") return play_member(std::stoll(words[1]));
   Settings settings;
   const std::map<std::string, std::uint64_t*> options{{"--seeds", &settings.seeds},
                                                       {"--seconds", &settings.seconds},
                                                       {"--pause-ms", &settings.pause_ms},
+                                                      {"--replacements", &settings.replacements},
                                                       {"--first-seed", &settings.first_seed}};
-  std::string half;
+  std::string part;
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string& word = words[i];
     if (word == "--help" || word == "-h") {
       fmt::print("{}", kUsage);
       return 0;
     }
-    if (half.empty() && (word == "simulated" || word == "real")) {
-      half = word;
+    if (part.empty() && (word == "simulated" || word == "real" || word == "elastic")) {
+      part = word;
       continue;
     }
     if (!options.contains(word)) return refuse(fmt::format("there is no option '{}'", word));
@@ -53,8 +56,11 @@ int soak(const std::vector<std::string>& words) {
 
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   setenv("RONDO_LOG", "error", 0);  // Restarts and late ranks are the order of the day.
-  if (half != "real" && !soak_simulated(settings)) return 1;
-  return half == "simulated" || soak_real(settings) ? 0 : 1;
+  const auto runs = [&](const char* way) { return part.empty() || part == way; };
+  const bool is_well = (!runs("simulated") || soak_simulated(settings)) &&
+                       (!runs("elastic") || soak_elastic(settings)) &&
+                       (!runs("real") || soak_real(settings));
+  return is_well ? 0 : 1;
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ struct Coordinator::State {
       lines.emplace(platform, nodes, ranks_here, hear, engine.reporter());
     }
     NodeShare share{.size = ranks_here};
-    if (nodes.rank == 0) {
+    if (nodes.rank == 0 && !joins) {
       const Endpoint any_port{listening_endpoint(place).host};
       Socket listener = platform.listen(any_port);
       share.port = listener->local_endpoint().port;
@@ -76,6 +76,7 @@ struct Coordinator::State {
   Events events;
   Settings nodes;  // With this node's number for the rank, and their count for the size.
   int ranks_here = 0;
+  bool joins = false;  // A job that is running, so no rendezvous is needed.
   JobPlace own;
   std::shared_ptr<CallQueue> call_queue;
   std::optional<RendezvousServer> server;
@@ -99,6 +100,7 @@ Coordinator::Coordinator(asio::io_context& io, const Job& job, Events events)
   state_->io = &io;
   state_->events = std::move(events);
   state_->ranks_here = job.ranks;
+  state_->joins = !job.join.empty();
   state_->call_queue = driver->call_queue();
   driver->engine().is_open_to_host = true;
   driver->start(
@@ -127,6 +129,7 @@ void Coordinator::ask_waits(Duration patience, std::function<void(std::string)> 
     if (state->server) {
       return state->tasks_of_orders->spawn(pass_on(state->server->ask_waits(patience), done));
     }
+    if (state->joins) return done("  newcomers cannot be asked\n");
     done(state->own.size == 0 ? "  this launcher waits for those of the other nodes\n"
                               : "  only the launcher of node 0 can ask the ranks\n");
   });

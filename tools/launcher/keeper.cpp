@@ -1,7 +1,8 @@
 #include <rondo/tools/launcher/keeper.hpp>
 
 #include <rondo/runtime/error.hpp>
-#include <rondo/runtime/join/loss_note.hpp>
+#include <rondo/runtime/join/detection.hpp>
+#include <rondo/runtime/join/job_file.hpp>
 #include <rondo/tools/launcher/coordinator.hpp>
 #include <rondo/tools/launcher/descendants.hpp>
 #include <rondo/tools/launcher/output.hpp>
@@ -86,7 +87,7 @@ class Keeper {
     return {.ready = [this](const JobPlace& place) { start_ranks(place); },
             .elsewhere =
                 [this](const RankEnding& ending) {
-                  record(ending);
+                  record(ending, !job_.is_elastic());
                   review();
                 },
             .closed = [this](const std::string& failure) { coordinator_closed(failure); }};
@@ -95,17 +96,39 @@ class Keeper {
   void start_ranks(const JobPlace& place) {
     size_ = place.size;
     if (phase_ != Phase::running) return;
-    // Lines on one terminal or in one file must not cut into each other, whichever stream they are.
-    LineMerger& out = is_same_file(STDOUT_FILENO, STDERR_FILENO) ? err_ : out_;
-    const RankStarter starter(job_, place, provisions_);
-    for (int rank = place.first_rank; rank < place.first_rank + job_.ranks; ++rank) {
-      RankStarter::Started started = starter.start(rank);
-      running_[started.process] = rank;
-      out.add(started.out.release(), rank == 0);
-      err_.add(started.err.release(), rank == 0);
+    starter_.emplace(job_, place, provisions_);
+    for (int local = 0; local < job_.ranks; ++local) {
+      start(roll_.add(local, job_.join.empty() ? place.first_rank + local : Roll::kNoRank));
     }
     // The ranks stay in the front's process group. What kills that group must spare the keeper.
     setsid();
+  }
+
+  void start(const Roll::Seat& seat) {
+    RankStarter::Started started =
+        starter_->start(seat, roll_.addresses());  // NOLINT(*-optional-access)
+    running_[started.process] = seat;
+    // Lines on one terminal or in one file must not cut into each other, whichever stream they are.
+    LineMerger& out = is_same_file(STDOUT_FILENO, STDERR_FILENO) ? err_ : out_;
+    out.add(started.out.release(), seat.rank == 0);
+    err_.add(started.err.release(), seat.rank == 0);
+  }
+
+  void kill_own(const std::vector<int>& processes) const {
+    for (const auto& [id, seat] : running_) {
+      if (std::ranges::count(processes, seat.process) > 0) kill(id, SIGKILL);
+    }
+  }
+
+  void read_notes() {
+    while (const std::optional<LauncherNote> note = notes_.next()) kill_own(roll_.hear(*note));
+  }
+
+  void replace_ranks() {
+    while (const auto seat = phase_ == Phase::running ? roll_.next_replacement() : std::nullopt) {
+      start(*seat);
+    }
+    kill_own(roll_.dismiss());
   }
 
   void coordinator_closed(const std::string& failure) {
@@ -125,7 +148,8 @@ class Keeper {
 
   void await_notes() {
     noted_.async_wait(asio::posix::descriptor_base::wait_read, [this](asio::error_code) {
-      notes_.collect();
+      read_notes();
+      replace_ranks();
       await_notes();
     });
   }
@@ -171,6 +195,7 @@ class Keeper {
                        // Ends that come together give one SIGCHLD, which names the earliest.
                        reap(static_cast<pid_t>(child_.ssi_pid));
                        while (reap(-1)) continue;
+                       replace_ranks();
                        review();
                        await_children();
                      });
@@ -179,11 +204,16 @@ class Keeper {
   // Moves on if the job is over. A node whose own ranks have ended waits for the others'.
   void review() {
     const bool failed = verdict_.first_failure() && !job_.keep_going;
-    if (phase_ == Phase::running && !failed && trouble_.empty() && ended_ != size_) return;
+    if (phase_ == Phase::running && !failed && trouble_.empty() && !have_all_ended()) return;
     // The rank that was lost may be another node's, whose launcher is about to say how it ended.
-    const bool awaits_cause = phase_ < Phase::stopping && verdict_.awaits_cause();
+    const bool awaits_cause =
+        phase_ < Phase::stopping && !job_.is_elastic() && verdict_.awaits_cause();
     if (!has_children() && !awaits_notice() && !awaits_cause) return flush();
     settle();
+  }
+
+  bool have_all_ended() const {
+    return job_.is_elastic() ? size_ && running_.empty() : ended_ == size_;
   }
 
   // A signal to the whole process group, such as Ctrl-C, can kill ranks before the front tells of
@@ -196,25 +226,41 @@ class Keeper {
   bool reap(pid_t which) {
     int status = 0;
     const pid_t process = waitpid(which, &status, WNOHANG);
-    if (const auto rank = running_.extract(process)) {
-      RankEnding ending{rank.mapped(), ExitStatus::from_wait_status(status)};
-      ending.status.lost_rank = notes_.lost_by(ending.rank);
-      coordinator_.tell_nodes(ending);
-      record(ending);
+    const auto seat = running_.extract(process);
+    if (!seat) return process > 0;
+    read_notes();
+    RankEnding ending{.status = ExitStatus::from_wait_status(status)};
+    const Roll::Sequel sequel =
+        roll_.ended(seat.mapped().process, ending, phase_ == Phase::running);
+    if (seat.mapped().rank != Roll::kNoRank) {
+      coordinator_.tell_nodes(sequel == Roll::Sequel::left ? RankEnding{ending.rank} : ending);
     }
-    return process > 0;
+    record(ending, sequel == Roll::Sequel::none);
+    if (sequel == Roll::Sequel::replaced) announce(ending, "starting a replacement");
+    if (sequel == Roll::Sequel::left) announce(ending, "the others go on");
+    return true;
   }
 
-  void record(const RankEnding& ending) {
+  // An ending that does not COUNT leaves the verdict as it is.
+  void record(const RankEnding& ending, bool counts) {
     ++ended_;
-    const std::string how = ending.status.describe();
-    coordinator_.rank_ended(ending.rank, how);
-    // Once the keeper has stopped a failed job, how the rest ends is the keeper's own doing.
-    if (phase_ == Phase::flushing || (phase_ == Phase::stopping && stopped_by_ == 0)) return;
-    verdict_.record(ending.rank, ending.status, SteadyClock::now());
-    if (job_.keep_going && phase_ == Phase::running && ending.status.code != 0 && ended_ != size_) {
-      err_.say(fmt::format("rondo: rank {} {}; the others go on", ending.rank, how), [] {});
+    if (ending.rank >= 0 && ending.rank < size_.value_or(kLargestJob)) {
+      coordinator_.rank_ended(ending.rank, ending.status.describe());
     }
+    // Once the keeper has stopped a failed job, how the rest ends is the keeper's own doing.
+    if (!counts || phase_ == Phase::flushing || (phase_ == Phase::stopping && stopped_by_ == 0))
+      return;
+    verdict_.record(ending.rank, ending.status, SteadyClock::now());
+    if (job_.keep_going && ending.status.code != 0) announce(ending, "the others go on");
+  }
+
+  void announce(const RankEnding& ending, const char* sequel) {
+    if (phase_ != Phase::running || (have_all_ended() && !roll_.has_replacement_due())) return;
+    err_.say(fmt::format("rondo: {}; {}", describe(ending.rank, ending.status), sequel), [] {});
+  }
+
+  static std::string describe(int rank, const ExitStatus& ending) {
+    return (rank < 0 ? "a newcomer " : fmt::format("rank {} ", rank)) + ending.describe();
   }
 
   void settle() {
@@ -240,6 +286,10 @@ class Keeper {
   void flush() {
     if (phase_ == Phase::flushing) return;
     phase_ = Phase::flushing;
+    for (const RankEnding& ending : roll_.unforgiven()) {
+      verdict_.record(ending.rank, ending.status, SteadyClock::now());
+    }
+    if (!roll_.addresses().empty()) running_jobs();  // This removes the files of killed ranks.
     coordinator_.close();
     if (asked_to_end_) limit_flushing();
     // The verdict follows the ranks' last words, and does not wait for a stalled stdout.
@@ -280,7 +330,7 @@ class Keeper {
         return {1, "cannot write the ranks' output: " + std::system_category().message(error)};
       }
     }
-    const bool cut_short = killed_ || ended_ != size_;
+    const bool cut_short = killed_ || !have_all_ended();
     if (stopped_by_ != 0 && (failure ? failure->ending.code == 128 + stopped_by_ : cut_short)) {
       std::string message = "stopped by " + signal_name(stopped_by_);
       if (killed_)
@@ -288,10 +338,13 @@ class Keeper {
       return {128 + stopped_by_, message};
     }
     if (!failure) return {output_dropped_ ? 1 : 0};
-    std::string message = fmt::format("rank {} {}", failure->rank, failure->ending.describe());
+    std::string message = describe(failure->rank, failure->ending);
     if (const std::vector<int> others = verdict_.later_failures();
         job_.keep_going && !others.empty()) {
       message += fmt::format("; {} failed too", name_ranks(others));
+    }
+    if (job_.replacements > 0 && roll_.addresses().empty()) {
+      message += "; nothing was replaced, as the program had not begun to admit newcomers";
     }
     return {failure->ending.code, message};
   }
@@ -305,10 +358,12 @@ class Keeper {
   }
 
   const Job& job_;
-  LossNotes notes_;
+  LauncherNotes notes_;
+  Roll roll_{job_.replacements, job_.join};
   const RankStarter::Provisions provisions_{
-      notes_.ticket(), raise_descriptor_limit(),
+      notes_, raise_descriptor_limit(),
       job_.bind ? deal_cores(numa_domains(allowed_cpus()), job_.ranks) : std::vector<Cpus>()};
+  std::optional<RankStarter> starter_;
   asio::io_context io_;
   Coordinator coordinator_{io_, job_, coordinator_events()};
   asio::posix::stream_descriptor front_;
@@ -324,10 +379,10 @@ class Keeper {
   signalfd_siginfo child_{};
 
   Phase phase_ = Phase::running;
-  std::map<pid_t, int> running_;  // The rank that each process is.
-  std::optional<int> size_;       // Of the whole job, once every node has joined.
-  int ended_ = 0;                 // Ranks, on any node.
-  std::string trouble_;           // Why the coordinator failed, if that is what ended the job.
+  std::map<pid_t, Roll::Seat> running_;
+  std::optional<int> size_;  // Of the whole job, once every node has joined.
+  int ended_ = 0;            // Ranks, on any node.
+  std::string trouble_;      // Why the coordinator failed, if that is what ended the job.
   JobVerdict verdict_;
   int stopped_by_ = 0;      // The signal that ended a job in which nothing had failed.
   int parts_finished_ = 0;  // Of the two streams and the coordinator.

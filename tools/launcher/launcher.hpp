@@ -14,6 +14,13 @@ struct Job {
   double timeout_seconds = 0;  ///< After which the job is reported on and stopped. 0 is never.
   bool keep_going = false;     ///< Whether a rank's failure leaves the others running.
   bool bind = false;           ///< Whether each rank gets cores of its own.
+  int replacements = 0;        ///< How many newcomers may be started for ranks that die.
+  std::string join;            ///< If the ranks are newcomers, where they apply.
+  std::string secret;          ///< That job's.
+  int port = 0;                ///< For RONDO_PORT, unless it is 0.
+
+  /// Then the launcher answers for its own ranks alone, as the job may outlast any of its nodes.
+  bool is_elastic() const { return replacements > 0 || !join.empty(); }
 
   // For a job on several nodes, each of which has a launcher.
   int node_count = 1;

@@ -57,6 +57,8 @@ class LineMerger::Source {
     pipe_.cancel();
   }
 
+  bool is_done = false;
+
  private:
   void wait() {
     pipe_.async_wait(asio::posix::descriptor_base::wait_read, [this](asio::error_code) { read(); });
@@ -91,7 +93,10 @@ class LineMerger::Source {
   void close() {
     pipe_.close();
     prompt_timer_.cancel();
-    merger_.write(this, std::exchange(unfinished_, {}), [this] { merger_.source_closed(); });
+    merger_.write(this, std::exchange(unfinished_, {}), [this] {
+      is_done = true;
+      merger_.source_closed();
+    });
   }
 
   LineMerger& merger_;
@@ -108,6 +113,8 @@ LineMerger::LineMerger(asio::io_context& io, int destination)
 LineMerger::~LineMerger() = default;
 
 void LineMerger::add(int pipe, bool may_prompt) {
+  std::erase_if(sources_,
+                [this](const auto& old) { return old->is_done && old.get() != mid_line_; });
   sources_.push_back(std::make_unique<Source>(*this, pipe, may_prompt && isatty(destination_)));
   ++open_sources_;
 }

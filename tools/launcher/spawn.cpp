@@ -59,14 +59,19 @@ rlimit raise_descriptor_limit() {
 RankStarter::RankStarter(const Job& job, JobPlace place, const Provisions& provisions)
     : job_(job), place_(std::move(place)), provisions_(provisions) {}
 
-RankStarter::Started RankStarter::start(int rank) const {
+RankStarter::Started RankStarter::start(const Roll::Seat& seat,
+                                        const std::string& addresses) const {
   Pipe out;
   Pipe err;
   Pipe report;  // Closed by an exec that works; carries the errno of one that does not.
   const pid_t parent = getpid();
   const pid_t process = fork();
-  if (process < 0) throw_errno(fmt::format("start rank {}", rank));
-  if (process == 0) become(rank, out.writer.get(), err.writer.get(), report.writer.get(), parent);
+  if (process < 0)
+    throw_errno(seat.rank < 0 ? "start a newcomer" : fmt::format("start rank {}", seat.rank));
+  if (process == 0) {
+    set_environment(seat, addresses);
+    become(seat, out.writer.get(), err.writer.get(), report.writer.get(), parent);
+  }
 
   report.writer = Descriptor();
   if (int number = 0; read(report.reader.get(), &number, sizeof number) > 0) {
@@ -75,16 +80,17 @@ RankStarter::Started RankStarter::start(int rank) const {
   return {process, std::move(out.reader), std::move(err.reader)};
 }
 
-void RankStarter::become(int rank, int out, int err, int report, pid_t parent) const {
+void RankStarter::become(const Roll::Seat& seat, int out, int err, int report, pid_t parent) const {
+  const int rank = seat.rank;
   // The last resort, for when both halves of the launcher are killed at once.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
 
-  if (!provisions_.cpus.empty() && !confine_to(provisions_.cpus[rank - place_.first_rank])) {
-    dprintf(err, "rondo: cannot bind rank %d to its cores: %s\n", rank, std::strerror(errno));
+  if (!provisions_.cpus.empty() && !confine_to(provisions_.cpus[seat.local])) {
+    dprintf(err, "rondo: cannot bind rank %d to its cores: %s\n", place_.first_rank + seat.local,
+            std::strerror(errno));
     _exit(1);
   }
-  set_environment(rank);
   std::vector<std::string> words = job_.command;
   std::vector<char*> arguments(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
@@ -107,23 +113,29 @@ void RankStarter::become(int rank, int out, int err, int report, pid_t parent) c
   _exit(1);
 }
 
-void RankStarter::set_environment(int rank) const {
+void RankStarter::set_environment(const Roll::Seat& seat, const std::string& addresses) const {
   hide_other_launchers();
-  setenv("RONDO_RANK", std::to_string(rank).c_str(), 1);
-  setenv("RONDO_SIZE", std::to_string(place_.size).c_str(), 1);
-  setenv("RONDO_RENDEZVOUS", place_.rendezvous.c_str(), 1);
-  setenv("RONDO_SECRET", place_.secret.c_str(), 1);
-  setenv("RONDO_LAUNCHER", provisions_.ticket.c_str(), 1);
+  const auto set = [](const char* name, const std::string& value, bool applies = true) {
+    return applies ? setenv(name, value.c_str(), 1) : unsetenv(name);
+  };
+  const bool is_new = seat.rank == Roll::kNoRank;
+  set("RONDO_RANK", std::to_string(seat.rank), !is_new);
+  set("RONDO_SIZE", std::to_string(place_.size), !is_new);
+  set("RONDO_RENDEZVOUS", place_.rendezvous, !is_new);
+  set("RONDO_JOIN", addresses, is_new);
+  set("RONDO_SECRET", job_.join.empty() ? place_.secret : job_.secret);
+  set("RONDO_LAUNCHER", provisions_.notes.ticket_for(seat.process));
   // As torchrun sets them.
-  setenv("RANK", std::to_string(rank).c_str(), 1);
-  setenv("WORLD_SIZE", std::to_string(place_.size).c_str(), 1);
-  setenv("LOCAL_RANK", std::to_string(rank - place_.first_rank).c_str(), 1);
-  setenv("LOCAL_WORLD_SIZE", std::to_string(job_.ranks).c_str(), 1);
-  setenv("MASTER_ADDR", place_.store.host.c_str(), 1);
-  setenv("MASTER_PORT", std::to_string(place_.store.port).c_str(), 1);
+  set("RANK", std::to_string(seat.rank), !is_new);
+  set("WORLD_SIZE", std::to_string(place_.size), !is_new);
+  set("LOCAL_RANK", std::to_string(seat.local));
+  set("LOCAL_WORLD_SIZE", std::to_string(job_.ranks));
+  set("MASTER_ADDR", place_.store.host, !is_new);
+  set("MASTER_PORT", std::to_string(place_.store.port), !is_new);
+  if (job_.port != 0) set("RONDO_PORT", std::to_string(job_.port));
   if (!job_.transport.empty()) setenv("RONDO_TRANSPORT", job_.transport.c_str(), 1);
   if (!job_.nodes.empty()) {
-    setenv("RONDO_NODE", std::to_string(job_.nodes[rank - place_.first_rank]).c_str(), 1);
+    setenv("RONDO_NODE", std::to_string(job_.nodes[seat.local]).c_str(), 1);
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/runtime/base/descriptor.hpp>
 #include <rondo/tools/launcher/binding.hpp>
-#include <rondo/tools/launcher/coordinator.hpp>
+#include <rondo/tools/launcher/roll.hpp>
 
 #include <sys/resource.h>
 #include <sys/types.h>
@@ -13,8 +13,8 @@ namespace rondo::detail {
 /// Lets this process hold as many descriptors as it may, and returns the limit as it was.
 rlimit raise_descriptor_limit();
 
-/// Starts the processes of a job. The caller's other threads must be idle. Each process dies with
-/// it.
+/// Starts the processes of a job. The caller's other threads must leave the environment alone. Each
+/// process dies with it.
 class RankStarter {
  public:
   struct Started {
@@ -25,19 +25,20 @@ class RankStarter {
 
   /// What the launcher has prepared for its ranks.
   struct Provisions {
-    std::string ticket;       ///< For loss notes.
+    const LauncherNotes& notes;
     rlimit descriptor_limit;  ///< Whatever this process's own is.
     std::vector<Cpus> cpus;   ///< For each rank of this node, or empty.
   };
 
   RankStarter(const Job& job, JobPlace place, const Provisions& provisions);
-  /// RANK is its number in the whole job. Returns once the program is running, and throws if it
+  /// A newcomer is to apply at ADDRESSES. Returns once the program is running, and throws if it
   /// cannot run.
-  Started start(int rank) const;
+  Started start(const Roll::Seat& seat, const std::string& addresses) const;
 
  private:
-  [[noreturn]] void become(int rank, int out, int err, int report, pid_t parent) const;
-  void set_environment(int rank) const;
+  [[noreturn]] void become(const Roll::Seat& seat, int out, int err, int report,
+                           pid_t parent) const;
+  void set_environment(const Roll::Seat& seat, const std::string& addresses) const;
 
   const Job& job_;
   JobPlace place_;

@@ -19,6 +19,8 @@ ExitStatus ExitStatus::from_wait_status(int status) {
 std::string ExitStatus::describe() const {
   if (lost_with_node >= 0)
     return fmt::format("was lost with the launcher of node {}", lost_with_node);
+  if (was_evicted) return "was stuck, and was evicted by the others";
+  if (has_left) return "has left the job on SIGTERM";
   const std::string cause = lost_rank < 0 ? "" : fmt::format(" after it lost rank {}", lost_rank);
   if (signal == 0) return fmt::format("exited with code {}{}", code, cause);
   return fmt::format("was killed by {} ({}){}", signal_name(signal), strsignal(signal), cause);
@@ -81,7 +83,7 @@ std::vector<int> JobVerdict::later_failures() const {
   std::vector<int> ranks;
   const std::optional<Failure> first = first_failure();
   for (const auto& [rank, end] : ended_) {
-    if (first && end.ending.code != 0 && rank != first->rank) ranks.push_back(rank);
+    if (first && rank >= 0 && end.ending.code != 0 && rank != first->rank) ranks.push_back(rank);
   }
   return ranks;
 }

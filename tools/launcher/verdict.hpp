@@ -17,6 +17,8 @@ struct ExitStatus {
   int signal = 0;           ///< 0 if it exited.
   int lost_with_node = -1;  ///< The node whose launcher was lost before it told of this end.
   int lost_rank = -1;       ///< The rank whose loss it gave as the cause.
+  bool was_evicted = false;
+  bool has_left = false;  ///< In good order, on SIGTERM.
 };
 
 /// Such as "SIGTERM".

@@ -1,4 +1,4 @@
-#include <rondo/collectives/elastic/agreement.hpp>
+#include <rondo/collectives/agreement/agreement.hpp>
 #include <rondo/runtime/task/deadline.hpp>
 #include <rondo/runtime/wire/codec.hpp>
 
@@ -65,15 +65,19 @@ std::vector<int> Agreement::gone() const {
 }
 
 void Agreement::need_enough_without(const std::vector<int>& gone) const {
-  const auto left = group_.size() - std::ssize(gone);
-  if (!options_.needs_majority || 2 * left > group_.size()) return;
+  const auto voters = group_.size() - std::ssize(learners);
+  const auto left =
+      voters - std::ranges::count_if(gone, [&](int rank) { return !is_learner(rank); });
+  if (!options_.needs_majority || 2 * left > voters) return;
   const Error* cause = network_.lost(group_.members[gone.front()]);
   throw Error(
       Code::rank_lost,
-      fmt::format("{} needs a majority, but without {} there {} only {} of {}; to go on all "
-                  "the same, turn off `needs_majority`{}",
-                  describe(), name_ranks(in_job(gone)), left == 1 ? "is" : "are", left,
-                  group_.size(), cause != nullptr ? fmt::format(" ({})", cause->what()) : ""),
+      fmt::format("{} needs a majority, but without {} there {} only {} of {}{}{}", describe(),
+                  name_ranks(in_job(gone)), left == 1 ? "is" : "are", left, voters,
+                  network_.admissions.standing() == Admissions::Standing::closed
+                      ? "; to go on all the same, turn off `needs_majority`"
+                      : "",
+                  cause != nullptr ? fmt::format(" ({})", cause->what()) : ""),
       in_job(gone), operation_);
 }
 
@@ -81,27 +85,38 @@ void Agreement::post(int rank, std::uint8_t kind, Bytes payload) {
   network_.router.post(group_.members[rank], ballot(kind, begun_, channel_), payload);
 }
 
-Task<Decision> Agreement::reach(bool shrinks, std::int64_t value, AgreementOptions options) {
+Decision Agreement::own_decision(const Stance& stance) const {
+  Decision own{.least = stance.value};
+  (stance.shrinks ? own.shrinker : own.agreer) = group_.rank;
+  if (stance.admits) own.newcomers = network_.admissions.applicants();
+  if (stance.leaves) own.leavers = {group_.rank};
+  if (!stance.leaves) (stance.finishes ? own.finisher : own.worker) = group_.rank;
+  if (is_learner(group_.rank) && !stance.is_ready) own.learners = {group_.rank};
+  return own;
+}
+
+void Agreement::give_up(const Error& cause) {
+  if (outcome_.gave_up) return;
+  outcome_.gave_up = cause;
+  spread_outcome();
+  changed_.wake_all();
+}
+
+Task<Decision> Agreement::reach(Stance stance, AgreementOptions options) {
   co_await turn_.take("its turn to agree");
   ++begun_;
-  operation_ = shrinks ? "shrink" : "agree";
+  operation_ = stance.shrinks ? "shrink" : "agree";
   options_ = options;
-  Report report;
-  report.own.least = value;
-  (shrinks ? report.own.shrinker : report.own.agreer) = group_.rank;
+  Report report{own_decision(stance)};
   try {
     co_await take_part(std::move(report));
   } catch (...) {
     const Error cause = to_error(std::current_exception());
-    if (!outcome_.gave_up) {
-      outcome_.gave_up =
-          cause.code() != Code::cancelled
-              ? cause
-              : Error(Code::revoked,
-                      fmt::format("{} was cancelled on rank {}", describe(), engine_.id),
-                      {engine_.id}, operation_);
-      spread_outcome();
-    }
+    give_up(cause.code() != Code::cancelled
+                ? cause
+                : Error(Code::revoked,
+                        fmt::format("{} was cancelled on rank {}", describe(), engine_.id),
+                        {engine_.id}, operation_));
     turn_.give();
     throw;
   }
@@ -148,7 +163,7 @@ Task<> Agreement::follow(int coordinator, Report& report) {
     co_await wait_for(one, nullptr, kGrace);
   }
   // It knows why, and the next one would only wait as long to find that out again.
-  if (!is_decided() && heard.gave_up && heard.gave_up->code() != Code::revoked) {
+  if (!is_decided() && heard.gave_up && heard.gave_up->code() == Code::timeout) {
     throw Error(*heard.gave_up);
   }
 }
@@ -157,48 +172,66 @@ Task<> Agreement::coordinate(const Report& own) {
   Heard& self = heard_[group_.rank];
   self.report = own;
   self.report_for = self.acceptance_for = begun_;
-  std::vector<int> voters;
-  for (int rank = group_.rank; rank < group_.size(); ++rank) voters.push_back(rank);
-  co_await wait_for(voters, &Heard::report_for, {});
+  std::vector<int> reporters;
+  for (int rank = group_.rank; rank < group_.size(); ++rank) reporters.push_back(rank);
+  co_await wait_for(reporters, &Heard::report_for, {});
   if (is_decided()) co_return;
-  std::erase_if(voters, [&](int rank) { return is_gone(rank); });
+  std::erase_if(reporters, [&](int rank) { return is_gone(rank); });
   need_enough_without(gone());
 
-  const Decision decision = decide(voters);
+  const Decision decision = decide(reporters);
   need_enough_without(decision.gone);
   const std::vector<std::byte> proposal = to_bytes(decision);
-  for (const int rank : voters) {
+  for (const int rank : reporters) {
     if (rank != group_.rank) post(rank, Ballot::kProposal, proposal);
   }
-  co_await wait_for(voters, &Heard::acceptance_for, {});
+  co_await wait_for(reporters, &Heard::acceptance_for, {});
   if (is_decided()) co_return;
   std::vector<int> silent = gone();
   std::erase_if(silent, [&](int rank) { return heard_[rank].acceptance_for == begun_; });
   need_enough_without(silent);
-  outcome_.decided = begun_;
-  outcome_.latest = decision;
+  adopt(begun_, decision);
+}
+
+void Agreement::adopt(std::uint32_t decided, Decision decision) {
+  // At once, as the next frame may speak of them.
+  network_.admissions.learn(decision.first_number, decision.newcomers);
+  learners = decision.learners;
+  outcome_.decided = decided;
+  outcome_.latest = std::move(decision);
   spread_outcome();
 }
 
-Decision Agreement::decide(const std::vector<int>& voters) const {
+/// Two ranks that have lost each other cannot both stay. Those that have lost the fewest are
+/// believed first, and no learner is believed against a voter.
+std::vector<bool> Agreement::who_stays(std::vector<int> reporters) const {
+  const auto lost_by = [&](int rank) -> const auto& { return heard_.at(rank).report.own.gone; };
+  std::ranges::sort(reporters, {}, [&](int rank) {
+    return std::tuple(is_learner(rank), lost_by(rank).size(), rank);
+  });
+  std::vector<bool> stays(group_.size());
+  for (const int rank : reporters) stays[rank] = true;
+  for (const int witness : reporters) {
+    const auto outweighs = [&](int rank) { return stays[rank] && !is_learner(rank); };
+    if (is_learner(witness) && std::ranges::any_of(lost_by(witness), outweighs)) {
+      stays[witness] = false;
+    }
+    if (!stays[witness]) continue;
+    for (const int rank : lost_by(witness)) stays[rank] = false;
+  }
+  return stays;
+}
+
+Decision Agreement::decide(const std::vector<int>& reporters) const {
   const auto report_of = [&](int rank) -> const Report& { return heard_.at(rank).report; };
   const Report& latest = report_of(
-      std::ranges::max(voters, {}, [&](int rank) { return report_of(rank).accepted_from; }));
+      std::ranges::max(reporters, {}, [&](int rank) { return report_of(rank).accepted_from; }));
   if (latest.accepted_from >= 0) return latest.accepted;
 
-  // Two ranks that have lost each other cannot both stay. Those that have lost the fewest are
-  // believed first.
-  std::vector<int> witnesses = voters;
-  std::ranges::sort(witnesses, {},
-                    [&](int rank) { return std::pair(report_of(rank).own.gone.size(), rank); });
-  std::vector<bool> stays(group_.size());
-  for (const int rank : voters) stays[rank] = true;
-  for (const int witness : witnesses) {
-    if (!stays[witness]) continue;
-    for (const int rank : report_of(witness).own.gone) stays[rank] = false;
-  }
-
-  Decision decision{std::numeric_limits<std::int64_t>::max()};
+  const std::vector<bool> stays = who_stays(reporters);
+  Decision decision{.least = std::numeric_limits<std::int64_t>::max(),
+                    .first_number = engine_.numbered};
+  std::set<std::string> admitted;  // One may have applied at several members.
   for (int rank = 0; rank < group_.size(); ++rank) {
     if (!stays[rank]) {
       decision.gone.push_back(rank);
@@ -208,6 +241,15 @@ Decision Agreement::decide(const std::vector<int>& voters) const {
     decision.least = std::min(decision.least, own.least);
     decision.shrinker = std::max(decision.shrinker, own.shrinker);
     decision.agreer = std::max(decision.agreer, own.agreer);
+    decision.finisher = std::max(decision.finisher, own.finisher);
+    decision.worker = std::max(decision.worker, own.worker);
+    if (!own.leavers.empty()) decision.leavers.push_back(rank);
+    if (!own.learners.empty()) decision.learners.push_back(rank);
+    for (const PeerInfo& info : own.newcomers) {
+      if (admitted.size() < Admissions::kMostAtOnce && admitted.insert(info.local.host).second) {
+        decision.newcomers.push_back(info);
+      }
+    }
   }
   return decision;
 }
@@ -221,6 +263,7 @@ Task<> Agreement::wait_for(std::vector<int> ranks, std::uint32_t Heard::* awaite
   Deadline deadline(engine_.limits.timeout);
   deadline.add_grace(grace);
   for (;;) {
+    if (outcome_.gave_up && !is_decided()) throw Error(*outcome_.gave_up);
     std::erase_if(ranks, [&](int rank) {
       return (awaited != nullptr && heard_[rank].*awaited == begun_) || is_gone(rank);
     });
@@ -237,8 +280,14 @@ void Agreement::spread_outcome() {
 
 void Agreement::check(const Decision& decision) const {
   const auto is_member = [&](int rank) { return rank >= 0 && rank < group_.size(); };
-  if (!std::ranges::all_of(decision.gone, is_member) || !std::ranges::is_sorted(decision.gone) ||
-      std::max(decision.shrinker, decision.agreer) >= group_.size()) {
+  const auto are_members = [&](const std::vector<int>& ranks) {
+    return std::ranges::all_of(ranks, is_member) && std::ranges::is_sorted(ranks);
+  };
+  if (!are_members(decision.gone) || !are_members(decision.leavers) ||
+      !are_members(decision.learners) ||
+      std::max({decision.shrinker, decision.agreer, decision.finisher}) >= group_.size() ||
+      decision.first_number < 0 ||
+      (decision.first_number > engine_.numbered && !decision.newcomers.empty())) {
     throw Error(Code::protocol, "it spoke of a rank that is not in the group");
   }
 }
@@ -268,10 +317,7 @@ void Agreement::on_frame(int peer, const Frame& frame) {
       auto outcome = from_bytes<Outcome>(frame.payload);
       check(outcome.latest);
       if (outcome.gave_up) heard.gave_up = std::move(outcome.gave_up);
-      if (outcome.decided <= outcome_.decided) break;
-      outcome_.decided = outcome.decided;
-      outcome_.latest = std::move(outcome.latest);
-      spread_outcome();
+      if (outcome.decided > outcome_.decided) adopt(outcome.decided, std::move(outcome.latest));
       break;
     }
     default: refuse_unknown_frame();

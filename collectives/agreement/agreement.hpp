@@ -8,13 +8,31 @@
 
 namespace rondo::detail {
 
+/// What one member brings to an agreement.
+struct Stance {
+  bool shrinks = false;
+  std::int64_t value = 0;
+  bool admits = false;  ///< Those that have applied at this member.
+  bool leaves = false;
+  bool finishes = false;
+  bool is_ready = true;  ///< To vote from now on, if it is a learner.
+};
+
 /// What the survivors of a group agree on. Ranks here are the group's.
 struct Decision {
   std::int64_t least = 0;
-  std::vector<int> gone;  ///< In rising order.
+  // These three are in rising order.
+  std::vector<int> gone;
+  std::vector<int> leavers;
+  std::vector<int> learners;
+  std::vector<PeerInfo> newcomers;
+  int first_number = 0;  ///< Of the newcomers, in the job.
   // A member that called `shrink`, and one that called `agree`. With both, it is a mismatch.
   int shrinker = -1;
   int agreer = -1;
+  // Of those that stay, one that wants to finish, and one that does not.
+  int finisher = -1;
+  int worker = -1;
 };
 
 /// Consensus among a group's members while they die and their links are cut: Paxos, with ranks for
@@ -27,6 +45,10 @@ struct Decision {
 /// coordinator. Any two majorities meet, so once a decision stands, every later coordinator
 /// proposes it again.
 ///
+/// A newcomer is a *learner* at first: it takes part, but does not count towards a majority until a
+/// decision says so. All who take part in one agreement know the decision of the last, so they
+/// agree on who votes.
+///
 /// The *outcome* is a notice, which every member that hears it posts in turn. So nobody needs a
 /// particular rank in order to hear it.
 class Agreement final : private Channel {
@@ -37,7 +59,11 @@ class Agreement final : private Channel {
   ~Agreement() override;
 
   /// A member on which this throws, for any reason but a mismatch, takes no further part.
-  Task<Decision> reach(bool shrinks, std::int64_t value, AgreementOptions options);
+  Task<Decision> reach(Stance stance, AgreementOptions options);
+  /// The same without a call.
+  void give_up(const Error& cause);
+
+  std::vector<int> learners;  ///< In rising order.
 
   struct Report {
     Decision own;  ///< As if this member were the only one to have a say.
@@ -61,15 +87,19 @@ class Agreement final : private Channel {
     std::optional<Error> gave_up;
   };
 
+  Decision own_decision(const Stance& stance) const;
   Task<> take_part(Report report);
   Task<> follow(int coordinator, Report& report);
   Task<> coordinate(const Report& own);
-  Decision decide(const std::vector<int>& voters) const;
+  Decision decide(const std::vector<int>& reporters) const;
+  std::vector<bool> who_stays(std::vector<int> reporters) const;
+  void adopt(std::uint32_t decided, Decision decision);
   /// Until none of `ranks` is `awaited` without being gone, or there is a decision.
   Task<> wait_for(std::vector<int> ranks, std::uint32_t Heard::* awaited, Duration grace);
 
   bool is_decided() const noexcept { return outcome_.decided >= begun_; }
   bool is_gone(int rank) const;
+  bool is_learner(int rank) const { return std::ranges::binary_search(learners, rank); }
   std::vector<int> gone() const;
   void need_enough_without(const std::vector<int>& gone) const;
   std::vector<int> in_job(const std::vector<int>& ranks) const;

@@ -1,0 +1,35 @@
+#include <rondo/collectives/actor/groups.hpp>
+
+namespace rondo::detail {
+
+Groups::~Groups() {
+  for (const Entry& entry : entries_) {
+    if (const std::shared_ptr<Lease> lease = entry.lease.lock()) lease->live_actor = nullptr;
+  }
+}
+
+Communicator Groups::add(Context context, std::string name, std::vector<int> members) {
+  return add(context, std::move(name),
+             std::make_shared<const Roster>(engine_.network->peers, std::move(members)));
+}
+
+Communicator Groups::add(Context context, std::string name, std::shared_ptr<const Roster> roster) {
+  // What other members may still need to hear of a group is in the bulletin.
+  entries_.remove_if([](const Entry& entry) {
+    return entry.lease.expired() && !entry.actor->revocation.is_held_back();
+  });
+  const int rank = roster->rank_of(engine_.id);
+  auto actor = std::make_unique<CollectiveActor>(
+      engine_,
+      std::make_shared<const Group>(Group{context, std::move(name), std::move(roster), rank}));
+  auto lease = std::make_shared<Lease>(Lease{actor->shared_group, &engine_.loop, actor.get()});
+  entries_.push_back({std::move(actor), lease});
+  return CollectiveActor::handle_on(std::move(lease));
+}
+
+Context next_context(CollectiveActor& parent, std::uint64_t way) {
+  const std::array words{parent.group.context.channel(), way, parent.offspring[way]++};
+  return {stable_hash(bytes_of(words)), parent.group.context.epoch};
+}
+
+}  // namespace rondo::detail
