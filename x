@@ -119,9 +119,9 @@ verb_test() {
 
 verb_bench() {
   needs_debian bench
-  if [[ ${1:-} == torch && " $* " != *" --help "* ]]; then
+  if [[ ${1:-} =~ ^(torch|elastic)$ && " $* " != *" --help "* ]]; then
     install_package
-    if [[ " $* " != *" --no-deepspeed "* && ! -d $root/.cache/deepspeed ]]; then
+    if [[ $1 == torch && " $* " != *" --no-deepspeed "* && ! -d $root/.cache/deepspeed ]]; then
       DS_ACCELERATOR=cpu pip_install "$torch_python" --no-deps --no-build-isolation --no-compile \
         --target "$root/.cache/deepspeed" deepspeed==0.20.4
     fi

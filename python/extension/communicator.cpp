@@ -182,6 +182,8 @@ Group derived(const Group& parent, Task<Communicator> making) {
   return {parent.job, made};
 }
 
+Task<> set_eviction(Communicator group, Duration limit) { co_return group.evict_after(limit); }
+
 /// A rank that is closed on the way out of an exception, as in `finally`, has failed.
 void close(const Group& group, nb::handle failure) {
   const nb::object handled = nb::steal(PyErr_GetHandledException());
@@ -252,6 +254,15 @@ void bind_group(nb::module_& module) {
             return derived(self, self.ranks().shrink({needs_majority}));
           },
           nb::kw_only(), majority)
+      .def_prop_ro("is_newcomer", [](Of self) { return self.job->is_newcomer(); })
+      .def("admit", [](Of self) { return derived(self, self.ranks().admit()); })
+      .def("leave", [](Of self) { self.job->run(std::make_shared<Call>(), self.ranks().leave()); })
+      .def(
+          "evict_after",
+          [](Of self, double seconds) {
+            self.job->run(std::make_shared<Call>(), set_eviction(self.ranks(), to_limit(seconds)));
+          },
+          "seconds"_a)
       .def("close", close, nb::kw_only(), "failure"_a = nb::none())
       .def("__repr__", [](Of self) {
         return fmt::format("<rondo.Communicator: rank {} of {}>", self.rank, self.members.size());

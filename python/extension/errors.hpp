@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-// Between `rondo::Error` and Python's exceptions. Each of these needs the GIL.
+// Between `rondo::Error` and Python's exceptions. All but the last need the GIL.
 
 namespace rondo::python {
 
@@ -16,5 +16,16 @@ void raise_in_python(const Error& error);
 std::optional<Error> from_python(nanobind::handle exception);
 /// Such as "KeyError: 'x'".
 std::string describe(nanobind::handle exception);
+
+/// For a thread without the GIL. What Python raises becomes an Error, after the words `failure`.
+template <class Use>
+void with_gil(const char* failure, const char* operation, const Use& use) {
+  const nanobind::gil_scoped_acquire gil;
+  try {
+    use();
+  } catch (const nanobind::python_error& error) {
+    throw Error(Code::failed, std::string(failure) + ": " + describe(error.value()), {}, operation);
+  }
+}
 
 }  // namespace rondo::python

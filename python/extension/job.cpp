@@ -1,5 +1,7 @@
 #include "job.hpp"
 
+#include <rondo/runtime/rank.hpp>
+
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
@@ -19,11 +21,11 @@ class PythonStore final : public Store {
   explicit PythonStore(nb::handle store) : store_(store) {}
 
   void set(const std::string& key, const std::string& value) override {
-    with_gil([&] { store_.attr("set")(key, value); });
+    with_gil("the store failed", "join", [&] { store_.attr("set")(key, value); });
   }
   std::optional<std::string> get(const std::string& key) override {
     std::optional<std::string> value;
-    with_gil([&] {
+    with_gil("the store failed", "join", [&] {
       if (!nb::try_cast(store_.attr("get")(key), value)) {
         throw Error(Code::invalid_argument, "the store's get() must give a str or None");
       }
@@ -32,16 +34,6 @@ class PythonStore final : public Store {
   }
 
  private:
-  template <class Use>
-  static void with_gil(Use use) {
-    const nb::gil_scoped_acquire gil;
-    try {
-      use();
-    } catch (const nb::python_error& error) {
-      throw Error(Code::failed, "the store failed: " + describe(error.value()), {}, "join");
-    }
-  }
-
   nb::handle store_;  // The job holds the reference, as this may be destroyed on any thread.
 };
 
@@ -95,8 +87,10 @@ Communicator Job::join() {
   while_open_ = shared_from_this();
   std::optional<Communicator> world;
   Call joining;
-  joining.begin(rank_->start(
-      [&world](Rank& rank) { return detail::store(Communicator::world(rank), world); }));
+  joining.begin(rank_->start([&](Rank& rank) {
+    is_newcomer_ = rank.is_newcomer();
+    return detail::store(Communicator::world(rank), world);
+  }));
   try {
     joining.wait_for(forever);
     joining.result();

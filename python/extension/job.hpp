@@ -26,6 +26,7 @@ class Job : public std::enable_shared_from_this<Job> {
   /// exiting with an error, and launchers blame whichever rank does so first. See `end_ranks`.
   void close(const std::optional<Error>& failure, bool at_exit = false);
 
+  bool is_newcomer() const noexcept { return is_newcomer_; }
   /// Throws unless the rank can be used.
   void check_usable() const;
 
@@ -47,6 +48,7 @@ class Job : public std::enable_shared_from_this<Job> {
   std::optional<BackgroundRank> rank_;
   std::shared_ptr<Job> while_open_;  // Itself.
   std::list<std::shared_ptr<Call>> calls_;
+  bool is_newcomer_ = false;
   std::size_t calls_at_next_sweep_ = 0;
 };
 

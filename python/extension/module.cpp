@@ -12,7 +12,8 @@ Group join(std::optional<int> rank, std::optional<int> size, const std::string& 
            nb::object store, const std::string& secret, const std::string& interface,
            const std::string& node, std::optional<Transport> transport,
            std::optional<double> timeout, std::optional<double> host_timeout,
-           std::optional<bool> encrypt) {
+           std::optional<bool> encrypt, const std::string& members,
+           std::optional<std::uint16_t> port) {
   Options options{.rank = rank,
                   .size = size,
                   .rendezvous = rendezvous,
@@ -20,7 +21,9 @@ Group join(std::optional<int> rank, std::optional<int> size, const std::string& 
                   .interface = interface,
                   .node = node,
                   .transport = transport,
-                  .encrypt = encrypt};
+                  .encrypt = encrypt,
+                  .join = members,
+                  .port = port};
   if (timeout) options.timeout = to_limit(*timeout);
   if (host_timeout) options.host_timeout = to_limit(*host_timeout);
   const auto job = std::make_shared<Job>(std::move(options), std::move(store));
@@ -49,6 +52,7 @@ NB_MODULE(_core, module) {
       .value("tcp", Transport::tcp)
       .value("fabric", Transport::fabric);
   bind_communicator(module);
+  bind_elastic(module);
   bind_graph(module);
   module.def(
       "close_at_exit",
@@ -57,5 +61,6 @@ NB_MODULE(_core, module) {
   module.def("end_ranks", end_ranks, nb::call_guard<WithoutGil>());
   module.def("join", join, nb::kw_only(), "rank"_a.none(), "size"_a.none(), "rendezvous"_a,
              "store"_a.none(), "secret"_a, "interface"_a, "node"_a, "transport"_a.none(),
-             "timeout"_a.none(), "host_timeout"_a.none(), "encrypt"_a.none());
+             "timeout"_a.none(), "host_timeout"_a.none(), "encrypt"_a.none(), "join"_a,
+             "port"_a.none());
 }

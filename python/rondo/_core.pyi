@@ -136,7 +136,11 @@ class Communicator(Collectives[None, tuple[int, int]]):
 
     @property
     def epoch(self) -> int:
-        """How many shrinks have led to this group."""
+        """How many times a group has been replaced on the way to this one."""
+
+    @property
+    def is_newcomer(self) -> bool:
+        """Whether this rank has joined a job that was already running."""
 
     @property
     def start(self) -> Collectives[Work[None], Work[tuple[int, int]]]:
@@ -165,6 +169,22 @@ class Communicator(Collectives[None, tuple[int, int]]):
         """Revokes this communicator, and gives one of the survivors, in their old order.
 
         They must all call it, and it fails as `agree` does.
+        """
+
+    def admit(self) -> Communicator:
+        """Gives the members, less those that are gone and with the newcomers that wait.
+
+        All must call it, on the world or on the latest group to replace that. If nothing has
+        changed, it costs one small allreduce.
+        """
+
+    def leave(self) -> None:
+        """Leaves the group in good order, where the others call `admit` or `shrink`."""
+
+    def evict_after(self, seconds: float) -> None:
+        """Once most members have waited so long in a call, they take those in none for dead.
+
+        It holds for the groups that replace this one. All should call it. 0 is never.
         """
 
     def close(self, *, failure: BaseException | None = None) -> None:
@@ -201,6 +221,31 @@ class RangeBook:
 
     def ids(self, part: int) -> range:
         """The ids that `part` owns."""
+
+class Participant:
+    def __init__(
+        self,
+        world: Communicator,
+        state: object,
+        min_size: int,
+        evict_after: float | None,
+        checkpoint: str,
+        leaves_on_sigterm: bool,
+        /,
+    ) -> None: ...
+    def start(self, saved_steps: int | None, /) -> None: ...
+    def begin_step(self) -> None: ...
+    def end_step(self, loss: BaseException | None, /) -> bool: ...
+    def drop_step(self) -> None: ...
+    def finish(self) -> None: ...
+    def leave(self) -> None: ...
+    def is_scribe(self) -> bool: ...
+    @property
+    def steps(self) -> int: ...
+    @property
+    def epoch(self) -> int: ...
+    @property
+    def group(self) -> Communicator: ...
 
 class Transport(enum.Enum):
     auto = 0
@@ -295,6 +340,8 @@ def join(
     timeout: float | None,
     host_timeout: float | None,
     encrypt: bool | None,
+    join: str,
+    port: int | None,
 ) -> Communicator: ...
 def close_at_exit(world: Communicator, failure: BaseException | None, /) -> None: ...
 def end_ranks(exit_code: int, /) -> int: ...

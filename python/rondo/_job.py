@@ -45,6 +45,8 @@ def init(
     timeout: float | None = None,
     host_timeout: float | None = None,
     encrypt: bool | None = None,
+    join: str = "",
+    port: int | None = None,
 ) -> Communicator:
     """Joins the job that started this process, and gives the group of all its ranks.
 
@@ -57,6 +59,10 @@ def init(
     different machines. `timeout` is the seconds that joining or a call may make no progress, and
     `host_timeout` those that a host may be silent; 0 is for ever. `encrypt=False` leaves TCP
     between hosts plain.
+
+    With `join`, which is "host:port" of a member or "local", this is a newcomer to a running job.
+    It waits until it is admitted, and gets the members' new group. `port` is where newcomers on
+    other hosts can reach this rank.
 
     Raises `Error` if the settings are wrong, or a rank is lost or late.
     """
@@ -72,6 +78,8 @@ def init(
         timeout=timeout,
         host_timeout=host_timeout,
         encrypt=encrypt,
+        join=join,
+        port=port,
     )
     _worlds.append(world)
     processes = sys.modules.get("multiprocessing")

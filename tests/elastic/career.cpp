@@ -122,12 +122,12 @@ Task<> Career::work(Rank& rank) {
   started.insert(rank.id());
   const auto check = [&] {
     if (state.ledger == Ledger::after(job.steps(), words)) return;
-    wrongs_.push_back(fmt::format("rank {} has a wrong state at step {}", rank.id(), job.steps()));
+    wrongs.push_back(fmt::format("rank {} has a wrong state at step {}", rank.id(), job.steps()));
   };
   check();
   std::uint64_t members = 0;
   const auto step = [&](Communicator group) -> Task<std::uint64_t> {
-    if (group.size() < elastic.min_size) wrongs_.emplace_back("a step has too few members");
+    if (group.size() < elastic.min_size) wrongs.emplace_back("a step has too few members");
     members = detail::stable_hash(std::as_bytes(std::span(group.members())));
     co_await rank.sleep(step_time);
     co_return co_await share_step(group, job.steps());
@@ -163,7 +163,7 @@ void Career::judge() const {
   const auto require = [](bool holds, const std::string& otherwise) {
     if (!holds) throw std::logic_error(otherwise);
   };
-  require(wrongs_.empty(), fmt::format("{}", fmt::join(wrongs_, "; ")));
+  require(wrongs.empty(), fmt::format("{}", fmt::join(wrongs, "; ")));
   // A member may count a step just as it is cut off, but nobody can build on that.
   std::map<std::int64_t, std::uint64_t> histories;
   for (const Count& count : counts) {

@@ -51,13 +51,13 @@ struct Career {
   std::set<int> finished;
   std::set<int> left;
   std::map<int, Error> failed;
+  std::vector<std::string> wrongs;
   SimReport report;
 
  private:
   Task<> live(Rank& rank);
   Task<> work(Rank& rank);
   void judge() const;
-  std::vector<std::string> wrongs_;
 };
 
 }  // namespace rondo::test

@@ -130,11 +130,12 @@ TEST_CASE("the example to look into ends by itself, unless it is told to hang") 
   CHECK_THAT(hung.err, !contains("died"));
 }
 
-TEST_CASE("the training example converges as well after losing both leaders") {
+TEST_CASE("the training example converges as well when both leaders are replaced") {
   const std::string weights = "weights 2.000 -1.000 0.500";
-  CHECK(output_of("surviving") == Lines{weights});
-  const Finished run = run_process({program("rondo"), "run", "-n", "5", "--nodes", "0,0,1,1,1",
-                                    "--keep-going", program("surviving"), "0", "2"});
+  CHECK(output_of("elastic") == Lines{weights});
+  const Finished run = run_process({program("rondo"), "run", "-n", "4", "--nodes", "0,0,1,1",
+                                    "--replace", "2", program("elastic"), "0", "2"});
   INFO(run.err);
-  CHECK_THAT(run.out, contains("3 ranks go on from step") && contains(weights));
+  CHECK(run.code == 0);
+  CHECK_THAT(run.out, contains("rank 5 has joined after 150 steps") && contains(weights));
 }

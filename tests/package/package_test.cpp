@@ -17,6 +17,17 @@ TEST_CASE("the contract's programs build unchanged against the installed package
   CHECK(timing.out.starts_with("8 "));
 }
 
+TEST_CASE("so does the contract for elastic jobs") {
+  const auto contract = shared_file("contract/elastic");
+  if (!contract) return;
+  const Installed rondo;
+  rondo.configure(*contract);
+  succeed({CMAKE, "--build", rondo.build});
+  const Finished tests =
+      succeed({CTEST, "--test-dir", rondo.build, "--output-on-failure", "--timeout", "120"});
+  CHECK_THAT(tests.out, contains("0 tests failed out of 3"));
+}
+
 TEST_CASE("a project can use one room alone, and is told once what an old g++ gets wrong") {
   const Installed rondo;
   rondo.folder.write("user/CMakeLists.txt", R"(

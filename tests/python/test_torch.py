@@ -135,25 +135,6 @@ print(values.unique().tolist(), rondo.torch.communicator().nodes)
     assert [finish(rank)[0] for rank in ranks] == ["[2.0] [[0], [1]]\n"] * 2
 
 
-def test_training_survives_a_killed_rank_with_the_losses_of_one_process():
-    program = EXAMPLES / "survive.py"
-    out, err = rondo_run(3, program, "--kill=0", options=["--keep-going"], code=128 + 9)
-    assert "going on with ranks [1, 2]" in out and "step 200 on 2 ranks" in out, err
-
-    torch.manual_seed(0)
-    model, expected = nn.Sequential(nn.Linear(2, 32), nn.ReLU(), nn.Linear(32, 2)), {}
-    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-    for step in range(200):
-        points = torch.randn(240, 2, generator=torch.Generator().manual_seed(step))
-        loss = nn.functional.cross_entropy(model(points), (points.prod(1) > 0).long())
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        expected[step + 1] = loss.item()
-    for step, loss in re.findall(r"step (\d+) .* loss (.*)", out):
-        assert float(loss) == pytest.approx(expected[int(step)], abs=1e-4)
-
-
 def test_graphsage_across_ranks_is_as_accurate_as_in_one_process():
     cora = shared("graphs/cora")
     out, _ = torchrun(3, EXAMPLES / "graphsage.py", cora)

@@ -148,6 +148,8 @@ torch_tools() {
     name=torch-oldest python=3.11 torch=2.13
   else
     packages+=("nanobind>=3.1,<4" scikit-build-core transformers accelerate lightning)
+    # torchft 0.2 imports a name that later releases of OpenTelemetry have dropped.
+    packages+=(torchft "opentelemetry-exporter-otlp-proto-http==1.39.*")
   fi
   local folder=$root/.cache/$name
   torch_python=$folder/bin/python

@@ -10,10 +10,14 @@ from ._classes import HAS_PYTHON_BACKENDS, Backend, ProcessGroup
 from ._group import Group
 from ._meeting import meet
 from ._operations import Operations
+from ._reconfigure import ReconfigurableGroup
 
 
 def create(request: Any) -> Backend | ProcessGroup:  # noqa: ANN401
     """Makes the group that `init_process_group` or `new_group` asks for."""
+    if getattr(request, "enable_reconfigure", False):
+        place = request.group_rank, request.group_size
+        return ReconfigurableGroup(request.store, *place, request.timeout)
     world = _group_of(dist.group.WORLD) if dist.is_initialized() else None
     seconds = request.timeout.total_seconds()
     if world is not None:
@@ -24,7 +28,7 @@ def create(request: Any) -> Backend | ProcessGroup:  # noqa: ANN401
     planned = getattr(request, "process_group", None)
     if planned is not None and (planned.name() != "custom" or planned._device_types):
         return Backend(group)
-    return ProcessGroup(group, request.store)
+    return ProcessGroup.of(group, request.store)
 
 
 def _group_of(process_group: dist.ProcessGroup | None) -> Group | None:

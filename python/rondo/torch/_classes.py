@@ -1,8 +1,10 @@
 """The two classes through which PyTorch calls a backend."""
 
+import functools
 import sys
 from collections.abc import Callable
 from datetime import timedelta
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -22,12 +24,41 @@ class Backend(Operations, c10d.Backend):
     """What PyTorch's dispatcher calls."""
 
     # PyTorch 2.14 calls itself without end to read one of these that is left to its base class.
-    supports_coalescing = supports_splitting = supports_shrinking = False
+    supports_coalescing = supports_splitting = False
+    supports_shrinking = True
     supports_reconfigure = supports_window = _supports_time_estimate = False
 
-    def __init__(self, group: Group) -> None:
-        c10d.Backend.__init__(self, group.ranks.rank, group.ranks.size)
+    def __init__(self, group: Group, place: tuple[int, int] | None = None) -> None:
+        c10d.Backend.__init__(self, *(place or (group.ranks.rank, group.ranks.size)))
         Operations.__init__(self, group)
+
+    def shrink(self, excluded: list[int], flags: int = 0, options: object = None) -> Group:
+        return _shrink(self.group, excluded, flags)
+
+    def get_error(self) -> c10d.ErrorType:
+        """A failure is raised by its call, and leaves no state to ask about."""
+        return c10d.ErrorType.SUCCESS
+
+
+def _shrink(group: Group, excluded: list[int], flags: int, options: object = None) -> Group:
+    """`shrink_group` would register the result as Gloo's backend, which DDP then takes it for, and
+    crashes. So its next step is replaced for rondo's groups."""
+    module: Any = dist.distributed_c10d
+    pytorchs = getattr(module._create_shrunk_process_group, "__wrapped__", None)
+    pytorchs = pytorchs or module._create_shrunk_process_group
+
+    @functools.wraps(pytorchs)
+    def create(rest: object, ranks: list[int], metadata: Any, *more: object) -> object:  # noqa: ANN401
+        if not isinstance(rest, Group):
+            return pytorchs(rest, ranks, metadata, *more)
+        name = metadata["new_group_name"]
+        made = ProcessGroup.of(rest, dist.PrefixStore(f"{name}/", metadata["store"]))
+        made._set_group_name(name)
+        made._set_group_desc(f"{metadata['original_group_name']}:shrunk")
+        return made
+
+    module._create_shrunk_process_group = create
+    return group.without(excluded, aborts=flags != 0)
 
 
 def _through_dispatcher(name: str) -> Callable[..., Any]:
@@ -66,20 +97,26 @@ class ProcessGroup(dist.ProcessGroup):
 
     has_hooks = False
 
-    def __init__(self, group: Group, store: dist.Store) -> None:
+    def __init__(self, operations: Operations, store: dist.Store) -> None:
         watch_for_hooks()
         custom = dist.ProcessGroup.BackendType.CUSTOM
-        self.group = group
-        if HAS_PYTHON_BACKENDS:
-            super().__init__(store, group.ranks.rank, group.ranks.size)
-            self.operations: Operations = Backend(group)
-            self._register_backend(torch.device("cpu"), custom, self.operations)
+        self.operations = operations
+        if isinstance(operations, Backend):
+            super().__init__(store, operations.rank(), operations.size())
+            self._register_backend(torch.device("cpu"), custom, operations)
             self._set_default_backend(custom)
         else:
-            super().__init__(group.ranks.rank, group.ranks.size)  # type: ignore[call-arg]
-            self.operations = Operations(group)
+            super().__init__(self.group.ranks.rank, self.group.ranks.size)  # type: ignore[call-arg]
             self._register_backend(torch.device("cpu"), custom, None)
             register_kernels()
+
+    @classmethod
+    def of(cls, group: Group, store: dist.Store) -> "ProcessGroup":
+        return cls(Backend(group) if HAS_PYTHON_BACKENDS else Operations(group), store)
+
+    @property
+    def group(self) -> Group:
+        return self.operations.group
 
     @hidden_from_dynamo
     def allreduce(self, *arguments: Any, **keywords: Any) -> Any:  # noqa: ANN401
@@ -89,15 +126,24 @@ class ProcessGroup(dist.ProcessGroup):
         if caller.f_code is _ALL_REDUCE and not (self.has_hooks or is_observed(arguments[0][0])):
             tensors, opts = arguments
             given = caller.f_locals  # Reading the same from `opts` takes a microsecond.
-            if given["op"] is SUM and not (given["async_op"] or self.group.finisher.from_hooks):
+            group = self.operations.group
+            if given["op"] is SUM and not (given["async_op"] or group.finisher.from_hooks):
                 try:
-                    return self.group.ranks.allreduce(tensors[0])  # That caller needs no Work.
+                    return group.ranks.allreduce(tensors[0])  # That caller needs no Work.
                 except (TypeError, ValueError) as error:
                     if not str(error).startswith("`values`"):  # Then it is to be copied first.
                         raise
             elif tensors[0].is_cpu:
                 return self.operations.allreduce(tensors, opts)
         return _dispatch_allreduce(self, *arguments, **keywords)
+
+    if not HAS_PYTHON_BACKENDS:
+
+        def _get_backend(self, device: torch.device) -> Any:  # noqa: ANN401
+            if sys._getframe(1).f_code.co_name != "_validate_shrink_backend_requirements":
+                return super()._get_backend(device)
+            shrink = functools.partial(_shrink, self.group)
+            return SimpleNamespace(supports_shrinking=True, shrink=shrink)
 
     # PyTorch keeps these two in a group's backends, and in 2.13 there is none.
     group_name: Any = ""

@@ -77,6 +77,14 @@ class Group:
 
         return Work([self.within(timeout).start.barrier()], [], [finish], self.finisher)
 
+    def without(self, excluded: list[int], aborts: bool) -> "Group":
+        """Only the rest call it. It takes over the job, as PyTorch then destroys this group."""
+        for work in [*self.finisher.unfinished(), *self._sends] if aborts else []:
+            work.cancel()
+        rest = self.ranks.subgroup([rank for rank in range(self.ranks.size) if rank not in excluded])
+        successor, self._owns_job = Group(rest, self.timeout, self._owns_job), False
+        return successor
+
     def abort(self) -> None:
         if not self._owns_job:
             for work in self.finisher.unfinished():

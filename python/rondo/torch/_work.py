@@ -24,6 +24,15 @@ Tensors: TypeAlias = list[torch.Tensor]
 _LONGEST_HELP = timedelta(milliseconds=50)
 
 
+def is_crowded(neighbours: int) -> bool:
+    """Whether a group's work needs only cores, and PyTorch's threads take them all. `neighbours` is
+    its size if it is all on one node, and otherwise 0."""
+    if neighbours == 0:
+        return False
+    cores = min(len(os.sched_getaffinity(0)), (os.cpu_count() or 1) // neighbours)
+    return torch.get_num_threads() >= cores
+
+
 class Work(dist.Work):
     """Some calls, and the steps that then put their results in place."""
 
@@ -130,7 +139,7 @@ class Work(dist.Work):
         self._future = future = ended.then(lambda _: alive.pop()._finish())
         engine: Any = torch.autograd.Variable._execution_engine
         is_for_ddp = sys._getframe(1).f_code.co_name == "_engine_run_backward"
-        if is_for_ddp and self._finisher is not None and self._finisher.is_crowded():
+        if is_for_ddp and self._finisher is not None and is_crowded(self._finisher.neighbours):
             # With no core to overlap on, the work is done soonest by this thread. The limit is
             # for a peer that waits for something else of this rank's.
             with contextlib.suppress(Error):
@@ -191,7 +200,7 @@ class Finisher:
 
     def __init__(self, neighbours: int = 0) -> None:
         """`neighbours` is the size of its group, if that is all on one node."""
-        self._neighbours = neighbours
+        self.neighbours = neighbours
         # Work whose future a hook has taken in this backward pass, and the end of its callbacks.
         self.from_hooks: deque[tuple[Work, threading.Event]] = deque()
         self._queue: queue.SimpleQueue[tuple[Work, Step] | None] = queue.SimpleQueue()
@@ -212,13 +221,6 @@ class Finisher:
                     self._thread.start()
                 return
         finish()
-
-    def is_crowded(self) -> bool:
-        """Whether the work needs only cores, and PyTorch's threads take them all."""
-        if self._neighbours == 0:
-            return False
-        cores = min(len(os.sched_getaffinity(0)), (os.cpu_count() or 1) // self._neighbours)
-        return torch.get_num_threads() >= cores
 
     @classmethod
     def is_this_thread(cls) -> bool:

@@ -1,0 +1,212 @@
+"""Data-parallel training that goes on as ranks die and others join."""
+
+import operator
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from .. import _core
+from .._core import Communicator
+from .._error import Code, Error
+from .._job import init
+from ._gradients import Averager
+from ._snapshot import Snapshot
+from ._state import State, Stateful
+
+_LOSSES = Code.rank_lost, Code.rank_finished, Code.revoked
+
+
+@dataclass
+class Step:
+    """What `with job.step() as step` gives."""
+
+    counted: bool = False
+    """Set as the block ends, if the optimizer has stepped."""
+
+
+class Elastic:
+    """Takes the place of DistributedDataParallel and of `optimizer.step()`.
+
+        job = rondo.torch.Elastic(model, optimizer, scheduler)
+        while job.steps < 1000:
+            with job.step():
+                loss_of(model, job.steps, job.rank, job.size).backward()
+            scheduler.step()
+        job.finish()
+
+    It returns once the objects hold the job's state: rank 0's, or the latest `checkpoint`'s, or for
+    a newcomer the members'. `others` are any more objects with `state_dict` and `load_state_dict`.
+
+    With fewer members than `min_size`, the job waits for newcomers. A member for which most others
+    have waited `evict_after` seconds is evicted; by default that is a third of the job's timeout,
+    and 0 is never. `world` is what `rondo.init` has given, if the program has called that.
+
+    A call raises `rondo.Error` if the majority is lost, or has gone on without this rank.
+    """
+
+    def __init__(
+        self,
+        model: nn.Module,
+        optimizer: torch.optim.Optimizer,
+        *others: Stateful,
+        min_size: int = 1,
+        evict_after: float | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        leaves_on_sigterm: bool = True,
+        world: Communicator | None = None,
+    ) -> None:
+        if not isinstance(model, nn.Module) or not isinstance(optimizer, torch.optim.Optimizer):
+            raise TypeError("Elastic takes a model, then its optimizer, and then any other objects")
+        if isinstance(model, nn.parallel.DistributedDataParallel):
+            raise TypeError("Elastic averages gradients itself; give it the model without DDP")
+        for part in others:
+            if not (hasattr(part, "state_dict") and hasattr(part, "load_state_dict")):
+                raise TypeError(f"a {type(part).__name__} lacks state_dict or load_state_dict")
+        self._state = State([model, optimizer, *others])
+        self._models_parameters = list(model.parameters())
+        self._averager = Averager([])
+        self._follow_parameters()
+        self._checkpoint = None if checkpoint is None else Path(checkpoint)
+        self._is_to_restore = False
+        self._failure: BaseException | None = None
+
+        self._group = world = world or init()
+        self._participant = _core.Participant(
+            world, self._state, min_size, evict_after, "saved" if checkpoint else "", leaves_on_sigterm
+        )
+        saved = None
+        if self._checkpoint and not world.is_newcomer:
+            saved = self._state.resume(self._checkpoint)
+        self._call(lambda: self._participant.start(saved))
+        self._snapshot = Snapshot(self._state)
+
+    @property
+    def steps(self) -> int:
+        """How many have counted since the job began, including those before a checkpoint."""
+        return self._participant.steps
+
+    @property
+    def group(self) -> Communicator:
+        """The members, who may change as a step begins or ends. Call on it within a step."""
+        return self._group
+
+    @property
+    def rank(self) -> int:
+        """This member's place among them."""
+        return self._group.rank
+
+    @property
+    def size(self) -> int:
+        """How many members there are."""
+        return self._group.size
+
+    @contextmanager
+    def step(self) -> Iterator[Step]:
+        """A block that begins with no gradients. Each `backward` in it leaves the members' mean
+        gradients, which may then be clipped. As it ends, either the optimizer steps on every member
+        and `steps` grows, or a rank has been lost and the block is to be run again.
+
+        On SIGTERM, the rank leaves the job as the next step begins, and this raises `SystemExit`.
+        """
+        self._roll_back()
+        self._call(self._participant.begin_step)
+        step, loss = Step(), None
+        try:
+            self._follow_parameters()
+            self._snapshot.take()
+            self._averager.begin_step(self._group, self._learning_rates())
+            self._is_to_restore = True
+            yield step
+            self._averager.end_step()
+            self._snapshot.share_buffers(self._group)
+        except BaseException as error:
+            if not (isinstance(error, Error) and error.code in _LOSSES):
+                self._participant.drop_step()
+                raise
+            loss = error.with_traceback(None)
+        finally:
+            self._averager.stop()
+        before = self.steps
+        try:
+            self._call(lambda: self._participant.end_step(loss))
+            if self.steps == before:
+                return self._snapshot.restore()
+            self._is_to_restore = False
+            for optimizer in self._state.optimizers:
+                optimizer.step()
+            step.counted = True
+        except BaseException as error:
+            if self.steps != before:
+                self._failure = error
+            raise
+
+    @contextmanager
+    def no_sync(self) -> Iterator[None]:
+        """Within it, `backward` only accumulates, as with DDP."""
+        was_paused, self._averager.is_paused = self._averager.is_paused, True
+        try:
+            yield
+        finally:
+            self._averager.is_paused = was_paused
+
+    def save(self) -> None:
+        """Writes the checkpoint, on the first member. On any other it does nothing."""
+        if self._participant.is_scribe() and self._checkpoint:
+            self._roll_back()
+            self._state.save(self._checkpoint, self.steps)
+
+    def finish(self) -> None:
+        """Returns once every member has called it, after the same number of steps."""
+        self._end(self._participant.finish)
+
+    def leave(self) -> None:
+        """Leaves the job between two steps. The others go on."""
+        self._end(self._participant.leave)
+
+    def _end(self, call: Callable[[], None]) -> None:
+        self._roll_back()
+        self._call(call)
+        self._averager.close()
+
+    def _roll_back(self) -> None:
+        """Also undoes what the program has done since a step that did not count."""
+        if self._failure is not None:
+            raise RuntimeError("this rank's state is spoilt: a step was cut short") from self._failure
+        if self._is_to_restore:
+            self._snapshot.restore()
+            self._is_to_restore = False
+
+    def _call(self, call: Callable[[], object]) -> None:
+        try:
+            call()
+        except Error as error:
+            if error.operation == "SIGTERM":
+                raise SystemExit(128 + signal.SIGTERM) from error
+            raise
+        finally:
+            self._state.release()
+        if self._participant.epoch != self._group.epoch:
+            self._group = self._participant.group
+
+    def _learning_rates(self) -> tuple[float, ...]:
+        groups = [group for each in self._state.optimizers for group in each.param_groups]
+        if len(self._state.parts) == 2 and any("initial_lr" in group for group in groups):
+            raise ValueError("give Elastic the scheduler too, or a newcomer's would start afresh")
+        return tuple(float(group.get("lr") or 0) for group in groups)
+
+    def _follow_parameters(self) -> None:
+        """They may be frozen, thawed or added between steps."""
+        unique = {id(each): each for each in (*self._models_parameters, *self._state.optimized())}
+        trained = [each for each in unique.values() if each.requires_grad]
+        known = self._averager.parameters
+        if len(trained) != len(known) or not all(map(operator.is_, trained, known)):
+            for each in known:
+                each.grad = None
+            self._averager.close()
+            self._averager = Averager(trained)
