@@ -27,7 +27,7 @@ Usage: ./x VERB [ARGUMENTS]
   wheel                  Build a wheel with all that it needs in it, into build/wheel
   bench [SUITE] [ARGS]   Time rondo beside its peers; see ./x bench --help
   fuzz [SECONDS [SEED]]  Run libFuzzer on frames, messages and graph files, for 60 s each
-  soak [HALF] [ARGS]     Run mixed traffic with faults, simulated and real; see its --help
+  soak [PART] [ARGS]     Run mixed traffic and elastic jobs with faults; see its --help
   lint [--fix] [FILES]   Check those files, or all of them; --fix formats them first
 
 Missing Debian packages are installed, through sudo if need be. Without Debian 12 or root, activate

@@ -20,7 +20,7 @@ spec:
   completionMode: Indexed # Sets JOB_COMPLETION_INDEX, which is the rank.
   completions: 4
   parallelism: 4
-  backoffLimit: 0 # A new pod cannot join a job that has begun.
+  backoffLimit: 0 # This program admits no newcomers; see elastic.yaml.
   template:
     spec:
       subdomain: pagerank

@@ -78,8 +78,7 @@ void wait_for_rendezvous(ScenarioJob& job) {
   }));
 }
 
-TEST_CASE(
-    "a job on one machine listens on loopback only, and over shared memory on no port at all") {
+TEST_CASE("a job on one machine listens on loopback only") {
   const Environment transport = GENERATE(from_range(real_transports()));
   CAPTURE(transport);
   const TemporaryFolder files;
@@ -88,7 +87,7 @@ TEST_CASE(
   job.wait_until_ready();
   for (const int rank : {0, 1}) {
     const std::vector<Listener> listeners = tcp_listeners_of(job[rank].id());
-    CHECK(listeners.empty() == (transport.at("RONDO_TRANSPORT") == "shm"));
+    CHECK_FALSE(listeners.empty());
     CHECK(std::ranges::all_of(listeners, &Listener::on_loopback));
   }
   std::ofstream(files / "go").put('!');

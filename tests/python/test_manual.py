@@ -1,4 +1,4 @@
-"""The programs in docs/python.md, as they stand there."""
+"""The programs in docs/python.md and docs/elastic.md, as they stand there."""
 
 import os
 import re
@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 from jobs import ROOT, finish, rondo_run, shared, start, torchrun
 
-PAGE = (ROOT / "docs/python.md").read_text()
-PROGRAMS = re.findall(r"^```python\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)
+PAGES = "".join((ROOT / "docs" / name).read_text() for name in ("python.md", "elastic.md"))
+PROGRAMS = re.findall(r"^```python\n(.*?)^```", PAGES, re.DOTALL | re.MULTILINE)
 
 
 def pytorch(program):
@@ -41,7 +41,11 @@ def splitting(program):
     assert len(written) > 1 and out == f"{written}\n"
 
 
-CHECKS = [pytorch, collectives, graphs, parquet, splitting]
+def elastic(program):
+    assert rondo_run(3, program)[0] == "3.00\n" * 3
+
+
+CHECKS = [pytorch, collectives, graphs, parquet, splitting, elastic]
 
 
 @pytest.mark.parametrize("check", CHECKS)
