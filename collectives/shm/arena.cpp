@@ -94,10 +94,19 @@ void ArenaLoans::forget_lost() {
   std::erase_if(borrowers_, [this](int borrower) { return network_.lost(borrower); });
 }
 
+Step ArenaLoans::borrow(int peer, std::uint64_t arena) {
+  if (lenders_.contains(peer)) return {};
+  return take(peer, arena);
+}
+
+Task<> ArenaLoans::take(int peer, std::uint64_t arena) {
+  std::shared_ptr<SharedMemory> memory = co_await network_.take(peer, arena);
+  lenders_[peer].arena = std::move(memory);
+}
+
 std::shared_ptr<const Region> ArenaLoans::map(int peer, const ArenaPlace& place) {
   constexpr std::size_t kMostMapped = 64;
-  Lender& lender = lenders_[peer];
-  if (!lender.arena) lender.arena = network_.take(peer, place.arena);
+  Lender& lender = lenders_.at(peer);
   auto& mapped = lender.mapped;
   if (std::exchange(lender.freed, place.freed) != place.freed) mapped.clear();
   const auto known =

@@ -26,6 +26,8 @@ class ArenaLoans {
 
   /// Lets `peer` map this process's arena, which must exist.
   void share_with(int peer);
+  /// Takes the arena that `peer` has shared, unless it has already. `map` needs that.
+  Step borrow(int peer, std::uint64_t arena);
   /// The allocation of `peer`'s that holds the place. The latest stay mapped, until it frees one.
   std::shared_ptr<const Region> map(int peer, const ArenaPlace& place);
   /// The arena of a rank that is gone lasts as long as anyone holds it.
@@ -37,6 +39,8 @@ class ArenaLoans {
     std::uint64_t freed = 0;
     std::list<std::pair<std::uint64_t, std::shared_ptr<const Region>>> mapped;  // The latest first.
   };
+
+  Task<> take(int peer, std::uint64_t arena);
 
   Network& network_;
   std::set<int> borrowers_;

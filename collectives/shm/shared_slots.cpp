@@ -52,7 +52,7 @@ Task<> SharedSlots::open() {
     }
   } else {
     co_await team_.receive_into(0, mutable_bytes_of(id));
-    memory = network.take(team_.members[0], id);
+    memory = co_await network.take(team_.members[0], id);
   }
   region_ = memory->map(0, bytes, Region::Access::write);
   memory_ = region_->bytes().data();
@@ -123,13 +123,17 @@ Task<bool> SharedSlots::lend(Buffer input, Buffer output, bool willing) {
   }
   for (int distance = 1; own.is_lent && distance < team_.size(); ++distance) {
     const int member = team_.behind(distance);
+    const Whereabouts theirs = whereabouts_of(member);
+    if (const std::uint64_t arena = std::max(theirs.input.arena, theirs.output.arena); arena != 0) {
+      co_await arenas.borrow(team_.members[member], arena);
+    }
     const auto map = [&](const ArenaPlace& place, std::shared_ptr<const Region>& region) {
       region = place.arena != 0 ? arenas.map(team_.members[member], place) : nullptr;
       return region ? region->bytes().data() + place.offset : nullptr;
     };
     Loan& loan = loans_[member];
-    loan.input = map(whereabouts_of(member).input, loan.regions[0]);
-    loan.output = map(whereabouts_of(member).output, loan.regions[1]);
+    loan.input = map(theirs.input, loan.regions[0]);
+    loan.output = map(theirs.output, loan.regions[1]);
   }
   loans_[team_.rank()] = {{}, input.data, output.data};
   co_return own.is_lent;

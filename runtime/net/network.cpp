@@ -57,12 +57,13 @@ std::optional<Error> Network::untaken() const {
   return std::nullopt;
 }
 
-std::shared_ptr<SharedMemory> Network::take(int peer, std::uint64_t id) const {
-  if (const Error* gone = lost(peer)) throw Error(*gone);
-  Link* link = router.link(peer);
-  if (std::shared_ptr<SharedMemory> memory = link != nullptr ? link->take(id) : nullptr) {
-    return memory;
+Task<std::shared_ptr<SharedMemory>> Network::take(int peer, std::uint64_t id) const {
+  // The memory goes with a link that ends, and the cause is known a moment later.
+  while (router.link(peer) == nullptr) {
+    if (const Error* gone = lost(peer)) throw Error(*gone);
+    co_await pause_for(std::chrono::microseconds(20), "");
   }
+  if (std::shared_ptr<SharedMemory> memory = router.link(peer)->take(id)) co_return memory;
   throw Error(Code::protocol, fmt::format("rank {} spoke of memory that it has not shared", peer),
               {peer});
 }

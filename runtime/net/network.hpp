@@ -36,7 +36,7 @@ class Network final : private Router::Owner {
   void share(int peer, const std::shared_ptr<SharedMemory>& memory) const {
     if (Link* link = router.link(peer)) link->share(memory);
   }
-  std::shared_ptr<SharedMemory> take(int peer, std::uint64_t id) const;
+  Task<std::shared_ptr<SharedMemory>> take(int peer, std::uint64_t id) const;
   /// Wakes those of `peers` that sleep, to look at the flags that this rank has raised. A
   /// `full_fence` must come between the two.
   void wake(std::span<const int> peers) const;

@@ -210,7 +210,6 @@ TEST_CASE("an exception that unwinds past a BackgroundRank is its failure, with 
   const bool is_rondos = GENERATE(false, true);
   const std::vector<Options> job = local_job(3);
   std::array<std::optional<Error>, 2> heard;
-  std::atomic<bool> has_failed = false;
   {
     std::vector<std::jthread> others;
     for (int id = 0; id < 2; ++id) {
@@ -218,7 +217,8 @@ TEST_CASE("an exception that unwinds past a BackgroundRank is its failure, with 
         BackgroundRank rank(job[id]);
         const Communicator world = rank.wait(Communicator::world);
         rank.wait(world.barrier());
-        while (id == 0 && !has_failed) std::this_thread::sleep_for(1ms);
+        // Until it has heard of the failure, so that nobody can complete the call.
+        if (id == 0) rank.wait([](Rank& self) { return error_of(self.lookup<Bin>(2, "none")); });
         try {
           heard[id] = rank.wait(sum_through_losses(world));
         } catch (const Error& error) {
@@ -233,8 +233,8 @@ TEST_CASE("an exception that unwinds past a BackgroundRank is its failure, with 
       const Pending<> in_flight = rank.start(sum_once(world));
       if (is_rondos) rank.wait([](Rank&) { throw Error(Code::bad_input, "no such shard"); });
       throw std::runtime_error("disk on fire");
-    } catch (const std::exception&) {
-      has_failed = true;
+    } catch (const std::exception& error) {
+      CHECK_THAT(error.what(), contains(is_rondos ? "no such shard" : "disk on fire"));
     }
   }
   for (const std::optional<Error>& error : heard) {

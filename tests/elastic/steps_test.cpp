@@ -37,6 +37,7 @@ TEST_CASE("under random faults each step counts once, and all members hold the s
 TEST_CASE("a member or a newcomer may crash at any step of a join, a transfer or a commit") {
   const int victim = GENERATE(1, 3);
   const Career plan{.options = {.ranks = 3, .nodes = {0, 0, 1}, .faults = {Fault::join(200us)}},
+                    .elastic = {.min_size = 3},
                     .steps = 5,
                     .words = 600,
                     .step_time = 200us};
@@ -46,7 +47,8 @@ TEST_CASE("a member or a newcomer may crash at any step of a join, a transfer or
   for (std::uint64_t step = 0; step < undisturbed.report.steps[victim]; step += 2) {
     Career career = plan;
     career.options.faults.push_back(Fault::crash_at_step(victim, step));
-    run_or_tell(career);
+    stderr_of([&] { run_or_tell(career); });
+    INFO(career.story());
     CHECK(career.finished.size() >= 3);
   }
 }
@@ -54,7 +56,7 @@ TEST_CASE("a member or a newcomer may crash at any step of a join, a transfer or
 TEST_CASE("newcomers that outnumber the members have no vote until they have the state") {
   // The cut falls within the transfer, which takes 80 ms.
   Career career{
-      .options = {.ranks = 1, .between_nodes = {10us, 1e7}}, .steps = 20, .words = 100'000};
+      .options = {.ranks = 1, .between_nodes = {10us, 1e7}}, .steps = 20, .words = 100'000, .step_time = 10ms};
   for (int newcomer = 1; newcomer <= 3; ++newcomer) {
     career.options.faults.push_back(Fault::join(0ms, 1));
     career.options.faults.push_back(Fault::cut(0, newcomer, 40ms));
