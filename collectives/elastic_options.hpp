@@ -8,7 +8,8 @@ namespace rondo {
 
 /// For `Elastic::start`. Every member should give the same.
 struct ElasticOptions {
-  /// With fewer members, the job says so, and waits for newcomers before its next step.
+  /// With fewer members, the job says so, and waits for newcomers before its next step. Rank 0's
+  /// holds for all.
   int min_size = 1;
   /// As for `Communicator::evict_after`. By default it is a third of the job's timeout.
   std::optional<Duration> evict_after{};

@@ -164,14 +164,13 @@ def transfer(state_bytes: str) -> None:
     """The last member dies, and its replacement times the way from its admission to its return."""
     model = nn.ParameterList(torch.ones(int(state_bytes) // (3 * 4 * 64)) for _ in range(64))
     optimizer = torch.optim.Adam(model.parameters())
-    torch.optim.Adam([torch.zeros(1)]).load_state_dict(torch.optim.Adam([torch.zeros(1)]).state_dict())
     world = rondo.init()
     peak, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
     job = rondo.torch.Elastic(model, optimizer, world=world, min_size=world.size)
     seconds = time.perf_counter() - start
     growth = 1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - peak)
     while job.steps < 2:
-        if job.steps == 1 and job.rank == job.size - 1 and not world.is_newcomer:
+        if job.steps == 1 and world.rank == world.size - 1 and not world.is_newcomer:
             os.kill(os.getpid(), signal.SIGKILL)
         with job.step():
             torch.stack([each.sum() for each in model]).sum().backward()  # type: ignore[no-untyped-call]

@@ -136,6 +136,8 @@ def run(options: argparse.Namespace) -> None:
         raise BenchError("cannot make a namespace for the host's name")
     socket.sethostname("localhost")
     os.environ.update(GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1")
+    # With the agent's store, ranks that torchrun has restarted find the old ones' addresses, and hang.
+    os.environ["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"
 
     rounds = measure("beside_ddp", 6 * options.rounds)
     ours, ddp = figure_of(rounds, "elastic"), figure_of(rounds, "ddp")

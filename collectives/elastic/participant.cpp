@@ -227,8 +227,9 @@ int Participant::choose_first_holder(const std::vector<Status>& statuses) const 
 
 Task<> Participant::synchronise() {
   for (std::vector<Status> statuses(group().size());;) {
-    const Status own{holding_, steps_};
+    const Status own{holding_, steps_, min_size_};
     co_await group().allgather(one(own), statuses);
+    min_size_ = static_cast<int>(statuses[0].min_size);
     if (std::ranges::count(statuses, Holding::state, &Status::holding) == 0) {
       statuses[choose_first_holder(statuses)].holding = Holding::state;
     }

@@ -53,6 +53,7 @@ class Participant {
   struct Status {
     Holding holding;
     std::int64_t steps;
+    std::int64_t min_size;
   };
 
   Task<> guard(Task<> work);
@@ -69,7 +70,7 @@ class Participant {
   bool wants_to_leave() const noexcept;
 
   Replica& replica_;
-  const int min_size_;
+  int min_size_;  // The first member's, from the first synchronisation on.
   const std::optional<Duration> evict_after_;
   const bool leaves_on_sigterm_;
   const std::string checkpoint_;

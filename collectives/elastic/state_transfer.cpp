@@ -1,5 +1,7 @@
 #include <rondo/collectives/elastic/state_transfer.hpp>
+#include <rondo/runtime/base/region.hpp>
 #include <rondo/runtime/concurrency.hpp>
+#include <rondo/runtime/offload.hpp>
 
 #include <algorithm>
 
@@ -43,6 +45,12 @@ Task<> receive_pieces(Communicator group, std::vector<MutableBytes> pieces, int 
   }
 }
 
+/// Fresh pages cost several times as much as the copy into them, so other cores take them ahead of it.
+Task<> prefault_pieces(std::vector<MutableBytes> pieces) {
+  if (total_bytes(pieces) < kBulkBytes) co_return;
+  co_await offload([&pieces] { std::ranges::for_each(pieces, prefault); });
+}
+
 /// The first of `sources` sends the head too.
 Task<> take_state(Communicator group, std::vector<int> sources, ImageSummary summary,
                   Replica& replica) {
@@ -53,9 +61,11 @@ Task<> take_state(Communicator group, std::vector<int> sources, ImageSummary sum
     throw Error(Code::mismatch, "the job's state is of another size than this rank's");
   }
   std::vector<Task<>> stripes;
-  stripes.reserve(sources.size());
+  stripes.reserve(2 * sources.size());
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    stripes.push_back(receive_pieces(group, stripe_of(blocks, i, sources.size()), sources[i]));
+    const std::vector<MutableBytes> pieces = stripe_of(blocks, i, sources.size());
+    stripes.push_back(prefault_pieces(pieces));
+    stripes.push_back(receive_pieces(group, pieces, sources[i]));
   }
   co_await when_all(std::move(stripes));
   co_await replica.complete();

@@ -14,6 +14,14 @@ namespace rondo::detail {
 
 std::size_t page_bytes() noexcept { return ::sysconf(_SC_PAGESIZE); }
 
+void prefault([[maybe_unused]] MutableBytes bytes) noexcept {
+#ifdef MADV_POPULATE_WRITE
+  if (bytes.size() < 4 * page_bytes()) return;
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(bytes.data()) % page_bytes();
+  ::madvise(bytes.data() - lead, lead + bytes.size(), MADV_POPULATE_WRITE);
+#endif
+}
+
 Region::Region(const Descriptor& file, std::uint64_t offset, std::size_t bytes, Access access) {
   void* mapped =
       ::mmap(nullptr, bytes, access == Access::write ? PROT_READ | PROT_WRITE : PROT_READ,

@@ -50,6 +50,9 @@ class SharedMemory {
 };
 
 std::size_t page_bytes() noexcept;
+/// For memory that is about to be written: one call for all its pages costs less than a fault for
+/// each. It is only a hint, and changes no byte.
+void prefault(MutableBytes bytes) noexcept;
 
 /// From this size on, a transfer goes through memory whatever the caches do.
 inline constexpr std::size_t kBulkBytes = std::size_t{8} << 20U;

@@ -141,6 +141,20 @@ TEST_CASE("below its least size a job waits, and says so") {
   CHECK(career.report.time > 10s);
 }
 
+TEST_CASE("newcomers that ask for another least size keep to the job's") {
+  const std::vector faults{Fault::crash(0, 5ms), Fault::crash(1, 1s), Fault::join(2s),
+                           Fault::join(3s)};
+  std::set<int> sizes;
+  const auto program = [&](Rank& rank) -> Task<> {
+    int state = 0;
+    const auto job = co_await Elastic::start(rank, state, {.min_size = rank.is_newcomer() ? 1 : 4});
+    while (job.steps() < 20) sizes.insert(co_await job.step(count_members));
+    co_await job.finish();
+  };
+  stderr_of([&] { simulate({.ranks = 4, .faults = faults}, program); });
+  CHECK(sizes == std::set{4});
+}
+
 TEST_CASE("by default a stuck member is evicted before the job's timeout") {
   Career career{.options = {.ranks = 3, .faults = {Fault::pause(0, 400us, 1h)}, .timeout = 90s}};
   stderr_of([&] { run_or_tell(career); });

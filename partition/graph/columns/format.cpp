@@ -1,5 +1,6 @@
 #include <rondo/partition/graph/columns/format.hpp>
 #include <rondo/runtime/error.hpp>
+#include <rondo/runtime/base/region.hpp>
 
 #include <fmt/core.h>
 #include <sys/mman.h>
@@ -56,14 +57,9 @@ Array allocate(const RowFormat& format, std::int64_t rows) {
   return Array::adopt(format.type, format.shape(rows), pages, keeper);
 }
 
-std::byte* claim(const Array& array, std::uint64_t offset, [[maybe_unused]] std::size_t size) {
+std::byte* claim(const Array& array, std::uint64_t offset, std::size_t size) {
   std::byte* const start = writable(array).data() + offset;
-#ifdef MADV_POPULATE_WRITE
-  // One call for all the pages costs less than a fault for each. It is only a hint.
-  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
-  const std::size_t lead = reinterpret_cast<std::uintptr_t>(start) % page;
-  if (size >= 4 * page) ::madvise(start - lead, lead + size, MADV_POPULATE_WRITE);
-#endif
+  rondo::detail::prefault({start, size});
   return start;
 }
 
