@@ -127,7 +127,9 @@ def under_torchft() -> None:
     # Its own DistributedDataParallel fails an assertion when a peer dies in an allreduce.
     parameters = list(model.parameters())
     flat = torch.zeros(sum(each.numel() for each in parameters))
-    for each, view in zip(parameters, flat.split([each.numel() for each in parameters]), strict=True):
+    for each, view in zip(
+        parameters, flat.split([each.numel() for each in parameters]), strict=True
+    ):
         each.grad = view.view_as(each)
     while True:
         manager.start_quorum()
@@ -173,7 +175,7 @@ def transfer(state_bytes: str) -> None:
         if job.steps == 1 and world.rank == world.size - 1 and not world.is_newcomer:
             os.kill(os.getpid(), signal.SIGKILL)
         with job.step():
-            torch.stack([each.sum() for each in model]).sum().backward()  # type: ignore[no-untyped-call]
+            torch.stack([each.sum() for each in model]).sum().backward()
     job.finish()
     model.zero_grad()
     optimizer.state.clear()

@@ -97,7 +97,9 @@ def judge(name: str, records: list[Record], moments: list[float]) -> list[str]:
         ends.setdefault(each["step"], each)
 
     def rate(start: float, end: float, weight: Callable[[Record], float]) -> float:
-        return sum(weight(each) for each in ends.values() if start <= each["time"] < end) / (end - start)
+        return sum(weight(each) for each in ends.values() if start <= each["time"] < end) / (
+            end - start
+        )
 
     stalls, calm_rates = [], []
     for kill, end in zip(moments, moments[1:], strict=False):
@@ -114,14 +116,21 @@ def judge(name: str, records: list[Record], moments: list[float]) -> list[str]:
     batches = rate(moments[0], moments[-1], lambda each: each["size"])
     steps = rate(moments[0], moments[-1], lambda _: 1)
     return [
-        *(name, f"{1e3 * RANKS / calm:.0f}", f"{statistics.median(stalls):,.0f}", f"{max(stalls):,.0f}"),
+        *(
+            name,
+            f"{1e3 * RANKS / calm:.0f}",
+            f"{statistics.median(stalls):,.0f}",
+            f"{max(stalls):,.0f}",
+        ),
         *(f"{steps:.2f}", f"{batches:.1f}", f"{batches / calm:.0%}"),
     ]
 
 
 def measure(*arguments: str | int) -> list[Record]:
     with tempfile.TemporaryDirectory() as folder:
-        output_of(*RONDO, "--replace", 1, sys.executable, DRIVER, arguments[0], folder, *arguments[1:])
+        output_of(
+            *RONDO, "--replace", 1, sys.executable, DRIVER, arguments[0], folder, *arguments[1:]
+        )
         return records_in(folder)
 
 
@@ -136,7 +145,7 @@ def run(options: argparse.Namespace) -> None:
         raise BenchError("cannot make a namespace for the host's name")
     socket.sethostname("localhost")
     os.environ.update(GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1")
-    # With the agent's store, ranks that torchrun has restarted find the old ones' addresses, and hang.
+    # In the agent's store, restarted ranks would find the old ones' addresses, and hang.
     os.environ["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"
 
     rounds = measure("beside_ddp", 6 * options.rounds)
@@ -150,22 +159,25 @@ def run(options: argparse.Namespace) -> None:
     rows = []
     for size in options.state:
         rounds = [measure("transfer", size)[0] for _ in range(options.rounds)]
-        ours, to_all, to_one = (figure_of(rounds, each) for each in ("transfer", "to_all", "to_one"))
+        ours, to_all, to_one = (
+            figure_of(rounds, each) for each in ("transfer", "to_all", "to_one")
+        )
         rows.append([show_size(size), *map(with_spread, (ours, to_all, to_one))])
         rows[-1] += [f"{paired_ratio(each.times, ours.times):.2f}" for each in (to_all, to_one)]
         rows[-1].append(f"{figure_of(rounds, 'growth', 1 / size).median:.2f}")
     print_table(
-        "Milliseconds for a model and Adam's moments to reach a newcomer, which had a third of that\n"
-        "memory, beside a broadcast into memory that is already in use:",
+        "Milliseconds for a model and Adam's moments to reach a newcomer, which had a third of\n"
+        "that memory, beside a broadcast into memory that is already in use:",
         ["state", "newcomer", "broadcast to 3", "to 1", "speed, of 3", "of 1", "peak grew by"],
         rows,
     )
 
     if options.kills > 0:
         print_table(
-            f"With {options.kills} kills, {options.period} s apart. A stall lasts from a kill to the end of "
-            "the next new step, less a\nstep's time. A batch is one rank's share of a step. What is kept is a "
-            "share of the batches\na second in the second halves of the periods:",
+            f"With {options.kills} kills, {options.period} s apart. A stall lasts from a kill to "
+            "the end of the next new step, less a\nstep's time. A batch is one rank's share of a "
+            "step. What is kept is a share of the batches\na second in the second halves of the "
+            "periods:",
             ["", "step, ms", "stall, ms", "worst", "steps/s", "batches/s", "kept"],
             [
                 judge(name, *train_through_kills(name, options.kills, options.period))

@@ -45,7 +45,8 @@ Task<> receive_pieces(Communicator group, std::vector<MutableBytes> pieces, int 
   }
 }
 
-/// Fresh pages cost several times as much as the copy into them, so other cores take them ahead of it.
+/// Fresh pages cost several times as much as the copy into them, so other cores take them ahead of
+/// it.
 Task<> prefault_pieces(std::vector<MutableBytes> pieces) {
   if (total_bytes(pieces) < kBulkBytes) co_return;
   co_await offload([&pieces] { std::ranges::for_each(pieces, prefault); });

@@ -47,7 +47,7 @@ def main() -> None:
         with job.step() as step:
             points, classes = (rows[job.rank :: job.size] for rows in batch_of(job.steps))
             share = nn.functional.cross_entropy(model(points), classes, reduction="sum") / BATCH
-            (share * job.size).backward()  # type: ignore[no-untyped-call]
+            (share * job.size).backward()
             nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             job.group.allreduce(loss := share.detach())
         scheduler.step()

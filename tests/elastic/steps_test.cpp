@@ -55,8 +55,10 @@ TEST_CASE("a member or a newcomer may crash at any step of a join, a transfer or
 
 TEST_CASE("newcomers that outnumber the members have no vote until they have the state") {
   // The cut falls within the transfer, which takes 80 ms.
-  Career career{
-      .options = {.ranks = 1, .between_nodes = {10us, 1e7}}, .steps = 20, .words = 100'000, .step_time = 10ms};
+  Career career{.options = {.ranks = 1, .between_nodes = {10us, 1e7}},
+                .steps = 20,
+                .words = 100'000,
+                .step_time = 10ms};
   for (int newcomer = 1; newcomer <= 3; ++newcomer) {
     career.options.faults.push_back(Fault::join(0ms, 1));
     career.options.faults.push_back(Fault::cut(0, newcomer, 40ms));

@@ -75,7 +75,9 @@ def test_the_example_has_the_losses_of_one_process():
     out, _ = rondo_run(3, program, "--kill=0", "--min-size=3", options=["--replace", 1])
     assert "step 200 on ranks [1, 2, 3]" in out
     losses = dict(re.findall(r"step (\d+) .* loss (.*)", out))
-    expected = dict(re.findall(r"step (\d+) .* loss (.*)", finish(start(sys.executable, program))[0]))
+    expected = dict(
+        re.findall(r"step (\d+) .* loss (.*)", finish(start(sys.executable, program))[0])
+    )
     assert len(losses) >= 9 and float(expected["200"]) < 0.2
     for step, loss in losses.items():
         assert float(loss) == pytest.approx(float(expected[step]), abs=1e-4)
@@ -174,7 +176,10 @@ def test_large_tensors_are_sent_from_where_they_lie_and_arrive_where_they_stay()
     def places(state):
         weight = state.modules[0].weight
         moments = state.optimizers[0].state[weight]
-        return [(each.data_ptr(), 160_000) for each in (weight, moments["exp_avg"], moments["exp_avg_sq"])]
+        return [
+            (each.data_ptr(), 160_000)
+            for each in (weight, moments["exp_avg"], moments["exp_avg_sq"])
+        ]
 
     member, newcomer = state(True), state(False)
     head, sent, _ = member.describe()
@@ -199,7 +204,9 @@ def test_a_communicator_lets_a_member_leave_and_costs_no_new_group_otherwise():
 @pytest.mark.skipif(torch.__version__ < (2, 14), reason="PyTorch has no reconfigure before 2.14")
 def test_reconfigure_splits_merges_reorders_and_outlives_a_rank(tmp_path, monkeypatch):
     monkeypatch.setenv("RONDO_INTERFACE", "lo")
-    out, err = rondo_run(3, RECOVERY, "reconfigure", tmp_path, options=["--keep-going"], code=KILLED)
+    out, err = rondo_run(
+        3, RECOVERY, "reconfigure", tmp_path, options=["--keep-going"], code=KILLED
+    )
     assert out == "passed\n" * 2, err
 
 
@@ -214,9 +221,26 @@ def test_shrink_group_goes_on_without_a_dead_rank_and_a_live_one(tmp_path):
 )
 def test_torchft_trains_through_a_death_on_rondo(tmp_path):
     # Its servers listen on every address, so it gets a network of its own.
-    apart = ["unshare", "-rnu", "sh", "-c", 'ip link set lo up && hostname localhost && exec "$@"', "-"]
+    apart = [
+        "unshare",
+        "-rnu",
+        "sh",
+        "-c",
+        'ip link set lo up && hostname localhost && exec "$@"',
+        "-",
+    ]
     if subprocess.run([*apart, "true"], check=False).returncode != 0:
         skip_outside_ci("no network namespace can be made")
-    job = [*RONDO, "run", "-n", 3, "--keep-going", sys.executable, RECOVERY, "under_torchft", tmp_path]
+    job = [
+        *RONDO,
+        "run",
+        "-n",
+        3,
+        "--keep-going",
+        sys.executable,
+        RECOVERY,
+        "under_torchft",
+        tmp_path,
+    ]
     out, err = finish(start(*apart, *job), KILLED)
     assert out.count("passed\n") == 2, err

@@ -1,6 +1,6 @@
 #include <rondo/partition/graph/columns/format.hpp>
-#include <rondo/runtime/error.hpp>
 #include <rondo/runtime/base/region.hpp>
+#include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>
 #include <sys/mman.h>

@@ -32,7 +32,7 @@ class Backend(Operations, c10d.Backend):
         c10d.Backend.__init__(self, *(place or (group.ranks.rank, group.ranks.size)))
         Operations.__init__(self, group)
 
-    def shrink(self, excluded: list[int], flags: int = 0, options: object = None) -> Group:
+    def shrink(self, excluded: list[int], flags: int = 0, options: object = None) -> Any:  # noqa: ANN401
         return _shrink(self.group, excluded, flags)
 
     def get_error(self) -> c10d.ErrorType:

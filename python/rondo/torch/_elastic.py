@@ -78,7 +78,12 @@ class Elastic:
 
         self._group = world = world or init()
         self._participant = _core.Participant(
-            world, self._state, min_size, evict_after, "saved" if checkpoint else "", leaves_on_sigterm
+            world,
+            self._state,
+            min_size,
+            evict_after,
+            "saved" if checkpoint else "",
+            leaves_on_sigterm,
         )
         saved = None
         if self._checkpoint and not world.is_newcomer:
@@ -177,7 +182,9 @@ class Elastic:
     def _roll_back(self) -> None:
         """Also undoes what the program has done since a step that did not count."""
         if self._failure is not None:
-            raise RuntimeError("this rank's state is spoilt: a step was cut short") from self._failure
+            raise RuntimeError(
+                "this rank's state is spoilt: a step was cut short"
+            ) from self._failure
         if self._is_to_restore:
             self._snapshot.restore()
             self._is_to_restore = False

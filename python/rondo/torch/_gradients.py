@@ -38,7 +38,9 @@ class Averager:
         offsets, self._bucket_of = {}, {}
         for index, parameter in reversed(list(enumerate(parameters))):
             if not parameter.is_cpu:
-                raise ValueError(f"rondo works on CPU tensors, but a parameter is on {parameter.device}")
+                raise ValueError(
+                    f"rondo works on CPU tensors, but a parameter is on {parameter.device}"
+                )
             bucket = filling.get(parameter.dtype)
             if bucket is None or bucket.elements * parameter.itemsize >= _BUCKET_BYTES:
                 bucket = filling[parameter.dtype] = _Bucket()
@@ -53,7 +55,7 @@ class Averager:
             for index, each in enumerate(parameters)
         ]
         self._hooks = [
-            each.register_post_accumulate_grad_hook(partial(self._on_gradient, index))  
+            each.register_post_accumulate_grad_hook(partial(self._on_gradient, index))
             for index, each in enumerate(parameters)
         ]
         self._group: Communicator | None = None  # During a step.
@@ -164,7 +166,9 @@ class Averager:
     def _hand_back(self) -> None:
         """A parameter that no member has used has no gradient, as in one process."""
         has_more = self._flags[_AGAIN]
-        for parameter, view, is_used in zip(self.parameters, self._views, self._flags, strict=False):
+        for parameter, view, is_used in zip(
+            self.parameters, self._views, self._flags, strict=False
+        ):
             if has_more and parameter.grad is not None:
                 view.add_(parameter.grad.detach())
             parameter.grad = view if is_used else None

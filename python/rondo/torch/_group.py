@@ -81,7 +81,9 @@ class Group:
         """Only the rest call it. It takes over the job, as PyTorch then destroys this group."""
         for work in [*self.finisher.unfinished(), *self._sends] if aborts else []:
             work.cancel()
-        rest = self.ranks.subgroup([rank for rank in range(self.ranks.size) if rank not in excluded])
+        rest = self.ranks.subgroup(
+            [rank for rank in range(self.ranks.size) if rank not in excluded]
+        )
         successor, self._owns_job = Group(rest, self.timeout, self._owns_job), False
         return successor
 

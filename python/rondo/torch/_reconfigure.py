@@ -57,7 +57,9 @@ class _ReconfigurableBackend(Backend):
         if self._handle not in handles or len(set(handles)) != len(handles):
             raise RuntimeError("reconfigure needs this rank's own handle, and each handle once")
         if opts.uuid in self._used:
-            raise RuntimeError(f"the uuid {opts.uuid} was already used; each reconfigure needs a new one")
+            raise RuntimeError(
+                f"the uuid {opts.uuid} was already used; each reconfigure needs a new one"
+            )
         self._used.add(opts.uuid)
         place = handles.index(self._handle), len(handles)
         store = dist.PrefixStore(f"{opts.uuid}/{handles[0]}", self._store)

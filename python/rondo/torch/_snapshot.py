@@ -11,12 +11,12 @@ from ._state import State
 
 
 def _flatten(tensors: list[Tensor]) -> Tensor:
-    flat: Tensor = torch._C._nn.flatten_dense_tensors(tensors)  # type: ignore[attr-defined]
+    flat: Tensor = torch._C._nn.flatten_dense_tensors(tensors)
     return flat.clone() if len(tensors) == 1 else flat
 
 
 def _unflatten_into(tensors: list[Tensor], flat: Tensor) -> None:
-    parts = torch._C._nn.unflatten_dense_tensors(flat, tensors)  # type: ignore[attr-defined]
+    parts = torch._C._nn.unflatten_dense_tensors(flat, tensors)
     torch._foreach_copy_(tensors, parts)
 
 

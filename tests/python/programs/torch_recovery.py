@@ -28,7 +28,9 @@ def mean_gradient():
 
 def reconfigure(folder):
     store = dist.FileStore(str(Path(folder, "store")), -1)
-    dist.init_process_group("rondo", rank=RANK, world_size=SIZE, store=store, enable_reconfigure=True)
+    dist.init_process_group(
+        "rondo", rank=RANK, world_size=SIZE, store=store, enable_reconfigure=True
+    )
     backend = dist.get_backend_impl(dist.group.WORLD, torch.device("cpu"))
     assert dist._supports_reconfigure() and backend.supports_reconfigure
     with pytest.raises(RuntimeError, match="until `reconfigure`"):
@@ -70,7 +72,9 @@ def reconfigure(folder):
 
 
 def shrink(folder):
-    dist.init_process_group("rondo", init_method=f"file://{folder}/store", rank=RANK, world_size=SIZE)
+    dist.init_process_group(
+        "rondo", init_method=f"file://{folder}/store", rank=RANK, world_size=SIZE
+    )
     dist.new_group([1, 2])
     if RANK == 0:
         time.sleep(0.2)
