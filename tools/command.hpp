@@ -53,9 +53,10 @@ struct UsageError : std::runtime_error {
 /// One option or positional argument. Its variable's value beforehand is the default. A `bool` is a
 /// flag. A vector takes all remaining arguments if it is positional, and otherwise a list like 1,2.
 struct Option {
-  using Variable = std::variant<bool*, int*, std::int64_t*, std::uint64_t*, double*, std::string*,
-                                std::optional<std::int64_t>*, std::vector<int>*,
-                                std::vector<std::uint64_t>*, std::vector<std::string>*>;
+  using Variable =
+      std::variant<bool*, int*, std::int64_t*, std::uint64_t*, double*, std::string*,
+                   std::optional<std::int64_t>*, std::optional<double>*, std::vector<int>*,
+                   std::vector<std::uint64_t>*, std::vector<std::string>*>;
 
   Option& required() { return is_required = true, *this; }
   Option& hidden() { return is_hidden = true, *this; }

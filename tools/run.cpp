@@ -13,10 +13,12 @@ bool is_addresses(const std::string& word) {
 struct Run {
   detail::Job job;
   std::optional<std::int64_t> node_rank;
+  std::optional<double> grace;
 
   void declare(Command& command) {
     declare_layout(command, job).required();
-    command.option("--grace", job.grace_seconds, "How long a rank has to end once it is told to")
+    command
+        .option("--grace", grace, "How long a rank has to end once told to (3, or 30 if elastic)")
         .range(0, 86'400)
         .value_name("SECONDS");
     command
@@ -74,6 +76,8 @@ struct Run {
       throw UsageError("--node-rank counts from 0, and must be less than --nnodes");
     }
     here.keep_going |= job.is_elastic();
+    constexpr double kTimeForAStep = 30;
+    here.grace_seconds = grace.value_or(job.is_elastic() ? kTimeForAStep : job.grace_seconds);
     if (!job.join.empty()) {
       if (!job.rendezvous.empty())
         throw UsageError("--join takes the place of --nnodes and --rendezvous");

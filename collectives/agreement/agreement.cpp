@@ -90,7 +90,7 @@ Decision Agreement::own_decision(const Stance& stance) const {
   (stance.shrinks ? own.shrinker : own.agreer) = group_.rank;
   if (stance.admits) own.newcomers = network_.admissions.applicants();
   if (stance.leaves) own.leavers = {group_.rank};
-  if (!stance.leaves) (stance.finishes ? own.finisher : own.worker) = group_.rank;
+  own.has_work = !stance.leaves && !stance.finishes;
   if (is_learner(group_.rank) && !stance.is_ready) own.learners = {group_.rank};
   return own;
 }
@@ -241,8 +241,7 @@ Decision Agreement::decide(const std::vector<int>& reporters) const {
     decision.least = std::min(decision.least, own.least);
     decision.shrinker = std::max(decision.shrinker, own.shrinker);
     decision.agreer = std::max(decision.agreer, own.agreer);
-    decision.finisher = std::max(decision.finisher, own.finisher);
-    decision.worker = std::max(decision.worker, own.worker);
+    decision.has_work |= own.has_work;
     if (!own.leavers.empty()) decision.leavers.push_back(rank);
     if (!own.learners.empty()) decision.learners.push_back(rank);
     for (const PeerInfo& info : own.newcomers) {
@@ -285,8 +284,7 @@ void Agreement::check(const Decision& decision) const {
   };
   if (!are_members(decision.gone) || !are_members(decision.leavers) ||
       !are_members(decision.learners) ||
-      std::max({decision.shrinker, decision.agreer, decision.finisher}) >= group_.size() ||
-      decision.first_number < 0 ||
+      std::max(decision.shrinker, decision.agreer) >= group_.size() || decision.first_number < 0 ||
       (decision.first_number > engine_.numbered && !decision.newcomers.empty())) {
     throw Error(Code::protocol, "it spoke of a rank that is not in the group");
   }

@@ -30,9 +30,7 @@ struct Decision {
   // A member that called `shrink`, and one that called `agree`. With both, it is a mismatch.
   int shrinker = -1;
   int agreer = -1;
-  // Of those that stay, one that wants to finish, and one that does not.
-  int finisher = -1;
-  int worker = -1;
+  bool has_work = false;  ///< Whether any that stays has yet to finish.
 };
 
 /// Consensus among a group's members while they die and their links are cut: Paxos, with ranks for

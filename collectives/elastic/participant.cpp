@@ -65,6 +65,7 @@ Task<> Participant::start(Communicator world, std::optional<std::int64_t> saved_
   steps_ = saved_steps.value_or(0);
   group_ = std::move(world);
   co_await guard(settle());
+  if (stage_ == Stage::starting) stage_ = Stage::working;
   if (leaves_on_sigterm_) termination_ = engine.host.defer_termination();
 }
 
@@ -75,9 +76,8 @@ Task<> Participant::begin_step() {
   if (!is_ready) co_await guard(wait_for_enough());
   if (has_left()) {
     throw Error(Code::stopped,
-                fmt::format("rank {} has left the job on SIGTERM, after {} steps",
-                            group().members()[group().rank()], steps_),
-                {}, kLeftOnSigterm);
+                fmt::format("this rank has left the job on SIGTERM, after {} steps", steps_), {},
+                kLeftOnSigterm);
   }
   is_in_step_ = true;
 }
@@ -145,17 +145,8 @@ Task<> Participant::conclude_step(const std::optional<Error>& loss) {
     counts = co_await vote();
   }
   if (!counts) {
-    const Communicator old = group();
     const Decision decision = co_await regroup();
     counts = -decision.least > steps_;
-    if (!counts && decision.finisher >= 0) {
-      const int other = old.members()[decision.finisher];
-      throw Error(
-          Code::mismatch,
-          fmt::format("rank {} has called finish after {} steps, but this rank takes another",
-                      other, steps_),
-          {other}, "step");
-    }
   }
   steps_ += counts ? 1 : 0;
 }
@@ -207,7 +198,7 @@ Task<Decision> Participant::regroup() {
     });
   }
   group_ = std::move(result.successor);
-  if (result.decision.worker < 0) {
+  if (!result.decision.has_work) {
     stage_ = Stage::finished;
     Network::current().admissions.close(Admissions::Standing::finished);
   }
@@ -226,8 +217,12 @@ int Participant::choose_first_holder(const std::vector<Status>& statuses) const 
 }
 
 Task<> Participant::synchronise() {
-  for (std::vector<Status> statuses(group().size());;) {
-    const Status own{holding_, steps_, min_size_};
+  const Plan plan = stage_ == Stage::working     ? Plan::step
+                    : stage_ == Stage::finishing ? Plan::finish
+                                                 : Plan::unknown;
+  std::vector<Status> statuses(group().size());
+  for (;;) {
+    const Status own{holding_, steps_, min_size_, plan};
     co_await group().allgather(one(own), statuses);
     min_size_ = static_cast<int>(statuses[0].min_size);
     if (std::ranges::count(statuses, Holding::state, &Status::holding) == 0) {
@@ -248,6 +243,25 @@ Task<> Participant::synchronise() {
   }
   is_synchronised_ = true;
   needs_successor_ = !CollectiveActor::of(group()).agreement.learners.empty();
+  co_await leave_if_outvoted(std::move(statuses));
+}
+
+/// Where some would step and others finish, the larger side is right, or else the older.
+Task<> Participant::leave_if_outvoted(std::vector<Status> statuses) {
+  const Plan own = statuses[group().rank()].plan;
+  const Plan opposite = own == Plan::step ? Plan::finish : Plan::step;
+  const auto standing = [&](Plan plan) {
+    return std::pair(std::ranges::count(statuses, plan, &Status::plan),
+                     statuses.end() - std::ranges::find(statuses, plan, &Status::plan));
+  };
+  if (own == Plan::unknown || standing(own) > standing(opposite)) co_return;
+  const int other = group().members()[std::ssize(statuses) - standing(opposite).second];
+  stage_ = Stage::leaving;
+  co_await regroup();
+  const char* format = own == Plan::step
+                           ? "rank {} has called finish after {} steps, but this rank takes another"
+                           : "rank {} takes another step after {}, but this rank has called finish";
+  throw Error(Code::mismatch, fmt::format(fmt::runtime(format), other, steps_), {other}, "step");
 }
 
 }  // namespace rondo::detail

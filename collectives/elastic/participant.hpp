@@ -47,13 +47,15 @@ class Participant {
   const std::string& checkpoint() const noexcept { return checkpoint_; }
 
  private:
-  enum class Stage : std::uint8_t { working, leaving, finishing, left, finished };
+  enum class Stage : std::uint8_t { starting, working, leaving, finishing, left, finished };
   /// With checkpoints, any rank that begins the job may turn out to have the latest.
   enum class Holding : std::int64_t { nothing, candidate, state };
+  enum class Plan : std::int64_t { unknown, step, finish };
   struct Status {
     Holding holding;
     std::int64_t steps;
     std::int64_t min_size;
+    Plan plan;
   };
 
   Task<> guard(Task<> work);
@@ -65,6 +67,7 @@ class Participant {
   Task<bool> vote();
   Task<Decision> regroup();
   Task<> synchronise();
+  Task<> leave_if_outvoted(std::vector<Status> statuses);
   int choose_first_holder(const std::vector<Status>& statuses) const;
   void note_loss(const Error& loss);
   bool wants_to_leave() const noexcept;
@@ -78,7 +81,7 @@ class Participant {
   std::unique_ptr<Termination> termination_;
   std::int64_t steps_ = 0;
   Holding holding_ = Holding::nothing;
-  Stage stage_ = Stage::working;
+  Stage stage_ = Stage::starting;
   bool is_in_step_ = false;
   bool is_synchronised_ = false;
   bool needs_successor_ = false;

@@ -91,6 +91,10 @@ struct VoteOnChange {
 };
 
 Task<bool> vote_on_change(Communicator group, bool wants_change) {
+  // A call among one member never suspends, and the rank would never hear a newcomer.
+  if (group.size() == 1 && Loop::current().engine().host.is_due_a_turn()) {
+    co_await sleep_for(std::chrono::microseconds(1));
+  }
   VoteOnChange vote{wants_change ? 1 : 0};
   const auto either = [](VoteOnChange a, VoteOnChange b) {
     return VoteOnChange{a.wanted | b.wanted};

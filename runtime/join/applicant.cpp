@@ -69,8 +69,11 @@ void Applicant::judge_round() {
   const bool has_no_job =
       settings_.rendezvous.empty() && now - fruitless_since_ >= settings_.host_timeout;
   if (!is_turned_away_ && !has_no_job) return;
-  throw Error(is_turned_away_ ? Code::invalid_argument : Code::timeout,
-              "cannot join the job: " + complaint(), {}, "join");
+  throw Error(
+      is_turned_away_ ? Code::invalid_argument : Code::timeout,
+      (is_turned_away_ ? "cannot join the job: " : "there is no job to join, or it has ended: ") +
+          complaint(),
+      {}, "join");
 }
 
 std::string Applicant::complaint() const {

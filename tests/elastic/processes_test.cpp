@@ -111,6 +111,19 @@ TEST_CASE(
   CHECK(job.wait().code == (is_stopped ? 128 + SIGTERM : 0));
 }
 
+TEST_CASE("ranks whose launcher is interrupted leave, and the job that they had joined goes on") {
+  Stage stage;
+  Process& first = stage.launch({"-n", "1"});
+  stage.await("among 0.");
+  Process& second = stage.launch({"-n", "2", "--join"});
+  stage.await("among 0 1 2.");
+  stage.signal(1, SIGINT);  // As a terminal would.
+  second.signal(SIGINT);
+  CHECK_THAT(second.wait().err, contains("left the job on SIGTERM"));
+  stage.stop();
+  CHECK_THAT(first.wait().out, contains("rank 0 has finished"));
+}
+
 TEST_CASE("ranks join by the job's private file, even once its first launcher is gone") {
   namespace fs = std::filesystem;
   Stage stage;

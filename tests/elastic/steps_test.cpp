@@ -69,6 +69,21 @@ TEST_CASE("newcomers that outnumber the members have no vote until they have the
   CHECK(career.failed.size() == 3);
 }
 
+TEST_CASE("nor do they get one when a member is lost meanwhile") {
+  Career career{
+      .options = {.ranks = 3, .faults = {Fault::crash(2, 30ms)}, .between_nodes = {10us, 1e7}},
+      .steps = 20,
+      .words = 100'000,
+      .step_time = 10ms};
+  for (int newcomer = 3; newcomer < 6; ++newcomer) {
+    career.options.faults.push_back(Fault::join(0ms, 1));
+    career.options.faults.push_back(Fault::crash(newcomer, 200ms));
+  }
+  run_or_tell(career);
+  CHECK(career.started == std::set{0, 1, 2});
+  CHECK(career.finished == std::set{0, 1});
+}
+
 TEST_CASE("if rank 0 dies before it has passed on the state, no other rank's becomes the job's") {
   Career career{.options = {.ranks = 3, .faults = {Fault::crash(0, 0ms)}}};
   run_or_tell(career);
@@ -200,17 +215,41 @@ TEST_CASE("a step that no new group can mend is not repeated for ever") {
   CHECK(error.code() == Code::rank_lost);
 }
 
-TEST_CASE("members that disagree on the number of steps are told") {
-  const Error error = error_of([] {
-    simulate({.ranks = 3}, [](Rank& rank) -> Task<> {
+TEST_CASE("of members that disagree on the number of steps, the fewer or else the younger fail") {
+  const int ranks = GENERATE(2, 3);
+  const int odd_one = ranks == 2 ? 1 : 0;
+  const int its_steps = GENERATE(2, 4);
+  explore(10, [&](std::uint64_t seed) {
+    std::map<int, std::string> ends;
+    simulate({.ranks = ranks, .seed = seed}, [&](Rank& rank) -> Task<> {
       int state = 0;
       const auto job = co_await Elastic::start(rank, state);
-      while (job.steps() < (rank.id() == 2 ? 4 : 3)) co_await job.step(count_members);
-      co_await job.finish();
+      const auto run = [&]() -> Task<> {
+        while (job.steps() < (rank.id() == odd_one ? its_steps : 3))
+          co_await job.step(count_members);
+        co_await job.finish();
+      };
+      const Result<> end = co_await attempt(run());
+      ends[rank.id()] = end ? std::to_string(job.steps()) : end.error().what();
     });
+    CHECK_THAT(
+        ends.extract(odd_one).mapped(),
+        contains(its_steps == 2 ? "takes another step after 2, but this rank has called finish"
+                                : "has called finish after 3 steps, but this rank takes another"));
+    for (const auto& [rank, end] : ends) CHECK(end == "3");
   });
-  CHECK_THAT(error.what(),
-             contains("has called finish after 3 steps, but this rank takes another"));
+}
+
+TEST_CASE("a member that is alone hears a newcomer, though its steps never wait") {
+  simulate({.ranks = 1, .faults = {Fault::join(1ms)}}, [](Rank& rank) -> Task<> {
+    int state = 0;
+    const auto job = co_await Elastic::start(rank, state);
+    const auto compute = [](Communicator) -> Task<> { co_return; };
+    while (job.group().size() == 1 && job.steps() < 100'000) co_await job.step(compute);
+    if (rank.is_newcomer()) co_await job.step(compute);
+    CHECK(job.group().size() == 2);
+    co_await job.finish();
+  });
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
+import contextlib
 import importlib.util
+import itertools
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +12,7 @@ import torch
 from jobs import PROGRAMS, RONDO, ROOT, finish, on_ranks, rondo_run, shared, skip_outside_ci, start
 from programs.elastic_cases import alone
 from torch import nn
+from torch.optim.swa_utils import AveragedModel
 
 import rondo
 from rondo.torch import Elastic
@@ -135,14 +139,134 @@ def test_parameters_may_be_frozen_and_thawed_between_steps():
     assert on_ranks(2, main) == [(-1, -2)] * 2
 
 
-def test_members_whose_learning_rates_differ_are_told():
+@pytest.mark.parametrize("in_rate", [True, False])
+def test_members_whose_learning_rates_or_frozen_parameters_differ_are_told(in_rate):
     def main(world):
-        _, optimizer, job = line(world)
-        optimizer.param_groups[0]["lr"] = 0.1 * (job.rank + 1)
-        with pytest.raises(rondo.Error, match="learning rates differ"), job.step():
+        model, optimizer, job = line(world)
+        if in_rate:
+            optimizer.param_groups[0]["lr"] = 0.1 * (job.rank + 1)
+        else:
+            (model.weight, model.bias)[job.rank].requires_grad_(False)
+        with pytest.raises(rondo.Error, match="rates differ, or their frozen"), job.step():
             pass
 
     on_ranks(2, main)
+
+
+def with_losses(job, steps, block, after=lambda: None):
+    """Every third try fails on the last member, once it has done its work."""
+    for tries in itertools.count(1):
+        if job.steps == steps:
+            return job.finish()
+        with contextlib.suppress(KeyError), job.step():
+            block()
+            if tries % 3 == 0 and job.rank == job.size - 1:
+                raise KeyError
+        after()
+
+
+def test_a_grad_scaler_skips_and_scales_as_in_one_process():
+    def fresh():
+        model = nn.Linear(1, 1, bias=False)
+        nn.init.zeros_(model.weight)
+        scaler = torch.amp.GradScaler("cpu", 2.0**19, growth_interval=3)
+        return model, torch.optim.SGD(model.parameters(), 0.1), scaler
+
+    def backward(model, optimizer, scaler):
+        loss = (model(torch.ones(1)).half().float() - 1).square()
+        scaler.scale(loss).backward()
+        scaler.unscale_(optimizer)
+
+    def main(world):
+        job = Elastic(*(parts := fresh()), world=world)
+        with_losses(job, 12, lambda: backward(*parts))
+        return parts[0].weight.item(), parts[2].state_dict()
+
+    model, optimizer, scaler = fresh()
+    for _ in range(12):
+        optimizer.zero_grad()
+        backward(model, optimizer, scaler)
+        scaler.step(optimizer)
+        scaler.update()
+    assert 0.5 < model.weight.item() < 1 and scaler.get_scale() < 2**19
+    assert on_ranks(2, main) == [(model.weight.item(), scaler.state_dict())] * 2
+
+
+def test_what_follows_a_step_that_did_not_count_is_undone_even_after_a_save(tmp_path):
+    def main(world):
+        model = nn.Linear(1, 1, bias=False)
+        nn.init.zeros_(model.weight)
+        optimizer, average = torch.optim.SGD(model.parameters(), 1), AveragedModel(model)
+        job = Elastic(model, optimizer, average, world=world, checkpoint=tmp_path / "saved")
+
+        def after():
+            job.save()
+            average.update_parameters(model)
+
+        with_losses(job, 7, lambda: model(torch.ones(1)).backward(), after)
+        return average.module.weight.item(), average.n_averaged.item()
+
+    assert on_ranks(2, main) == [(pytest.approx(-4), 7)] * 2
+
+
+def test_a_stateful_loader_gives_each_batch_once_through_losses_epochs_and_a_resume(tmp_path):
+    if importlib.util.find_spec("torchdata") is None:
+        pytest.skip("torchdata is installed only beside the newer PyTorch")
+    from torchdata.stateful_dataloader import StatefulDataLoader
+
+    def train(world, steps):
+        model, seen = nn.Linear(1, 1), {}
+        loader = StatefulDataLoader(range(4))
+        optimizer = torch.optim.SGD(model.parameters())
+        job = Elastic(model, optimizer, loader, world=world, checkpoint=tmp_path / "saved")
+        with pytest.raises(ValueError, match=r"job\.draw"), job.step():
+            next(iter(loader))
+        with_losses(job, steps, lambda: seen.update({job.steps: int(job.draw(loader))}), job.save)
+        return seen
+
+    assert on_ranks(2, lambda world: train(world, 6)) == [{n: n % 4 for n in range(6)}] * 2
+    assert on_ranks(2, lambda world: train(world, 13)) == [{n: n % 4 for n in range(6, 13)}] * 2
+
+
+def test_a_step_may_not_change_parameters_or_the_scale_itself():
+    model, scaler = nn.Embedding(2, 9, max_norm=0.1), torch.amp.GradScaler("cpu")
+    optimizer = torch.optim.SGD(model.parameters())
+    job = Elastic(model, optimizer, scaler)
+    with pytest.raises(RuntimeError, match="parameter was changed within a step"), job.step():
+        model(torch.tensor(0))
+    with pytest.raises(RuntimeError, match="updates the GradScaler"), job.step():
+        scaler.scale(model.weight.sum()).backward()
+        scaler.unscale_(optimizer)
+        scaler.update()
+    with pytest.raises(RuntimeError, match="Elastic steps the optimizer"):
+        optimizer.step()
+    job.finish()
+    optimizer.step()
+
+
+def test_a_newcomer_gets_frozen_flags_and_the_optimizers_own_types():
+    def state():
+        model = nn.Linear(2, 2).double()
+        return State([model, torch.optim.NAdam(model.parameters())])
+
+    member, newcomer = state(), state()
+    member.modules[0].weight.sum().backward()
+    member.optimizers[0].step()
+    member.modules[0].bias.requires_grad_(False)
+    newcomer.prepare(member.describe()[0])
+    newcomer.complete()
+    assert [each.requires_grad for each in newcomer.parameters()] == [True, False]
+    torch.testing.assert_close(*(s.optimizers[0].state_dict()["state"] for s in (member, newcomer)))
+
+
+def test_other_objects_come_from_several_members_only_if_they_are_equal():
+    def layout(seed):
+        model = nn.Linear(200, 200)
+        order = torch.randperm(20_000, generator=torch.Generator().manual_seed(seed))
+        sampler = SimpleNamespace(state_dict=lambda: {"order": order})
+        return State([model, torch.optim.SGD(model.parameters()), sampler]).describe()[2]
+
+    assert layout(0) == layout(0) != layout(1)
 
 
 def test_misuse_is_refused_by_name(tmp_path):

@@ -181,7 +181,11 @@ class Keeper {
 
   void pass_on(SignalNotice notice) {
     if (notice.signal == SIGQUIT) return report_waits([] {});
-    signal_descendants(notice.signal, notice.already_told);
+    if (!job_.join.empty() && ends_job(notice.signal)) {
+      signal_descendants(SIGTERM);  // They leave, and the job that they have joined goes on.
+    } else {
+      signal_descendants(notice.signal, notice.already_told);
+    }
     if (!ends_job(notice.signal)) return;
     asked_to_end_ = true;
     if (phase_ == Phase::running || awaits_notice()) stopped_by_ = notice.signal;

@@ -103,6 +103,10 @@ void RankStarter::become(const Roll::Seat& seat, int out, int err, int report, p
     std::signal(SIGPIPE, SIG_DFL);
     // Ctrl-\ reaches the ranks too. It asks the launcher for a report, and must not end them.
     std::signal(SIGQUIT, SIG_IGN);
+    // So do these, which the launcher of newcomers passes on as SIGTERM.
+    for (const int signal : {SIGINT, SIGHUP}) {
+      if (!job_.join.empty()) std::signal(signal, SIG_IGN);
+    }
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -147,7 +147,7 @@ torch_tools() {
   if [[ ${1:-} == oldest ]]; then
     name=torch-oldest python=3.11 torch=2.13
   else
-    packages+=("nanobind>=3.1,<4" scikit-build-core transformers accelerate lightning)
+    packages+=("nanobind>=3.1,<4" scikit-build-core transformers accelerate lightning torchdata)
     # torchft 0.2 imports a name that later releases of OpenTelemetry have dropped.
     packages+=(torchft "opentelemetry-exporter-otlp-proto-http==1.39.*")
   fi

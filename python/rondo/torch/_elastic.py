@@ -3,13 +3,15 @@
 import operator
 import os
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
 import torch
 from torch import nn
+from torch.utils.data import DataLoader
 
 from .. import _core
 from .._core import Communicator
@@ -18,6 +20,9 @@ from .._job import init
 from ._gradients import Averager
 from ._snapshot import Snapshot
 from ._state import State, Stateful
+from ._update import Update
+
+Batch = TypeVar("Batch")
 
 _LOSSES = Code.rank_lost, Code.rank_finished, Code.revoked
 
@@ -27,7 +32,7 @@ class Step:
     """What `with job.step() as step` gives."""
 
     counted: bool = False
-    """Set as the block ends, if the optimizer has stepped."""
+    """Set as the block ends, if the step has counted."""
 
 
 class Elastic:
@@ -42,6 +47,7 @@ class Elastic:
 
     It returns once the objects hold the job's state: rank 0's, or the latest `checkpoint`'s, or for
     a newcomer the members'. `others` are any more objects with `state_dict` and `load_state_dict`.
+    The optimizers step through a GradScaler that is among them.
 
     With fewer members than `min_size`, the job waits for newcomers. A member for which most others
     have waited `evict_after` seconds is evicted; by default that is a third of the job's timeout,
@@ -69,10 +75,10 @@ class Elastic:
             if not (hasattr(part, "state_dict") and hasattr(part, "load_state_dict")):
                 raise TypeError(f"a {type(part).__name__} lacks state_dict or load_state_dict")
         self._state = State([model, optimizer, *others])
-        self._models_parameters = list(model.parameters())
         self._averager = Averager([])
         self._follow_parameters()
         self._checkpoint = None if checkpoint is None else Path(checkpoint)
+        self._iterators: dict[int, tuple[object, Iterator[Any]]] = {}  # By the loader's id.
         self._is_to_restore = False
         self._failure: BaseException | None = None
 
@@ -88,6 +94,7 @@ class Elastic:
         saved = None
         if self._checkpoint and not world.is_newcomer:
             saved = self._state.resume(self._checkpoint)
+        self._update = Update(self._state)
         self._call(lambda: self._participant.start(saved))
         self._snapshot = Snapshot(self._state)
 
@@ -123,12 +130,14 @@ class Elastic:
         self._call(self._participant.begin_step)
         step, loss = Step(), None
         try:
-            self._follow_parameters()
+            is_trained = self._follow_parameters()
+            self._update.begin_step(self._averager.parameters)
             self._snapshot.take()
-            self._averager.begin_step(self._group, self._learning_rates())
+            self._averager.begin_step(self._group, (self._learning_rates(), is_trained))
             self._is_to_restore = True
             yield step
-            self._averager.end_step()
+            self._check_block()
+            self._averager.end_step(may_sit_out=self._update.scaler is None)
             self._snapshot.share_buffers(self._group)
         except BaseException as error:
             if not (isinstance(error, Error) and error.code in _LOSSES):
@@ -141,10 +150,9 @@ class Elastic:
         try:
             self._call(lambda: self._participant.end_step(loss))
             if self.steps == before:
-                return self._snapshot.restore()
+                return self._restore()
             self._is_to_restore = False
-            for optimizer in self._state.optimizers:
-                optimizer.step()
+            self._update.apply()
             step.counted = True
         except BaseException as error:
             if self.steps != before:
@@ -160,10 +168,22 @@ class Elastic:
         finally:
             self._averager.is_paused = was_paused
 
+    def draw(self, loader: Iterable[Batch]) -> Batch:
+        """The loader's next batch, from one epoch on into the next. For a loader that is part of the
+        state, it makes a new iterator whenever that state has been loaded."""
+        if id(loader) in self._iterators:
+            for batch in self._iterators[id(loader)][1]:
+                return batch  # type: ignore[no-any-return]
+        for _ in range(2):  # A state may have been taken at the very end of an epoch.
+            self._iterators[id(loader)] = loader, (batches := iter(loader))
+            for batch in batches:
+                return batch
+        raise ValueError("the loader gives no batch")
+
     def save(self) -> None:
         """Writes the checkpoint, on the first member. On any other it does nothing."""
         if self._participant.is_scribe() and self._checkpoint:
-            self._roll_back()
+            self._roll_back(again_later=True)  # The others have yet to.
             self._state.save(self._checkpoint, self.steps)
 
     def finish(self) -> None:
@@ -178,21 +198,37 @@ class Elastic:
         self._roll_back()
         self._call(call)
         self._averager.close()
+        self._update.close()
 
-    def _roll_back(self) -> None:
+    def _roll_back(self, again_later: bool = False) -> None:
         """Also undoes what the program has done since a step that did not count."""
         if self._failure is not None:
             raise RuntimeError(
                 "this rank's state is spoilt: a step was cut short"
             ) from self._failure
         if self._is_to_restore:
-            self._snapshot.restore()
-            self._is_to_restore = False
+            self._restore()
+            self._is_to_restore = again_later
+
+    def _restore(self) -> None:
+        self._snapshot.restore()
+        for part in self._state.parts:
+            if id(part) in self._iterators:
+                self._iterators[id(part)] = part, iter(())
+
+    def _check_block(self) -> None:
+        self._update.check_untouched()
+        for part in self._state.parts:
+            if isinstance(part, DataLoader) and id(part) not in self._iterators:
+                raise ValueError(
+                    "take batches by job.draw(loader): an iterator of your own cannot be rolled back"
+                )
 
     def _call(self, call: Callable[[], object]) -> None:
         try:
             call()
         except Error as error:
+            self._update.close()
             if error.operation == "SIGTERM":
                 raise SystemExit(128 + signal.SIGTERM) from error
             raise
@@ -207,13 +243,14 @@ class Elastic:
             raise ValueError("give Elastic the scheduler too, or a newcomer's would start afresh")
         return tuple(float(group.get("lr") or 0) for group in groups)
 
-    def _follow_parameters(self) -> None:
-        """They may be frozen, thawed or added between steps."""
-        unique = {id(each): each for each in (*self._models_parameters, *self._state.optimized())}
-        trained = [each for each in unique.values() if each.requires_grad]
+    def _follow_parameters(self) -> tuple[bool, ...]:
+        """They may be frozen, thawed or added between steps. Says which are trained."""
+        parameters = self._state.parameters()
+        trained = [each for each in parameters if each.requires_grad]
         known = self._averager.parameters
         if len(trained) != len(known) or not all(map(operator.is_, trained, known)):
             for each in known:
                 each.grad = None
             self._averager.close()
             self._averager = Averager(trained)
+        return tuple(each.requires_grad for each in parameters)

@@ -66,8 +66,9 @@ class Averager:
         for hook in self._hooks:
             hook.remove()
 
-    def begin_step(self, group: Communicator, learning_rates: tuple[float, ...]) -> None:
-        digest = hash(learning_rates) & 0xFFFF_FFFF
+    def begin_step(self, group: Communicator, settings: tuple[tuple[float, ...], ...]) -> None:
+        """The members' `settings` must be equal."""
+        digest = hash(settings) & 0xFFFF_FFFF
         # With its complement, the greatest differs from any member's own unless all are equal.
         self._seal = (digest << 32 | digest ^ 0xFFFF_FFFF).to_bytes(8)
         for parameter in self.parameters:
@@ -76,13 +77,17 @@ class Averager:
         self._is_averaged = False
         self._overlaps = not is_crowded(group.size if len(group.nodes) == 1 else 0)
 
-    def end_step(self) -> None:
+    def end_step(self, may_sit_out: bool) -> None:
         """Leaves every member with the same gradients, whichever made a backward pass."""
         if not self._is_averaged or self._is_in_pass:
             if not self._is_in_pass:
                 self._begin_pass()
             self._end_pass(_AFTERWARDS)
         if self._flags[_IN_BACKWARD] and self._flags[_AFTERWARDS]:
+            if not may_sit_out:  # It would not know whether the gradients have been unscaled.
+                raise ValueError(
+                    "with a GradScaler, every member needs a backward pass in each step"
+                )
             self._take_those_of_a_backward_pass()
 
     def stop(self) -> None:
@@ -155,7 +160,7 @@ class Averager:
             work.wait()
         self._works.clear()
         if self._flags[len(self.parameters) : _AFTERWARDS] != self._seal:
-            text = "the members' learning rates differ; set them by job.steps, or by a scheduler"
+            text = "the members' learning rates differ, or their frozen parameters; set those by job.steps"
             raise Error(text, code=Code.mismatch, operation="step")
         self._hand_back()
         self._is_averaged = True

@@ -29,11 +29,14 @@ def _by_type(tensors: Iterable[Tensor | None]) -> Iterable[list[Tensor]]:
 
 
 class Snapshot:
-    """The modules' persistent buffers, the optimizers' settings, and all of any other object."""
+    """The modules' persistent buffers, the optimizers' settings, and all of any other object,
+    such as a module that holds a moving average."""
 
     def __init__(self, state: State) -> None:
         self._optimizers = state.optimizers
-        known = {id(part) for part in (*state.modules, *state.optimizers)}
+        optimized = set(map(id, state.optimized()))
+        trained = [each for each in state.modules if optimized & set(map(id, each.parameters()))]
+        known = {id(part) for part in (state.modules[0], *trained, *state.optimizers)}
         self._others = [part for part in state.parts if id(part) not in known]
         self._slots = [
             (module._buffers, name)

@@ -5,6 +5,7 @@ import io
 import os
 import pickle
 import secrets
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -50,6 +51,21 @@ def _tensors_in(value: object, path: str = "") -> Iterator[tuple[str, Tensor]]:
             yield from _tensors_in(part, f"{path}/{key!r}")
 
 
+def _undo_casts(optimizer: torch.optim.Optimizer, saved: dict[str, Any]) -> None:
+    """`load_state_dict` gives each tensor its parameter's type, whichever it had."""
+    numbers = (number for group in saved.get("param_groups", ()) for number in group["params"])
+    parameters = (each for group in optimizer.param_groups for each in group["params"])
+    for number, parameter in zip(numbers, parameters, strict=False):
+        for key, value in saved["state"].get(number, {}).items():
+            loaded = optimizer.state[parameter].get(key)
+            if isinstance(value, Tensor) and getattr(loaded, "dtype", value.dtype) != value.dtype:
+                optimizer.state[parameter][key] = value
+
+
+def _memory_of(dense: Tensor) -> memoryview:
+    return memoryview((ctypes.c_char * dense.nbytes).from_address(dense.data_ptr()))
+
+
 class State:
     """The `state_dict`s of a model, its optimizer and other objects."""
 
@@ -57,6 +73,7 @@ class State:
         self.parts = parts
         self.modules = [part for part in parts if isinstance(part, nn.Module)]
         self.optimizers = [part for part in parts if isinstance(part, torch.optim.Optimizer)]
+        self._models_parameters = list(self.modules[0].parameters())
         self._blocks: list[Tensor] = []
         self._arriving: Any = None
 
@@ -65,14 +82,24 @@ class State:
             for group in optimizer.param_groups:
                 yield from group["params"]
 
+    def parameters(self) -> list[Tensor]:
+        """The model's, and any more that are optimized."""
+        every = *self._models_parameters, *self.optimized()
+        return list({id(each): each for each in every}.values())
+
     def _loose_parameters(self) -> list[Tensor]:
         owned = {id(each) for module in self.modules for each in module.parameters()}
         return [each.detach() for each in self.optimized() if id(each) not in owned]
 
     def _gather(self) -> dict[str, Any]:
         model, optimizer, *others = (part.state_dict() for part in self.parts)
-        loose = self._loose_parameters()
-        return {"model": model, "optimizer": optimizer, "others": others, "parameters": loose}
+        return {
+            "model": model,
+            "optimizer": optimizer,
+            "others": others,
+            "parameters": self._loose_parameters(),
+            "requires_grad": [each.requires_grad for each in self.parameters()],
+        }
 
     def _load(self, state: dict[str, Any]) -> None:
         given = [state["model"], state["optimizer"], *state["others"]]
@@ -80,6 +107,10 @@ class State:
             raise ValueError(f"it has {len(given)} parts, but Elastic was given {len(self.parts)}")
         for part, its_state in zip(self.parts, given, strict=True):
             part.load_state_dict(its_state)
+            if isinstance(part, torch.optim.Optimizer):
+                _undo_casts(part, its_state)
+        for parameter, is_trained in zip(self.parameters(), state["requires_grad"], strict=True):
+            parameter.requires_grad_(is_trained)
         for own, other in zip(self._loose_parameters(), state["parameters"], strict=True):
             own.copy_(other)
 
@@ -89,7 +120,14 @@ class State:
         state = self._gather()
         paths = {id(tensor): path for path, tensor in _tensors_in(state)}
         blocks: dict[object, tuple[int, Tensor]] = {}
-        layout = []
+        layout: list[object] = []
+        # These are the same on every member. Any other must be shown to be, if several are to send it.
+        kept_equal = [state["model"], state["optimizer"], state["parameters"]] + [
+            its_state
+            for part, its_state in zip(self.parts[2:], state["others"], strict=True)
+            if isinstance(part, nn.Module | torch.optim.Optimizer)
+        ]
+        equal = {id(tensor) for _, tensor in _tensors_in(kept_equal)}
 
         class Pickler(pickle.Pickler):
             def persistent_id(self, value: Any) -> object:  # noqa: ANN401
@@ -98,8 +136,10 @@ class State:
                 form = value.dtype, tuple(value.shape), dense_strides(value)
                 dense = value if value.stride() == form[2] else value.detach().clone()
                 if value.nbytes < _SMALLEST_BLOCK:
-                    return form, ctypes.string_at(dense.data_ptr(), dense.nbytes)
+                    return form, bytes(_memory_of(dense))
                 index, _ = blocks.setdefault((dense.data_ptr(), form), (len(blocks), dense))
+                if id(value) not in equal:
+                    layout.append(zlib.crc32(_memory_of(dense)))
                 layout.append((form, index, paths.get(id(value))))
                 return layout[-1]
 
