@@ -82,6 +82,13 @@ Task<> Participant::begin_step() {
   is_in_step_ = true;
 }
 
+Task<> Participant::check_step() const {
+  for (const int member : group().members()) {
+    if (const Error* loss = Network::current().lost(member)) throw Error(*loss);
+  }
+  co_return;
+}
+
 Task<bool> Participant::end_step(std::optional<Error> loss) {
   is_in_step_ = false;
   const std::int64_t before = steps_;

@@ -30,6 +30,8 @@ class Participant {
   Task<> start(Communicator world, std::optional<std::int64_t> saved_steps);
   /// Returns when the group is ready for a step. Throws `Code::stopped` if this rank has left.
   Task<> begin_step();
+  /// Throws the loss that the step is bound to meet, if one is known, so that long work can stop.
+  Task<> check_step() const;
   /// For work that has succeeded, or has met a loss. Says whether the step counts.
   Task<bool> end_step(std::optional<Error> loss);
   /// For work that has failed of itself. The step does not count, but the rank may take it again.

@@ -107,6 +107,11 @@ void bind_elastic(nb::module_& module) {
             return self.world.job->run(self.participant.end_step(from_python(loss)));
           },
           nb::arg().none())
+      .def("check_step",
+           [](Membership& self) {
+             self.world.job->check_usable();
+             self.world.job->run(std::make_shared<Call>(), self.participant.check_step());
+           })
       .def("drop_step", [](Membership& self) { self.participant.drop_step(); })
       .def("finish", [](Membership& self) { self.run(&Participant::finish); })
       .def("leave", [](Membership& self) { self.run(&Participant::leave); })

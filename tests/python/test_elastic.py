@@ -4,12 +4,24 @@ import itertools
 import re
 import subprocess
 import sys
+import time
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from jobs import PROGRAMS, RONDO, ROOT, finish, on_ranks, rondo_run, shared, skip_outside_ci, start
+from jobs import (
+    PATIENCE,
+    PROGRAMS,
+    RONDO,
+    ROOT,
+    finish,
+    on_ranks,
+    rondo_run,
+    shared,
+    skip_outside_ci,
+    start,
+)
 from programs.elastic_cases import alone
 from torch import nn
 from torch.optim.swa_utils import AveragedModel
@@ -163,6 +175,22 @@ def with_losses(job, steps, block, after=lambda: None):
             if tries % 3 == 0 and job.rank == job.size - 1:
                 raise KeyError
         after()
+
+
+def test_a_backward_pass_stops_once_a_member_is_lost():
+    def main(world):
+        model, _, job = line(world)
+        if job.rank == 2:
+            return world.close(failure=KeyError())
+        limit = time.monotonic() + PATIENCE
+        with job.step() as step, job.no_sync():
+            while time.monotonic() < limit:
+                model(torch.ones(1)).backward()
+            pytest.fail("it went on")
+        job.finish()
+        return step.counted, job.size
+
+    assert on_ranks(3, main) == [(False, 2), (False, 2), None]
 
 
 def test_a_grad_scaler_skips_and_scales_as_in_one_process():

@@ -133,7 +133,8 @@ class Elastic:
             is_trained = self._follow_parameters()
             self._update.begin_step(self._averager.parameters)
             self._snapshot.take()
-            self._averager.begin_step(self._group, (self._learning_rates(), is_trained))
+            settings = self._learning_rates(), is_trained
+            self._averager.begin_step(self._group, settings, self._participant.check_step)
             self._is_to_restore = True
             yield step
             self._check_block()

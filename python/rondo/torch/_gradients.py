@@ -1,5 +1,7 @@
 """Averaging gradients while the backward pass runs."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -13,6 +15,7 @@ from ._state import dense_strides
 from ._work import is_crowded
 
 _BUCKET_BYTES = 4 << 20
+_SECONDS_BETWEEN_CHECKS = 0.01
 # A pass ends with the greatest of the members' flags. There is one for each parameter, which says
 # whether it has a gradient, then a seal that must be the same on all, and then these.
 _AFTERWARDS, _IN_BACKWARD, _AGAIN = -3, -2, -1
@@ -66,8 +69,15 @@ class Averager:
         for hook in self._hooks:
             hook.remove()
 
-    def begin_step(self, group: Communicator, settings: tuple[tuple[float, ...], ...]) -> None:
-        """The members' `settings` must be equal."""
+    def begin_step(
+        self,
+        group: Communicator,
+        settings: tuple[tuple[float, ...], ...],
+        check: Callable[[], None],
+    ) -> None:
+        """The members' `settings` must be equal. `check` raises if the step cannot count, and is
+        called now and then in a backward pass."""
+        self._check, self._checked_at = check, time.monotonic()
         digest = hash(settings) & 0xFFFF_FFFF
         # With its complement, the greatest differs from any member's own unless all are equal.
         self._seal = (digest << 32 | digest ^ 0xFFFF_FFFF).to_bytes(8)
@@ -100,6 +110,9 @@ class Averager:
     def _on_gradient(self, index: int, _: Tensor) -> None:
         if self._group is None:
             return
+        if (now := time.monotonic()) > self._checked_at + _SECONDS_BETWEEN_CHECKS:
+            self._checked_at = now
+            self._check()
         if self.is_paused:
             self._is_averaged = False
             return
