@@ -25,8 +25,10 @@ bool soak_careers(const Settings& settings) {
   std::size_t newcomers = 0, crashes = 0, leaves = 0, evictions = 0,
               finished = 0;  // NOLINT(*-isolate-*)
   int failures = 0;
+  std::uint64_t tried = 0;
   explore(settings.seeds, [&](std::uint64_t number) {
     if (failures == kMostFailures) return;
+    ++tried;
     const std::uint64_t seed = is_replay ? number : settings.first_seed + number;
     Career career = Career::draw(seed);
     try {
@@ -55,7 +57,7 @@ bool soak_careers(const Settings& settings) {
   fmt::print(
       "elastic: {} seeds, {} failed\n  {} finished, with {} joins, {} crashes, {} leaves and {} "
       "evictions\n",
-      is_replay ? 1 : settings.seeds, failures, finished, newcomers, crashes, leaves, evictions);
+      tried, failures, finished, newcomers, crashes, leaves, evictions);
   return failures == 0;
 }
 

@@ -170,8 +170,8 @@ class Elastic:
             self._averager.is_paused = was_paused
 
     def draw(self, loader: Iterable[Batch]) -> Batch:
-        """The loader's next batch, from one epoch on into the next. For a loader that is part of the
-        state, it makes a new iterator whenever that state has been loaded."""
+        """The loader's next batch, from one epoch on into the next. For a loader that is part of
+        the state, it makes a new iterator whenever that state has been loaded."""
         if id(loader) in self._iterators:
             for batch in self._iterators[id(loader)][1]:
                 return batch  # type: ignore[no-any-return]
@@ -222,7 +222,7 @@ class Elastic:
         for part in self._state.parts:
             if isinstance(part, DataLoader) and id(part) not in self._iterators:
                 raise ValueError(
-                    "take batches by job.draw(loader): an iterator of your own cannot be rolled back"
+                    "take batches by job.draw(loader): your own iterator cannot be rolled back"
                 )
 
     def _call(self, call: Callable[[], object]) -> None:

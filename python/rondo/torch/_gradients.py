@@ -173,7 +173,7 @@ class Averager:
             work.wait()
         self._works.clear()
         if self._flags[len(self.parameters) : _AFTERWARDS] != self._seal:
-            text = "the members' learning rates differ, or their frozen parameters; set those by job.steps"
+            text = "the members' learning rates differ, or their frozen parameters"
             raise Error(text, code=Code.mismatch, operation="step")
         self._hand_back()
         self._is_averaged = True

@@ -121,7 +121,7 @@ class State:
         paths = {id(tensor): path for path, tensor in _tensors_in(state)}
         blocks: dict[object, tuple[int, Tensor]] = {}
         layout: list[object] = []
-        # These are the same on every member. Any other must be shown to be, if several are to send it.
+        # These are the same on all members. Any other needs a checksum, as several may send it.
         kept_equal = [state["model"], state["optimizer"], state["parameters"]] + [
             its_state
             for part, its_state in zip(self.parts[2:], state["others"], strict=True)
