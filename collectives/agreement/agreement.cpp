@@ -65,7 +65,7 @@ std::vector<int> Agreement::gone() const {
 }
 
 void Agreement::need_enough_without(const std::vector<int>& gone) const {
-  const auto voters = group_.size() - std::ssize(learners);
+  const auto voters = group_.size() - std::ssize(learners_);
   const auto left =
       voters - std::ranges::count_if(gone, [&](int rank) { return !is_learner(rank); });
   if (!options_.needs_majority || 2 * left > voters) return;
@@ -93,6 +93,19 @@ Decision Agreement::own_decision(const Stance& stance) const {
   own.has_work = !stance.leaves && !stance.finishes;
   if (is_learner(group_.rank) && !stance.is_ready) own.learners = {group_.rank};
   return own;
+}
+
+void Agreement::begin_with_learners(std::vector<int> ranks) {
+  learners_ = std::move(ranks);
+  if (is_learner(group_.rank)) gone_at_first_ = gone();
+}
+
+/// A learner that has lost a voter which has reported is dropped. But that voter may have died just
+/// since, so a fresh loss only keeps the learner a learner, until the next group shows which it is.
+void Agreement::withhold_fresh_losses(Decision& own) const {
+  if (!is_learner(group_.rank) || own.gone == gone_at_first_) return;
+  own.gone = gone_at_first_;
+  own.learners = {group_.rank};
 }
 
 void Agreement::give_up(const Error& cause) {
@@ -138,6 +151,7 @@ Task<> Agreement::take_part(Report report) {
     if (is_gone(coordinator)) continue;
     report.own.gone = gone();
     need_enough_without(report.own.gone);
+    withhold_fresh_losses(report.own);
     const Task<> round =
         coordinator == group_.rank ? coordinate(report) : follow(coordinator, report);
     co_await round;
@@ -196,7 +210,7 @@ Task<> Agreement::coordinate(const Report& own) {
 void Agreement::adopt(std::uint32_t decided, Decision decision) {
   // At once, as the next frame may speak of them.
   network_.admissions.learn(decision.first_number, decision.newcomers);
-  learners = decision.learners;
+  learners_ = decision.learners;
   outcome_.decided = decided;
   outcome_.latest = std::move(decision);
   spread_outcome();

@@ -61,7 +61,9 @@ class Agreement final : private Channel {
   /// The same without a call.
   void give_up(const Error& cause);
 
-  std::vector<int> learners;  ///< In rising order.
+  /// As the group is made. They are in rising order.
+  void begin_with_learners(std::vector<int> ranks);
+  bool has_learners() const noexcept { return !learners_.empty(); }
 
   struct Report {
     Decision own;  ///< As if this member were the only one to have a say.
@@ -86,6 +88,7 @@ class Agreement final : private Channel {
   };
 
   Decision own_decision(const Stance& stance) const;
+  void withhold_fresh_losses(Decision& own) const;
   Task<> take_part(Report report);
   Task<> follow(int coordinator, Report& report);
   Task<> coordinate(const Report& own);
@@ -97,7 +100,7 @@ class Agreement final : private Channel {
 
   bool is_decided() const noexcept { return outcome_.decided >= begun_; }
   bool is_gone(int rank) const;
-  bool is_learner(int rank) const { return std::ranges::binary_search(learners, rank); }
+  bool is_learner(int rank) const { return std::ranges::binary_search(learners_, rank); }
   std::vector<int> gone() const;
   void need_enough_without(const std::vector<int>& gone) const;
   std::vector<int> in_job(const std::vector<int>& ranks) const;
@@ -117,6 +120,8 @@ class Agreement final : private Channel {
   std::uint32_t begun_ = 0;  // Also the number of the present agreement, from 1.
   const char* operation_ = "";
   AgreementOptions options_;
+  std::vector<int> learners_;
+  std::vector<int> gone_at_first_;  // Only on a learner.
   Outcome outcome_;
   std::map<int, Heard> heard_;
   WaitQueue changed_;

@@ -249,7 +249,7 @@ Task<> Participant::synchronise() {
     steps_ = statuses[holders[0]].steps;
   }
   is_synchronised_ = true;
-  needs_successor_ = !CollectiveActor::of(group()).agreement.learners.empty();
+  needs_successor_ = CollectiveActor::of(group()).agreement.has_learners();
   co_await leave_if_outvoted(std::move(statuses));
 }
 

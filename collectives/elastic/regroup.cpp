@@ -21,7 +21,7 @@ struct Charter {
 Communicator found(Engine& engine, const Charter& charter, std::vector<int> members) {
   Communicator group = Groups::of(engine).add(charter.context, charter.name, std::move(members));
   CollectiveActor& actor = CollectiveActor::of(group);
-  actor.agreement.learners = charter.learners;
+  actor.agreement.begin_with_learners(charter.learners);
   actor.evictor.set_limit(charter.evict_after);
   actor.admits_newcomers = charter.admits_newcomers;
   return group;
@@ -72,7 +72,7 @@ Task<Communicator> admit_to(Communicator group) {
   CollectiveActor& actor = CollectiveActor::of(group);
   open_to_newcomers(actor);
   const bool wants_change =
-      actor.engine.network->admissions.has_applicants() || !actor.agreement.learners.empty();
+      actor.engine.network->admissions.has_applicants() || actor.agreement.has_learners();
   const Result<bool> changes = co_await attempt(vote_on_change(group, wants_change));
   if (!changes && !is_loss(changes.error())) throw Error(changes.error());
   if (changes && !*changes) co_return group;

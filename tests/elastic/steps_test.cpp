@@ -53,6 +53,13 @@ TEST_CASE("a member or a newcomer may crash at any step of a join, a transfer or
   }
 }
 
+TEST_CASE("a newcomer that is the first to see a member die is not dropped for that") {
+  Career career = Career::draw(17694);  // Rank 3 reports to an agreement, and dies at once.
+  run_or_tell(career);
+  CHECK(career.report.crashed == std::vector{3});
+  CHECK(career.finished == std::set{0, 1, 2, 4, 5, 6, 7, 8});
+}
+
 TEST_CASE("newcomers that outnumber the members have no vote until they have the state") {
   // The cut falls within the transfer, which takes 80 ms.
   Career career{.options = {.ranks = 1, .between_nodes = {10us, 1e7}},
