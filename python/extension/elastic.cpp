@@ -74,8 +74,8 @@ struct Membership {
                     {min_size, evict_after ? std::optional(to_limit(*evict_after)) : std::nullopt,
                      checkpoint, leaves_on_sigterm}) {}
 
-  template <class... Arguments>
-  void run(Task<> (detail::Participant::*call)(Arguments...), Arguments... arguments) {
+  template <class Method, class... Arguments>
+  void run(Method call, Arguments... arguments) {
     world.job->check_usable();
     world.job->run(std::make_shared<Call>(), (participant.*call)(arguments...));
   }
@@ -107,11 +107,7 @@ void bind_elastic(nb::module_& module) {
             return self.world.job->run(self.participant.end_step(from_python(loss)));
           },
           nb::arg().none())
-      .def("check_step",
-           [](Membership& self) {
-             self.world.job->check_usable();
-             self.world.job->run(std::make_shared<Call>(), self.participant.check_step());
-           })
+      .def("check_step", [](Membership& self) { self.run(&Participant::check_step); })
       .def("drop_step", [](Membership& self) { self.participant.drop_step(); })
       .def("finish", [](Membership& self) { self.run(&Participant::finish); })
       .def("leave", [](Membership& self) { self.run(&Participant::leave); })

@@ -51,11 +51,15 @@ def _tensors_in(value: object, path: str = "") -> Iterator[tuple[str, Tensor]]:
             yield from _tensors_in(part, f"{path}/{key!r}")
 
 
+def parameters_of(optimizer: torch.optim.Optimizer) -> Iterator[Tensor]:
+    for group in optimizer.param_groups:
+        yield from group["params"]
+
+
 def _undo_casts(optimizer: torch.optim.Optimizer, saved: dict[str, Any]) -> None:
     """`load_state_dict` gives each tensor its parameter's type, whichever it had."""
     numbers = (number for group in saved.get("param_groups", ()) for number in group["params"])
-    parameters = (each for group in optimizer.param_groups for each in group["params"])
-    for number, parameter in zip(numbers, parameters, strict=False):
+    for number, parameter in zip(numbers, parameters_of(optimizer), strict=False):
         for key, value in saved["state"].get(number, {}).items():
             loaded = optimizer.state[parameter].get(key)
             if isinstance(value, Tensor) and getattr(loaded, "dtype", value.dtype) != value.dtype:
@@ -79,8 +83,7 @@ class State:
 
     def optimized(self) -> Iterator[Tensor]:
         for optimizer in self.optimizers:
-            for group in optimizer.param_groups:
-                yield from group["params"]
+            yield from parameters_of(optimizer)
 
     def parameters(self) -> list[Tensor]:
         """The model's, and any more that are optimized."""

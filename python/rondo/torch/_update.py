@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.amp import GradScaler
 
-from ._state import State
+from ._state import State, parameters_of
 
 
 class Update:
@@ -67,11 +67,7 @@ class Update:
         used = [
             optimizer
             for optimizer in self._optimizers
-            if any(
-                each.grad is not None
-                for group in optimizer.param_groups
-                for each in group["params"]
-            )
+            if any(each.grad is not None for each in parameters_of(optimizer))
         ]
         for optimizer in used:
             scaler.step(optimizer)
