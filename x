@@ -140,6 +140,10 @@ verb_bench() {
     if [[ ${1:-} == partition && "$*" != *--only?memory* ]]; then
       torch_tools
       harness[0]=$torch_python
+    elif [[ ${1:-} == cut ]]; then
+      need libmetis5
+      python_tools cut numpy kaminpar==3.7.3 || die "could not install KaMinPar"
+      harness[0]=$root/.cache/cut/bin/python
     fi
   fi
   exec "${harness[@]}" "$@"

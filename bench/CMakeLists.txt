@@ -47,8 +47,8 @@ if(EXISTS "${intel_mpi}/lib/libmpi.so")
 endif()
 
 # rondo's own are built as any user's program would be.
-foreach(name delay_line rondo_actors rondo_death rondo_partition rondo_pingpong rondo_predict
-    rondo_scale rondo_start)
+foreach(name delay_line rondo_actors rondo_communities rondo_death rondo_partition rondo_pingpong
+    rondo_predict rondo_scale rondo_start)
   add_executable(${name} drivers/${name}.cpp)
   target_link_libraries(${name} PRIVATE rondo::rondo fmt::fmt)
   add_dependencies(bench ${name})

@@ -60,7 +60,8 @@ void print(const graph::Summary& summary, const std::string& folder) {
                counts([&](const graph::RangeBook& book) { return book.size(part); }));
   }
   const graph::Timings& timings = summary.timings;
-  fmt::print(stderr, "rondo: reading took {:.2f} s, numbering {:.2f} s, placing {:.2f} s\n",
+  fmt::print(stderr,
+             "rondo: reading took {:.2f} s, numbering and cutting {:.2f} s, placing {:.2f} s\n",
              seconds(timings.reading), seconds(timings.numbering), seconds(timings.placing));
 }
 
@@ -92,7 +93,10 @@ struct Partition {
   std::vector<std::string> files;
   std::string folder;
   std::string by = "src";
-  std::string balance = "nodes";
+  std::string method = "ranges";
+  std::vector<std::string> balance{"nodes"};
+  std::optional<double> imbalance;
+  std::string edge_weights;
   std::string scratch;
   graph::PartitionOptions options;
 
@@ -100,6 +104,7 @@ struct Partition {
   std::optional<std::int64_t> num_nodes;
   std::string node_features;
   std::string node_labels;
+  std::vector<std::string> node_arrays;
   std::string owners;
   std::string edge_features;
   std::string positive;
@@ -135,8 +140,26 @@ struct Partition {
         .range(1, 65536)
         .value_name("K");
     command.option("--by", by, "The end of an edge whose owner gets it").choices({"src", "dst"});
-    command.option("--balance", balance, "What the parts get equally many of")
-        .choices({"nodes", "edges"});
+    command
+        .option("--method", method,
+                "ranges keeps the order of ids; mincut keeps neighbours together, and renumbers")
+        .choices({"ranges", "mincut"});
+    command
+        .option("--balance", balance,
+                "What the parts get equally many of: nodes (the default) or edges; with mincut "
+                "both, and training and types")
+        .choices({graph::kBalances.begin(), graph::kBalances.end()})
+        .value_name("LIST");
+    command
+        .option("--imbalance", imbalance,
+                "With mincut, the share by which a part may exceed the mean (default: 0.03)")
+        .value_name("SHARE");
+    command
+        .option("--edge-weights", edge_weights,
+                "With mincut, the edge feature that is its weight: a label, or a number from 1")
+        .value_name("FEATURE");
+    command.option("--seed", options.seed, "With mincut, another seed gives another cut")
+        .value_name("N");
     command.option("--undirected", options.undirected, "Add the reverse of each edge");
     command.option("--csr", options.csr, "Write each part as CSR too, with its halo nodes");
     command.option("--scratch", scratch, "Where to spool the input (default: beside the output)")
@@ -152,6 +175,10 @@ struct Partition {
     file("--node-features", node_features,
          "A .npy with a row for each node, or a table keyed by id");
     file("--node-labels", node_labels, "The same for labels");
+    command
+        .option("--node-arrays", node_arrays,
+                "More of those, by name; --balance training reads train_mask")
+        .value_name("NAME=FILE,...");
     file("--edge-features", edge_features, "A .npy with a row for each edge");
     file("--positive-edges", positive, "Supervision edges, which go to their source's part");
     file("--negative-edges", negative, "The same for negative ones");
@@ -200,6 +227,8 @@ struct Partition {
     job.declare(command);
     arguments = command.arguments;
     command.example("rondo partition edges.txt -n 4 -o parts", "Cut a graph into four parts");
+    command.example("rondo partition edges.txt -n 4 --method mincut --balance nodes,edges -o parts",
+                    "Cut few edges, with nodes and edges both balanced");
     command.example("rondo partition shards/*.csv.gz -n 8 --parts 64 --balance edges -o parts",
                     "Write 64 parts with equally many edges");
     command.example(
@@ -226,20 +255,35 @@ struct Partition {
               "name all EDGES together; an option takes one file, and a JSON file can list shards");
     refuse_if(!edge_type.empty() && edge_type.size() != 3,
               "--edge-type takes SOURCE,RELATION,DESTINATION");
-    refuse_if(!edge_type.empty() && edge_type[0] != edge_type.back() &&
-                  (num_nodes || !(node_features + node_labels + owners).empty()),
-              "with two node types, a JSON file must say which has the count, features, labels or "
-              "owners");
-    refuse_if(!owners.empty() && balance == "edges", "--owners leaves --balance nothing to choose");
+    refuse_if(
+        !edge_type.empty() && edge_type[0] != edge_type.back() &&
+            (num_nodes || !node_arrays.empty() || !(node_features + node_labels + owners).empty()),
+        "with two node types, a JSON file must say which has the count, features, labels or "
+        "owners");
+    refuse_if(!owners.empty() && (method == "mincut" || options.balance != graph::Balance::nodes),
+              "--owners leaves --method and --balance nothing to choose");
+    const bool one_of_two =
+        options.balance == graph::Balance::nodes || options.balance == graph::Balance::edges;
+    refuse_if(method == "ranges" &&
+                  (imbalance || options.seed != 0 || !edge_weights.empty() || !one_of_two),
+              "--imbalance, --seed, --edge-weights and any --balance but nodes or edges need "
+              "--method mincut");
+    refuse_if(imbalance && !(imbalance >= 0 && imbalance <= 1),
+              "--imbalance is a share from 0 to 1, such as 0.03");
+    for (const std::string& array : node_arrays) {
+      refuse_if(
+          array.find('=') == std::string::npos || array.starts_with('=') || array.ends_with('='),
+          "--node-arrays takes NAME=FILE, with commas between several");
+    }
     refuse_if(!feature_columns.empty() && node_features.empty(),
               "--feature-columns needs --node-features");
     refuse_if(!label_columns.empty() && node_labels.empty(), "--label-columns needs --node-labels");
-    refuse_if(!id_column.empty() && node_features.empty() && node_labels.empty(),
-              "--id needs --node-features or --node-labels");
+    refuse_if(!id_column.empty() && (node_features + node_labels).empty() && node_arrays.empty(),
+              "--id needs --node-features, --node-labels or --node-arrays");
     const bool says_more =
         files.size() > 1 || num_nodes || header.value() || node_header.value() ||
         comments.value() || float32 || ignore_counts || first_id || !edge_columns.empty() ||
-        !edge_type.empty() ||
+        !edge_type.empty() || !node_arrays.empty() ||
         !(node_features + node_labels + owners + edge_features + positive + negative +
           source_column + destination_column + separator + decimal + names)
              .empty();
@@ -279,9 +323,9 @@ struct Partition {
     const graph::TextOptions text = text_options();
 
     const auto add_nodes = [&](graph::NodeData holds, const std::string& path,
-                               const graph::Columns& columns) {
-      graph::NodeFiles table{type.source, holds,          {path}, text.for_other_files(),
-                             "",          chosen(columns)};
+                               const graph::Columns& columns, const std::string& name = "") {
+      graph::NodeFiles table{type.source, holds,           {path}, text.for_other_files(),
+                             "",          chosen(columns), name};
       if (holds != graph::NodeData::owners) {
         table.id_column = id_column;
         table.text.header = node_header.value();
@@ -291,6 +335,10 @@ struct Partition {
     add_nodes(graph::NodeData::features, node_features, feature_columns);
     add_nodes(graph::NodeData::labels, node_labels, label_columns);
     add_nodes(graph::NodeData::owners, owners, {});
+    for (const std::string& array : node_arrays) {
+      const std::size_t sign = array.find('=');
+      add_nodes(graph::NodeData::array, array.substr(sign + 1), {}, array.substr(0, sign));
+    }
 
     graph::EdgeFiles edges{
         type, files, text, source_column, destination_column, chosen(edge_columns)};
@@ -325,13 +373,20 @@ struct Partition {
   }
 
   int run() {
+    options.balance = {};
+    for (const std::string& kind : balance) {
+      const auto bit = std::ranges::find(graph::kBalances, kind) - graph::kBalances.begin();
+      options.balance = options.balance | graph::Balance(1 << bit);
+    }
     check_usage();
     const graph::Input graph = input();
     if (isatty(STDERR_FILENO) != 0) setenv(kOnTerminal, "1", 0);
     const char* const on_terminal = std::getenv(kOnTerminal);
     options.progress = on_terminal != nullptr && std::string_view(on_terminal) == "1";
     options.by = by == "src" ? graph::End::source : graph::End::destination;
-    options.balance = balance == "nodes" ? graph::Balance::nodes : graph::Balance::edges;
+    options.method = method == "ranges" ? graph::Method::ranges : graph::Method::mincut;
+    options.imbalance = imbalance.value_or(options.imbalance);
+    options.edge_weights = edge_weights;
     options.scratch = scratch;
     options.log = &std::cerr;
 

@@ -1,12 +1,18 @@
 # The loops that touch every row.
 set(rows
-  book.cpp rmat.cpp columns/column.cpp columns/held.cpp columns/npy_column.cpp columns/pages.cpp
+  book.cpp generators.cpp columns/column.cpp columns/held.cpp columns/npy_column.cpp columns/pages.cpp
   columns/rows.cpp columns/spelling.cpp columns/spool.cpp cut/csr.cpp formats/npy_edges.cpp
   formats/table_writer.cpp formats/text/row_reader.cpp formats/text/table_parser.cpp
   ids/directory.cpp ids/key_writer.cpp ids/marks.cpp ids/name_batches.cpp ids/names.cpp
-  shuffle/table.cpp)
+  shuffle/table.cpp store/survey.cpp)
+set(mincut
+  bisection/bisection.cpp bisection/splitting.cpp bisection/two_way.cpp coarsening/clustering.cpp
+  coarsening/contraction.cpp edge_reader.cpp finest.cpp levels/builder.cpp levels/graph.cpp
+  levels/level.cpp levels/sieve.cpp mincut.cpp multilevel.cpp refinement/assignment.cpp
+  refinement/jet.cpp refinement/quota.cpp refinement/rebalancing.cpp refinement/selection.cpp)
+list(TRANSFORM mincut PREPEND cut/mincut/)
 rondo_room(graph columns/ids.cpp)
-rondo_units(rondo_graph rows)
+rondo_units(rondo_graph rows mincut)
 target_link_libraries(rondo_graph
   PUBLIC rondo::collectives
   PRIVATE fmt::fmt hwy::hwy "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>"
@@ -15,7 +21,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # Counting bits and comparing 64-bit lanes, which processors have had since 2011.
   target_compile_options(rondo_graph PRIVATE -mpopcnt -msse4.2)
 endif()
-target_compile_options(rondo_graph PRIVATE -ftree-vectorize)
+# A fused multiply-add rounds otherwise, and the cut must be the same on every machine.
+target_compile_options(rondo_graph PRIVATE -ftree-vectorize -ffp-contract=off)
 
 # The rest runs once a block, a file or a job. It is optimised a little all the same, as the linker may
 # pick its copy of a library template for the loops above.
@@ -26,9 +33,10 @@ set(within_a_rank
   formats/text/text_file.cpp ids/raw_graph.cpp shuffle/outputs.cpp store/assembly.cpp
   store/manifest.cpp)
 set(across_ranks
-  fetch.cpp partition.cpp cut/balance.cpp cut/placement.cpp formats/batches.cpp formats/files.cpp
+  fetch.cpp partition.cpp cut/advice.cpp cut/balance.cpp cut/placement.cpp formats/batches.cpp formats/files.cpp
   formats/text/reading.cpp ids/numbering.cpp ids/renumbering.cpp shuffle/lookup.cpp
-  shuffle/owner.cpp shuffle/progress.cpp shuffle/shipment.cpp shuffle/team.cpp shuffle/worker.cpp
+  shuffle/owner.cpp shuffle/progress.cpp shuffle/records.cpp
+  shuffle/shipment.cpp shuffle/team.cpp shuffle/worker.cpp
   store/publishing.cpp)
 add_library(rondo_graph_steps OBJECT ../io/staged_folder.cpp)
 rondo_units(rondo_graph_steps within_a_rank across_ranks)

@@ -12,9 +12,9 @@
 #include <rondo/partition/graph/book.hpp>
 #include <rondo/partition/graph/edge_type.hpp>
 #include <rondo/partition/graph/fetch.hpp>
+#include <rondo/partition/graph/generators.hpp>
 #include <rondo/partition/graph/input.hpp>
 #include <rondo/partition/graph/options.hpp>
 #include <rondo/partition/graph/part.hpp>
 #include <rondo/partition/graph/partition.hpp>
-#include <rondo/partition/graph/rmat.hpp>
 #include <rondo/partition/graph/store.hpp>

@@ -34,6 +34,8 @@ struct NodeBatch {
   std::optional<Array> ids;
   std::optional<Array> features;
   std::optional<Array> labels;
+  /// Any others, such as masks, by names of your own.
+  std::map<std::string, Array> arrays;
 };
 
 using Batch = std::variant<EdgeBatch, NodeBatch>;
@@ -63,7 +65,7 @@ struct EdgeFiles {
 };
 
 /// What a file can say about each node. Owners are part numbers, as in a METIS `.part` file.
-enum class NodeData : std::uint8_t { features, labels, owners };
+enum class NodeData : std::uint8_t { features, labels, owners, array };
 
 /// The files that hold one row for each node of one type.
 struct NodeFiles {
@@ -77,6 +79,8 @@ struct NodeFiles {
   std::string id_column;
   /// If unset, they are all other columns of numbers.
   std::optional<Columns> columns;
+  /// For `NodeData::array`, which is read as labels are.
+  std::string name;
 };
 
 namespace detail {

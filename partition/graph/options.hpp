@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
@@ -16,8 +17,26 @@ inline constexpr std::string_view kOperation = "partition";
 /// One of the two nodes of an edge.
 enum class End : std::uint8_t { source, destination };
 
-/// What the parts should have equally many of.
-enum class Balance : std::uint8_t { nodes, edges };
+/// How nodes are given to parts. `ranges` keeps the order of their ids. `mincut` keeps neighbours
+/// together, and renumbers the nodes.
+enum class Method : std::uint8_t { ranges, mincut };
+
+/// What the parts should have equally many of. `Method::mincut` takes several, joined by `|`, and
+/// balances nodes unless it is told only to balance edges.
+enum class Balance : std::uint8_t {
+  nodes = 1,
+  edges = 2,
+  training = 4,  ///< The nodes whose array `kTrainMask` is above 0, of each type that has one.
+  types = 8,     ///< The nodes of each type.
+};
+inline constexpr std::string_view kTrainMask = "train_mask";
+
+constexpr Balance operator|(Balance some, Balance more) {
+  return static_cast<Balance>(static_cast<unsigned>(some) | static_cast<unsigned>(more));
+}
+constexpr bool has(Balance all, Balance one) { return (all | one) == all; }
+/// Their names, in the order of their bits.
+inline constexpr std::array<std::string_view, 4> kBalances{"nodes", "edges", "training", "types"};
 
 /// The formats of text. An edge list has one edge a row. `two_rows` has one of sources, and one of
 /// destinations.
@@ -65,8 +84,17 @@ struct TextOptions {
 struct PartitionOptions {
   /// An edge goes to the owner of this end.
   End by = End::source;
-  /// How the ranges are cut, for each node type that has no table of owners.
+  /// These two hold for each node type that has no table of owners. With `mincut`, none may have
+  /// one.
+  Method method = Method::ranges;
   Balance balance = Balance::nodes;
+  /// For `mincut`: by what share a part may exceed the mean of each thing that is balanced.
+  double imbalance = 0.03;
+  /// For `mincut`: the feature that says what it costs to cut an edge, by its label or by its
+  /// number from 1. If empty, and in types that lack it, every edge costs 1.
+  std::string_view edge_weights;
+  /// For `mincut`: another seed gives another cut.
+  std::uint64_t seed = 0;
   /// Follows each message edge but a loop by its reverse, with the same features. Between two node
   /// types, the reverses form a relation of their own, "rev_RELATION".
   bool undirected = false;
@@ -82,7 +110,7 @@ struct PartitionOptions {
   /// The folder for spooled input. If empty, it is the output's, or else `TMPDIR`.
   std::string_view scratch;
 
-  /// Where rank 0 says, in whole lines, how the input was understood.
+  /// Where rank 0 says, in whole lines, how the input was understood and how it was cut.
   std::ostream* log = nullptr;
   /// Whether `log` is a terminal, on which a run of over a second keeps a line of progress.
   bool progress = false;

@@ -15,7 +15,7 @@ namespace rondo::graph {
 /// Where one rank's time went. A pass includes waiting for the slowest rank.
 struct Timings {
   Duration reading{};    ///< Parsing the files, or staging and checking the batches.
-  Duration numbering{};  ///< Giving the names their ids, and choosing the ranges.
+  Duration numbering{};  ///< Giving the names their ids, and choosing their parts.
   Duration placing{};    ///< Counting, sending and writing.
 };
 
@@ -42,6 +42,8 @@ struct NodePart {
   std::optional<Array> labels;
   /// The labels of the text columns that the features came from, if they had any.
   std::vector<std::string> feature_names;
+  /// Any others, by the names that the input gave them.
+  std::map<std::string, Array> arrays;
 };
 
 /// A part's edges of one type, grouped by the node that brought them here. All are int64.

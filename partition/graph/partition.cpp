@@ -1,7 +1,9 @@
 #include <rondo/partition/graph/columns/held.hpp>
 #include <rondo/partition/graph/columns/naming.hpp>
 #include <rondo/partition/graph/columns/spelling.hpp>
+#include <rondo/partition/graph/cut/advice.hpp>
 #include <rondo/partition/graph/cut/balance.hpp>
+#include <rondo/partition/graph/cut/mincut/mincut.hpp>
 #include <rondo/partition/graph/cut/placement.hpp>
 #include <rondo/partition/graph/formats/batches.hpp>
 #include <rondo/partition/graph/formats/description.hpp>
@@ -37,14 +39,38 @@ std::vector<std::string> files_in(const Request& request) {
   return all;
 }
 
+void check_options(const PartitionOptions& options) {
+  require(options.parts >= 0 && options.parts <= kMostParts,
+          fmt::format("there can be 1 to {} parts, not {}", kMostParts, options.parts));
+  require(
+      options.imbalance >= 0 && options.imbalance <= 1,
+      fmt::format("the imbalance is a share from 0 to 1, such as 0.03, not {}", options.imbalance));
+  if (options.method == Method::mincut) return;
+  require(options.balance == Balance::nodes || options.balance == Balance::edges,
+          "ranges balance either nodes or edges; the method mincut can balance more");
+  require(options.edge_weights.empty(), "only the method mincut weighs edges");
+}
+
+std::string balance_in_words(Balance balance) {
+  std::string words;
+  for (std::size_t bit = 0; bit < kBalances.size(); ++bit) {
+    if (has(balance, Balance(1 << bit))) (words += words.empty() ? "" : ",") += kBalances[bit];
+  }
+  return words;
+}
+
+void check_text(const char* what, const std::string& name) {
+  require(to_utf32(name) && name.find('\0') == std::string::npos,
+          fmt::format("the {} {} is not UTF-8 text", what, excerpt(name)));
+}
+
 /// A graph's types are all named, or it has one node type and no names.
 void check_types(const RawGraph& graph) {
   const bool named = !graph.nodes.rbegin()->first.empty();
   const auto check = [&](const std::string& name) {
     require(name.empty() != named,
             "a graph's node types and relations must all have names, or none");
-    require(to_utf32(name) && name.find('\0') == std::string::npos,
-            fmt::format("the type {} is not UTF-8 text", excerpt(name)));
+    check_text("type", name);
   };
   for (const auto& [type, nodes] : graph.nodes) check(type);
   for (const auto& [type, edges] : graph.edges) check(type.relation);
@@ -92,15 +118,19 @@ class Partitioner {
   Task<> check_request(std::string destination) {
     const PartitionOptions& options = team_.options();
     std::string lines = fmt::format(
-        "into {} by {}, balancing {}{}{}{}, {} parts, chunks of {} and a name cache of {} bytes\n",
+        "into {} by {}, balancing {}{}{}{}{}, {} parts, chunks of {} and a name cache of {} "
+        "bytes\n",
         destination, options.by == End::source ? "source" : "destination",
-        options.balance == Balance::nodes ? "nodes" : "edges",
+        balance_in_words(options.balance),
+        options.method == Method::ranges
+            ? ""
+            : fmt::format(" within {} by mincut, with seed {} and weights {}", options.imbalance,
+                          options.seed, excerpt(options.edge_weights)),
         options.undirected ? ", undirected" : "", options.csr ? ", with CSR" : "",
         options.force ? ", by force" : "", options.parts, options.chunk_bytes,
         options.name_cache_bytes);
     co_await team_.worker.run([&] {
-      require(options.parts >= 0 && options.parts <= kMostParts,
-              fmt::format("there can be 1 to {} parts, not {}", kMostParts, options.parts));
+      check_options(options);
       if (!options.scratch.empty()) File::scratch(scratch_);
       for (const std::string& path : request_.descriptions) add_described(path, request_);
       for (const auto& [type, count] : request_.num_nodes) {
@@ -113,6 +143,11 @@ class Partitioner {
                              nodes_in_words(type), request_.owner_parts);
         take_owners(type, owners);
       }
+      const bool has_owners =
+          !request_.owners.empty() ||
+          std::ranges::count(request_.node_files, NodeData::owners, &NodeFiles::holds) > 0;
+      require(!has_owners || options.method == Method::ranges,
+              "a table of owners leaves the method mincut nothing to choose");
       lines += files_.emplace(request_, graph_).words();
     });
     co_await team_.expect_same("what to partition", lines);
@@ -146,6 +181,10 @@ class Partitioner {
 
     team_.progress.begin("numbering nodes");
     for (auto& [type, nodes] : graph_.nodes) co_await give_ids(type, nodes, outputs.on_disk());
+    const bool keeps_ranges = team_.options().method == Method::ranges &&
+                              std::ranges::none_of(graph_.nodes, [](auto& nodes) {
+                                return nodes.second.owners.has_value();
+                              });
     team_.progress.begin("choosing ranges");
     co_await cut(parts);
     summary.timings.numbering = lap();
@@ -166,6 +205,7 @@ class Partitioner {
       if (outputs.on_disk()) co_await placement.place();
     }
     co_await placement.place();
+    if (keeps_ranges) co_await note_large_cut(team_, outputs, summary);
     manifest_.columns = std::move(graph_.columns);
     summary.timings.placing = lap();
   }
@@ -180,11 +220,26 @@ class Partitioner {
     co_await files_->read(team_, scratch_);
     co_await team_.worker.run([&] {
       check_types(graph_);
+      list_node_arrays();
       if (!graph_.nodes.contains("") || graph_.edges.contains({})) return;
       for (Keys& end : graph_.add_edges({}).ends) end.ids = counting(0, 0);
     });
     co_await team_.agree();
     note_lone_types();
+  }
+
+  void list_node_arrays() {
+    for (const auto& [type, nodes] : graph_.nodes) {
+      for (const NodeTable& rows : nodes.tables) {
+        for (const auto& [key, column] : rows.arrays) {
+          if (!key.starts_with(kNodeArray)) continue;
+          const std::string name = key.substr(kNodeArray.size());
+          require(!name.empty(), "an array of nodes needs a name");
+          check_text("array's name", name);
+          manifest_.node_arrays[type].insert(name);
+        }
+      }
+    }
   }
 
   /// A node type that no edge type names is more often misspelt than meant.
@@ -220,7 +275,8 @@ class Partitioner {
       names = co_await number_nodes(team_, keys, naming, scratch_);
       const RangeBook runs = co_await team_.book_of(names->rows());
       naming.count = runs.total();
-    } else if (on_disk || naming.first != 0 || nodes.owners) {
+    } else if (on_disk || naming.first != 0 || nodes.owners ||
+               team_.options().method == Method::mincut) {
       const RangeBook runs = RangeBook::even(*naming.count, team_.size());
       names = counting(naming.first + runs.begin(team_.rank()), runs.size(team_.rank()));
     }
@@ -254,11 +310,13 @@ class Partitioner {
       in_tables = std::max(in_tables, named);
     }
     if (parts == 0) parts = in_tables > 0 ? in_tables : team_.size();
+    if (team_.options().method == Method::mincut) co_await choose_owners(team_, graph_, parts);
 
     std::map<std::string, RangeBook>& books = manifest_.summary.nodes;
     for (auto& [type, nodes] : graph_.nodes) {
       books[type] = RangeBook::even(*nodes.naming.count, parts);
       if (!nodes.owners) continue;
+      team_.progress.begin("renumbering nodes");
       const std::vector<Keys*> keys = graph_.keys_of(type);
       const RangeBook book = co_await renumber(team_, *nodes.owners, parts, keys, column_maker_);
       books[type] = book;

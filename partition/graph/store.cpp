@@ -1,8 +1,8 @@
 #include <rondo/partition/graph/columns/naming.hpp>
 #include <rondo/partition/graph/columns/npy.hpp>
-#include <rondo/partition/graph/columns/rows.hpp>
 #include <rondo/partition/graph/store.hpp>
 #include <rondo/partition/graph/store/assembly.hpp>
+#include <rondo/partition/graph/store/survey.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>
@@ -87,18 +87,18 @@ Part Store::load_part(int part) const {
 PartStatistics Store::statistics(int part) const {
   const Part loaded = load_part(part);
   PartStatistics sizes;
-  for (const auto& [type, nodes] : loaded.node_types) sizes.nodes += nodes.book.size(part);
-  for (const auto& [name, file] : files_of(open_->manifest, part)) sizes.bytes += file.bytes;
-  for (const auto& [type, edges] : loaded.edge_types) {
-    if (type.role != Role::message) continue;
-    const bool by_source = loaded.by == End::source;
-    const RangeBook& far = loaded.nodes(by_source ? type.destination : type.source).book;
-    sizes.edges += edges.book.size(part);
-    const auto ends = by_source ? edges.destinations() : edges.sources();
-    sizes.cut_edges +=
-        std::ssize(ends) - detail::count_inside(ends, far.begin(part), far.end(part));
+  for (const auto& [type, nodes] : loaded.node_types) {
+    sizes.nodes += nodes.book.size(part);
+    if (const auto count = detail::training_nodes(nodes)) sizes.training_nodes[type] = *count;
   }
+  for (const auto& [name, file] : files_of(open_->manifest, part)) sizes.bytes += file.bytes;
+  detail::count_edges(loaded, sizes);
   return sizes;
+}
+
+TableBook Store::owners(std::string_view type) const {
+  return detail::merge_names(summary().parts(),
+                             [&](int part) { return load_part(part).nodes(type); });
 }
 
 std::vector<std::string> Store::verify(int part) const {

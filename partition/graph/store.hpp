@@ -18,6 +18,12 @@ struct PartStatistics {
   /// The edges that have an end in another part.
   std::int64_t cut_edges = 0;
   std::uint64_t bytes = 0;
+  /// The nodes of other parts at the ends of those edges, and how many of them each part owns, for
+  /// those that own any.
+  std::int64_t halo_nodes = 0;
+  std::map<int, std::int64_t> halo_by_owner;
+  /// By type, for each that has a `kTrainMask` of one number a node.
+  std::map<std::string, std::int64_t> training_nodes;
 };
 
 /// A folder that `partition_into` wrote. It needs no job. Every call blocks, and throws
@@ -35,6 +41,9 @@ class Store {
   Part load_part(int part) const;
   /// Reads the part's edges to count those that are cut.
   PartStatistics statistics(int part) const;
+  /// The part of each node of a type, in the order of their names, as METIS lists them and as
+  /// `Input::set_owners` takes them.
+  TableBook owners(std::string_view type = {}) const;
   /// Reads all files of a part, and gives a line for each that is not as it was written.
   std::vector<std::string> verify(int part) const;
   /// Whether another store has taken this one's place. All calls that read then throw, so that

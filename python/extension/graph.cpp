@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <mutex>
+#include <numeric>
 #include <sstream>
 
 #include "communicator.hpp"
@@ -97,8 +98,10 @@ nb::tuple to_python(const graph::Part& part, bool mapped) {
   const auto array = [mapped](const std::optional<Array>& rows) { return to_numpy(rows, mapped); };
   nb::list nodes;
   for (const auto& [type, of] : part.node_types) {
+    nb::dict others;
+    for (const auto& [name, rows] : of.arrays) others[name.c_str()] = array(rows);
     nodes.append(nb::make_tuple(type, graph::RangeBook(of.book), array(of.names),
-                                array(of.features), array(of.labels)));
+                                array(of.features), array(of.labels), others));
   }
   nb::list edges;
   for (const auto& [type, of] : part.edge_types) {
@@ -160,11 +163,14 @@ void bind_input(nb::module_& module) {
       nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
   module.def(
       "node_batch",
-      [](const std::string& type, nb::handle ids, nb::handle features, nb::handle labels) {
-        return HeldBatch{graph::NodeBatch{type, borrow_if_any(ids), borrow_if_any(features),
-                                          borrow_if_any(labels)}};
+      [](const std::string& type, nb::handle ids, nb::handle features, nb::handle labels,
+         const std::map<std::string, nb::handle>& others) {
+        graph::NodeBatch rows{type, borrow_if_any(ids), borrow_if_any(features),
+                              borrow_if_any(labels)};
+        for (const auto& [name, array] : others) rows.arrays[name] = borrow(array);
+        return HeldBatch{std::move(rows)};
       },
-      nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none());
+      nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg());
 
   nb::class_<graph::TextOptions>(module, "TextOptions")
       .def(nb::init<>())
@@ -204,11 +210,11 @@ void bind_input(nb::module_& module) {
           "add_node_files",
           [](Input& self, const std::string& type, graph::NodeData holds,
              const std::vector<Path>& paths, const graph::TextOptions& text, const std::string& id,
-             const std::optional<graph::Columns>& columns) {
-            const graph::NodeFiles files{type, holds, to_strings(paths), text, id, columns};
+             const std::optional<graph::Columns>& columns, const std::string& name) {
+            const graph::NodeFiles files{type, holds, to_strings(paths), text, id, columns, name};
             self.add_files(files);
           },
-          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg() = "")
       .def("set_num_nodes", &Input::set_num_nodes)
       .def("set_owners", [](Input& self, nb::handle owners, int parts, const std::string& type) {
         const Array table = borrow(owners);
@@ -222,18 +228,30 @@ struct HeldOptions {
   graph::PartitionOptions view() const {
     graph::PartitionOptions all = options;
     all.scratch = scratch.native();
+    all.edge_weights = edge_weights;
     all.log = log.get();
     return all;
   }
 
   graph::PartitionOptions options;
   Path scratch;
+  std::string edge_weights;
   std::shared_ptr<std::ostringstream> log = std::make_shared<std::ostringstream>();
 };
 
-HeldOptions options_of(graph::End by, graph::Balance balance, bool undirected, bool csr,
-                       const Path& scratch) {
-  return {{.by = by, .balance = balance, .undirected = undirected, .csr = csr}, scratch};
+HeldOptions options_of(graph::End by, graph::Method method,
+                       const std::vector<graph::Balance>& balance, double imbalance,
+                       const std::string& edge_weights, std::uint64_t seed, bool undirected,
+                       bool csr, const Path& scratch) {
+  return {{.by = by,
+           .method = method,
+           .balance = std::reduce(balance.begin(), balance.end(), graph::Balance(), std::bit_or()),
+           .imbalance = imbalance,
+           .seed = seed,
+           .undirected = undirected,
+           .csr = csr},
+          scratch,
+          edge_weights};
 }
 
 void bind_book(nb::module_& module) {
@@ -273,13 +291,19 @@ void bind_graph(nb::module_& module) {
   nb::enum_<graph::NodeData>(module, "NodeData")
       .value("features", graph::NodeData::features)
       .value("labels", graph::NodeData::labels)
-      .value("owners", graph::NodeData::owners);
+      .value("owners", graph::NodeData::owners)
+      .value("array", graph::NodeData::array);
+  nb::enum_<graph::Method>(module, "Method")
+      .value("ranges", graph::Method::ranges)
+      .value("mincut", graph::Method::mincut);
   nb::enum_<graph::End>(module, "End")
       .value("src", graph::End::source)
       .value("dst", graph::End::destination);
   nb::enum_<graph::Balance>(module, "Balance")
       .value("nodes", graph::Balance::nodes)
-      .value("edges", graph::Balance::edges);
+      .value("edges", graph::Balance::edges)
+      .value("training", graph::Balance::training)
+      .value("types", graph::Balance::types);
   nb::class_<Exported>(module, "Exported").def_prop_ro("__array_interface__", &Exported::layout);
   nb::enum_<graph::Format>(module, "Format")
       .value("edges", graph::Format::edges)
@@ -322,6 +346,12 @@ void bind_graph(nb::module_& module) {
         if (!store.replaced()) throw;
       }
     }
+  });
+  module.def("load_owners", [](const Path& folder, const std::string& type) {
+    std::optional<WithoutGil> released(std::in_place);
+    const Array owners(graph::Store(folder).owners(type).owners());
+    released.reset();
+    return to_numpy(owners, false);
   });
   module.def("fetch_rows", [](const Group& world, const graph::RangeBook& book, nb::handle own,
                               nb::handle ids) {

@@ -10,7 +10,7 @@ and before anything is sent. Every other failure is an `Error`.
 from . import _core
 from ._core import Collectives, Communicator, RangeBook, Work
 from ._error import Code, Error
-from ._graph import Csr, EdgePart, NodePart, Part, fetch_rows, load_part
+from ._graph import Csr, EdgePart, NodePart, Part, fetch_rows, load_owners, load_part
 from ._job import Store, init
 from ._partition import EdgeBatch, NodeBatch, partition, partition_into
 from ._split import split
@@ -33,6 +33,7 @@ __all__ = [
     "Work",
     "fetch_rows",
     "init",
+    "load_owners",
     "load_part",
     "partition",
     "partition_into",

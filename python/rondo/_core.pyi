@@ -263,14 +263,21 @@ class NodeData(enum.Enum):
     features = 0
     labels = 1
     owners = 2
+    array = 3
+
+class Method(enum.Enum):
+    ranges = 0
+    mincut = 1
 
 class End(enum.Enum):
     src = 0
     dst = 1
 
 class Balance(enum.Enum):
-    nodes = 0
-    edges = 1
+    nodes = 1
+    edges = 2
+    training = 4
+    types = 8
 
 class Batch: ...
 
@@ -323,6 +330,7 @@ class Input:
         text: TextOptions,
         id: str,
         columns: Sequence[str] | None,
+        name: str = "",
         /,
     ) -> None: ...
     def set_num_nodes(self, count: int, type: str, /) -> None: ...
@@ -356,10 +364,10 @@ def edge_batch(
     /,
 ) -> Batch: ...
 def node_batch(
-    type: str, ids: _Rows | None, features: _Rows | None, labels: _Rows | None, /
+    type: str, ids: _Rows | None, features: _Rows | None, labels: _Rows | None, arrays: dict[str, _Rows], /
 ) -> Batch: ...
 def partition_options(
-    by: End, balance: Balance, undirected: bool, csr: bool, scratch: _Path, /
+    by: End, method: Method, balance: Sequence[Balance], imbalance: float, edge_weights: str, seed: int, undirected: bool, csr: bool, scratch: _Path, /
 ) -> PartitionOptions: ...
 def partition(world: Communicator, input: Input, options: PartitionOptions, /) -> _Part: ...
 def partition_into(
@@ -372,4 +380,5 @@ def partition_into(
     /,
 ) -> None: ...
 def load_part(folder: _Path, index: int, /) -> _Part: ...
+def load_owners(folder: _Path, type: str, /) -> _Rows: ...
 def fetch_rows(world: Communicator, book: RangeBook, own: _Rows, ids: _Rows, /) -> _Rows: ...

@@ -27,6 +27,7 @@ class NodePart:
     names: Array | None  # What the input called each node. It may be None where that is the id.
     features: Array | None
     labels: Array | None
+    arrays: dict[str, Array]  # Any others, by name.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -99,9 +100,9 @@ def _find(types: dict[_Key, _Value], type: _Key, what: str) -> _Value:
 def part_of(index: int, nodes: list[Any], edges: list[Any]) -> Part:
     """Names what the extension gives."""
     part = Part(index=index)
-    for type, book, names, features, labels in nodes:
+    for type, book, names, features, labels, arrays in nodes:
         part.node_types[type] = NodePart(
-            book=book, ids=book.ids(index), names=names, features=features, labels=labels
+            book=book, ids=book.ids(index), names=names, features=features, labels=labels, arrays=arrays
         )
     by_role = {
         _core.Role.message: part.edge_types,
@@ -122,6 +123,11 @@ def load_part(folder: str | os.PathLike[str], index: int) -> Part:
     if a file is missing, damaged or of a later version.
     """
     return part_of(*_core.load_part(folder, index))
+
+
+def load_owners(folder: str | os.PathLike[str], type: str = PLAIN_NODES) -> Array:
+    """Each node's part in a store, in the order of the nodes' names, as METIS lists them."""
+    return _core.load_owners(folder, type)
 
 
 def fetch_rows(world: Communicator, book: RangeBook, own: ArrayLike, ids: ArrayLike) -> Array:

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, TypeAlias, TypeVar, Unpack
 
 from . import _core
@@ -41,6 +41,7 @@ class NodeBatch:
     ids: ArrayLike | None = None
     features: ArrayLike | None = None
     labels: ArrayLike | None = None
+    arrays: Mapping[str, ArrayLike] = field(default_factory=dict)
     type: str = PLAIN_NODES
 
 
@@ -50,6 +51,7 @@ class Graph(Reading, total=False):
     node_ids: ByType
     node_features: ByType
     node_labels: ByType
+    node_arrays: Mapping[str, ByType] | None
     edge_features: ByType
     edge_ids: ByType
     positive_edges: ByType
@@ -59,7 +61,11 @@ class Graph(Reading, total=False):
     num_nodes: int | Mapping[str, int] | None
     owners: ByType
     by: Literal["src", "dst"]
-    balance: Literal["nodes", "edges"]
+    method: Literal["ranges", "mincut"]
+    balance: str | Iterable[str]
+    imbalance: float
+    edge_weights: str | int | None
+    seed: int
     undirected: bool
     csr: bool
     scratch: Path | None
@@ -73,6 +79,8 @@ def partition(world: Communicator, edges: ByType = None, **graph: Unpack[Graph])
 
     edges, positive_edges, negative_edges: a 2 x E array, a pair of arrays, or files.
     node_features, node_labels, edge_features: rows, or files.
+    node_arrays: more rows or files, by names of your own, such as {"train_mask": mask}. For a
+        heterogeneous graph, each of its values is a dictionary by type.
     node_ids: whose rows those are. Without it, the ranks' rows follow one another in id order.
     edge_ids: the caller's own, which are carried along.
     batches: read on another thread. Each is copied before the next is asked for.
@@ -80,9 +88,14 @@ def partition(world: Communicator, edges: ByType = None, **graph: Unpack[Graph])
     num_nodes: makes ids row numbers below it.
     owners: each node's part, as an array or a file. Nodes are renumbered to suit.
 
-    An edge goes to the owner of its `by` end, "src" by default. Parts get equally many of
-    `balance`, "nodes" by default. `undirected` adds each edge's reverse, `csr` gives a `Csr` too,
-    and `scratch` is the folder for spooled input. The other arguments say how to read files, as the
+    `method` is "ranges", which keeps the ids, or "mincut", which keeps neighbours together and
+    renumbers the nodes. Parts get equally many of `balance`: "nodes" by default, or "edges".
+    "mincut" takes a list of those, "training" and "types", and comes within `imbalance` of each,
+    0.03 by default. It weighs edges by the feature `edge_weights`, a label or a number from 1, and
+    another `seed` gives another cut.
+
+    An edge goes to the owner of its `by` end, "src" by default. `undirected` adds each edge's
+    reverse, `csr` gives a `Csr` too, and `scratch` is the folder for spooled input. The other arguments say how to read files, as the
     options of `rondo partition` do, and rank 0 tells the logger "rondo" how it understood each.
 
     Bad input, a stream that raises and ranks that disagree raise the same `Error` on every rank,
@@ -114,9 +127,18 @@ def partition_into(
 
 @contextmanager
 def _options(graph: Graph) -> Iterator[_core.PartitionOptions]:
+    method = graph.get("method", "ranges")
+    if method == "ranges" and (stray := graph.keys() & {"imbalance", "seed"}):
+        raise TypeError(f'`{min(stray)}` needs method="mincut"')
+    balance = graph.get("balance", "nodes")
+    kinds = balance.split(",") if isinstance(balance, str) else balance
     options = _core.partition_options(
         choose("by", graph.get("by", "src"), _core.End),
-        choose("balance", graph.get("balance", "nodes"), _core.Balance),
+        choose("method", method, _core.Method),
+        [choose("balance", kind, _core.Balance) for kind in kinds],
+        graph.get("imbalance", 0.03),
+        column(graph.get("edge_weights")),
+        graph.get("seed", 0),
         graph.get("undirected", False),
         graph.get("csr", False),
         graph.get("scratch") or "",
@@ -125,7 +147,8 @@ def _options(graph: Graph) -> Iterator[_core.PartitionOptions]:
         yield options
     finally:
         for note in os.fsdecode(options.notes()).splitlines():
-            logging.getLogger("rondo").warning("%s", note)
+            level = logging.INFO if note.startswith("rondo: level ") else logging.WARNING
+            logging.getLogger("rondo").log(level, "%s", note)
 
 
 def _input(edges: ByType, graph: Graph, parts: int | None) -> _core.Input:
@@ -190,24 +213,23 @@ def _add_edges(
 
 def _add_nodes(given: _core.Input, graph: Graph) -> None:
     ids = _by_type(graph.get("node_ids"), PLAIN_NODES)
-    rows = {
-        _core.NodeData.features: _by_type(graph.get("node_features"), PLAIN_NODES),
-        _core.NodeData.labels: _by_type(graph.get("node_labels"), PLAIN_NODES),
-    }
-    for type in sorted(set(ids).union(*rows.values())):
-        arrays = {}
-        for holds, by_type in rows.items():
-            if paths := _paths(by_type.get(type)):
-                features = holds == _core.NodeData.features
-                kept = columns(
-                    graph.get("feature_columns") if features else graph.get("label_columns")
-                )
+    inputs = [
+        (_core.NodeData.features, "", graph.get("node_features"), graph.get("feature_columns")),
+        (_core.NodeData.labels, "", graph.get("node_labels"), graph.get("label_columns")),
+        *((_core.NodeData.array, *item, None) for item in (graph.get("node_arrays") or {}).items()),
+    ]
+    batches: dict[str, dict[str, Any]] = {type: {} for type in ids}
+    for holds, name, by_type, kept in inputs:
+        for type, rows in _by_type(by_type, PLAIN_NODES).items():
+            if paths := _paths(rows):
                 key = column(graph.get("id"))
-                given.add_node_files(type, holds, paths, node_text(graph), key, kept)
-            elif type in by_type:
-                arrays[holds.name] = by_type[type]
-        if arrays or type in ids:
-            given.add(_batch(NodeBatch(ids=ids.get(type), **arrays, type=type)))
+                given.add_node_files(type, holds, paths, node_text(graph), key, columns(kept), name)
+            elif holds == _core.NodeData.array:
+                batches.setdefault(type, {}).setdefault("arrays", {})[name] = rows
+            else:
+                batches.setdefault(type, {})[holds.name] = rows
+    for type, arrays in sorted(batches.items()):
+        given.add(_batch(NodeBatch(ids=ids.get(type), **arrays, type=type)))
 
 
 def _batch(batch: EdgeBatch | NodeBatch) -> _core.Batch:
@@ -226,6 +248,7 @@ def _batch(batch: EdgeBatch | NodeBatch) -> _core.Batch:
             None if batch.ids is None else to_ids(batch.ids, "node ids"),
             _rows(batch.features, "node features"),
             _rows(batch.labels, "node labels"),
+            {name: to_rows(rows, name) for name, rows in batch.arrays.items()},
         )
     raise TypeError(f"a batch must be an EdgeBatch or a NodeBatch, not {type(batch).__name__}")
 

@@ -23,7 +23,7 @@ std::string folder_of(const EdgeType& type) {
 }
 
 std::string array_name(const std::string& node_type, std::string_view array) {
-  return std::filesystem::path(folder_of(node_type)) / array;
+  return std::filesystem::path(folder_of(node_type)) / folder_of(std::string(array));
 }
 
 std::string array_name(const EdgeType& type, std::string_view array) {

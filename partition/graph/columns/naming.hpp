@@ -17,11 +17,16 @@ inline constexpr const char* kCsrIndices = "csr_indices";
 inline constexpr const char* kCsrEdges = "csr_edges";
 inline constexpr const char* kHaloNodes = "halo_nodes";
 
+/// Stands before the name of each of the user's own arrays of nodes.
+inline constexpr std::string_view kNodeArray = "node_array_";
+inline std::string node_array_key(std::string_view name) { return std::string(kNodeArray) += name; }
+
 /// A type's folder within a part, which is empty in a homogeneous graph. ASCII other than letters,
 /// digits, `_` and `-` is written as in a URL, so no two types share one and none leads elsewhere.
 std::string folder_of(const std::string& node_type);
 std::string folder_of(const EdgeType& type);
 
+/// `array` is written in the same way.
 std::string array_name(const std::string& node_type, std::string_view array);
 std::string array_name(const EdgeType& type, std::string_view array);
 

@@ -1,4 +1,6 @@
+#include <rondo/collectives/half.hpp>
 #include <rondo/partition/graph/columns/rows.hpp>
+#include <rondo/runtime/error.hpp>
 
 #include <algorithm>
 
@@ -82,6 +84,35 @@ void widen(DType type, ByteView from, std::int64_t* to) {
     case 4: return (sign ? widen_each<std::int32_t> : widen_ids)(from, to);
     default: return widen_each<std::int64_t>(from, to);
   }
+}
+
+bool is_real(DType type) {
+  return type.is_integer() || type.kind == DType::Kind::boolean ||
+         (type.kind == DType::Kind::floating && type.bytes <= sizeof(double)) ||
+         type == DType{DType::Kind::opaque, 2};
+}
+
+void to_reals(const RowFormat& format, ByteView rows, std::size_t element, std::span<double> to) {
+  if (!is_real(format.type)) {
+    throw Error(Code::bad_input, "weights and masks must be real numbers, not " + format.words());
+  }
+  using Kind = DType::Kind;
+  const auto [kind, bytes] = format.type;
+  const std::size_t stride = format.bytes() / bytes;
+  const auto as = [&]<class T>(T) {
+    for (std::size_t row = 0; row < to.size(); ++row) {
+      to[row] = static_cast<double>(elements<T>(rows)[row * stride + element]);
+    }
+  };
+  if (format.type.is_integer() || kind == Kind::boolean) {
+    Numbers wide(to.size() * stride);
+    widen(format.type, rows, wide.data());
+    rows = std::as_bytes(std::span(wide));
+    return kind == Kind::integer ? as(std::int64_t()) : as(std::uint64_t());
+  }
+  if (kind == Kind::opaque) return as(BFloat16());
+  if (bytes == 2) return as(Float16());
+  return bytes == 4 ? as(float()) : as(double());
 }
 
 std::size_t first_outside(std::span<const std::int64_t> ids, std::uint64_t count) {

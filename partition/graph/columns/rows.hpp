@@ -29,6 +29,10 @@ void sort_rows(std::span<const Array> arrays, std::span<std::int64_t> ids, std::
 /// Integers of any type as int64. Those of uint64 keep their bits.
 void widen(DType type, ByteView from, std::int64_t* to);
 
+bool is_real(DType type);
+/// Number `element` of each row, as a double. Throws `Code::bad_input` if it is no real number.
+void to_reals(const RowFormat& format, ByteView rows, std::size_t element, std::span<double> to);
+
 /// The place of the first id that is not from 0 to `count - 1`, or the number of ids.
 std::size_t first_outside(std::span<const std::int64_t> ids, std::uint64_t count);
 

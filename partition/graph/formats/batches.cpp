@@ -53,7 +53,7 @@ struct Pile {
   std::vector<std::shared_ptr<GrowingColumn>> columns;
 };
 
-using NamedArrays = std::vector<std::pair<const char*, Array*>>;
+using NamedArrays = std::vector<std::pair<std::string, Array*>>;
 
 NamedArrays arrays_in(Batch& batch) {
   NamedArrays arrays;
@@ -69,6 +69,7 @@ NamedArrays arrays_in(Batch& batch) {
     add("node ids", nodes.ids);
     add(kNodeFeatures, nodes.features);
     add(kNodeLabels, nodes.labels);
+    for (auto& [name, array] : nodes.arrays) arrays.emplace_back(node_array_key(name), &array);
   }
   return arrays;
 }
@@ -78,8 +79,6 @@ Heading heading_of(const Batch& batch, const NamedArrays& arrays, int rank) {
   Heading heading{.type = nodes ? EdgeType{nodes->type} : std::get<EdgeBatch>(batch).type,
                   .of_nodes = nodes != nullptr,
                   .rows = arrays.empty() ? 0 : arrays[0].second->rows()};
-  if (nodes && nodes->features) heading.type.relation += 'f';
-  if (nodes && nodes->labels) heading.type.relation += 'l';
   for (const auto& [name, array] : arrays) {
     Field& field = heading.fields.emplace_back(Field{name, format_of(*array)});
     const auto refuse = [&](const std::string& what) {
@@ -89,6 +88,7 @@ Heading heading_of(const Batch& batch, const NamedArrays& arrays, int rank) {
     if (array->rows() != heading.rows) {
       refuse(fmt::format("{} {} but {} {}", heading.rows, arrays[0].first, array->rows(), name));
     }
+    if (nodes && !field.holds_ids()) heading.type.relation += name + '\0';
     if (!field.holds_ids()) continue;
     if (heading.rows > 0 && (!array->type().is_integer() || !field.format.inner.empty())) {
       refuse(fmt::format("{} of {}, where each must be one integer", name, field.format.words()));

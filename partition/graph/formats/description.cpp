@@ -92,8 +92,9 @@ class Section {
 
 void describe_nodes(const std::string& type, const json& fields,
                     const std::filesystem::path& folder, Request& request) {
-  const Section section(fields, fmt::format("node type \"{}\"", type), folder,
-                        "num_nodes features labels owners id feature_columns label_columns "
+  const std::string place = fmt::format("node type \"{}\"", type);
+  const Section section(fields, place, folder,
+                        "num_nodes features labels arrays owners id feature_columns label_columns "
                         "header separator decimal float32 comments names first_id");
   if (section.has("num_nodes")) {
     if (!fields["num_nodes"].is_number_unsigned()) section.refuse("num_nodes", "a whole number");
@@ -106,6 +107,19 @@ void describe_nodes(const std::string& type, const json& fields,
   };
   add("features", NodeData::features, "feature_columns");
   add("labels", NodeData::labels, "label_columns");
+  if (section.has("arrays")) {
+    if (!fields["arrays"].is_object()) section.refuse("arrays", "an object with a key for each");
+    for (const auto& array : fields["arrays"].items()) {
+      const json one{{"arrays", array.value()}};
+      request.node_files.push_back({type,
+                                    NodeData::array,
+                                    Section(one, place, folder, "arrays").paths("arrays"),
+                                    section.text(),
+                                    section.word("id"),
+                                    {},
+                                    array.key()});
+    }
+  }
   if (section.has("owners"))
     request.node_files.push_back({type, NodeData::owners, section.paths("owners")});
 }

@@ -107,7 +107,7 @@ void FileIntake::set_count(const std::string& type, std::int64_t count, const st
 }
 
 void FileIntake::survey(const NodeFiles& nodes, const Request& request) {
-  constexpr std::array<const char*, 3> kWords = {"features", "labels", "owners"};
+  constexpr std::array<const char*, 4> kWords = {"features", "labels", "owners", "values"};
   Source source{.files = SourceFiles(nodes.paths, nodes.text.format, false),
                 .types = {nodes.type},
                 .nodes = nodes};
@@ -196,13 +196,14 @@ std::string FileIntake::words() const {
     for (std::size_t file = 0; file < source.files.paths.size(); ++file) {
       all += fmt::format("{}\n{}\n", source.files.paths[file], source.files.bytes.end(file));
     }
-    lines += fmt::format("{}{} from {} ({} bytes, {}){}, {} rows of .npy\n",
-                         source.edges && source.edges->undirected ? "undirected " : "",
-                         source.edges ? to_string(source.edges->type)
-                                      : array_name(source.types[0], source.spec.values_are),
-                         source.files.words(), source.files.bytes.total(),
-                         fingerprint(std::as_bytes(std::span(all))), spec_in_words(source.spec),
-                         source.npy_values ? source.npy_values->rows() : 0);
+    lines += fmt::format(
+        "{}{} from {} ({} bytes, {}){}, {} rows of .npy\n",
+        source.edges && source.edges->undirected ? "undirected " : "",
+        source.edges ? to_string(source.edges->type)
+                     : array_name(source.types[0], source.spec.values_are + source.nodes->name),
+        source.files.words(), source.files.bytes.total(),
+        fingerprint(std::as_bytes(std::span(all))), spec_in_words(source.spec),
+        source.npy_values ? source.npy_values->rows() : 0);
   }
   return lines;
 }
@@ -343,7 +344,9 @@ void FileIntake::add_nodes(Source& source, const Team& team) {
   }
 
   if (files.holds != NodeData::owners) {
-    rows.arrays[files.holds == NodeData::features ? kNodeFeatures : kNodeLabels] = values;
+    rows.arrays[files.holds == NodeData::features ? kNodeFeatures
+                : files.holds == NodeData::labels ? kNodeLabels
+                                                  : node_array_key(files.name)] = values;
     return graph_.add_rows(files.type, std::move(rows));
   }
   std::optional<NodeTable>& owners = graph_.nodes[files.type].owners;

@@ -6,6 +6,13 @@
 
 namespace rondo::graph::detail {
 
+const NodeTable* NodeSet::table_with(const std::string& array) const {
+  for (const NodeTable& table : tables) {
+    if (table.arrays.contains(array)) return &table;
+  }
+  return nullptr;
+}
+
 std::vector<Keys*> RawGraph::keys_of(const std::string& type) {
   std::vector<Keys*> keys;
   for (NodeTable& table : nodes.at(type).tables) {
@@ -28,16 +35,14 @@ EdgeSet& RawGraph::add_edges(const EdgeType& type) {
 }
 
 void RawGraph::add_rows(const std::string& type, NodeTable rows) {
-  std::vector<NodeTable>& tables = nodes[type].tables;
-  for (const NodeTable& other : tables) {
-    for (const auto& [name, column] : rows.arrays) {
-      if (!other.arrays.contains(name)) continue;
+  for (const auto& [name, column] : rows.arrays) {
+    if (const NodeTable* const other = nodes[type].table_with(name)) {
       throw Error(Code::invalid_argument,
                   fmt::format("{} is given in two ways: as {}, and as {}", array_name(type, name),
-                              other.what, rows.what));
+                              other->what, rows.what));
     }
   }
-  tables.push_back(std::move(rows));
+  nodes[type].tables.push_back(std::move(rows));
 }
 
 }  // namespace rondo::graph::detail

@@ -30,6 +30,9 @@ struct NodeSet {
   std::vector<NodeTable> tables;
   /// One column of int64, in id order.
   std::optional<NodeTable> owners;
+
+  /// Null if none has that array.
+  const NodeTable* table_with(const std::string& array) const;
 };
 
 struct EdgeSet {

@@ -48,6 +48,16 @@ Task<std::vector<Buffer>> Team::gather_bytes(Buffer mine) {
 
 Task<> Team::agree() { co_await gather_bytes(Buffer()); }
 
+Task<> Team::step(std::function<void()> job) {
+  co_await worker.run(std::move(job));
+  co_await agree();
+}
+
+Task<std::int64_t> Team::sum(std::int64_t mine) {
+  co_await world_.allreduce(one(mine));
+  co_return mine;
+}
+
 Task<RangeBook> Team::book_of(std::int64_t my_rows) {
   Numbers sizes = co_await gather(my_rows);
   co_return RangeBook::of_sizes(std::move(sizes));

@@ -37,10 +37,14 @@ class Team {
     co_return values;
   }
   /// The rows of all ranks laid end to end, with a rank for a part. It throws as `gather` does, and
-  /// so do the next two.
+  /// so do the next three.
   Task<RangeBook> book_of(std::int64_t my_rows);
   /// Waits for all ranks.
   Task<> agree();
+  /// Runs a job of the worker, and then waits for all ranks. So it has been done, or this throws.
+  Task<> step(std::function<void()> job);
+  /// Over all ranks. It does not look for failures.
+  Task<std::int64_t> sum(std::int64_t mine);
   /// Throws `Code::mismatch`, quoting the first line that differs, unless all ranks say the same.
   Task<> expect_same(std::string topic, std::string lines);
 

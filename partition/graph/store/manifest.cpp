@@ -45,7 +45,10 @@ Manifest manifest_in(const json& fields) {
   Summary& summary = manifest.summary;
   demand(fields.at("by") == "src" || fields.at("by") == "dst", "\"by\" is neither src nor dst");
   summary.by = fields.at("by") == "src" ? End::source : End::destination;
-  for (const json& type : fields.at("node_types")) summary.nodes[type.at("name")] = book_of(type);
+  for (const json& type : fields.at("node_types")) {
+    summary.nodes[type.at("name")] = book_of(type);
+    if (type.contains("arrays")) type["arrays"].get_to(manifest.node_arrays[type.at("name")]);
+  }
   demand(!summary.nodes.empty(), "it has no node type");
   for (const json& type : fields.at("edge_types")) {
     const auto role = std::find(kRoles.begin(), kRoles.end(), type.at("role").get<std::string>());
@@ -83,6 +86,9 @@ void write_manifest(const std::filesystem::path& folder, const Manifest& manifes
   for (const auto& [name, book] : summary.nodes) {
     fields["node_types"].push_back(
         {{"name", name}, {"folder", folder_of(name)}, {"bounds", book.bounds()}});
+    if (manifest.node_arrays.contains(name)) {
+      fields["node_types"].back()["arrays"] = manifest.node_arrays.at(name);
+    }
     if (name.empty()) fields["node_bounds"] = book.bounds();
     nodes += book.total();
   }

@@ -3,6 +3,7 @@
 #include <rondo/partition/graph/shuffle/outputs.hpp>
 
 #include <filesystem>
+#include <set>
 
 namespace rondo::graph::detail {
 
@@ -17,6 +18,8 @@ struct Manifest {
   Summary summary;
   /// For each array that came from labelled columns of text, their labels.
   std::map<std::string, std::vector<std::string>> columns;
+  /// For each node type that has any, the names of the user's own arrays.
+  std::map<std::string, std::set<std::string>> node_arrays;
   StoredFiles files;
 };
 

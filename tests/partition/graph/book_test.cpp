@@ -1,5 +1,5 @@
 #include <rondo/partition/graph/book.hpp>
-#include <rondo/partition/graph/rmat.hpp>
+#include <rondo/partition/graph/generators.hpp>
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include <rondo/partition/graph/rmat.hpp>
+#include <rondo/partition/graph/generators.hpp>
 
 #include <numeric>
 #include <random>
