@@ -3,11 +3,11 @@
 // folders beside them hold `detail`:
 //
 //   columns/  rows of bytes, wherever they lie: in memory, in a spool or in a .npy file
-//   text/     rows and fields, dialects, and each rank's share of the text
-//   intake/   batches and files into columns
-//   names/    the numbering of nodes
-//   route/    counting, chunks, and the owner actors
-//   store/    files, .npy, the manifest, and publishing a folder
+//   shuffle/  counting, chunks, and the owner actors
+//   ids/      the numbering of nodes
+//   formats/  batches and files into columns
+//   cut/      which part gets each node
+//   store/    the manifest, and publishing a folder
 #include <rondo/partition/graph/array.hpp>
 #include <rondo/partition/graph/book.hpp>
 #include <rondo/partition/graph/edge_type.hpp>

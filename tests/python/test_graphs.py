@@ -262,9 +262,33 @@ def test_a_stream_that_raises_fails_every_rank_and_the_group_still_works():
         ({"edges": EDGES, "node_feature": FEATURES}, TypeError, "'node_feature'"),
         ({"edges": EDGES, "owners": [2**32] * NODES}, ValueError, "numbers of parts"),
         ({"edges": EDGES, "scratch": "/no/such/folder"}, rondo.Error, "/no/such/folder"),
+        ({"edges": EDGES, "seed": 1}, TypeError, 'needs method="mincut"'),
+        ({"edges": EDGES, "method": "mincut", "balance": "training"}, rondo.Error, "train_mask"),
         ({"batches": [EDGES]}, rondo.Error, "EdgeBatch or a NodeBatch"),
     ],
 )
 def test_a_wrong_graph_is_refused(graph, error, words):
     with pytest.raises(error, match=words):
         on_ranks(1, lambda world: rondo.partition(world, **graph))
+
+
+def test_mincut_finds_planted_communities_and_balances_the_training_nodes(tmp_path, caplog):
+    random = np.random.default_rng(3)
+    community = random.permutation(3000) % 3
+    edges = random.integers(0, 3000, (2, 60_000))
+    edges = edges[:, (community[edges[0]] == community[edges[1]]) | (np.arange(60_000) < 100)]
+    mask = random.random(3000) < 0.3
+
+    def main(world):
+        given = share(edges.T, world.rank).T
+        graph = {"node_arrays": {"train_mask": share(mask, world.rank)}, "method": "mincut"}
+        rondo.partition_into(world, tmp_path / "p", given, imbalance=0.2, **graph)
+        rondo.partition(world, given)
+        return rondo.partition(world, given, balance=["nodes", "training"], **graph).nodes()
+
+    for nodes in on_ranks(3, main):
+        equal(nodes.arrays["train_mask"], mask[nodes.names])
+        assert nodes.arrays["train_mask"].sum() <= 1.03 * mask.sum() / 3
+    assert len(set(zip(rondo.load_owners(tmp_path / "p"), community, strict=True))) == 3
+    (advice,) = caplog.messages
+    assert "mincut" in advice

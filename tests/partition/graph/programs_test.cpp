@@ -152,7 +152,7 @@ TEST_CASE("rondo inspect shows each part, and fails for a damaged one") {
       table.end());
   CHECK_THAT(
       table,
-      contains(" 0 2 3 320 1.50 2 66.7%\n 1 2 1 288 0.50 0 0.0%\n all 4 4 608 1.50 2 50.0%\n"));
+      contains(" 0 2 3 320 1.50 2 66.7% 2\n 1 2 1 288 0.50 0 0.0% 0\n all 4 4 608 1.50 2 50.0% 2\n"));
 
   std::string bytes = read_file(folder / "out/part-1/node_names.npy");
   bytes.back() = 1;
@@ -337,8 +337,18 @@ TEST_CASE("pagerank meets every value that LDBC published") {
 TEST_CASE("pagerank makes up a graph if it is given none, the same on any number of ranks") {
   const Finished on_four = run_pagerank(4, {"", "3"});
   REQUIRE(on_four.code == 0);
-  CHECK_THAT(on_four.out, contains("262144 nodes, 4000000 edges"));
-  CHECK_THAT(on_four.out, contains("Where the time went"));
+  CHECK_THAT(on_four.out, contains("200000 nodes, 2000000 edges"));
+  const auto row = [&](const std::string& method) {
+    std::pair<double, double> cut_and_bytes;
+    std::istringstream words(on_four.out.substr(on_four.out.find(method) + method.size()));
+    (words >> cut_and_bytes.first).ignore() >> cut_and_bytes.second;
+    return cut_and_bytes;
+  };
+  // Four parts cut three in four edges that lead anywhere: all by ranges, and a tenth at best.
+  CHECK(std::abs(row("ranges").first - 75) < 2);
+  CHECK(std::abs(row("mincut").first - 7.5) < 1);
+  CHECK(row("mincut").second > 0);
+  CHECK(row("mincut").second < row("ranges").second / 3);
   CHECK(top_nodes(on_four).size() == 10);
   CHECK(top_nodes(on_four) == top_nodes(run_pagerank(1, {"", "3"})));
   CHECK(run_process({program("pagerank"), "edges", "many"}).code == 2);
