@@ -14,6 +14,8 @@ struct BlockingCall {
   void finish(const std::exception_ptr& outcome);
   /// First gives the rank the work, if it has not had it. False if the limit passed.
   bool await(Duration limit);
+  /// The same, but leaves the driving to others.
+  bool sleep(Duration limit);
   void begin();
   void cancel();
   /// For work that has failed.
@@ -53,6 +55,9 @@ class [[nodiscard]] Pending {
   bool ready() const { return state().has_ended.load(std::memory_order_acquire); }
   /// True once the work has ended. Any number of threads may wait at once.
   bool wait_for(Duration limit) const { return state().await(limit); }
+  /// The same, but this thread only sleeps, where `wait_for` drives the rank and polls. That is
+  /// slower to wake, and leaves the core to work that is mostly offloaded.
+  bool sleep_for(Duration limit) const { return state().sleep(limit); }
   /// Returns at once. Unless the work ends first, it fails with `Code::cancelled`.
   void cancel() const { state().cancel(); }
   /// Waits, and gives the work's value or throws its failure.

@@ -11,8 +11,12 @@ set(mincut
   levels/level.cpp levels/sieve.cpp mincut.cpp multilevel.cpp refinement/assignment.cpp
   refinement/jet.cpp refinement/quota.cpp refinement/rebalancing.cpp refinement/selection.cpp)
 list(TRANSFORM mincut PREPEND cut/mincut/)
+set(sample
+  catalog.cpp draw.cpp neighborhood.cpp plan.cpp recycler.cpp routing.cpp row_cache.cpp
+  row_copies.cpp sampling.cpp service.cpp ../sampler.cpp)
+list(TRANSFORM sample PREPEND sample/)
 rondo_room(graph columns/ids.cpp)
-rondo_units(rondo_graph rows mincut)
+rondo_units(rondo_graph rows mincut sample)
 target_link_libraries(rondo_graph
   PUBLIC rondo::collectives
   PRIVATE fmt::fmt hwy::hwy "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>"
@@ -28,7 +32,7 @@ target_compile_options(rondo_graph PRIVATE -ftree-vectorize -ffp-contract=off)
 # pick its copy of a library template for the loops above.
 set(within_a_rank
   array.cpp input.cpp part.cpp store.cpp columns/file.cpp columns/format.cpp columns/naming.cpp
-  columns/npy.cpp formats/description.cpp formats/source_files.cpp formats/text/dialect.cpp
+  columns/npy.cpp columns/weights.cpp formats/description.cpp formats/source_files.cpp formats/text/dialect.cpp
   formats/text/labels.cpp formats/text/layout.cpp formats/text/preamble.cpp
   formats/text/text_file.cpp ids/raw_graph.cpp shuffle/outputs.cpp store/assembly.cpp
   store/manifest.cpp)

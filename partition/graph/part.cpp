@@ -1,5 +1,6 @@
 #include <rondo/partition/graph/ids/names.hpp>
 #include <rondo/partition/graph/part.hpp>
+#include <rondo/partition/graph/subgraph.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>
@@ -14,23 +15,39 @@ std::string to_string(const EdgeType& type) {
   return fmt::format("{}{},{},{} edges", role, type.source, type.relation, type.destination);
 }
 
-const NodePart& Part::nodes(std::string_view type) const {
-  if (const auto found = node_types.find(std::string(type)); found != node_types.end()) {
-    return found->second;
-  }
+namespace {
+
+template <class Nodes>
+const Nodes& find_nodes(const std::map<std::string, Nodes>& types, std::string_view type) {
+  if (const auto found = types.find(std::string(type)); found != types.end()) return found->second;
   std::string known;
-  for (const auto& [name, part] : node_types) known += fmt::format(" \"{}\"", name);
+  for (const auto& [name, nodes] : types) known += fmt::format(" \"{}\"", name);
   throw Error(Code::invalid_argument,
               fmt::format("the graph has no node type \"{}\"; it has{}", type, known));
 }
 
-const EdgePart& Part::edges(const EdgeType& type) const {
-  if (const auto found = edge_types.find(type); found != edge_types.end()) return found->second;
+template <class Edges>
+const Edges& find_edges(const std::map<EdgeType, Edges>& types, const EdgeType& type) {
+  if (const auto found = types.find(type); found != types.end()) return found->second;
   std::string known;
-  for (const auto& [other, part] : edge_types) known += "\n  " + to_string(other);
+  for (const auto& [other, edges] : types) known += "\n  " + to_string(other);
   throw Error(Code::invalid_argument,
               fmt::format("the graph has no set called \"{}\"; it has{}", to_string(type), known));
 }
+
+}  // namespace
+
+const SampledNodes& Subgraph::nodes(std::string_view type) const {
+  return find_nodes(node_types, type);
+}
+
+const SampledEdges& Subgraph::edges(const EdgeType& type) const {
+  return find_edges(edge_types, type);
+}
+
+const NodePart& Part::nodes(std::string_view type) const { return find_nodes(node_types, type); }
+
+const EdgePart& Part::edges(const EdgeType& type) const { return find_edges(edge_types, type); }
 
 const EdgePart& Part::edges(Role role) const { return edges(EdgeType{.role = role}); }
 

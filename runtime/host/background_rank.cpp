@@ -111,10 +111,17 @@ class DriverLock {
     return has_ended();
   }
 
+  bool sleep(const BlockingCall& call, Duration limit) {
+    std::unique_lock lock(mutex_);
+    return ended_.wait_for(lock, std::min(limit, kLongestWait),
+                           [&] { return call.has_ended.load(std::memory_order_acquire); });
+  }
+
   void call_ended() {
     if (is_driven_here()) driver_->cut_step_short();
     const std::scoped_lock lock(mutex_);
     passed_.notify_all();
+    ended_.notify_all();
   }
 
  private:
@@ -190,6 +197,7 @@ class DriverLock {
 
   std::mutex mutex_;
   std::condition_variable passed_;    // For callers: the lock is free, or a call has ended.
+  std::condition_variable ended_;     // For those who only sleep.
   std::condition_variable summoned_;  // For the rank's own thread.
   Holder holder_ = Holder::nobody;
   std::atomic<int> callers_ = 0;  // That hold the lock or wait for it.
@@ -223,6 +231,12 @@ bool BlockingCall::await(Duration limit) {
     throw;
   }
   return driver_lock->await(*this, limit, submit);
+}
+
+bool BlockingCall::sleep(Duration limit) {
+  if (driver_lock->is_driven_here()) return await(limit);
+  if (is_deferred.exchange(false)) begin();
+  return driver_lock->sleep(*this, limit);
 }
 
 void BlockingCall::begin() { submit(*driver_lock->call_queue(), submission); }

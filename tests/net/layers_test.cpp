@@ -24,7 +24,7 @@ TEST_CASE("a folder includes only those before it, and no header includes itself
       {"runtime/", {"base", "task", "wire", "net", "join", "actor", "host", "sim"}},
       {"collectives/",
        {"kernels", "group", "shm", "algorithms", "p2p", "agreement", "actor", "elastic"}},
-      {"partition/graph/", {"columns", "shuffle", "ids", "formats", "cut", "store"}},
+      {"partition/graph/", {"columns", "shuffle", "ids", "formats", "cut", "sample", "store"}},
   }));
   // A public header is at the top, and stands as high as what it includes.
   const auto level_of = [&, &room = room, &folders = folders](const std::string& file) {

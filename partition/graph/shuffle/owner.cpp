@@ -1,7 +1,6 @@
+#include <rondo/partition/graph/shuffle/in_time.hpp>
 #include <rondo/partition/graph/shuffle/owner.hpp>
 #include <rondo/runtime/task/engine.hpp>
-
-#include <fmt/core.h>
 
 namespace rondo::graph::detail {
 
@@ -38,23 +37,6 @@ struct Owner {
   }
 };
 
-namespace {
-
-/// A message has no timeout of its own, but a partitioning keeps that of the job's collectives.
-template <class T>
-Task<T> in_time(int rank, Task<T> call) {
-  const Duration limit = rondo::detail::Loop::current().engine().limits.timeout;
-  try {
-    co_return co_await timeout(limit, std::move(call));
-  } catch (const Error& error) {
-    if (error.code() != Code::timeout || !error.ranks().empty()) throw;
-    throw Error(Code::timeout,
-                fmt::format("rank {} is late in partitioning: {}", rank, error.what()), {rank});
-  }
-}
-
-}  // namespace
-
 /// Chunks that were not settled are lost with the call, which reports its own failure.
 Owners::~Owners() {
   auto& unobserved = *rondo::detail::Loop::current().engine().unobserved;
@@ -67,11 +49,11 @@ Owners::~Owners() {
 
 Task<> Owners::tell(int rank, Chunk& chunk) {
   told_[rank] = 1;
-  return in_time(actors_[rank].rank(), actors_[rank].tell(moved(chunk)));
+  return in_time(actors_[rank].rank(), "partitioning", actors_[rank].tell(moved(chunk)));
 }
 
 Task<Buffer> Owners::ask(int rank, Chunk& chunk) {
-  return in_time(actors_[rank].rank(), actors_[rank].ask(moved(chunk)));
+  return in_time(actors_[rank].rank(), "partitioning", actors_[rank].ask(moved(chunk)));
 }
 
 Task<> Owners::settle() {

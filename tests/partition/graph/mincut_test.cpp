@@ -1,5 +1,5 @@
-// Method::mincut. Cuts and loads are counted here from the input and the names in each part, and the
-// expected cuts are those that a graph was built to have, or that METIS is published to reach.
+// Method::mincut. Cuts and loads are counted here from the input and the names in each part, and
+// the expected cuts are those that a graph was built to have, or that METIS is published to reach.
 #include <rondo/partition/graph/graph.hpp>
 
 #include <fmt/core.h>
@@ -44,7 +44,8 @@ Setting mincut(int ranks, graph::PartitionOptions options = {}, const std::strin
   return {.ranks = ranks, .options = options, .folder = folder, .plain = false};
 }
 
-Outcome run(const Edges& edges, const Setting& setting, const std::vector<std::uint8_t>& mask = {}) {
+Outcome run(const Edges& edges, const Setting& setting,
+            const std::vector<std::uint8_t>& mask = {}) {
   const auto input = [&](int rank) {
     graph::Input own;
     own.set_num_nodes(edges.nodes);
@@ -53,7 +54,8 @@ Outcome run(const Edges& edges, const Setting& setting, const std::vector<std::u
     if (!edges.weights.empty()) batch.features = share_of(edges.weights, rank, setting.ranks);
     add_to(own, batch);
     if (!mask.empty()) {
-      add_to(own, graph::NodeBatch{.arrays = {{"train_mask", share_of(mask, rank, setting.ranks)}}});
+      add_to(own,
+             graph::NodeBatch{.arrays = {{"train_mask", share_of(mask, rank, setting.ranks)}}});
     }
     return own;
   };
@@ -65,7 +67,8 @@ Ids owners_in(const Outcome& outcome, const std::string& type = "") {
   REQUIRE(outcome.error == "");
   Ids owners(outcome.whole[0].nodes(type).book.total(), -1);
   for (const graph::Part& part : outcome.whole) {
-    for (const auto name : part.nodes(type).names->values<std::int64_t>()) owners[name] = part.index;
+    for (const auto name : part.nodes(type).names->values<std::int64_t>())
+      owners[name] = part.index;
   }
   REQUIRE(std::ranges::count(owners, -1) == 0);
   return owners;
@@ -73,7 +76,8 @@ Ids owners_in(const Outcome& outcome, const std::string& type = "") {
 
 std::int64_t cut_of(const Edges& edges, const Ids& owners) {
   std::int64_t cut = 0;
-  for (std::size_t i = 0; i < edges.from.size(); ++i) cut += owners[edges.from[i]] != owners[edges.to[i]];
+  for (std::size_t i = 0; i < edges.from.size(); ++i)
+    cut += owners[edges.from[i]] != owners[edges.to[i]];
   return cut;
 }
 
@@ -149,8 +153,13 @@ TEST_CASE("mincut writes the same bytes on any number of ranks, and others for a
   Edges edges = skewed(5000, 12000, 3);
   for (std::size_t i = 0; i < edges.from.size(); ++i) edges.weights.push_back(0.1 * (i % 13));
   const auto manifest = [&](int ranks, std::uint64_t seed, const char* transport) {
-    Setting setting = mincut(ranks, {.balance = Balance::nodes | Balance::edges, .edge_weights = "1",
-                                     .seed = seed, .parts = 5, .chunk_bytes = 4096}, folder / "out");
+    Setting setting = mincut(ranks,
+                             {.balance = Balance::nodes | Balance::edges,
+                              .edge_weights = "1",
+                              .seed = seed,
+                              .parts = 5,
+                              .chunk_bytes = 4096},
+                             folder / "out");
     setting.transport = transport;
     REQUIRE(run(edges, setting).error == "");
     return read_file(folder / "out/manifest.json");  // It has every file's checksum.
@@ -173,7 +182,8 @@ TEST_CASE("mincut keeps any graph within the imbalance, with no part empty needl
     const graph::PartitionOptions options{.imbalance = imbalance, .parts = parts};
     const Ids owners = owners_in(run(edges, mincut(1, options, folder / "out")));
     CHECK(is_balanced(up_to(nodes), owners, parts, imbalance));
-    CHECK(std::ssize(std::set(owners.begin(), owners.end())) == std::min<std::int64_t>(parts, nodes));
+    CHECK(std::ssize(std::set(owners.begin(), owners.end())) ==
+          std::min<std::int64_t>(parts, nodes));
     if (trial % 5 == 0) CHECK(owners_in(run(edges, mincut(3, options, folder / "out"))) == owners);
   }
   CHECK(run({}, mincut(2)).whole.size() == 2);
@@ -186,7 +196,8 @@ TEST_CASE("mincut fills the hub's part of a star, of which one rank keeps only a
   const Outcome outcome = run(star, mincut(1, {.parts = 2}, folder / "out"));
   const Ids owners = owners_in(outcome);
   CHECK(std::ranges::count(owners, owners[0]) == 72'100);
-  CHECK_THAT(outcome.log, contains("140001 nodes, 11"));  // Half of the leaves' arcs, and the hub's.
+  CHECK_THAT(outcome.log,
+             contains("140001 nodes, 11"));  // Half of the leaves' arcs, and the hub's.
   CHECK(owners_in(run(star, mincut(2))) == owners);
 }
 
@@ -215,7 +226,9 @@ TEST_CASE("mincut balances nodes, stored edges and training nodes at once") {
 
   for (const bool undirected : {false, true}) {
     const Balance all = Balance::nodes | Balance::edges | Balance::training;
-    const Outcome outcome = run(edges, mincut(4, {.by = graph::End::destination, .balance = all, .undirected = undirected}), mask);
+    const Outcome outcome = run(
+        edges, mincut(4, {.by = graph::End::destination, .balance = all, .undirected = undirected}),
+        mask);
     const Ids owners = owners_in(outcome);
     CHECK(is_balanced(up_to(edges.nodes), owners, 4));
     CHECK(is_balanced(undirected ? both_ends : edges.to, owners, 4));
@@ -255,7 +268,8 @@ TEST_CASE("mincut keeps the types of a heterogeneous graph together, and can bal
   const Ids users = owners_in(loose, "user");
   const Ids items = owners_in(loose, "item");
   std::int64_t cut = 0;
-  for (std::size_t i = 0; i < edges.from.size(); ++i) cut += users[edges.from[i]] != items[edges.to[i]];
+  for (std::size_t i = 0; i < edges.from.size(); ++i)
+    cut += users[edges.from[i]] != items[edges.to[i]];
   CHECK(cut == 0);
 
   const Outcome even = partition_on_ranks(input, mincut(4, {.balance = Balance::types}));
@@ -277,7 +291,9 @@ TEST_CASE("mincut cuts the light edges when it is told to weigh them, whatever t
 
 TEST_CASE("mincut refuses what makes no sense, on every rank") {
   Edges edges{3, {0, 1, 2}, {1, 2, 0}, {1, 1, -2}};
-  const auto error = [&](graph::PartitionOptions options) { return run(edges, mincut(2, options)).error; };
+  const auto error = [&](graph::PartitionOptions options) {
+    return run(edges, mincut(2, options)).error;
+  };
   CHECK_THAT(error({.edge_weights = "1"}), contains("number 3 of the edges weighs -2"));
   edges.weights[2] = std::nan("");
   CHECK_THAT(error({.edge_weights = "1"}), contains("weighs nan"));
@@ -312,7 +328,8 @@ TEST_CASE("rondo partition cuts a real graph no worse than METIS, and rondo insp
   const Finished look = run_process({program("rondo"), "inspect", folder / "out", "--svg",
                                      folder / "traffic.svg", "--write-owners", folder / "part.4"});
   Ids owners;
-  for (const std::string& line : lines_of(read_file(folder / "part.4"))) owners.push_back(std::stoi(line));
+  for (const std::string& line : lines_of(read_file(folder / "part.4")))
+    owners.push_back(std::stoi(line));
   REQUIRE(owners.size() == 22'470);
   std::istringstream text(run_process({"gzip", "-dc", *file}).out);
   std::int64_t cut = 0;
@@ -326,33 +343,38 @@ TEST_CASE("rondo partition cuts a real graph no worse than METIS, and rondo insp
   }
   CHECK(cut < 10'654);
   CHECK(is_balanced(up_to(22'470), owners, 4));
-  CHECK_THAT(look.out, contains(fmt::format(" {} {:5.1f}% {:12}\n", cut, cut / 1708.23, halo.size())));
-  const auto needed = std::ranges::count_if(halo, [&](const auto& one) {
-    return one.first == 0 && owners[one.second] == 3;
-  });
-  CHECK_THAT(read_file(folder / "traffic.svg"), contains(fmt::format(">0 needs {} nodes of 3<", needed)));
+  CHECK_THAT(look.out,
+             contains(fmt::format(" {} {:5.1f}% {:12}\n", cut, cut / 1708.23, halo.size())));
+  const auto needed = std::ranges::count_if(
+      halo, [&](const auto& one) { return one.first == 0 && owners[one.second] == 3; });
+  CHECK_THAT(read_file(folder / "traffic.svg"),
+             contains(fmt::format(">0 needs {} nodes of 3<", needed)));
 }
 
 TEST_CASE("the owners of a store, in the order of text names, make the same store again") {
   const TemporaryFolder folder;
   const std::string edges = folder.write(
       "edges.csv", "source,target,Weight\nÉmile,zoë,9\nzoë,Ann,1\nAnn,bob,9\nbob,Émile,1\n");
-  const std::string mask = folder.write("mask.csv", "id,train\nzoë,True\nbob,False\nAnn,False\nÉmile,True\n");
+  const std::string mask =
+      folder.write("mask.csv", "id,train\nzoë,True\nbob,False\nAnn,False\nÉmile,True\n");
   const auto partition = [&](const char* name, std::vector<std::string> more) {
     more.insert(more.begin(), {program("rondo"), "partition", edges, "-n", "2", "--node-arrays",
                                "train_mask=" + mask + ",../odd name=" + mask, "-o", folder / name});
     return run_process(more);
   };
   REQUIRE(partition("first", {"--method", "mincut", "--edge-weights", "weight"}).code == 0);
-  const Finished look = run_process({program("rondo"), "inspect", folder / "first", "--write-owners", folder / "owners"});
-  CHECK_THAT(look.out, contains("2.00 times the mean of training nodes") && contains("../odd name <i8"));
+  const Finished look = run_process(
+      {program("rondo"), "inspect", folder / "first", "--write-owners", folder / "owners"});
+  CHECK_THAT(look.out,
+             contains("2.00 times the mean of training nodes") && contains("../odd name <i8"));
   const std::string owners = read_file(folder / "owners");  // Ann, bob, zoë, Émile.
   CHECK((owners == "0\n0\n1\n1\n" || owners == "1\n1\n0\n0\n"));
   REQUIRE(partition("second", {"--owners", folder / "owners"}).code == 0);
   CHECK(read_file(folder / "second/manifest.json") == read_file(folder / "first/manifest.json"));
   CHECK(std::filesystem::exists(folder / "first/part-0/node_array_%2E%2E%2Fodd%20name.npy"));
 
-  REQUIRE(partition("third", {"--method", "mincut", "--edge-weights", "1", "--balance", "training"}).code == 0);
+  REQUIRE(partition("third", {"--method", "mincut", "--edge-weights", "1", "--balance", "training"})
+              .code == 0);
   CHECK(graph::Store(folder / "third").statistics(0).training_nodes.at("") == 1);
   CHECK(partition("fourth", {"--imbalance", "0.1"}).code == 2);
 }

@@ -152,7 +152,8 @@ TEST_CASE("rondo inspect shows each part, and fails for a damaged one") {
       table.end());
   CHECK_THAT(
       table,
-      contains(" 0 2 3 320 1.50 2 66.7% 2\n 1 2 1 288 0.50 0 0.0% 0\n all 4 4 608 1.50 2 50.0% 2\n"));
+      contains(
+          " 0 2 3 320 1.50 2 66.7% 2\n 1 2 1 288 0.50 0 0.0% 0\n all 4 4 608 1.50 2 50.0% 2\n"));
 
   std::string bytes = read_file(folder / "out/part-1/node_names.npy");
   bytes.back() = 1;

@@ -1,10 +1,9 @@
 #include <rondo/partition/graph/columns/naming.hpp>
 #include <rondo/partition/graph/columns/rows.hpp>
-#include <rondo/partition/graph/columns/spelling.hpp>
+#include <rondo/partition/graph/columns/weights.hpp>
 #include <rondo/partition/graph/cut/mincut/edge_reader.hpp>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <cfloat>
 #include <cmath>
@@ -26,35 +25,22 @@ Task<EdgeReader> EdgeReader::open(Team& team, const RawGraph& graph, const Offse
 }
 
 Task<> EdgeReader::choose_weights(Team& team, const RawGraph& graph) {
-  const std::string_view wanted = team.options().edge_weights;
-  const std::int64_t number = to_count(wanted);
-  std::string known;
+  WeightChoice choice(team.options().edge_weights);
   for (Set& set : sets_) {
     const auto features = set.edges->arrays.find(kEdgeFeatures);
     if (features == set.edges->arrays.end()) continue;
     const RowFormat& format = features->second->format();
-    const auto count = static_cast<std::int64_t>(format.bytes() / format.type.bytes);
     const auto labelled = graph.columns.find(array_name(set.type, kEdgeFeatures));
-    const auto labels =
-        labelled != graph.columns.end() ? labelled->second : std::vector<std::string>();
-    auto label = std::ranges::find(labels, wanted);
-    if (label == labels.end()) label = std::ranges::find(labels, folded(wanted), folded);
-    if (label != labels.end() && !label->empty()) {
-      set.feature = label - labels.begin();
-    } else if (number >= 1 && number <= count) {
-      set.feature = number - 1;
-    }
-    known += fmt::format("; the {} have {}{}{}", to_string(set.type), count,
-                         labels.empty() ? "" : ": ", fmt::join(labels, ", "));
+    set.feature = choice.among(
+        set.type, format,
+        labelled != graph.columns.end() ? labelled->second : std::vector<std::string>());
     if (!set.feature) continue;
-    weighted_ = true;
     team.progress.say(fmt::format("the {} are weighed by their feature {} of {}",
-                                  to_string(set.type), *set.feature + 1, count));
+                                  to_string(set.type), *set.feature + 1,
+                                  format.bytes() / format.type.bytes));
   }
-  if (!weighted_) {
-    team.refuse(
-        fmt::format("no edges have the feature {} to be weighed by{}", excerpt(wanted), known));
-  }
+  if (const auto fault = choice.fault()) team.refuse(*fault);
+  weighted_ = true;
   co_await choose_scale(team);
 }
 

@@ -116,7 +116,8 @@ class Multilevel {
       cut = assignment.score().cut;
     }
     team_.progress.say(fmt::format("level {}: {} parts cut {:.1f}% of the {}", coarser_.size(),
-                                   parts_.size(), 100.0 * cut / std::max(weight_, 1L), team_.options().edge_weights.empty() ? "edges" : "weight"));
+                                   parts_.size(), 100.0 * cut / std::max(weight_, 1L),
+                                   team_.options().edge_weights.empty() ? "edges" : "weight"));
   }
 
   Team& team_;
