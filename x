@@ -62,16 +62,11 @@ test_python() {
 }
 
 test_libfabric2() {
-  local folder=$root/.cache/libfabric2
-  if [[ ! -e $folder/lib/libfabric.so.1 ]]; then
-    if ! command -v micromamba >/dev/null; then
-      echo "SKIPPED: libfabric 2 comes from conda-forge, and there is no micromamba"
-      return
-    fi
-    micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
-      libfabric=2.6 >&2 || die "could not install libfabric 2"
+  if ! conda_tools libfabric2 libfabric=2.6; then
+    echo "SKIPPED: libfabric 2 comes from conda-forge, and there is no micromamba"
+    return
   fi
-  LD_LIBRARY_PATH=$folder/lib verb_test -R '^(actors|collectives|fabric)$' "$@"
+  LD_LIBRARY_PATH=$root/.cache/libfabric2/lib verb_test -R '^(actors|collectives|fabric)$' "$@"
 }
 
 verb_test() {
@@ -144,6 +139,11 @@ verb_bench() {
       need libmetis5
       python_tools cut numpy kaminpar==3.7.3 || die "could not install KaMinPar"
       harness[0]=$root/.cache/cut/bin/python
+    elif [[ ${1:-} == sample ]]; then
+      [[ " $* " == *" --no-peer "* ]] || conda_tools pyg python=3.11 pyg-lib pytorch-cpu pytorch_geometric ||
+        die "pyg-lib comes from conda-forge, and there is no micromamba; give --no-peer"
+      install_package
+      harness[0]=$torch_python
     fi
   fi
   exec "${harness[@]}" "$@"

@@ -30,11 +30,12 @@ def numbers(text: str) -> list[int]:
     return [positive(word) for word in text.split(",") if word != "none"]
 
 
+def graphs_folder() -> Path:
+    return Path(os.environ.get("RONDO_SHARED", ROOT.parent / "shared")) / "graphs" / "large"
+
+
 def declare(parser: argparse.ArgumentParser) -> None:
-    shared = Path(os.environ.get("RONDO_SHARED", ROOT.parent / "shared"))
-    parser.add_argument(
-        "--graphs", type=Path, default=shared / "graphs" / "large", help="a folder of .txt.gz"
-    )
+    parser.add_argument("--graphs", type=Path, default=graphs_folder(), help="a folder of .txt.gz")
     parser.add_argument(
         "--parts", type=numbers, default=[4, 16, 64], help="for those (default 4,16,64), or none"
     )

@@ -1,117 +1,105 @@
-"""GraphSAGE on Cora, across ranks.
+"""Node classification across ranks: raw files, a small cut, mini-batches, and DDP.
 
-    torchrun --nproc-per-node 4 examples/python/graphsage.py FOLDER
+    torchrun --nproc-per-node 4 examples/python/graphsage.py DATA
 
-FOLDER has the Planetoid form of Cora: edges.npy (2 x E), features.npy and classes.npy. Each rank
-reads and holds a share, and the result is that of one process, up to rounding.
+DATA is a folder with the Planetoid form of Cora (edges.npy, features.npy and classes.npy), or an
+.npz of Platonov et al.'s heterophilous graphs, such as Tolokers. It needs PyTorch Geometric.
 """
 
 import argparse
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
+from torch_geometric.nn import GraphSAGE
 
 import rondo
 import rondo.torch
 
-# The usual split, by row of the files.
-TRAINING = range(0, 140)
-TESTING = range(1708, 2708)
-CLASSES = 7
+
+def read(path: Path, world: rondo.Communicator) -> dict[str, Any]:
+    """The arguments of `rondo.partition`: files, which it shares out, or this rank's own rows."""
+
+    def share(rows: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+        return np.array_split(rows, world.size)[world.rank]
+
+    if path.is_dir():
+        rows = share(np.arange(len(np.load(path / "classes.npy", mmap_mode="r"))))
+        return {
+            "edges": path / "edges.npy",
+            "node_features": path / "features.npy",
+            "node_labels": path / "classes.npy",
+            "node_arrays": {"train_mask": rows < 140, "test_mask": rows >= 1708},
+        }
+    data = np.load(path)
+    return {
+        "edges": share(data["edges"]).T,
+        "undirected": True,
+        "node_features": share(data["node_features"]),
+        "node_labels": share(data["node_labels"]),
+        "node_arrays": {f"{use}_mask": share(data[f"{use}_masks"][0]) for use in ("train", "test")},
+    }
 
 
-@dataclass
-class Share:
-    """A rank's own nodes, and then its halo: the neighbours that other ranks own."""
-
-    inputs: Tensor  # For both: a node's features beside the mean of its neighbours'.
-    neighbours: Tensor  # For each own node in turn, rows of `inputs`.
-    starts: Tensor  # Where each own node's neighbours start.
-    labels: Tensor
-    rows: Tensor  # Each own node's row in the files.
-
-    def among(self, rows: range) -> Tensor:
-        return (self.rows >= rows.start) & (self.rows < rows.stop)
-
-
-def mean_of_neighbours(values: Tensor, neighbours: Tensor, starts: Tensor) -> Tensor:
-    return nn.functional.embedding_bag(neighbours, values, starts, mode="mean")
-
-
-def load(world: rondo.Communicator, folder: Path) -> Share:
-    # Dealing the nodes out in turn gives every rank some to train on.
-    count = len(np.load(folder / "classes.npy", mmap_mode="r"))
-    part = rondo.partition(
-        world,
-        folder / "edges.npy",
-        node_features=folder / "features.npy",
-        node_labels=folder / "classes.npy",
-        owners=np.arange(count) % world.size,
-        by="dst",
-        csr=True,
-    )
-    nodes, csr = part.nodes(), part.edges().csr
-    assert csr is not None
-    neighbours, starts = torch.from_numpy(csr.indices), torch.from_numpy(csr.indptr[:-1])
-
-    def with_halo(own: Tensor) -> Tensor:
-        return torch.cat(
-            [own, torch.from_numpy(rondo.fetch_rows(world, nodes.book, own, csr.halo))]
-        )
-
-    features = with_halo(torch.from_numpy(nodes.features)).float()
-    features /= features.sum(1, keepdim=True)
-    # The first layer's means need no weights, so a second fetch brings all of two hops.
-    means = with_halo(mean_of_neighbours(features, neighbours, starts))
-    labels, rows = torch.from_numpy(nodes.labels).long(), torch.from_numpy(nodes.names)
-    return Share(torch.cat([features, means], 1), neighbours, starts, labels, rows)
-
-
-class GraphSage(nn.Module):
-    def __init__(self, inputs: int, hidden: int = 32) -> None:
-        super().__init__()
-        self.first = nn.Linear(inputs, hidden)
-        self.second = nn.Linear(2 * hidden, CLASSES)
-
-    def forward(self, inputs: Tensor, neighbours: Tensor, starts: Tensor) -> Tensor:
-        hidden = self.first(inputs).relu()
-        both = torch.cat([hidden[: len(starts)], mean_of_neighbours(hidden, neighbours, starts)], 1)
-        scores: Tensor = self.second(both)
-        return scores
+def score(outputs: Tensor, labels: Tensor) -> str:
+    if outputs.shape[1] > 2:
+        return f"accuracy {(outputs.argmax(1) == labels).float().mean():.3f}"
+    odds = outputs[:, 1] - outputs[:, 0]
+    beaten = torch.searchsorted(odds[labels == 0].sort().values, odds[labels == 1])
+    return f"ROC AUC {beaten.float().mean() / (labels == 0).sum():.3f}"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="GraphSAGE on Cora, across ranks.")
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--epochs", type=int, default=100)
+    parser = argparse.ArgumentParser(description="Node classification across ranks.")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--epochs", type=int, default=20)
+    parser.add_argument("--batch-size", type=int, default=512, help="of all ranks together")
     options = parser.parse_args()
 
     dist.init_process_group("rondo")
     world = rondo.torch.communicator()
-    share = load(world, options.folder)
-    graph = share.inputs, share.neighbours, share.starts
-    training, testing = share.among(TRAINING), share.among(TESTING)
+    graph = read(options.data, world)
+    part = rondo.partition(world, **graph, method="mincut", balance="training", by="dst", csr=True)
+    training = rondo.torch.NeighborLoader(
+        world,
+        part,
+        [15, 10],
+        "train_mask",
+        batch_size=options.batch_size // world.size,
+        shuffle=True,
+        even_batches=True,
+    )
+    testing = rondo.torch.NeighborLoader(world, part, [-1, -1], "test_mask", batch_size=4096)
 
+    nodes = part.nodes()
+    assert nodes.features is not None and nodes.labels is not None
+    classes = np.array([nodes.labels.max() + 1])
+    world.allreduce(classes, "max")
     torch.manual_seed(0)
-    model = DistributedDataParallel(GraphSage(share.inputs.shape[1]))
+    model = GraphSAGE(nodes.features.shape[1], 64, num_layers=2, out_channels=int(classes[0]))
+    shared = DistributedDataParallel(model)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.01, weight_decay=5e-4)
     for _ in range(options.epochs):
-        optimizer.zero_grad()
-        scores = model(*graph)[training]
-        loss = nn.functional.cross_entropy(scores, share.labels[training], reduction="sum")
-        torch.autograd.backward(loss * world.size / len(TRAINING))  # DDP takes the ranks' mean.
-        optimizer.step()
+        for batch in training:
+            optimizer.zero_grad()
+            outputs = shared(batch.x.float(), batch.edge_index)[: batch.batch_size]
+            nn.functional.cross_entropy(outputs, batch.y[: batch.batch_size].long()).backward()
+            optimizer.step()
 
     with torch.no_grad():
-        correct = (model(*graph).argmax(1) == share.labels)[testing].sum()
-    dist.all_reduce(correct)
+        own = [
+            (model(b.x.float(), b.edge_index)[: b.batch_size].clone(), b.y[: b.batch_size].clone())
+            for b in testing
+        ]
+    everyone: list[Any] = [None] * world.size
+    dist.all_gather_object(everyone, own)
     if world.rank == 0:
-        print(f"test accuracy on {world.size} ranks: {int(correct) / len(TESTING):.3f}")
+        outputs, labels = map(torch.cat, zip(*sum(everyone, []), strict=True))
+        print(f"test {score(outputs, labels)}")
     dist.destroy_process_group()
 
 

@@ -46,7 +46,7 @@ bool Call::drive(Duration limit) {
   std::unique_lock lock(driver_, std::try_to_lock);
   if ((lock || lock.try_lock_for(limit)) && !ended_) {
     if (cancelled_) pending_->cancel();
-    if (pending_->wait_for(limit)) ended_ = true;
+    if (drives ? pending_->wait_for(limit) : pending_->sleep_for(limit)) ended_ = true;
   }
   return ended_;
 }

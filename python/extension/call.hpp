@@ -20,6 +20,8 @@ class Call {
   Buffer output;
   /// Set for a receive, and filled in by its task.
   std::optional<Received> received;
+  /// Whether a thread that waits for it drives the rank, or only sleeps.
+  bool drives = true;
 
   void begin(Pending<void> pending) { pending_.emplace(std::move(pending)); }
 

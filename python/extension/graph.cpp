@@ -7,12 +7,12 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include <mutex>
 #include <numeric>
 #include <sstream>
 
 #include "communicator.hpp"
 #include "errors.hpp"
+#include "graph_arrays.hpp"
 
 // The graph library, in plain tuples and dictionaries. rondo/_graph.py gives them names and types.
 
@@ -21,109 +21,6 @@ namespace {
 
 using Path = std::filesystem::path;
 using graph::Array;
-
-/// The library lets go of a borrowed array on any thread, and the rank's must not take the GIL. So
-/// the arrays wait here for a thread that has it.
-class Returned {
- public:
-  static std::shared_ptr<const void> lend(nb::object array) {
-    return {array.release().ptr(), [](PyObject* done) {
-              const std::scoped_lock lock(all().mutex);
-              all().arrays.push_back(done);
-            }};
-  }
-
-  Returned() = default;
-  Returned(const Returned&) = delete;
-  /// Drops all that have come back.
-  ~Returned() {
-    std::unique_lock lock(all().mutex);
-    const std::vector<PyObject*> arrays = std::exchange(all().arrays, {});
-    lock.unlock();
-    for (PyObject* array : arrays) Py_DECREF(array);
-  }
-
- private:
-  struct Shelf {
-    std::mutex mutex;
-    std::vector<PyObject*> arrays;
-  };
-  static Shelf& all() {
-    static Shelf& shelf = *new Shelf;
-    return shelf;
-  }
-};
-
-/// `array` is NumPy's, aligned and in C order.
-Array borrow(nb::handle array) {
-  const nb::object layout = array.attr("__array_interface__");
-  const auto address = nb::cast<std::uintptr_t>(layout["data"][0]);
-  return Array::view(graph::DType::from_numpy(nb::cast<std::string>(layout["typestr"])),
-                     nb::cast<graph::Shape>(layout["shape"]), reinterpret_cast<void*>(address),
-                     Returned::lend(nb::borrow(array)));
-}
-
-std::optional<Array> borrow_if_any(nb::handle array) {
-  if (array.is_none()) return std::nullopt;
-  return borrow(array);
-}
-
-/// An array of the library's, as `numpy.asarray` takes it.
-struct Exported {
-  nb::dict layout() const {
-    static const std::int64_t nothing = 0;  // NumPy takes a null address for no address.
-    const void* data =
-        array.bytes().empty() ? static_cast<const void*>(&nothing) : array.bytes().data();
-    nb::dict layout;
-    layout["version"] = 3;
-    layout["typestr"] = array.type().numpy_name();
-    layout["shape"] = nb::tuple(nb::cast(array.shape()));
-    layout["data"] = nb::make_tuple(reinterpret_cast<std::uintptr_t>(data), mapped);
-    return layout;
-  }
-
-  Array array;
-  bool mapped;
-};
-
-nb::object to_numpy(const std::optional<Array>& array, bool mapped) {
-  if (!array) return nb::none();
-  nb::object rows = nb::module_::import_("numpy").attr("asarray")(Exported{*array, mapped});
-  // NumPy has no name for bfloat16, and saves it as two opaque bytes.
-  if (array->type() != graph::DType{graph::DType::Kind::opaque, 2}) return rows;
-  return rows.attr("view")(nb::module_::import_("ml_dtypes").attr("bfloat16"));
-}
-
-nb::tuple to_python(const graph::Part& part, bool mapped) {
-  const auto array = [mapped](const std::optional<Array>& rows) { return to_numpy(rows, mapped); };
-  nb::list nodes;
-  for (const auto& [type, of] : part.node_types) {
-    nb::dict others;
-    for (const auto& [name, rows] : of.arrays) others[name.c_str()] = array(rows);
-    nodes.append(nb::make_tuple(type, graph::RangeBook(of.book), array(of.names),
-                                array(of.features), array(of.labels), others));
-  }
-  nb::list edges;
-  for (const auto& [type, of] : part.edge_types) {
-    nb::dict csr;
-    if (of.csr) {
-      csr["indptr"] = array(of.csr->indptr);
-      csr["indices"] = array(of.csr->indices);
-      csr["edges"] = array(of.csr->edges);
-      csr["halo"] = array(of.csr->halo);
-    }
-    edges.append(nb::make_tuple(nb::make_tuple(type.source, type.relation, type.destination),
-                                type.role, graph::RangeBook(of.book), array(of.index),
-                                array(of.features), array(of.ids), csr));
-  }
-  return nb::make_tuple(part.index, nodes, edges);
-}
-
-using Relation = std::tuple<std::string, std::string, std::string>;
-
-graph::EdgeType edge_type(const Relation& names, graph::Role role) {
-  return {std::get<0>(names), std::get<1>(names), std::get<2>(names), role};
-}
 
 std::vector<std::string> to_strings(const std::vector<Path>& paths) {
   return {paths.begin(), paths.end()};
@@ -304,7 +201,7 @@ void bind_graph(nb::module_& module) {
       .value("edges", graph::Balance::edges)
       .value("training", graph::Balance::training)
       .value("types", graph::Balance::types);
-  nb::class_<Exported>(module, "Exported").def_prop_ro("__array_interface__", &Exported::layout);
+  bind_arrays(module);
   nb::enum_<graph::Format>(module, "Format")
       .value("edges", graph::Format::edges)
       .value("mtx", graph::Format::matrix_market)

@@ -39,6 +39,7 @@ class PythonStore final : public Store {
 
 struct Leaving {
   ProcessMark process;
+  std::list<Pending<>> closings;
   BackgroundRank rank;
 };
 
@@ -47,7 +48,7 @@ std::vector<Leaving>& leaving() {
   return ranks;
 }
 
-void finish_after_python(BackgroundRank rank) {
+void finish_after_python(BackgroundRank rank, std::list<Pending<>> closings) {
   // Unlike Python's own hooks, this one is told the exit code.
   const auto finish_all = [](int code, void* /*argument*/) {
     if (end_ranks(code) == code) return;
@@ -55,7 +56,7 @@ void finish_after_python(BackgroundRank rank) {
     ::_exit(1);
   };
   if (leaving().empty() && ::on_exit(finish_all, nullptr) != 0) return;  // Its destructor ends it.
-  leaving().push_back({{}, std::move(rank)});
+  leaving().push_back({{}, std::move(closings), std::move(rank)});
 }
 
 }  // namespace
@@ -107,6 +108,11 @@ Communicator Job::join() {
 
 void Job::close(const std::optional<Error>& failure, bool at_exit) {
   if (process_.is_inherited() || !while_open_) return;
+  while (!failure && !services_.empty()) close_service(services_.begin()->first);
+  // At exit they are waited for only once the exit code is known to be 0.
+  for (; !at_exit && !closings_.empty(); closings_.pop_front()) {
+    calls_.emplace_back(std::make_shared<Call>())->begin(std::move(closings_.front()));
+  }
   const std::shared_ptr<Job> self = std::move(while_open_);
   const std::list<std::shared_ptr<Call>> calls = std::exchange(calls_, {});
   std::exception_ptr interruption;
@@ -123,7 +129,7 @@ void Job::close(const std::optional<Error>& failure, bool at_exit) {
     if (!call->has_ended()) call->cancel();
   }
   if (at_exit && !failure && !interruption) {
-    finish_after_python(*std::exchange(rank_, std::nullopt));
+    finish_after_python(*std::exchange(rank_, std::nullopt), std::move(closings_));
   } else {
     const WithoutGil released;
     BackgroundRank rank = *std::exchange(rank_, std::nullopt);
@@ -154,6 +160,18 @@ nb::object Job::run(const std::shared_ptr<Call>& call, Task<> task) {
   }
   forget_ended_calls();
   return call->result();
+}
+
+void Job::add_service(const void* service, std::function<Task<>()> close) {
+  services_[service] = std::move(close);
+}
+
+void Job::close_service(const void* service) {
+  if (process_.is_inherited()) return;
+  const auto entry = services_.extract(service);
+  if (!entry || !while_open_) return;
+  closings_.remove_if([](const Pending<>& closing) { return closing.ready(); });
+  closings_.push_back(rank_->start(entry.mapped()()));
 }
 
 void Job::forget_ended_calls() {

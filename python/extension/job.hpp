@@ -2,6 +2,7 @@
 #include <rondo/runtime/concurrency.hpp>
 
 #include <list>
+#include <map>
 #include <memory>
 
 #include "call.hpp"
@@ -40,6 +41,11 @@ class Job : public std::enable_shared_from_this<Job> {
     return std::move(*value);
   }
 
+  /// For something that serves other ranks. Its `close` is started by `close_service`, or else as
+  /// the job ends, and a rank that ends in good order waits for it.
+  void add_service(const void* service, std::function<Task<>()> close);
+  void close_service(const void* service);
+
  private:
   void forget_ended_calls();
 
@@ -48,6 +54,8 @@ class Job : public std::enable_shared_from_this<Job> {
   std::optional<BackgroundRank> rank_;
   std::shared_ptr<Job> while_open_;  // Itself.
   std::list<std::shared_ptr<Call>> calls_;
+  std::map<const void*, std::function<Task<>()>> services_;
+  std::list<Pending<>> closings_;
   bool is_newcomer_ = false;
   std::size_t calls_at_next_sweep_ = 0;
 };

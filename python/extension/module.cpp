@@ -54,6 +54,7 @@ NB_MODULE(_core, module) {
   bind_communicator(module);
   bind_elastic(module);
   bind_graph(module);
+  bind_sampler(module);
   module.def(
       "close_at_exit",
       [](const Group& world, nb::handle failure) { world.job->close(from_python(failure), true); },

@@ -1,4 +1,4 @@
-"""Turning the arrays of any library into NumPy's, as the graph library takes them."""
+"""Turning the arrays of any library into NumPy's, as the graph library takes them, and back."""
 
 import sys
 from typing import Any, TypeAlias
@@ -13,10 +13,23 @@ Array: TypeAlias = NDArray[Any]
 ArrayLike: TypeAlias = Any
 
 
+def is_tensor(values: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(values, torch.Tensor)
+
+
+def to_tensor(array: Array) -> ArrayLike:
+    """Shares the memory. PyTorch must have been imported."""
+    torch = sys.modules["torch"]
+    if array.dtype == ml_dtypes.bfloat16:
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
 def to_numpy(values: ArrayLike) -> Array:
     """Makes no copy where it need not."""
-    torch = sys.modules.get("torch")
-    if torch is not None and isinstance(values, torch.Tensor):
+    if is_tensor(values):
+        torch = sys.modules["torch"]
         values = values.detach().resolve_conj().resolve_neg()
         if values.dtype == torch.bfloat16:
             bits: Array = np.asarray(values.view(torch.int16)).view(ml_dtypes.bfloat16)

@@ -16,7 +16,7 @@ _Counts: TypeAlias = Sequence[int] | None
 _Path: TypeAlias = str | os.PathLike[str]
 _Relation: TypeAlias = tuple[str, str, str]
 _Rows: TypeAlias = NDArray[Any]
-_Part: TypeAlias = tuple[int, list[Any], list[Any]]
+_Part: TypeAlias = tuple[int, End, list[Any], list[Any]]
 
 _Value_co = TypeVar("_Value_co", covariant=True)
 _Done_co = TypeVar("_Done_co", covariant=True)
@@ -335,6 +335,28 @@ class Input:
     ) -> None: ...
     def set_num_nodes(self, count: int, type: str, /) -> None: ...
     def set_owners(self, owners: _Rows, parts: int, type: str, /) -> None: ...
+
+class Sample:
+    def get(self) -> tuple[list[Any], list[Any]]: ...
+    def cancel(self) -> None: ...
+
+class Sampler:
+    def __init__(
+        self,
+        service: GraphService,
+        fanouts: Sequence[int],
+        fanouts_by_type: dict[_Relation, Sequence[int]],
+        replace: bool,
+        weights: str,
+        induced: bool,
+        /,
+    ) -> None: ...
+    def start(self, seeds: dict[str, _Rows], random_seed: int, /) -> Sample: ...
+
+class GraphService:
+    def __init__(self, world: Communicator, parts: list[Any] | _Path, cache_bytes: int, /) -> None: ...
+    def parts(self) -> list[Any]: ...
+    def traffic(self) -> tuple[int, int, int]: ...
 
 def join(
     *,

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from . import _core
-from ._arrays import Array, ArrayLike, to_ids, to_rows
+from ._arrays import Array, ArrayLike, is_tensor, to_ids, to_rows, to_tensor
 from ._core import Communicator, RangeBook
 
 # Source, relation and destination.
@@ -54,6 +54,7 @@ class EdgePart:
     features: Array | None
     ids: Array | None  # The caller's own.
     csr: Csr | None
+    feature_names: list[str]  # The labels of the text columns that the features came from.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,6 +66,7 @@ class Part:
     """
 
     index: int
+    by: str  # "src" or "dst".
     node_types: dict[str, NodePart] = field(default_factory=dict)
     edge_types: dict[EdgeType, EdgePart] = field(default_factory=dict)
     positive_edge_types: dict[EdgeType, EdgePart] = field(default_factory=dict)
@@ -97,9 +99,9 @@ def _find(types: dict[_Key, _Value], type: _Key, what: str) -> _Value:
     return types[type]
 
 
-def part_of(index: int, nodes: list[Any], edges: list[Any]) -> Part:
+def part_of(index: int, by: _core.End, nodes: list[Any], edges: list[Any]) -> Part:
     """Names what the extension gives."""
-    part = Part(index=index)
+    part = Part(index=index, by=by.name)
     for type, book, names, features, labels, arrays in nodes:
         part.node_types[type] = NodePart(
             book=book, ids=book.ids(index), names=names, features=features, labels=labels, arrays=arrays
@@ -109,9 +111,9 @@ def part_of(index: int, nodes: list[Any], edges: list[Any]) -> Part:
         _core.Role.positive: part.positive_edge_types,
         _core.Role.negative: part.negative_edge_types,
     }
-    for type, role, book, edge_index, features, ids, csr in edges:
+    for type, role, book, edge_index, features, ids, csr, labels in edges:
         by_role[role][type] = EdgePart(
-            book=book, index=edge_index, features=features, ids=ids, csr=Csr(**csr) if csr else None
+            book=book, index=edge_index, features=features, ids=ids, csr=Csr(**csr) if csr else None, feature_names=labels
         )
     return part
 
@@ -130,11 +132,13 @@ def load_owners(folder: str | os.PathLike[str], type: str = PLAIN_NODES) -> Arra
     return _core.load_owners(folder, type)
 
 
-def fetch_rows(world: Communicator, book: RangeBook, own: ArrayLike, ids: ArrayLike) -> Array:
+def fetch_rows(world: Communicator, book: RangeBook, own: ArrayLike, ids: ArrayLike) -> ArrayLike:
     """Gives the row of each of `ids`, from the rank that `book` says has it in its `own`.
 
     Every rank calls it, with part K on rank K, and with any ids in any order. An id that no part
-    has, or ranks whose books or arrays differ, raise the same `Error` on every rank.
+    has, or ranks whose books or arrays differ, raise the same `Error` on every rank. The rows are a
+    tensor if `own` or `ids` is one, and otherwise NumPy's.
     """
     wanted = to_ids(ids, "ids").astype(np.int64, copy=False)
-    return _core.fetch_rows(world, book, to_rows(own, "own"), wanted)
+    rows = _core.fetch_rows(world, book, to_rows(own, "own"), wanted)
+    return to_tensor(rows) if is_tensor(own) or is_tensor(ids) else rows

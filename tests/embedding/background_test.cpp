@@ -232,6 +232,8 @@ TEST_CASE("started work can be given up on, and can outlive its rank") {
   Pending<> cancelled = rank->start(endless);
   Pending<> outliving = rank->start(endless);
   CHECK(!cancelled.wait_for(1ms));
+  CHECK(!cancelled.sleep_for(1ms));
+  CHECK(rank->defer([](Rank& self) { return self.sleep(1ms); }).sleep_for(forever));
   cancelled.cancel();
   CHECK(failure_of(cancelled).code() == Code::cancelled);
   CHECK(failure_of(cancelled).code() == Code::invalid_argument);

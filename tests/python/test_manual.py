@@ -1,15 +1,16 @@
-"""The programs in docs/python.md and docs/elastic.md, as they stand there."""
+"""The programs in the pages on Python, as they stand there."""
 
 import os
 import re
 import sys
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from jobs import ROOT, finish, rondo_run, shared, start, torchrun
+from jobs import RONDO, ROOT, finish, rondo_run, shared, start, torchrun
 
-PAGES = "".join((ROOT / "docs" / name).read_text() for name in ("python.md", "elastic.md"))
+PAGES = "".join((ROOT / "docs" / name).read_text() for name in ("python.md", "elastic.md", "sampling.md"))
 PROGRAMS = re.findall(r"^```python\n(.*?)^```", PAGES, re.DOTALL | re.MULTILINE)
 
 
@@ -45,7 +46,18 @@ def elastic(program):
     assert rondo_run(3, program)[0] == "3.00\n" * 3
 
 
-CHECKS = [pytorch, collectives, graphs, parquet, splitting, elastic]
+def sampling(program):
+    ids = np.arange(8)
+    arrays = {"edges": [ids, (ids + 1) % 8], "x": np.ones((8, 5)), "y": ids, "train": ids % 4 == 0}
+    for name, values in arrays.items():
+        np.save(name, values)
+    command = re.search(r"^rondo (partition edges.npy.*?)\nrondo run", PAGES, re.S | re.M)[1]
+    finish(start(*RONDO, *command.replace("\\", "").split()))
+    lines = sorted(rondo_run(2, program)[0].splitlines())
+    assert lines == [f"torch.Size([3, 5]) torch.Size([2, 2]) tensor([{y}])" for y in (0, 4)]
+
+
+CHECKS = [pytorch, collectives, graphs, parquet, splitting, elastic, sampling]
 
 
 @pytest.mark.parametrize("check", CHECKS)

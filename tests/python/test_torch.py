@@ -133,31 +133,3 @@ print(values.unique().tolist(), rondo.torch.communicator().nodes)
         for rank, name in enumerate(two_hosts)
     ]
     assert [finish(rank)[0] for rank in ranks] == ["[2.0] [[0], [1]]\n"] * 2
-
-
-def test_graphsage_across_ranks_is_as_accurate_as_in_one_process():
-    cora = shared("graphs/cora")
-    out, _ = torchrun(3, EXAMPLES / "graphsage.py", cora)
-
-    edges, features, labels = (
-        torch.tensor(np.load(cora / f"{name}.npy")) for name in ("edges", "features", "classes")
-    )
-    mean = torch.zeros(len(labels), len(labels))
-    mean[edges[1].long(), edges[0].long()] = 1
-    mean = (mean / mean.sum(1, keepdim=True)).to_sparse()
-    features = features / features.sum(1, keepdim=True)
-    inputs = torch.cat([features, mean @ features], 1)
-    torch.manual_seed(0)
-    first, second = nn.Linear(inputs.shape[1], 32), nn.Linear(64, 7)
-    optimizer = torch.optim.Adam(
-        [*first.parameters(), *second.parameters()], 0.01, weight_decay=5e-4
-    )
-    for _ in range(101):
-        hidden = first(inputs).relu()
-        scores = second(torch.cat([hidden, mean @ hidden], 1))
-        optimizer.zero_grad()
-        nn.functional.cross_entropy(scores[:140], labels[:140].long()).backward()
-        optimizer.step()
-    accuracy = (scores.argmax(1) == labels)[1708:].float().mean().item()
-    assert accuracy > 0.75
-    assert float(out.split()[-1]) == pytest.approx(accuracy, abs=0.005)

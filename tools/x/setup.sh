@@ -138,6 +138,19 @@ pip_install() {
   "$1" -m pip install --quiet --disable-pip-version-check --root-user-action=ignore "${@:2}" >&2
 }
 
+# conda_tools NAME PACKAGES: the same from conda-forge. It returns 1 if there is no micromamba.
+conda_tools() {
+  local folder=$root/.cache/$1
+  shift
+  [[ $(cat "$folder/installed" 2>/dev/null) != "$root $*" ]] || return 0
+  command -v micromamba >/dev/null || return 1
+  say "installing $* in $folder"
+  rm -rf "$folder"
+  micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@" >&2 ||
+    die "could not install $*"
+  echo "$root $*" >"$folder/installed"
+}
+
 # Sets torch_python to a Python that has PyTorch, and what it takes to build and test the package.
 # Only conda-forge has a build for the CPU alone, so without micromamba it is PyPI's, of 6 GB.
 # With the argument "oldest", it has the oldest releases of both that rondo supports.
@@ -148,6 +161,7 @@ torch_tools() {
     name=torch-oldest python=3.11 torch=2.13
   else
     packages+=("nanobind>=3.1,<4" scikit-build-core transformers accelerate lightning torchdata)
+    packages+=(torch_geometric)
     # torchft 0.2 imports a name that later releases of OpenTelemetry have dropped.
     packages+=(torchft "opentelemetry-exporter-otlp-proto-http==1.39.*")
   fi

@@ -63,7 +63,7 @@ class EdgeDrawer {
   }
 
  private:
-  static constexpr std::size_t kAhead = 32;
+  static constexpr std::size_t kAhead = 64;
   static constexpr int kUsualFanout = 32;
 
   bool takes_all(std::int64_t count) const {
@@ -162,7 +162,11 @@ class EdgeDrawer {
         first_outside(picks_, rows.size()) < picks_.size()) {
       refuse_csr();
     }
-    for (NodeId& node : sources) node = node < own ? first_node + node : halo[node - own];
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      const std::int64_t ahead = sources[std::min(i + kAhead, sources.size() - 1)];
+      __builtin_prefetch(halo.data() + std::max(ahead - own, 0L));
+      sources[i] = sources[i] < own ? first_node + sources[i] : halo[sources[i] - own];
+    }
     for (std::int64_t& edge : picks_) edge += first_edge;
     if (first_outside(sources, book.total()) < sources.size()) refuse_csr();
     return sources;

@@ -11,7 +11,8 @@ struct Wanted {
   Numbers rows;
 };
 
-/// A list of ids, merged by owner, with each id once.
+/// A list of ids, merged by owner, with each id once. They are roughly sorted, as reading a big
+/// array in order misses the processor's page tables far less.
 struct Routing {
   Routing() = default;
   /// Looks for repeats only if there may be any.
