@@ -44,7 +44,7 @@ def judge(stem: str, table: str, parts: int) -> None:
     owners = np.load(table) if table.endswith(".npy") else np.loadtxt(table, np.int32)
     sources, destinations = np.load(f"{stem}.npy", mmap_mode="r")
     cut = np.count_nonzero(owners[sources] != owners[destinations])
-    print(cut, np.bincount(owners).max() * parts / len(owners))
+    print(cut, max(np.bincount(owners)) * parts / len(owners))
 
 
 if __name__ == "__main__":

@@ -29,7 +29,14 @@ def metis(path: str, parts: int) -> tuple[NDArray[np.int32], float]:
     unset = [None] * 3
     began = perf_counter()
     status = call(
-        *counts[:2], starts.ctypes, heads.ctypes, *unset, counts[2], *unset, counts[3], owners.ctypes
+        *counts[:2],
+        starts.ctypes,
+        heads.ctypes,
+        *unset,
+        counts[2],
+        *unset,
+        counts[3],
+        owners.ctypes,
     )
     if status != 1:
         sys.exit(f"METIS failed with {status}")

@@ -10,7 +10,7 @@ from statistics import median
 
 import numpy as np
 import torch
-from batch_rate import BATCH_SIZE, FANOUTS, batch_rate
+from baselines.batch_rate import BATCH_SIZE, FANOUTS, batch_rate
 from torch_geometric.data import Data
 from torch_geometric.loader import NeighborLoader
 from torch_geometric.sampler import NeighborSampler

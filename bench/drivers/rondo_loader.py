@@ -14,7 +14,9 @@ import rondo
 import rondo.torch
 
 
-def measure(world: rondo.Communicator, store: str, seconds: float, rounds: int, cache_bytes: int) -> None:
+def measure(
+    world: rondo.Communicator, store: str, seconds: float, rounds: int, cache_bytes: int
+) -> None:
     loader = rondo.torch.NeighborLoader(
         world, store, FANOUTS, batch_size=BATCH_SIZE, shuffle=True, cache_bytes=cache_bytes
     )

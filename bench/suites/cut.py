@@ -15,9 +15,8 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from contest import BenchError, cost_of, output_of, positive
-from table import print_table
-
 from suites.partition import BASELINES, MIB, ROOT, cached
+from table import print_table
 
 CACHE = ROOT / ".cache" / "bench-cut"
 GRAPHS = [sys.executable, str(BASELINES / "cut_graphs.py")]
@@ -110,7 +109,9 @@ def generated(programs: Path, edges: int) -> Graph:
 def compare(rounds: int, *contenders: Callable[[], Run]) -> list[Run]:
     """Each one's run of median time, from interleaved rounds."""
     runs = [[contender() for contender in contenders] for _ in range(rounds)]
-    return [sorted(own, key=lambda run: run.seconds)[rounds // 2] for own in zip(*runs, strict=True)]
+    return [
+        sorted(own, key=lambda run: run.seconds)[rounds // 2] for own in zip(*runs, strict=True)
+    ]
 
 
 def three_ways(graph: Graph, parts: int) -> list[Callable[[], Run]]:
@@ -133,7 +134,9 @@ def cut_real_graphs(options: argparse.Namespace) -> None:
         cuts = [f"{metis.cut:,}" for metis, _, _ in runs]
         ratios = ([f"{each[who].cut / each[0].cut:.2f}" for each in runs] for who in (1, 2))
         rows.append([graph.stem.name, *map(" / ".join, (cuts, *ratios))])
-    title = f"Cut edges in {' / '.join(map(str, options.parts))} parts, and the others' over METIS's:"
+    title = (
+        f"Cut edges in {' / '.join(map(str, options.parts))} parts, and the others' over METIS's:"
+    )
     print_table(title, ["graph", "METIS", "KaMinPar", "rondo"], rows)
 
     rows = []
@@ -141,7 +144,9 @@ def cut_real_graphs(options: argparse.Namespace) -> None:
         over = [each[who].cut / each[0].cut for each in everything]
         balance = max(each[who].balance for each in everything)
         seconds = median(each[who].seconds for each in everything)
-        rows.append([name, *(f"{x:.3f}" for x in (geometric_mean(over), max(over), balance, seconds))])
+        rows.append(
+            [name, *(f"{x:.3f}" for x in (geometric_mean(over), max(over), balance, seconds))]
+        )
     header = ["", "geometric mean", "worst", "fullest part", "median seconds"]
     print_table("Over all of those:", header, rows)
 

@@ -14,14 +14,20 @@ from pathlib import Path
 import numpy as np
 from contest import output_of, positive
 from network import Host, linked_hosts
-from table import print_table
-
 from suites.cut import Graph, generated, graphs_folder, numbers, real
 from suites.partition import BASELINES, MIB, ROOT, cached
+from table import print_table
 
 FEATURES = 128
-DRIVER = ["env", f"PYTHONPATH={ROOT / 'bench'}", "OMP_NUM_THREADS=1", sys.executable, "-B"]
-DRIVER.append(str(ROOT / "bench/drivers/rondo_loader.py"))
+IN_BENCH = ["env", f"PYTHONPATH={ROOT / 'bench'}"]
+PEER = BASELINES / "pyg_loader.py"
+DRIVER = [
+    *IN_BENCH,
+    "OMP_NUM_THREADS=1",
+    sys.executable,
+    "-B",
+    f"{ROOT}/bench/drivers/rondo_loader.py",
+]
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +43,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "--millions", type=numbers, default=[100], help="generated edges (default 100), or none"
     )
     parser.add_argument("--seconds", type=float, default=2, help="of a round (default 2)")
-    parser.add_argument("--megabits", type=positive, default=1000, help="of the slow link (default 1000)")
+    parser.add_argument(
+        "--megabits", type=positive, default=1000, help="of the slow link (default 1000)"
+    )
     parser.add_argument("--no-peer", dest="peer", action="store_false", help="leave it out")
     parser.set_defaults(rounds=3)
 
@@ -54,7 +62,9 @@ def store_of(graph: Graph, method: str) -> Path:
     if not store.exists():
         options = f"-n 2 --method {method} --undirected --by dst --csr --node-features".split()
         edges = f"{graph.stem}.npy"
-        output_of(graph.programs / "rondo", "partition", edges, *options, features_of(graph), "-o", store)
+        output_of(
+            graph.programs / "rondo", "partition", edges, *options, features_of(graph), "-o", store
+        )
     for file in store.glob("*/[cnh]*.npy"):
         cached(file)
     return store
@@ -71,10 +81,12 @@ def on_hosts(hosts: list[Host], command: list[str]) -> str:
         return "".join(pool.map(rank_on, range(2)))
 
 
-def measure(options: argparse.Namespace, graph: Graph, speeds: list[list[str]], traffic: list[list[str]]) -> None:
+def measure(
+    options: argparse.Namespace, graph: Graph, speeds: list[list[str]], traffic: list[list[str]]
+) -> None:
     print(graph.stem.name, file=sys.stderr)
     timing = [str(options.seconds), str(options.rounds)]
-    launcher = [options.programs / "rondo", "run", "-n", 2, "--"]
+    launcher = [str(options.programs / "rondo"), "run", "-n", "2", "--"]
     rates = {}
     for method in "ranges", "mincut":
         store = store_of(graph, method)
@@ -91,13 +103,22 @@ def measure(options: argparse.Namespace, graph: Graph, speeds: list[list[str]], 
             traffic.append([graph.stem.name, method, *figures])
     if not options.peer:
         return
-    one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+    one_core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
     alone = float(output_of(*one_core, *DRIVER, store, *timing, 0).split()[0])
-    peer = [ROOT / ".cache/pyg/bin/python", "-B", BASELINES / "pyg_loader.py", graph.stem, *timing]
-    lines = [line.split(maxsplit=2) for line in output_of(*peer).splitlines()]
+    peer = [*map(str, (ROOT / ".cache/pyg/bin/python", "-B", PEER, graph.stem)), *timing]
+    lines = [line.split(maxsplit=2) for line in output_of(*IN_BENCH, *peer).splitlines()]
     for cores, ours in ("1", alone), ("2", rates["mincut", 0]):
         theirs, setting = max((float(rate), words) for n, rate, words in lines if n == cores)
-        speeds.append([graph.stem.name, cores, f"{ours:.1f}", f"{theirs:.1f}", setting, f"{ours / theirs:.2f}"])
+        speeds.append(
+            [
+                graph.stem.name,
+                cores,
+                f"{ours:.1f}",
+                f"{theirs:.1f}",
+                setting,
+                f"{ours / theirs:.2f}",
+            ]
+        )
 
 
 def run(options: argparse.Namespace) -> None:

@@ -25,7 +25,9 @@ def read(path: Path, world: rondo.Communicator) -> dict[str, Any]:
     """The arguments of `rondo.partition`: files, which it shares out, or this rank's own rows."""
 
     def share(rows: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-        return np.array_split(rows, world.size)[world.rank]
+        return rows[
+            len(rows) * world.rank // world.size : len(rows) * (world.rank + 1) // world.size
+        ]
 
     if path.is_dir():
         rows = share(np.arange(len(np.load(path / "classes.npy", mmap_mode="r"))))

@@ -354,7 +354,9 @@ class Sampler:
     def start(self, seeds: dict[str, _Rows], random_seed: int, /) -> Sample: ...
 
 class GraphService:
-    def __init__(self, world: Communicator, parts: list[Any] | _Path, cache_bytes: int, /) -> None: ...
+    def __init__(
+        self, world: Communicator, parts: list[Any] | _Path, cache_bytes: int, /
+    ) -> None: ...
     def parts(self) -> list[Any]: ...
     def traffic(self) -> tuple[int, int, int]: ...
 
@@ -386,10 +388,24 @@ def edge_batch(
     /,
 ) -> Batch: ...
 def node_batch(
-    type: str, ids: _Rows | None, features: _Rows | None, labels: _Rows | None, arrays: dict[str, _Rows], /
+    type: str,
+    ids: _Rows | None,
+    features: _Rows | None,
+    labels: _Rows | None,
+    arrays: dict[str, _Rows],
+    /,
 ) -> Batch: ...
 def partition_options(
-    by: End, method: Method, balance: Sequence[Balance], imbalance: float, edge_weights: str, seed: int, undirected: bool, csr: bool, scratch: _Path, /
+    by: End,
+    method: Method,
+    balance: Sequence[Balance],
+    imbalance: float,
+    edge_weights: str,
+    seed: int,
+    undirected: bool,
+    csr: bool,
+    scratch: _Path,
+    /,
 ) -> PartitionOptions: ...
 def partition(world: Communicator, input: Input, options: PartitionOptions, /) -> _Part: ...
 def partition_into(

@@ -104,7 +104,12 @@ def part_of(index: int, by: _core.End, nodes: list[Any], edges: list[Any]) -> Pa
     part = Part(index=index, by=by.name)
     for type, book, names, features, labels, arrays in nodes:
         part.node_types[type] = NodePart(
-            book=book, ids=book.ids(index), names=names, features=features, labels=labels, arrays=arrays
+            book=book,
+            ids=book.ids(index),
+            names=names,
+            features=features,
+            labels=labels,
+            arrays=arrays,
         )
     by_role = {
         _core.Role.message: part.edge_types,
@@ -113,7 +118,12 @@ def part_of(index: int, by: _core.End, nodes: list[Any], edges: list[Any]) -> Pa
     }
     for type, role, book, edge_index, features, ids, csr, labels in edges:
         by_role[role][type] = EdgePart(
-            book=book, index=edge_index, features=features, ids=ids, csr=Csr(**csr) if csr else None, feature_names=labels
+            book=book,
+            index=edge_index,
+            features=features,
+            ids=ids,
+            csr=Csr(**csr) if csr else None,
+            feature_names=labels,
         )
     return part
 

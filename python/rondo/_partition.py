@@ -95,8 +95,9 @@ def partition(world: Communicator, edges: ByType = None, **graph: Unpack[Graph])
     another `seed` gives another cut.
 
     An edge goes to the owner of its `by` end, "src" by default. `undirected` adds each edge's
-    reverse, `csr` gives a `Csr` too, and `scratch` is the folder for spooled input. The other arguments say how to read files, as the
-    options of `rondo partition` do, and rank 0 tells the logger "rondo" how it understood each.
+    reverse, `csr` gives a `Csr` too, and `scratch` is the folder for spooled input. The other
+    arguments say how to read files, as the options of `rondo partition` do, and rank 0 tells the
+    logger "rondo" how it understood each.
 
     Bad input, a stream that raises and ranks that disagree raise the same `Error` on every rank,
     and `world` still works. A lost rank fails the others as in any collective.

@@ -2,8 +2,6 @@
 this file both with it and without."""
 
 import gc
-import os
-import sys
 import time
 import weakref
 from collections import Counter
@@ -12,7 +10,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 import torch
-from jobs import PATIENCE, ROOT, finish, on_ranks, rondo_run, shared, start, torchrun
+from jobs import PATIENCE, ROOT, on_ranks, rondo_run, shared, torchrun
 
 import rondo
 from rondo.torch import LinkNeighborLoader, NeighborLoader
@@ -31,7 +29,11 @@ PLAIN = {
     "node_labels": IDS % 5,
     "node_arrays": {"train_mask": IDS % 3 == 0, "name": IDS},
 }
-BUYS, SOLD, KNOWS = ("user", "buys", "item"), ("item", "rev_buys", "user"), ("user", "knows", "user")
+BUYS, SOLD, KNOWS = (
+    ("user", "buys", "item"),
+    ("item", "rev_buys", "user"),
+    ("user", "knows", "user"),
+)
 PURCHASES = RANDOM.integers(0, [[NODES], [30]], (2, 200))
 GOOD, BAD = RANDOM.integers(0, [[NODES], [30]], (2, 2, 40))
 TYPED = {
@@ -69,7 +71,9 @@ def test_a_batch_has_each_array_of_its_nodes_and_edges_from_a_store_of_many_part
     for rank, (parts, count, batches) in enumerate(on_ranks(2, main)):
         assert (parts, count) == ([[0, 1, 2], [3, 4]][rank], len(batches))
         for batch in batches:
-            assert type(batch).__module__.startswith("torch_geometric") == bool(find_spec("torch_geometric"))
+            assert type(batch).__module__.startswith("torch_geometric") == bool(
+                find_spec("torch_geometric")
+            )
             name, first_hop = batch.name.numpy(), batch.num_sampled_edges[0]
             assert batch.x.dtype == torch.bfloat16 and batch.to("cpu").num_nodes == len(name)
             equal(batch.x[:, 0].long(), name)
@@ -134,7 +138,9 @@ def test_even_batches_gives_ranks_equally_many_and_each_seed_once_where_it_can()
 
         def sizes(seeds, **options):
             loader = NeighborLoader(world, part, [], seeds, even_batches=True, **options)
-            assert options.get("drop_last") or {n for b in loader for n in b.n_id.tolist()} == {*seeds}
+            assert options.get("drop_last") or {n for b in loader for n in b.n_id.tolist()} == {
+                *seeds
+            }
             return [batch.batch_size for batch in loader]
 
         with pytest.raises(ValueError, match="rank 1 has no batch"):
@@ -175,7 +181,9 @@ def test_a_heterogeneous_graph_has_a_fan_out_for_each_type():
         equal(batch.x_dict["user"], users)
         equal(batch["item"].x, -items)
         buyers, bought = batch[BUYS].edge_index
-        assert pairs(users[buyers], items[bought]) == pairs(*PURCHASES[:, np.isin(PURCHASES[1], items)])
+        assert pairs(users[buyers], items[bought]) == pairs(
+            *PURCHASES[:, np.isin(PURCHASES[1], items)]
+        )
         assert batch[SOLD].edge_index.shape == (2, 0)
         assert batch[KNOWS].num_sampled_edges == [0, batch["user"].num_sampled_nodes[1]]
 
@@ -188,7 +196,10 @@ def test_links_are_the_stored_positive_and_negative_edges_and_then_random_pairs(
         options = {"batch_size": 7, "shuffle": True, "neg_sampling_ratio": 50}
         for batch in LinkNeighborLoader(world, part, [2], BUYS, **options):
             links, count = batch[BUYS], len(batch[BUYS].input_id)
-            users, items = batch["user"].n_id[links.edge_label_index[0]], batch["item"].n_id[links.edge_label_index[1]]
+            users, items = (
+                batch["user"].n_id[links.edge_label_index[0]],
+                batch["item"].n_id[links.edge_label_index[1]],
+            )
             assert len(links.edge_label) == 51 * count and not links.edge_label[count:].any()
             kinds = torch.where(torch.arange(51 * count) < count, links.edge_label, 2)
             for kind in range(3):
@@ -205,7 +216,9 @@ def test_links_may_be_message_edges_or_given_with_labels_or_triplets():
         part = cut(world)
 
         def batch(*given, **options):
-            return next(iter(LinkNeighborLoader(world, part, [2], *given, batch_size=999, **options)))
+            return next(
+                iter(LinkNeighborLoader(world, part, [2], *given, batch_size=999, **options))
+            )
 
         plain = batch()
         equal(plain.n_id[plain.edge_label_index], part.edges().index)
@@ -214,7 +227,9 @@ def test_links_may_be_message_edges_or_given_with_labels_or_triplets():
         # One rank's 0 raises the labels of all.
         labelled = batch(given, torch.tensor([world.rank, 2]), neg_sampling="binary")
         assert labelled.edge_label.tolist() == [world.rank + 1, 3, 0, 0]
-        triplets = batch(given, neg_sampling={"mode": "triplet", "amount": 3, "dst_weight": IDS == 8})
+        triplets = batch(
+            given, neg_sampling={"mode": "triplet", "amount": 3, "dst_weight": IDS == 8}
+        )
         equal(triplets.n_id[torch.stack([triplets.src_index, triplets.dst_pos_index])], given)
         assert triplets.n_id[triplets.dst_neg_index].tolist() == [[8] * 3] * 2
 
@@ -239,7 +254,11 @@ def test_links_may_be_message_edges_or_given_with_labels_or_triplets():
         (lambda w: LinkNeighborLoader(w, cut(w, TYPED), [1]), ValueError, "edge type"),
         (lambda w: LinkNeighborLoader(w, cut(w), [1], [[0], [-1]]), ValueError, "has -1"),
         (lambda w: LinkNeighborLoader(w, cut(w), [1], EDGES, [1]), ValueError, "1 labels"),
-        (lambda w: LinkNeighborLoader(w, cut(w, TYPED), [1], BUYS, neg_sampling="triplet"), ValueError, "stored negative"),
+        (
+            lambda w: LinkNeighborLoader(w, cut(w, TYPED), [1], BUYS, neg_sampling="triplet"),
+            ValueError,
+            "stored negative",
+        ),
     ],
 )
 def test_a_wrong_loader_is_refused(make, error, words):
@@ -298,7 +317,9 @@ else:
         ("os.kill(os.getpid(), 9)", "world.barrier()", "[1]\n"),
     ],
 )
-def test_a_rank_that_ends_well_serves_on_and_one_that_does_not_is_named(tmp_path, ending, then, expected):
+def test_a_rank_that_ends_well_serves_on_and_one_that_does_not_is_named(
+    tmp_path, ending, then, expected
+):
     (program := tmp_path / "program.py").write_text(ENDINGS.format(ending, then))
     out, err = rondo_run(2, program, options=["--keep-going"], code=0 if then == "pass" else None)
     assert out.endswith(expected) and (then != "pass" or err == "")
@@ -308,7 +329,9 @@ def test_rows_that_are_asked_for_with_tensors_are_tensors():
     def main(world):
         book, own = rondo.RangeBook([3]), torch.tensor([5, 6, 7]).bfloat16()
         assert rondo.fetch_rows(world, book, own, [2, 0]).equal(own[[2, 0]])
-        assert rondo.fetch_rows(world, book, np.arange(3), torch.tensor([1])).equal(torch.tensor([1]))
+        assert rondo.fetch_rows(world, book, np.arange(3), torch.tensor([1])).equal(
+            torch.tensor([1])
+        )
         assert isinstance(rondo.fetch_rows(world, book, np.arange(3), [1]), np.ndarray)
 
     on_ranks(1, main)

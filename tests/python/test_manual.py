@@ -10,7 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 from jobs import RONDO, ROOT, finish, rondo_run, shared, start, torchrun
 
-PAGES = "".join((ROOT / "docs" / name).read_text() for name in ("python.md", "elastic.md", "sampling.md"))
+PAGES = "".join(
+    (ROOT / "docs" / name).read_text() for name in ("python.md", "elastic.md", "sampling.md")
+)
 PROGRAMS = re.findall(r"^```python\n(.*?)^```", PAGES, re.DOTALL | re.MULTILINE)
 
 

@@ -3,7 +3,6 @@ import re
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 import torch
 from jobs import (
@@ -13,13 +12,11 @@ from jobs import (
     free_port,
     on_ranks,
     rondo_run,
-    shared,
     skip_outside_ci,
     start,
     torchrun,
 )
 from programs.torch_cases import CASES, SIZE
-from torch import nn
 
 EXAMPLES = ROOT / "examples/python"
 BACKENDS = ["rondo", *(["cpu:rondo,cuda:gloo"] if torch.__version__ >= (2, 14) else [])]

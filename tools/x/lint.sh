@@ -2,8 +2,7 @@
 # shellcheck shell=bash disable=SC2154
 
 lint_cpp() {
-  need "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}" \
-    clang-19 clang-format-19 clang-tidy-19
+  need "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}" "${checking_packages[@]}"
   if $fix; then clang-format-19 -i "$@"; fi
   say "clang-format"
   clang-format-19 --dry-run --Werror "$@" || failed+=(clang-format)

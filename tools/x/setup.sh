@@ -10,6 +10,7 @@ test_packages=(catch2 libuv1-dev iproute2 nftables openmpi-bin libopenmpi-dev
   "${feature_packages[@]}" "${split_packages[@]}" libonnx-testdata)
 bench_packages=(python3 openssl openmpi-bin libopenmpi-dev mpich libmpich-dev libgloo-dev libcaf-dev
   iproute2 libfabric-dev libfabric-bin "${split_packages[@]}")
+checking_packages=(clang-19 clang-format-19 clang-tidy-19 libclang-rt-19-dev mold shellcheck)
 
 say() { printf 'x: %s\n' "$*" >&2; }
 die() {

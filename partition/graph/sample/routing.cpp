@@ -7,7 +7,8 @@ namespace rondo::graph::detail {
 namespace {
 
 /// A stable counting sort of `rows` by the leading bits of their ids.
-Numbers roughly_sorted(const Numbers& rows, std::span<const std::int64_t> ids, std::uint64_t total) {
+Numbers roughly_sorted(const Numbers& rows, std::span<const std::int64_t> ids,
+                       std::uint64_t total) {
   const int bits = std::min<int>(std::bit_width(rows.size()), 11);
   const int shift = std::max<int>(static_cast<int>(std::bit_width(total)) - bits, 0);
   Numbers next((total >> shift) + 2);

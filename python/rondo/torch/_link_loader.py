@@ -1,15 +1,15 @@
 """Mini-batches around edges, for link prediction."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
-from .._arrays import Array, ArrayLike, to_ids, to_numpy, to_rows
+from .._arrays import Array, ArrayLike, to_rows
 from .._core import Communicator
 from .._graph import PLAIN_EDGES, PLAIN_NODES, EdgeType, Part
-from ._loader import Fanouts, Loader, Options, joined
+from ._loader import Fanouts, Loader, Options, joined, node_ids
+from ._negatives import negatives_of
 from ._served import Parts
 from ._subgraph import Fields
 
@@ -21,8 +21,8 @@ class LinkNeighborLoader(Loader):
         with the label 1, and its negative ones, with 0; or if there are neither, its message edges.
         It may be any 2 x E ids, with `edge_label`. For a heterogeneous graph it is an edge type, or
         a pair of one and such ids.
-    neg_sampling: adds random pairs of the whole graph, which may happen to be edges. It is "binary",
-        "triplet", a `NegativeSampling`, or a dictionary of its arguments.
+    neg_sampling: adds random pairs of the whole graph, which may happen to be edges. It is
+        "binary", "triplet", a `NegativeSampling`, or a dictionary of its arguments.
     neg_sampling_ratio: short for {"mode": "binary", "amount": ratio}.
     """
 
@@ -43,29 +43,35 @@ class LinkNeighborLoader(Loader):
         totals = [self.parts[0].nodes(self._type[end]).book.total for end in (0, 2)]
         if neg_sampling_ratio:
             neg_sampling = {"amount": neg_sampling_ratio}
-        self._negatives = None if neg_sampling is None else _Negatives(totals, **_asked(neg_sampling))
+        self._negatives = negatives_of(neg_sampling, totals)
         mode = self._negatives and self._negatives.mode
-
-        self._pairs, self._labels = _stored(self.parts, self._type) if given is None else (_checked(given, totals), None)
-        if mode == "triplet" and (edge_label is not None or _has_negatives(self.parts[0], self._type, given)):
+        has_negatives = given is None and self._type in self.parts[0].negative_edge_types
+        if mode == "triplet" and (has_negatives or edge_label is not None):
             raise ValueError(
                 "triplets have no use for labels or stored negative edges; "
                 "give only the positive ones, as `edge_label_index`"
             )
-        count = self._pairs.shape[1]
+
+        if given is None:
+            self._pairs, self._labels = _stored(self.parts, self._type)
+        else:
+            self._pairs, self._labels = _checked(given, totals), None
+        count, has_zero = self._pairs.shape[1], np.zeros(1, np.int64)
         if edge_label is not None:
             self._labels = to_rows(edge_label, "edge_label")
             if len(self._labels) != count:
                 raise ValueError(f"there are {count} pairs, but {len(self._labels)} labels")
+            has_zero[0] = count > 0 and np.min(self._labels) == 0
         if mode == "binary":
-            # Where a caller's labels start at 0 they are raised by 1, and 0 is the random pairs'.
-            least = np.array([math.inf if edge_label is None or not count else float(np.min(to_numpy(edge_label)))])
-            world.allreduce(least, "min")
-            if self._labels is not None and least[0] == 0:
+            # 0 is the label of random pairs, so if any rank has given one, all raise theirs.
+            world.allreduce(has_zero)
+            if has_zero[0] and self._labels is not None:
                 self._labels = self._labels + 1
         self._set_inputs(count)
 
-    def _prepare(self, inputs: Array, random: np.random.Generator) -> tuple[dict[str, Array], Fields]:
+    def _prepare(
+        self, inputs: Array, random: np.random.Generator
+    ) -> tuple[dict[str, Array], Fields]:
         source, _, destination = self._type
         sources, destinations = self._pairs[:, inputs]
         labels = None if self._labels is None else self._labels[inputs]
@@ -81,56 +87,18 @@ class LinkNeighborLoader(Loader):
         seeds = {source: np.unique(sources), destination: np.unique(destinations)}
         if source == destination:
             seeds[source] = np.union1d(sources, destinations)
-        from_rows = seeds[source].searchsorted(sources)
-        to_rows = seeds[destination].searchsorted(destinations)
+        source_rows = seeds[source].searchsorted(sources)
+        end_rows = seeds[destination].searchsorted(destinations)
         fields: Fields = {self._type: {"input_id": inputs}, source: {}, destination: {}}
         if negatives is None or negatives.mode == "binary":
-            index = np.stack([from_rows, to_rows])
+            index = np.stack([source_rows, end_rows])
             fields[self._type] |= {"edge_label_index": index, "edge_label": labels}
         else:
             shape = (len(inputs), -1) if negatives.amount > 1 else (-1,)
-            fields[source]["src_index"] = from_rows
-            fields[destination]["dst_pos_index"] = to_rows[: len(inputs)]
-            fields[destination]["dst_neg_index"] = to_rows[len(inputs) :].reshape(shape)
+            fields[source]["src_index"] = source_rows
+            fields[destination]["dst_pos_index"] = end_rows[: len(inputs)]
+            fields[destination]["dst_neg_index"] = end_rows[len(inputs) :].reshape(shape)
         return seeds, fields
-
-
-class _Negatives:
-    """Random ends, with the arguments of PyTorch Geometric's `NegativeSampling`."""
-
-    def __init__(
-        self,
-        totals: list[int],
-        mode: object = "binary",
-        amount: float = 1,
-        src_weight: ArrayLike = None,
-        dst_weight: ArrayLike = None,
-    ) -> None:
-        self.mode = getattr(mode, "value", mode)
-        if self.mode not in ("binary", "triplet") or not 0 < amount < math.inf:
-            raise ValueError('`neg_sampling` needs the mode "binary" or "triplet", and an amount above 0')
-        if self.mode == "triplet" and amount != int(amount):
-            raise ValueError(f"triplets need a whole amount of negatives, not {amount}")
-        self.amount, self._totals = amount, totals
-        self._sums: list[Array | None] = [None, None]
-        for end, given in enumerate([src_weight, dst_weight]):
-            if given is None:
-                continue
-            weights = to_numpy(given).astype(float)
-            if weights.shape != (totals[end],) or (weights < 0).any() or not 0 < weights.sum() < math.inf:
-                raise ValueError(f"negatives need a weight from 0 up for each of {totals[end]} nodes")
-            self._sums[end] = weights.cumsum()
-
-    def draw(self, end: int, count: int, random: np.random.Generator) -> Array:
-        if (sums := self._sums[end]) is None:
-            return random.integers(self._totals[end], size=count)
-        return sums.searchsorted(random.random(count) * sums[-1], "right")
-
-
-def _asked(sampling: object) -> Mapping[str, Any]:
-    if isinstance(sampling, str):
-        return {"mode": sampling}
-    return sampling if isinstance(sampling, Mapping) else vars(sampling)
 
 
 def _typed(part: Part, given: ArrayLike) -> tuple[EdgeType, ArrayLike]:
@@ -142,10 +110,6 @@ def _typed(part: Part, given: ArrayLike) -> tuple[EdgeType, ArrayLike]:
         types = list(part.edge_types | part.positive_edge_types | part.negative_edge_types)
         raise ValueError(f"`edge_label_index` must name an edge type, such as one of {types}")
     return (type[0], type[1], type[2]), pairs
-
-
-def _has_negatives(part: Part, type: EdgeType, given: ArrayLike) -> bool:
-    return given is None and type in part.negative_edge_types
 
 
 def _stored(parts: list[Part], type: EdgeType) -> tuple[Array, Array | None]:
@@ -163,8 +127,5 @@ def _stored(parts: list[Part], type: EdgeType) -> tuple[Array, Array | None]:
 def _checked(given: ArrayLike, totals: list[int]) -> Array:
     if len(given) != 2:
         raise ValueError(f"`edge_label_index` must be 2 x E, but has {len(given)} rows")
-    ends = [to_ids(ids, "edge_label_index") for ids in given]
-    for ids, total in zip(ends, totals, strict=True):
-        if (outside := (ids < 0) | (ids >= total)).any():
-            raise ValueError(f"`edge_label_index` has {ids[outside][0]}, but there are {total} nodes")
-    return np.stack(ends).astype(np.int64, copy=False)
+    ends = zip(given, totals, strict=True)
+    return np.stack([node_ids(ids, total, "edge_label_index") for ids, total in ends])

@@ -1,5 +1,6 @@
 """What the loaders share: epochs, and batches that are made ahead."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,8 +11,8 @@ import numpy as np
 import torch
 
 from .. import _core
-from .._arrays import Array
-from .._graph import EdgeType
+from .._arrays import Array, ArrayLike, to_ids
+from .._graph import EdgeType, Part
 from .._reading import column
 from ._served import Parts, serve
 from ._subgraph import Batch, Fields, add_reverses, batch_of, check_names, data_classes, fields_of
@@ -70,41 +71,40 @@ class Loader(ABC):
         self._classes = data_classes()
         self._service, self.parts = serve(world, part, options.get("cache_bytes", 0))
         check_names(self.parts[0])
-        weights = options.get("weight_attr")
-        if weights in ("edge_attr", "edge_weight"):
-            weights = self._only_feature() or weights
+        weights = _weights(options.get("weight_attr"), self.parts[0])
         kind = options.get("subgraph_type", "directional")
         self._kind = getattr(kind, "value", kind)
         if self._kind not in ("directional", "bidirectional", "induced"):
-            raise ValueError(f"`subgraph_type` is directional, bidirectional or induced, not {kind!r}")
+            raise ValueError(
+                f"`subgraph_type` is directional, bidirectional or induced, not {kind!r}"
+            )
         by_type = dict(fanouts) if isinstance(fanouts, Mapping) else {}
         for_all = [] if isinstance(fanouts, Mapping) else fanouts
-        rules = options.get("replace", False), column(weights), self._kind == "induced"
+        rules = options.get("replace", False), weights, self._kind == "induced"
         self._sampler = _core.Sampler(self._service, for_all, by_type, *rules)
         self.batch_size = options.get("batch_size", 1)
         self._epoch = 0
-
-    def _only_feature(self) -> int | None:
-        edges = self.parts[0].edge_types.values()
-        return 1 if all(e.features is None or e.features.shape[1:] in ((), (1,)) for e in edges) else None
 
     def _set_inputs(self, count: int) -> None:
         drops = self._options.get("drop_last", False)
         own = count // self.batch_size if drops else -(-count // self.batch_size)
         self._inputs, self._batches = count, own
         if self._options.get("even_batches", False):
-            everyone = np.empty(self._world.size, np.int64)
-            self._world.allgather(np.array([own], np.int64), everyone)
-            if everyone.any() and not everyone.all():
+            gathered = np.empty(self._world.size, np.int64)
+            self._world.allgather(np.array([own], np.int64), gathered)
+            counts: list[int] = gathered.tolist()
+            if any(counts) and not all(counts):
                 raise ValueError(
-                    f"rank {everyone.argmin()} has no batch, so the ranks cannot have equally many; "
+                    f"rank {counts.index(0)} has no batch, so ranks cannot have equally many; "
                     'partition with method="mincut" and balance="training", or share the inputs out'
                 )
-            self._batches = int(everyone.min() if drops else everyone.max())
+            self._batches = min(counts) if drops else max(counts)
         self._spreads = self._batches > own
 
     @abstractmethod
-    def _prepare(self, inputs: Array, random: np.random.Generator) -> tuple[dict[str, Array], Fields]:
+    def _prepare(
+        self, inputs: Array, random: np.random.Generator
+    ) -> tuple[dict[str, Array], Fields]:
         """For the inputs at those places: the seeds by type, and the fields that describe them."""
 
     def __len__(self) -> int:
@@ -124,7 +124,9 @@ class Loader(ABC):
             drawn = torch.empty((), dtype=torch.int64, device="cpu")
             seed, epoch = int(drawn.random_(generator=self._options.get("generator"))), 0
         self._epoch += 1
-        return self._finish(self._start(np.random.default_rng([seed % 2**64, epoch, self._world.rank])))
+        return self._finish(
+            self._start(np.random.default_rng([seed % 2**64, epoch, self._world.rank]))
+        )
 
     def _start(self, random: np.random.Generator) -> Iterator[tuple[_core.Sample, Fields]]:
         shuffles = self._options.get("shuffle", False)
@@ -170,6 +172,20 @@ def _check(options: Mapping[str, Any]) -> None:
             raise ValueError(f"`{name}` must be a whole number from {least} up, not {value!r}")
     if (options.get("prefetch_factor") or 0) < 0:
         raise ValueError("`prefetch_factor` must not be negative")
+
+
+def _weights(asked: str | int | None, part: Part) -> str:
+    """PyTorch Geometric's usual names stand for the only feature."""
+    arrays = [edges.features for edges in part.edge_types.values() if edges.features is not None]
+    has_one = arrays and all(math.prod(array.shape[1:]) == 1 for array in arrays)
+    return "1" if asked in ("edge_attr", "edge_weight") and has_one else column(asked)
+
+
+def node_ids(given: ArrayLike, total: int, argument: str) -> Array:
+    ids = to_ids(given, argument)
+    if (outside := (ids < 0) | (ids >= total)).any():
+        raise ValueError(f"`{argument}` has {ids[outside][0]}, but there are {total} nodes")
+    return ids.astype(np.int64)
 
 
 def joined(arrays: Sequence[Array], axis: int = 0) -> Array:

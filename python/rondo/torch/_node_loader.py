@@ -4,10 +4,10 @@ from typing import Unpack
 
 import numpy as np
 
-from .._arrays import Array, ArrayLike, to_ids, to_numpy
+from .._arrays import Array, ArrayLike, to_numpy
 from .._core import Communicator
 from .._graph import PLAIN_NODES, NodePart
-from ._loader import Fanouts, Loader, Options, joined
+from ._loader import Fanouts, Loader, Options, joined, node_ids
 from ._served import Parts
 from ._subgraph import Fields
 
@@ -33,8 +33,8 @@ class NeighborLoader(Loader):
         and ahead, on threads that need no GIL.
 
     `batch_size`, `shuffle`, `drop_last`, `replace`, `subgraph_type` and `transform` are as in
-    PyTorch Geometric. A batch has `x`, `y`, `edge_attr` and each named array, if the graph has them.
-    `n_id` and `e_id` are ids in the partitioned graph. A lost or late rank raises `rondo.Error`.
+    PyTorch Geometric. A batch has `x`, `y`, `edge_attr` and each named array, if the graph has
+    them. `n_id` and `e_id` are ids in the partitioned graph. A lost or late rank raises `Error`.
     """
 
     def __init__(
@@ -57,7 +57,9 @@ class NeighborLoader(Loader):
         self._seeds, self._are_listed = _seeds([p.nodes(self._type) for p in self.parts], chosen)
         self._set_inputs(len(self._seeds))
 
-    def _prepare(self, inputs: Array, random: np.random.Generator) -> tuple[dict[str, Array], Fields]:
+    def _prepare(
+        self, inputs: Array, random: np.random.Generator
+    ) -> tuple[dict[str, Array], Fields]:
         seeds = self._seeds[inputs]
         fields = {"input_id": inputs if self._are_listed else seeds, "batch_size": len(seeds)}
         return {self._type: seeds}, {self._type: fields}
@@ -71,10 +73,7 @@ def _seeds(parts: list[NodePart], chosen: ArrayLike) -> tuple[Array, bool]:
         chosen = joined([to_numpy(nodes.arrays[chosen]) > 0 for nodes in parts])
     total = parts[0].book.total
     if chosen is not None and to_numpy(chosen).dtype != bool:
-        ids = to_ids(chosen, "input_nodes")
-        if (outside := (ids < 0) | (ids >= total)).any():
-            raise ValueError(f"`input_nodes` has {ids[outside][0]}, but there are {total} nodes")
-        return ids.astype(np.int64), True
+        return node_ids(chosen, total, "input_nodes"), True
     own = joined([np.arange(nodes.ids.start, nodes.ids.stop) for nodes in parts])
     if chosen is None:
         return own, False
@@ -85,6 +84,6 @@ def _seeds(parts: list[NodePart], chosen: ArrayLike) -> tuple[Array, bool]:
     if mask.shape == (total,) and keeps_ids:
         return own[mask[own]], False
     raise ValueError(
-        f"a mask needs a value for each of this rank's {len(own)} nodes, but has shape {mask.shape}. "
+        f"a mask needs a value for each of this rank's {len(own)} nodes, and not {mask.shape}. "
         "To have one follow its nodes as they are renumbered, partition it among `node_arrays`"
     )

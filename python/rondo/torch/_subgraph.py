@@ -26,7 +26,9 @@ _OWN_NAMES = {
 def check_names(part: Part) -> None:
     for nodes in part.node_types.values():
         if taken := nodes.arrays.keys() & _OWN_NAMES:
-            raise ValueError(f"a batch has a field of its own called {min(taken)!r}; rename the array")
+            raise ValueError(
+                f"a batch has a field of its own called {min(taken)!r}; rename the array"
+            )
 
 
 def fields_of(nodes: list[Any], edges: list[Any]) -> Fields:
@@ -42,7 +44,7 @@ def fields_of(nodes: list[Any], edges: list[Any]) -> Fields:
 
 
 def add_reverses(fields: Fields) -> None:
-    """Each edge gets its reverse, in its own type or the one that leads back. Repeats are merged."""
+    """Adds the reverses of its own type, or of the one that leads back. Repeats are merged."""
     drawn = {type: own for type, own in fields.items() if not isinstance(type, str)}
     for (source, relation, destination), own in drawn.items():
         back = [of for type, of in drawn.items() if (type[2], type[0]) == (source, destination)]
