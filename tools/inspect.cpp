@@ -118,6 +118,9 @@ struct Inspect {
     if (!node_type.empty() && owners.empty()) throw UsageError("--node-type needs --write-owners");
     const graph::Store store(folder);
     const graph::Summary& summary = store.summary();
+    if (!owners.empty() && node_type.empty() && !summary.nodes.contains("")) {
+      throw UsageError("the graph is heterogeneous, so --write-owners needs --node-type");
+    }
     bool damaged = false;
     for (int part = 0; verify && part < summary.parts(); ++part) {
       for (const std::string& fault : store.verify(part)) {

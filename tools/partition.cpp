@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <limits>
+#include <set>
 
 namespace rondo::tools {
 namespace {
@@ -270,10 +271,13 @@ struct Partition {
               "--method mincut");
     refuse_if(imbalance && !(imbalance >= 0 && imbalance <= 1),
               "--imbalance is a share from 0 to 1, such as 0.03");
+    std::set<std::string> array_names;
     for (const std::string& array : node_arrays) {
       refuse_if(
           array.find('=') == std::string::npos || array.starts_with('=') || array.ends_with('='),
           "--node-arrays takes NAME=FILE, with commas between several");
+      refuse_if(!array_names.insert(array.substr(0, array.find('='))).second,
+                "--node-arrays has a name twice");
     }
     refuse_if(!feature_columns.empty() && node_features.empty(),
               "--feature-columns needs --node-features");

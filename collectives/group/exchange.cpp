@@ -12,6 +12,12 @@ struct InboxFreed {
   static constexpr auto kKind = frame_kind(Protocol::channels, 3);
 };
 
+/// A notice. Unlike a revocation, it leaves the group alone until some member makes that call.
+struct Finished {
+  static constexpr auto kKind = frame_kind(Protocol::channels, 4);
+  std::uint32_t first_call;
+};
+
 /// A PostedReceive that the link from `peer` knows of, for as long as it lives.
 class Expected {
  public:
@@ -78,6 +84,9 @@ void Exchange::begin(std::uint32_t number, Fingerprint call, Duration timeout) {
   told_right_ = group_.size() == 1;
   urgency_ = call.bytes() >= kBulkBytes ? Urgency::bulk : Urgency::soon;
   calls.begin(number, call);
+  if (finished_) [[unlikely]] {
+    revoke_if_beyond_finished();
+  }
   throw_if_revoked();
   if (const Error* loss = watchdog_.loss()) throw Error(*loss);
 }
@@ -287,9 +296,28 @@ void Exchange::on_frame(int peer, const Frame& frame) {
       revocation_.revoke(frame.header.as<Revocation::Revoked>().first_call,
                          from_bytes<Error>(frame.payload));
       return;
+    case Finished::kKind:
+      if (const std::uint32_t first = frame.header.as<Finished>().first_call;
+          !finished_ || call_order(first, finished_->second) < 0) {
+        finished_.emplace(peer, first);
+      }
+      return revoke_if_beyond_finished();
     default: refuse_unknown_frame();
   }
   lane.changed.wake_all();
+}
+
+void Exchange::on_finishing() {
+  if (revocation_.cause() != nullptr) return;  // Its notice says more.
+  network_.membership.bulletin().post(FrameHeader::of(Finished{calls.number() + 1}, channel_), {},
+                                      INT64_MIN, group_.roster->set);
+}
+
+void Exchange::revoke_if_beyond_finished() {
+  const auto [member, first_call] = *finished_;
+  if (!calls.in_call() || call_order(calls.number(), first_call) < 0) return;
+  revocation_.revoke(calls.number(),
+                     calls.failure_of(calls.number(), calls.call(), ending_of(member, {})));
 }
 
 void Exchange::on_lost(int peer, const Error& cause) {

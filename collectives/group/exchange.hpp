@@ -90,6 +90,7 @@ class Exchange final : private Channel {
   bool check_flushed(int peer);
   void tell_right();
   void drop_unwanted_chunks() noexcept;
+  void revoke_if_beyond_finished();
   /// To be called before each wait for `peer`. Throws if there is no point in it.
   void before_waiting(int peer);
   auto wait_on(int peer);
@@ -100,6 +101,7 @@ class Exchange final : private Channel {
   void answer(int initiator, std::uint64_t question, Findings& findings) override {
     watchdog_.answer(initiator, question, findings);
   }
+  void on_finishing() override;
   void on_leaving() override { revocation_.stop_holding_back(); }
 
   Network& network_;
@@ -113,6 +115,8 @@ class Exchange final : private Channel {
   Urgency urgency_ = Urgency::soon;
   bool told_right_ = false;
   std::vector<int> unflushed_;
+  /// A member that only serves on, and the first call that it will never make.
+  std::optional<std::pair<int, std::uint32_t>> finished_;
   Watchdog watchdog_;
 };
 

@@ -1,13 +1,14 @@
 #include <rondo/partition/graph/sample/sampling.hpp>
 #include <rondo/partition/graph/sampler.hpp>
+#include <rondo/partition/graph/store.hpp>
 
 namespace rondo::graph {
 
 Task<GraphService> GraphService::start_with(Communicator world,
                                             std::function<std::vector<Part>()> find,
                                             ServiceOptions options) {
-  co_return GraphService(
-      co_await detail::Service::start(std::move(world), std::move(find), options.cache_bytes));
+  co_return GraphService(co_await detail::Service::start(std::move(world), std::move(find),
+                                                         options.cache_bytes, options.names));
 }
 
 Task<GraphService> GraphService::start(Communicator world, std::vector<Part> parts,
@@ -20,9 +21,11 @@ Task<GraphService> GraphService::start(Communicator world, const Part& part,
   return start(std::move(world), std::vector{part}, options);
 }
 
-Task<GraphService> GraphService::start(Communicator world, Store store, ServiceOptions options) {
-  const RangeBook runs = RangeBook::even(store.summary().parts(), world.size());
-  auto load = [store = std::move(store), runs, rank = world.rank()] {
+Task<GraphService> GraphService::start(Communicator world, std::string folder,
+                                       ServiceOptions options) {
+  auto load = [folder = std::move(folder), rank = world.rank(), ranks = world.size()] {
+    const Store store(folder);
+    const RangeBook runs = RangeBook::even(store.summary().parts(), ranks);
     std::vector<Part> parts;
     for (auto part = runs.begin(rank); part < runs.end(rank); ++part) {
       parts.push_back(store.load_part(static_cast<int>(part)));

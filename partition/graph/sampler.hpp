@@ -1,6 +1,5 @@
 #pragma once
 #include <rondo/collectives/communicator.hpp>
-#include <rondo/partition/graph/store.hpp>
 #include <rondo/partition/graph/subgraph.hpp>
 #include <rondo/runtime/task.hpp>
 
@@ -14,6 +13,8 @@ struct SamplePlan;
 struct ServiceOptions {
   /// The most memory for the rows of other ranks' nodes. Those that are wanted most are kept.
   std::size_t cache_bytes = 0;
+  /// Whether samples have their nodes' names, if the parts do.
+  bool names = false;
 };
 
 /// A partitioned graph that any rank can sample at any time. Each part has an actor, which answers
@@ -28,8 +29,9 @@ class GraphService {
                                   ServiceOptions options = {});
   static Task<GraphService> start(Communicator world, const Part& part,
                                   ServiceOptions options = {});
-  /// Each rank maps an equal run of the store's parts.
-  static Task<GraphService> start(Communicator world, Store store, ServiceOptions options = {});
+  /// Each rank maps a run of a store's parts. Their numbers differ by one at most.
+  static Task<GraphService> start(Communicator world, std::string folder,
+                                  ServiceOptions options = {});
 
   /// This rank's, in order.
   const std::vector<Part>& parts() const noexcept;
@@ -55,7 +57,8 @@ class NeighborSampler {
   NeighborSampler(const GraphService& service, const SampleOptions& options);
 
   /// The same graph, options, seeds and `random_seed` give the same subgraph. The seeds may be any
-  /// rank's nodes, and are copied at once. A seed that repeats gets a row each time.
+  /// rank's nodes, and are copied at once. A seed that repeats gets a row each time, with the
+  /// same edges.
   ///
   /// Throws `Code::invalid_argument` for a node that does not exist, `Code::bad_input` for a wrong
   /// weight or a damaged part, and an error that names the rank if one that it needs is gone or is

@@ -14,6 +14,8 @@ struct SampledNodes {
   std::optional<Array> features;
   std::optional<Array> labels;
   std::map<std::string, Array> arrays;
+  /// With `ServiceOptions::names`.
+  std::optional<Array> names;
 };
 
 /// A sample's edges of one type, in the order of their destinations' rows, and so hop by hop.

@@ -1,5 +1,6 @@
 #include "job.hpp"
 
+#include <rondo/runtime/net/network.hpp>
 #include <rondo/runtime/rank.hpp>
 
 #include <nanobind/stl/optional.h>
@@ -48,6 +49,12 @@ std::vector<Leaving>& leaving() {
   return ranks;
 }
 
+/// A rank that waits for others to finish with its services tells them, or one that waits for it in
+/// a collective never would.
+void announce_finish(Rank& /*rank*/) {
+  detail::Loop::current().engine().network->channels.on_finishing();
+}
+
 void finish_after_python(BackgroundRank rank, std::list<Pending<>> closings) {
   // Unlike Python's own hooks, this one is told the exit code.
   const auto finish_all = [](int code, void* /*argument*/) {
@@ -70,6 +77,7 @@ int end_ranks(int exit_code) {
       continue;
     }
     try {
+      if (!leaving().back().closings.empty()) rank.wait(announce_finish);
       rank.finish();
     } catch (const std::exception& error) {
       std::fprintf(stderr, "rondo: %s\n", error.what());
@@ -109,16 +117,20 @@ Communicator Job::join() {
 void Job::close(const std::optional<Error>& failure, bool at_exit) {
   if (process_.is_inherited() || !while_open_) return;
   while (!failure && !services_.empty()) close_service(services_.begin()->first);
-  // At exit they are waited for only once the exit code is known to be 0.
-  for (; !at_exit && !closings_.empty(); closings_.pop_front()) {
-    calls_.emplace_back(std::make_shared<Call>())->begin(std::move(closings_.front()));
-  }
   const std::shared_ptr<Job> self = std::move(while_open_);
-  const std::list<std::shared_ptr<Call>> calls = std::exchange(calls_, {});
+  std::list<std::shared_ptr<Call>> calls = std::exchange(calls_, {});
   std::exception_ptr interruption;
   try {
     for (const auto& call : calls) {
       if (!failure && !call->received) call->wait_for(forever);
+    }
+    // At exit, that comes only once the exit code is known to be 0.
+    if (!failure && !at_exit && !closings_.empty()) {
+      closings_.push_front(rank_->start(announce_finish));
+      for (; !closings_.empty(); closings_.pop_front()) {
+        calls.emplace_back(std::make_shared<Call>())->begin(std::move(closings_.front()));
+        calls.back()->wait_for(forever);
+      }
     }
   } catch (const nb::python_error&) {
     interruption = std::current_exception();

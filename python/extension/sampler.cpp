@@ -22,6 +22,7 @@ graph::Part borrow_part(nb::handle fields) {
     nodes.book = nb::cast<graph::RangeBook>(of[1]);
     nodes.features = borrow_if_any(of[2]);
     nodes.labels = borrow_if_any(of[3]);
+    nodes.names = borrow_if_any(of[5]);
     for (const auto [name, array] : nb::cast<nb::dict>(of[4])) {
       nodes.arrays[nb::cast<std::string>(name)] = borrow(array);
     }
@@ -41,8 +42,8 @@ graph::Part borrow_part(nb::handle fields) {
 
 /// Closes the service when Python drops it.
 struct HeldService {
-  HeldService(const Group& world, nb::handle parts, std::size_t cache_bytes)
-      : job(world.job), service(start(world, parts, {cache_bytes})) {
+  HeldService(const Group& world, nb::handle parts, std::size_t cache_bytes, bool names)
+      : job(world.job), service(start(world, parts, {cache_bytes, names})) {
     job->add_service(this, [kept = service] { return kept.close(); });
   }
   HeldService(const HeldService&) = delete;
@@ -52,7 +53,7 @@ struct HeldService {
                                    graph::ServiceOptions options) {
     const Returned returned;
     if (!nb::isinstance<nb::list>(given)) {
-      const graph::Store store(nb::cast<std::filesystem::path>(given));
+      const std::string store = nb::cast<std::filesystem::path>(given);
       return world.job->run(graph::GraphService::start(world.ranks(), store, options));
     }
     std::vector<graph::Part> parts;
@@ -83,7 +84,7 @@ struct StartedSample {
     nb::list nodes;
     for (const auto& [type, of] : subgraph.node_types) {
       nodes.append(nb::make_tuple(type, array(of.nodes), of.counts, array(of.features),
-                                  array(of.labels), to_numpy(of.arrays, false)));
+                                  array(of.labels), to_numpy(of.arrays, false), array(of.names)));
     }
     nb::list edges;
     for (const auto& [type, of] : subgraph.edge_types) {
@@ -135,7 +136,7 @@ struct HeldSampler {
 
 void bind_sampler(nb::module_& module) {
   nb::class_<HeldService>(module, "GraphService")
-      .def(nb::init<const Group&, nb::handle, std::size_t>())
+      .def(nb::init<const Group&, nb::handle, std::size_t, bool>())
       .def("parts",
            [](const HeldService& self) {
              nb::list parts;

@@ -51,6 +51,10 @@ void Channels::forget(const RankSet& ranks) {
   early_bytes_.forget(ranks);
 }
 
+void Channels::on_finishing() const {
+  for (const auto& [id, channel] : attached_) channel->on_finishing();
+}
+
 void Channels::on_leaving() const {
   for (const auto& [id, channel] : attached_) channel->on_leaving();
 }

@@ -13,6 +13,8 @@ class Channel : public FrameSink {
  public:
   /// Adds this rank's answer to a survey that `initiator` has begun on this channel.
   virtual void answer(int /*initiator*/, std::uint64_t /*question*/, Findings& /*findings*/) {}
+  /// The program will make no more calls, though its actors serve on for a while.
+  virtual void on_finishing() {}
   /// The last chance to post a notice.
   virtual void on_leaving() {}
 };
@@ -28,6 +30,7 @@ class Channels final : public FrameSink {
   /// For good: frames that still come are dropped.
   void detach(std::uint64_t id);
   Channel* find(std::uint64_t id) const;
+  void on_finishing() const;
   void on_leaving() const;
 
   void on_frame(int peer, const Frame& frame) override;

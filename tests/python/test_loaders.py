@@ -108,6 +108,35 @@ def test_seeds_may_be_any_ranks_ids_or_a_mask_of_own_nodes_or_of_all():
     on_ranks(2, main)
 
 
+def test_names_lead_back_to_the_input_and_one_rank_refuses_a_mask_in_its_order(tmp_path):
+    (tmp_path / "edges.csv").write_text("source,target\nann,cyrus\nbo,di\n")
+
+    def main(world):
+        options = {"parts": 2, "method": "mincut", "by": "dst", "csr": True}
+        rondo.partition_into(world, tmp_path / "p", tmp_path / "edges.csv", **options)
+        with pytest.raises(ValueError, match="renumbered"):
+            NeighborLoader(world, tmp_path / "p", [1], np.arange(4) < 2)
+        for part in tmp_path / "p", [rondo.load_part(tmp_path / "p", k) for k in (1, 0)]:
+            (batch,) = NeighborLoader(world, part, [1], batch_size=4, names=True)
+            edges = batch.n_name[batch.edge_index.numpy()]
+            assert pairs(*edges) == {("ann", "cyrus"): 1, ("bo", "di"): 1}
+
+    on_ranks(1, main)
+
+
+def test_what_one_rank_gets_wrong_is_refused_on_all_and_they_can_go_on(tmp_path):
+    def main(world):
+        part = cut(world)
+        with pytest.raises(ValueError, match=["rank 1's loader", "has 90"][world.rank]):
+            NeighborLoader(world, part, [1], [NODES * world.rank], even_batches=True)
+        rondo.partition_into(world, tmp_path / "0", EDGES, by="dst", csr=True)
+        with pytest.raises(rondo.Error, match=str(tmp_path / "1")):
+            NeighborLoader(world, tmp_path / str(world.rank), [1])
+        return len(NeighborLoader(world, part, [1], even_batches=True).dataset)
+
+    assert on_ranks(2, main) == [45, 45]
+
+
 def test_a_seed_fixes_each_epoch_however_many_batches_are_made_ahead():
     def main(world):
         part = cut(world)
@@ -118,7 +147,7 @@ def test_a_seed_fixes_each_epoch_however_many_batches_are_made_ahead():
         def epoch(loader):
             return [batch.e_id.tolist() for batch in loader]
 
-        one, other = loader(seed=5), loader(seed=5, num_workers=4, cache_bytes=4000)
+        one, other = loader(seed=np.int64(5)), loader(seed=5, num_workers=4, cache_bytes=4000)
         first, second = epoch(one), epoch(one)
         other.set_epoch(1)
         assert first != second == epoch(other)
@@ -158,6 +187,7 @@ def test_weights_replacement_subgraph_types_and_transforms():
             return next(iter(NeighborLoader(world, part, fanouts, batch_size=9, **options)))
 
         assert set(batch([3, 3], weight_attr="edge_attr").edge_attr.tolist()) == {1}
+        assert set(batch(torch.tensor([3]), weight_attr="edge_weight").edge_weight.tolist()) == {1}
         assert set(torch.bincount(batch([20], replace=True).edge_index[1]).tolist()) <= {0, 20}
         assert batch([1], transform=lambda data: data.batch_size) == 9
         induced = batch([2], subgraph_type="induced")
@@ -188,6 +218,23 @@ def test_a_heterogeneous_graph_has_a_fan_out_for_each_type():
         assert batch[KNOWS].num_sampled_edges == [0, batch["user"].num_sampled_nodes[1]]
 
     on_ranks(2, main)
+
+
+def test_bidirectional_edges_of_two_types_are_paired_by_name_and_keep_only_their_ends():
+    def main(world):
+        views, seen = ("user", "views", "item"), ("item", "rev_views", "user")
+        part = cut(world, {"edges": {BUYS: PURCHASES, views: GOOD}, "undirected": True})
+        fanouts = {"user__buys__item": [-1], "views": [-1], SOLD: [0], seen: [0]}
+        options = {"batch_size": 99, "subgraph_type": "bidirectional"}
+        (batch,) = NeighborLoader(world, part, fanouts, ["item", None], **options)
+        for back, expected in (SOLD, PURCHASES), (seen, GOOD):
+            items, users = batch[back].edge_index
+            found = pairs(batch["user"].n_id[users], batch["item"].n_id[items])
+            assert found == Counter(set(pairs(*expected))) and "e_id" not in batch[back]
+        with pytest.warns(match="stays directed"):
+            NeighborLoader(world, cut(world, {"edges": {BUYS: GOOD}}), [1], "item", **options)
+
+    on_ranks(1, main)
 
 
 def test_links_are_the_stored_positive_and_negative_edges_and_then_random_pairs():
@@ -223,9 +270,10 @@ def test_links_may_be_message_edges_or_given_with_labels_or_triplets():
         plain = batch()
         equal(plain.n_id[plain.edge_label_index], part.edges().index)
         assert "edge_label" not in plain
+        equal(batch(None, "edge_attr").edge_label, part.edges().features)
         given = torch.tensor([[1, 80], [70, 2]])
         # One rank's 0 raises the labels of all.
-        labelled = batch(given, torch.tensor([world.rank, 2]), neg_sampling="binary")
+        labelled = batch(given, torch.tensor([world.rank, 2]), neg_sampling=("binary", 1))
         assert labelled.edge_label.tolist() == [world.rank + 1, 3, 0, 0]
         triplets = batch(
             given, neg_sampling={"mode": "triplet", "amount": 3, "dst_weight": IDS == 8}
@@ -241,6 +289,9 @@ def test_links_may_be_message_edges_or_given_with_labels_or_triplets():
     [
         (lambda w: NeighborLoader(w, cut(w, by="src"), [1]), rondo.Error, 'by="dst", csr=True'),
         (lambda w: NeighborLoader(w, "/no/such/store", [1]), rondo.Error, "/no/such/store"),
+        (lambda w: NeighborLoader(w, cut(w), 5), TypeError, "a count for each hop"),
+        (lambda w: NeighborLoader(w, cut(w), [], IDS[1:] > 0), ValueError, "rank's 90 nodes"),
+        (lambda w: LinkNeighborLoader(w, cut(w), [], None, EDGES[0]), ValueError, "input's order"),
         (lambda w: NeighborLoader(w, EDGES, [1]), TypeError, "rondo.Part"),
         (lambda w: NeighborLoader(w, cut(w), [1], [NODES]), ValueError, "there are 90 nodes"),
         (lambda w: NeighborLoader(w, cut(w), [1], "test_mask"), KeyError, "train_mask"),
@@ -313,6 +364,8 @@ else:
     [
         ("pass", "pass", "19\n"),
         ("world.close()", "pass", "19\n"),
+        ("pass", "world.barrier()", "19\n[1]\n"),
+        ("world.close()", "world.subgroup([0]).barrier(); world.barrier()", "19\n[1]\n"),
         ("sys.exit(3)", "world.barrier()", "[1]\n"),
         ("os.kill(os.getpid(), 9)", "world.barrier()", "[1]\n"),
     ],
@@ -323,6 +376,27 @@ def test_a_rank_that_ends_well_serves_on_and_one_that_does_not_is_named(
     (program := tmp_path / "program.py").write_text(ENDINGS.format(ending, then))
     out, err = rondo_run(2, program, options=["--keep-going"], code=0 if then == "pass" else None)
     assert out.endswith(expected) and (then != "pass" or err == "")
+
+
+@pytest.mark.parametrize("transport", ["shm", "tcp"])
+def test_a_rank_that_only_serves_fails_the_collectives_that_wait_for_it_and_nothing_else(transport):
+    def main(world):
+        loader = NeighborLoader(world, cut(world), [2], IDS, batch_size=9)
+        world.barrier()
+        if world.rank == 3:
+            return world.close()
+        assert len(list(loader)) == 10
+        some, value = world.subgroup([0, 1, 2]), np.array([world.rank])
+        if world.rank < 2:
+            [world.send, world.receive][world.rank](value, 1 - world.rank)
+        some.allreduce(value)
+        assert value[0] == 2
+        with pytest.raises(rondo.Error, match="rank 3 has already finished"):
+            world.barrier()
+        some.barrier()
+        return world.close()
+
+    on_ranks(4, main, transport=transport)
 
 
 def test_rows_that_are_asked_for_with_tensors_are_tensors():

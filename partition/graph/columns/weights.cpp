@@ -12,8 +12,8 @@ std::optional<std::size_t> WeightChoice::among(const EdgeType& type, const RowFo
                                                const std::vector<std::string>& labels) {
   if (wanted_.empty()) return std::nullopt;
   const auto count = static_cast<std::int64_t>(format.bytes() / format.type.bytes);
-  known_ += fmt::format("; the {} have {}{}{}", to_string(type), count, labels.empty() ? "" : ": ",
-                        fmt::join(labels, ", "));
+  known_ += fmt::format("; the {} have {} feature{}{}{}", to_string(type), count,
+                        count == 1 ? "" : "s", labels.empty() ? "" : ": ", fmt::join(labels, ", "));
   auto label = std::ranges::find(labels, wanted_);
   if (label == labels.end()) label = std::ranges::find(labels, folded(wanted_), folded);
   const std::int64_t number =

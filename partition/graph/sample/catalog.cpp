@@ -48,7 +48,8 @@ void check_csr(const Part& part, const EdgeType& type) {
 
 }  // namespace
 
-Catalog::Catalog(std::vector<Part> parts) : parts_(std::move(parts)) {
+Catalog::Catalog(std::vector<Part> parts, bool with_names)
+    : with_names_(with_names), parts_(std::move(parts)) {
   if (parts_.empty() || parts_[0].node_types.empty()) {
     refuse_parts("each rank must serve a part, so a graph needs at least as many parts as ranks");
   }
@@ -59,14 +60,14 @@ Catalog::Catalog(std::vector<Part> parts) : parts_(std::move(parts)) {
         {type, set_of(type.source), set_of(type.destination), node_types() + relations_.size()});
   }
   sets_.resize(node_types() + relations_.size());
-  const std::string graph = describe(parts_[0]);
+  description_ = describe(parts_[0]);
   for (const Part& part : parts_) {
-    if (describe(part) != graph) {
+    if (describe(part) != description_) {
       refuse_parts(fmt::format("parts {} and {} differ in their books or arrays", parts_[0].index,
                                part.index));
     }
     for (const auto& [type, nodes] : part.node_types) {
-      hold_rows(sets_[set_of(type)], part.index, nodes, nodes_in_words(type));
+      hold_rows(sets_[set_of(type)], part.index, served(nodes), nodes_in_words(type));
     }
     for (const Relation& relation : relations_) {
       check_csr(part, relation.type);
@@ -87,7 +88,12 @@ std::size_t Catalog::set_of(const std::string& node_type) const {
   return std::distance(types.begin(), types.find(node_type));
 }
 
-std::string Catalog::describe(const Part& part) {
+NodePart Catalog::served(NodePart nodes) const {
+  if (!with_names_) nodes.names.reset();
+  return nodes;
+}
+
+std::string Catalog::describe(const Part& part) const {
   std::string lines;
   const auto add_book = [&](const std::string& what, const RangeBook& book) {
     lines += fmt::format("\n{} {} in {} parts, {}", book.total(), what, book.parts(),
@@ -100,6 +106,7 @@ std::string Catalog::describe(const Part& part) {
     add_book(nodes_in_words(type), nodes.book);
     add_array("features", nodes.features);
     add_array("labels", nodes.labels);
+    add_array("names", served(nodes).names);
     for (const auto& [name, array] : nodes.arrays) add_array('"' + name + '"', array);
   }
   for (const auto& [type, edges] : part.edge_types) {

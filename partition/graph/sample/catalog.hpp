@@ -11,6 +11,7 @@ auto row_arrays(Holder& holder) {
   if (holder.features) arrays.push_back(&*holder.features);
   if constexpr (requires { holder.labels; }) {
     if (holder.labels) arrays.push_back(&*holder.labels);
+    if (holder.names) arrays.push_back(&*holder.names);
     for (auto& named : holder.arrays) arrays.push_back(&named.second);
   } else if (holder.ids) {
     arrays.push_back(&*holder.ids);
@@ -40,7 +41,7 @@ struct Relation {
 class Catalog {
  public:
   /// Throws `Code::invalid_argument` if they cannot be sampled, or are not of one graph.
-  explicit Catalog(std::vector<Part> parts);
+  Catalog(std::vector<Part> parts, bool with_names);
 
   const std::vector<Part>& parts() const noexcept { return parts_; }
   /// Null if another rank has it.
@@ -54,9 +55,16 @@ class Catalog {
   const std::vector<Relation>& relations() const noexcept { return relations_; }
 
   /// Lines that are the same for all parts of one graph.
-  static std::string describe(const Part& part);
+  const std::string& description() const noexcept { return description_; }
+  bool has_names() const noexcept { return with_names_; }
 
  private:
+  /// With only the arrays that are served.
+  NodePart served(NodePart nodes) const;
+  std::string describe(const Part& part) const;
+
+  bool with_names_;
+  std::string description_;
   std::vector<Part> parts_;
   std::vector<RowSet> sets_;
   std::vector<Relation> relations_;

@@ -121,6 +121,7 @@ Subgraph Neighborhood::assemble(ArrayRecycler& recycler) const {
     SampledNodes& nodes = subgraph.node_types[name];
     nodes = {recycler.make({}, std::ssize(ids)), counts_[type], like.features, like.labels,
              like.arrays};
+    if (catalog_.has_names()) nodes.names = like.names;
     std::ranges::copy(ids, writable<NodeId>(nodes.nodes).begin());
     make_room(nodes, std::ssize(ids), recycler);
   }

@@ -22,6 +22,9 @@ SamplePlan::SamplePlan(const Catalog& catalog, const SampleOptions& options)
     const EdgeType& type = catalog.relations()[relation].type;
     const auto own = options.fanouts_by_type.find(type);
     const auto& fanouts = own != options.fanouts_by_type.end() ? own->second : options.fanouts;
+    if (fanouts.empty() && count > 0) {
+      throw Error(Code::invalid_argument, fmt::format("the {} have no fan-outs", to_string(type)));
+    }
     if (fanouts.size() != count) {
       throw Error(Code::invalid_argument,
                   fmt::format("the {} have fan-outs for {} hops, and others for {}",

@@ -38,14 +38,14 @@ struct SamplingLease {};
 
 Task<std::shared_ptr<Service>> Service::start(Communicator world,
                                               std::function<std::vector<Part>()> find,
-                                              std::size_t cache_bytes) {
+                                              std::size_t cache_bytes, bool with_names) {
   Team team(std::move(world), {});
   auto self = std::make_shared<Service>();
   co_await team.step([&] {
-    self->catalog_ = std::make_shared<Catalog>(find());
+    self->catalog_ = std::make_shared<Catalog>(find(), with_names);
     self->caches_ = RowCache::for_types(self->catalog(), cache_bytes);
   });
-  co_await team.expect_same("the graph to serve", Catalog::describe(self->catalog().parts()[0]));
+  co_await team.expect_same("the graph to serve", self->catalog().description());
   std::exception_ptr failure;
   try {
     co_await self->meet(team);

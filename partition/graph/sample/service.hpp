@@ -19,7 +19,7 @@ class Service {
   /// `find` gives this rank's parts. It may block or throw.
   static Task<std::shared_ptr<Service>> start(Communicator world,
                                               std::function<std::vector<Part>()> find,
-                                              std::size_t cache_bytes);
+                                              std::size_t cache_bytes, bool with_names);
   static Task<> close(std::shared_ptr<Service> self);
   /// Throws `Code::stopped` after that.
   void check_open() const;

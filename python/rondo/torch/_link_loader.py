@@ -8,8 +8,9 @@ import numpy as np
 from .._arrays import Array, ArrayLike, to_rows
 from .._core import Communicator
 from .._graph import PLAIN_EDGES, PLAIN_NODES, EdgeType, Part
-from ._loader import Fanouts, Loader, Options, joined, node_ids
+from ._loader import Loader, joined, node_ids
 from ._negatives import negatives_of
+from ._options import Fanouts, Options, edge_type_of
 from ._served import Parts
 from ._subgraph import Fields
 
@@ -19,8 +20,9 @@ class LinkNeighborLoader(Loader):
 
     edge_label_index: the pairs to predict. By default they are this rank's stored positive edges,
         with the label 1, and its negative ones, with 0; or if there are neither, its message edges.
-        It may be any 2 x E ids, with `edge_label`. For a heterogeneous graph it is an edge type, or
+        It may be any 2 x E ids. For a heterogeneous graph it is an edge type, or
         a pair of one and such ids.
+    edge_label: a row for each given pair. For stored ones, "edge_attr" takes their features.
     neg_sampling: adds random pairs of the whole graph, which may happen to be edges. It is
         "binary", "triplet", a `NegativeSampling`, or a dictionary of its arguments.
     neg_sampling_ratio: short for {"mode": "binary", "amount": ratio}.
@@ -39,35 +41,31 @@ class LinkNeighborLoader(Loader):
         **options: Unpack[Options],
     ) -> None:
         super().__init__(world, part, num_neighbors, options)
-        self._type, given = _typed(self.parts[0], edge_label_index)
-        totals = [self.parts[0].nodes(self._type[end]).book.total for end in (0, 2)]
         if neg_sampling_ratio:
             neg_sampling = {"amount": neg_sampling_ratio}
-        self._negatives = negatives_of(neg_sampling, totals)
-        mode = self._negatives and self._negatives.mode
+        with self._choosing_inputs():
+            self._type, given = _typed(self.parts[0], edge_label_index)
+            totals = [self.parts[0].nodes(name).book.total for name in self._type[::2]]
+            self._negatives = negatives_of(neg_sampling, totals)
+            if given is None:
+                self._pairs, self._labels = _stored(self.parts, self._type, edge_label)
+            else:
+                self._pairs, self._labels = _checked(given, totals, edge_label)
+            self.dataset = range(self._pairs.shape[1])
+        if self._negatives is None:
+            return
         has_negatives = given is None and self._type in self.parts[0].negative_edge_types
-        if mode == "triplet" and (has_negatives or edge_label is not None):
+        if self._negatives.mode == "triplet" and (has_negatives or edge_label is not None):
             raise ValueError(
                 "triplets have no use for labels or stored negative edges; "
                 "give only the positive ones, as `edge_label_index`"
             )
-
-        if given is None:
-            self._pairs, self._labels = _stored(self.parts, self._type)
-        else:
-            self._pairs, self._labels = _checked(given, totals), None
-        count, has_zero = self._pairs.shape[1], np.zeros(1, np.int64)
-        if edge_label is not None:
-            self._labels = to_rows(edge_label, "edge_label")
-            if len(self._labels) != count:
-                raise ValueError(f"there are {count} pairs, but {len(self._labels)} labels")
-            has_zero[0] = count > 0 and np.min(self._labels) == 0
-        if mode == "binary":
-            # 0 is the label of random pairs, so if any rank has given one, all raise theirs.
-            world.allreduce(has_zero)
-            if has_zero[0] and self._labels is not None:
-                self._labels = self._labels + 1
-        self._set_inputs(count)
+        # 0 is the label of random pairs, so if any rank's own start there, all raise theirs.
+        own = None if edge_label is None else self._labels
+        has_zero = np.array([own is not None and own.size > 0 and np.min(own) == 0], np.int64)
+        world.allreduce(has_zero)
+        if has_zero[0] and own is not None:
+            self._labels = own + 1
 
     def _prepare(
         self, inputs: Array, random: np.random.Generator
@@ -104,28 +102,37 @@ class LinkNeighborLoader(Loader):
 def _typed(part: Part, given: ArrayLike) -> tuple[EdgeType, ArrayLike]:
     if PLAIN_NODES in part.node_types:
         return PLAIN_EDGES, given
-    is_pair = isinstance(given, tuple | list) and len(given) == 2
+    is_pair = isinstance(given, tuple | list) and len(given) == 2 and not isinstance(given[1], str)
     type, pairs = given if is_pair else (given, None)
-    if not isinstance(type, tuple | list) or [isinstance(name, str) for name in type] != [True] * 3:
-        types = list(part.edge_types | part.positive_edge_types | part.negative_edge_types)
-        raise ValueError(f"`edge_label_index` must name an edge type, such as one of {types}")
-    return (type[0], type[1], type[2]), pairs
+    return edge_type_of(type, part), pairs
 
 
-def _stored(parts: list[Part], type: EdgeType) -> tuple[Array, Array | None]:
-    """The pairs, and their labels if they are for supervision."""
-    positive = [p.positive_edges(type).index for p in parts if type in p.positive_edge_types]
-    negative = [p.negative_edges(type).index for p in parts if type in p.negative_edge_types]
+def _stored(parts: list[Part], type: EdgeType, labels: ArrayLike) -> tuple[Array, Array | None]:
+    positive = [p.positive_edges(type) for p in parts if type in p.positive_edge_types]
+    negative = [p.negative_edges(type) for p in parts if type in p.negative_edge_types]
+    sets = positive + negative or [part.edges(type) for part in parts]
+    pairs = joined([edges.index for edges in sets], 1)
+    if labels is not None:
+        features = [to_rows(e.features, "features") for e in sets if e.features is not None]
+        if not isinstance(labels, str) or labels != "edge_attr" or len(features) < len(sets):
+            raise ValueError(
+                "stored edges are not in the input's order, so `edge_label` needs its "
+                '`edge_label_index`. If the labels are their features, give "edge_attr"'
+            )
+        rows = joined(features)
+        return pairs, rows[:, 0] if rows.shape[1:] == (1,) else rows
     if not positive and not negative:
-        return joined([part.edges(type).index for part in parts], 1), None
-    pairs = joined(positive + negative, 1)
-    labels = np.zeros(pairs.shape[1], np.float32)
-    labels[: sum(index.shape[1] for index in positive)] = 1
-    return pairs, labels
+        return pairs, None
+    is_positive = np.arange(pairs.shape[1]) < sum(edges.index.shape[1] for edges in positive)
+    return pairs, is_positive.astype(np.float32)
 
 
-def _checked(given: ArrayLike, totals: list[int]) -> Array:
+def _checked(given: ArrayLike, totals: list[int], labels: ArrayLike) -> tuple[Array, Array | None]:
     if len(given) != 2:
         raise ValueError(f"`edge_label_index` must be 2 x E, but has {len(given)} rows")
     ends = zip(given, totals, strict=True)
-    return np.stack([node_ids(ids, total, "edge_label_index") for ids, total in ends])
+    pairs = np.stack([node_ids(ids, total, "edge_label_index") for ids, total in ends])
+    rows = None if labels is None else to_rows(labels, "edge_label")
+    if rows is not None and len(rows) != pairs.shape[1]:
+        raise ValueError(f"there are {pairs.shape[1]} pairs, but {len(rows)} labels")
+    return pairs, rows

@@ -1,55 +1,29 @@
 """What the loaders share: epochs, and batches that are made ahead."""
 
-import math
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
-from typing import Any, NamedTuple, TypeAlias, TypedDict
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from .. import _core
 from .._arrays import Array, ArrayLike, to_ids
-from .._graph import EdgeType, Part
-from .._reading import column
+from ._options import Fanouts, Options, check, fanouts_of, subgraph_type, weights_of
 from ._served import Parts, serve
-from ._subgraph import Batch, Fields, add_reverses, batch_of, check_names, data_classes, fields_of
-
-Fanouts: TypeAlias = Sequence[int] | Mapping[EdgeType, Sequence[int]]
-
-
-class Options(TypedDict, total=False):
-    """The keyword arguments of both loaders. `NeighborLoader` says what they mean."""
-
-    batch_size: int
-    shuffle: bool
-    drop_last: bool
-    replace: bool
-    subgraph_type: str
-    weight_attr: str | int | None
-    transform: Callable[[Batch], Batch] | None
-    generator: torch.Generator | None
-    num_workers: int
-    prefetch_factor: int | None
-    seed: int | None
-    even_batches: bool
-    cache_bytes: int
-    # These change only PyTorch Geometric's speed.
-    persistent_workers: bool
-    pin_memory: bool
-    is_sorted: bool
-    filter_per_worker: bool | None
-
-
-# PyTorch Geometric's, each with the one value that is taken.
-_UNSUPPORTED = {
-    **dict.fromkeys("time_attr input_time edge_label_time sampler batch_sampler".split()),
-    "disjoint": False,
-    "directed": True,
-    "temporal_strategy": "uniform",
-}
+from ._subgraph import (
+    Batch,
+    Fields,
+    add_reverses,
+    batch_of,
+    check_names,
+    data_classes,
+    fields_of,
+    reverses_of,
+)
 
 
 class Traffic(NamedTuple):
@@ -61,42 +35,47 @@ class Traffic(NamedTuple):
 
 
 class Loader(ABC):
-    """A subclass has some inputs, such as nodes, and calls `_set_inputs` with their number."""
+    """A subclass has some inputs, such as nodes, and sets `dataset` within `_choosing_inputs`."""
 
     def __init__(
         self, world: _core.Communicator, part: Parts, fanouts: Fanouts, options: Options
     ) -> None:
-        _check(options)
+        check(options)
         self._world, self._options = world, options
         self._classes = data_classes()
-        self._service, self.parts = serve(world, part, options.get("cache_bytes", 0))
-        check_names(self.parts[0])
-        weights = _weights(options.get("weight_attr"), self.parts[0])
-        kind = options.get("subgraph_type", "directional")
-        self._kind = getattr(kind, "value", kind)
-        if self._kind not in ("directional", "bidirectional", "induced"):
-            raise ValueError(
-                f"`subgraph_type` is directional, bidirectional or induced, not {kind!r}"
-            )
-        by_type = dict(fanouts) if isinstance(fanouts, Mapping) else {}
-        for_all = [] if isinstance(fanouts, Mapping) else fanouts
-        rules = options.get("replace", False), weights, self._kind == "induced"
-        self._sampler = _core.Sampler(self._service, for_all, by_type, *rules)
+        serving = int(options.get("cache_bytes", 0)), bool(options.get("names"))
+        self._service, self.parts = serve(world, part, *serving)
+        graph, kind = self.parts[0], subgraph_type(options)
+        check_names(graph)
+        self._reverses = reverses_of(graph) if kind == "bidirectional" else {}
+        rules = bool(options.get("replace")), weights_of(options.get("weight_attr"), graph)
+        self._sampler = _core.Sampler(
+            self._service, *fanouts_of(fanouts, graph), *rules, kind == "induced"
+        )
         self.batch_size = options.get("batch_size", 1)
+        self.dataset = range(0)  # The places of the inputs.
         self._epoch = 0
 
-    def _set_inputs(self, count: int) -> None:
-        drops = self._options.get("drop_last", False)
-        own = count // self.batch_size if drops else -(-count // self.batch_size)
-        self._inputs, self._batches = count, own
-        if self._options.get("even_batches", False):
-            gathered = np.empty(self._world.size, np.int64)
+    @contextmanager
+    def _choosing_inputs(self) -> Iterator[None]:
+        """Each rank has its own, so the ranks then tell one another their batches, or failure."""
+        drops, own = self._options.get("drop_last", False), -1
+        gathered = np.empty(self._world.size, np.int64)
+        try:
+            yield
+            own = (len(self.dataset) + (0 if drops else self.batch_size - 1)) // self.batch_size
+        finally:
             self._world.allgather(np.array([own], np.int64), gathered)
-            counts: list[int] = gathered.tolist()
+        counts: list[int] = gathered.tolist()
+        if -1 in counts:
+            raise ValueError(f"the inputs of rank {counts.index(-1)}'s loader were refused")
+        self._batches = own
+        if self._options.get("even_batches", False):
             if any(counts) and not all(counts):
                 raise ValueError(
-                    f"rank {counts.index(0)} has no batch, so ranks cannot have equally many; "
-                    'partition with method="mincut" and balance="training", or share the inputs out'
+                    f"rank {counts.index(0)} has no {'full ' if drops else ''}batch, so the ranks "
+                    "cannot have equally many; balance their inputs as you partition, or give each "
+                    "rank a share of the ids"
                 )
             self._batches = min(counts) if drops else max(counts)
         self._spreads = self._batches > own
@@ -125,12 +104,12 @@ class Loader(ABC):
             seed, epoch = int(drawn.random_(generator=self._options.get("generator"))), 0
         self._epoch += 1
         return self._finish(
-            self._start(np.random.default_rng([seed % 2**64, epoch, self._world.rank]))
+            self._start(np.random.default_rng([int(seed) % 2**64, epoch, self._world.rank]))
         )
 
     def _start(self, random: np.random.Generator) -> Iterator[tuple[_core.Sample, Fields]]:
         shuffles = self._options.get("shuffle", False)
-        order = random.permutation(self._inputs) if shuffles else np.arange(self._inputs)
+        order = (random.permutation if shuffles else np.arange)(len(self.dataset))
         bounds = np.arange(self._batches + 1) * self.batch_size
         if self._spreads:
             order = np.resize(order, max(len(order), self._batches))
@@ -145,11 +124,10 @@ class Loader(ABC):
         ahead = deque(islice(started, workers * (self._options.get("prefetch_factor") or 2)))
         try:
             while ahead:
-                fields = fields_of(*ahead[0][0].get())
+                fields = fields_of(*ahead[0][0].get(), self._options)
                 more = ahead.popleft()[1]
                 ahead.extend(islice(started, 1))
-                if self._kind == "bidirectional":
-                    add_reverses(fields)
+                add_reverses(fields, self._reverses)
                 for type, own in more.items():
                     fields.setdefault(type, {}).update(own)
                 batch = batch_of(fields, self._classes)
@@ -157,28 +135,6 @@ class Loader(ABC):
         finally:
             for sample, _ in ahead:
                 sample.cancel()
-
-
-def _check(options: Mapping[str, Any]) -> None:
-    for name, value in options.items():
-        if name in _UNSUPPORTED:
-            if not isinstance(value, type(_UNSUPPORTED[name])) or value != _UNSUPPORTED[name]:
-                raise ValueError(f"rondo's loaders do not support `{name}`")
-        elif name not in Options.__annotations__:
-            raise TypeError(f"a loader got an unexpected keyword argument {name!r}")
-    for name, least in ("batch_size", 1), ("num_workers", 0), ("cache_bytes", 0):
-        value = options.get(name, least)
-        if not isinstance(value, int | np.integer) or value < least:
-            raise ValueError(f"`{name}` must be a whole number from {least} up, not {value!r}")
-    if (options.get("prefetch_factor") or 0) < 0:
-        raise ValueError("`prefetch_factor` must not be negative")
-
-
-def _weights(asked: str | int | None, part: Part) -> str:
-    """PyTorch Geometric's usual names stand for the only feature."""
-    arrays = [edges.features for edges in part.edge_types.values() if edges.features is not None]
-    has_one = arrays and all(math.prod(array.shape[1:]) == 1 for array in arrays)
-    return "1" if asked in ("edge_attr", "edge_weight") and has_one else column(asked)
 
 
 def node_ids(given: ArrayLike, total: int, argument: str) -> Array:

@@ -55,4 +55,6 @@ def negatives_of(asked: object, totals: list[int]) -> Negatives | None:
         return None
     if isinstance(asked, str):
         return Negatives(totals, asked)
+    if isinstance(asked, tuple | list):
+        return Negatives(totals, *asked)
     return Negatives(totals, **(asked if isinstance(asked, Mapping) else vars(asked)))

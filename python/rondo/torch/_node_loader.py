@@ -6,8 +6,9 @@ import numpy as np
 
 from .._arrays import Array, ArrayLike, to_numpy
 from .._core import Communicator
-from .._graph import PLAIN_NODES, NodePart
-from ._loader import Fanouts, Loader, Options, joined, node_ids
+from .._graph import PLAIN_NODES, NodePart, Part
+from ._loader import Loader, joined, node_ids
+from ._options import Fanouts, Options
 from ._served import Parts
 from ._subgraph import Fields
 
@@ -28,6 +29,7 @@ class NeighborLoader(Loader):
     seed: fixes every epoch. Without it, each takes a seed from `generator`, or PyTorch's own.
     even_batches: gives all ranks equally many, as DDP needs. A rank with fewer seeds makes smaller
         batches; with `drop_last`, one with more drops them.
+    names: gives batches `n_name`, what the input called each node. Text is a NumPy array.
     cache_bytes: memory for the rows of other ranks' nodes. Those that are wanted most are kept.
     num_workers, prefetch_factor: their product, by default 2, is how many batches are made at once
         and ahead, on threads that need no GIL.
@@ -46,16 +48,12 @@ class NeighborLoader(Loader):
         **options: Unpack[Options],
     ) -> None:
         super().__init__(world, part, num_neighbors, options)
-        self._type, chosen = PLAIN_NODES, input_nodes
-        if isinstance(chosen, tuple) and len(chosen) == 2 and isinstance(chosen[0], str):
-            self._type, chosen = chosen
-        elif PLAIN_NODES not in self.parts[0].node_types:
-            if not isinstance(chosen, str):
-                types = list(self.parts[0].node_types)
-                raise ValueError(f"`input_nodes` must name one of the node types {types}")
-            self._type, chosen = chosen, None
-        self._seeds, self._are_listed = _seeds([p.nodes(self._type) for p in self.parts], chosen)
-        self._set_inputs(len(self._seeds))
+        with self._choosing_inputs():
+            self._type, chosen = _typed(self.parts[0], input_nodes)
+            self._seeds, self._are_listed = _seeds(
+                [p.nodes(self._type) for p in self.parts], chosen
+            )
+            self.dataset = range(len(self._seeds))
 
     def _prepare(
         self, inputs: Array, random: np.random.Generator
@@ -65,25 +63,44 @@ class NeighborLoader(Loader):
         return {self._type: seeds}, {self._type: fields}
 
 
+def _typed(part: Part, given: ArrayLike) -> tuple[str, ArrayLike]:
+    if isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[0], str):
+        return given[0], given[1]
+    if PLAIN_NODES in part.node_types:
+        return PLAIN_NODES, given
+    if isinstance(given, str):
+        return given, None
+    raise ValueError(f"`input_nodes` must name one of the node types {list(part.node_types)}")
+
+
 def _seeds(parts: list[NodePart], chosen: ArrayLike) -> tuple[Array, bool]:
     """Their ids, and whether the caller listed them."""
-    if isinstance(chosen, str):
-        if chosen not in parts[0].arrays:
-            raise KeyError(f"the nodes have no array {chosen!r}; they have {list(parts[0].arrays)}")
-        chosen = joined([to_numpy(nodes.arrays[chosen]) > 0 for nodes in parts])
-    total = parts[0].book.total
-    if chosen is not None and to_numpy(chosen).dtype != bool:
-        return node_ids(chosen, total, "input_nodes"), True
     own = joined([np.arange(nodes.ids.start, nodes.ids.stop) for nodes in parts])
     if chosen is None:
         return own, False
-    mask = to_numpy(chosen)
-    if mask.shape in ((len(own),), (len(own), 1)):
-        return own[mask.reshape(-1)], False
-    keeps_ids = all(n.names is None or np.array_equal(n.names, n.ids) for n in parts)
-    if mask.shape == (total,) and keeps_ids:
-        return own[mask[own]], False
-    raise ValueError(
-        f"a mask needs a value for each of this rank's {len(own)} nodes, and not {mask.shape}. "
-        "To have one follow its nodes as they are renumbered, partition it among `node_arrays`"
-    )
+    if isinstance(chosen, str):
+        if chosen not in parts[0].arrays:
+            raise KeyError(f"the nodes have no array {chosen!r}; they have {list(parts[0].arrays)}")
+        return _masked(own, joined([to_numpy(nodes.arrays[chosen]) > 0 for nodes in parts])), False
+    total, mask = parts[0].book.total, to_numpy(chosen)
+    if mask.dtype != bool:
+        return node_ids(chosen, total, "input_nodes"), True
+    if mask.size != total or parts[0].book.parts == 1:
+        return _masked(own, mask), False
+    if any(
+        nodes.names is not None and not np.array_equal(nodes.names, nodes.ids) for nodes in parts
+    ):
+        raise ValueError(
+            "the nodes were renumbered, so a mask over them all may be in the old order. "
+            "Partition it among `node_arrays` and give its name, or give the new ids"
+        )
+    return own[mask.reshape(-1)[own]], False
+
+
+def _masked(own: Array, mask: Array) -> Array:
+    if mask.size != len(own):
+        raise ValueError(
+            f"a mask needs one value for each of this rank's {len(own)} nodes, and has {mask.size}"
+        )
+    chosen: Array = own[mask.reshape(-1)]
+    return chosen

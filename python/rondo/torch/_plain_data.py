@@ -10,7 +10,7 @@ from .._graph import EdgeType
 class Data:
     """Fields, as attributes or by key."""
 
-    x = y = edge_attr = None
+    x = y = edge_attr = edge_weight = None
 
     def __init__(self, **fields: object) -> None:
         vars(self).update(fields)
@@ -37,6 +37,9 @@ class Data:
                 self[key] = value.to(device, non_blocking=non_blocking)
         return self
 
+    def cpu(self) -> Self:
+        return self.to("cpu")
+
     def __repr__(self) -> str:
         shown = {k: list(v.shape) if torch.is_tensor(v) else v for k, v in vars(self).items()}
         return f"Data({', '.join(f'{key}={value}' for key, value in shown.items())})"
@@ -57,7 +60,12 @@ class HeteroData:
         key = name.removesuffix("_dict")
         if key == name:
             raise AttributeError(name)
+        if key not in self:
+            raise KeyError(f"no type has the field {key!r}")
         return {type: store[key] for type, store in self._stores.items() if key in store}
+
+    def __contains__(self, key: str) -> bool:
+        return any(key in store for store in self._stores.values())
 
     def metadata(self) -> tuple[list[str], list[EdgeType]]:
         return self.node_types, self.edge_types
@@ -66,6 +74,9 @@ class HeteroData:
         for store in self._stores.values():
             store.to(device, non_blocking)
         return self
+
+    def cpu(self) -> Self:
+        return self.to("cpu")
 
     def __repr__(self) -> str:
         return f"HeteroData({self._stores})"

@@ -13,16 +13,16 @@ Parts: TypeAlias = Part | Sequence[Part] | str | os.PathLike[str]
 
 
 def serve(
-    world: _core.Communicator, given: Parts, cache_bytes: int
+    world: _core.Communicator, given: Parts, cache_bytes: int, names: bool
 ) -> tuple[_core.GraphService, list[Part]]:
     """The parts are served until every rank has dropped its service, or has ended."""
     if isinstance(given, str | os.PathLike):
-        service = _core.GraphService(world, given, cache_bytes)
+        service = _core.GraphService(world, given, cache_bytes, names)
         return service, [part_of(*fields) for fields in service.parts()]
     parts = list(given) if isinstance(given, list | tuple) else [given]
     fields = [_fields(part) for part in parts]
     in_order = sorted((part for part in parts if isinstance(part, Part)), key=lambda p: p.index)
-    return _core.GraphService(world, fields, cache_bytes), in_order
+    return _core.GraphService(world, fields, cache_bytes, names), in_order
 
 
 def _fields(part: object) -> tuple[Any, ...]:
@@ -38,7 +38,13 @@ def _fields(part: object) -> tuple[Any, ...]:
 
 def _node_fields(nodes: NodePart) -> tuple[Any, ...]:
     arrays = {name: to_rows(rows, name) for name, rows in nodes.arrays.items()}
-    return nodes.book, _rows(nodes.features, "features"), _rows(nodes.labels, "labels"), arrays
+    return (
+        nodes.book,
+        _rows(nodes.features, "features"),
+        _rows(nodes.labels, "labels"),
+        arrays,
+        nodes.names,
+    )
 
 
 def _edge_fields(edges: EdgePart) -> tuple[Any, ...]:

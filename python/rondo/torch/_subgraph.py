@@ -1,5 +1,7 @@
 """A sampled subgraph, under PyTorch Geometric's names."""
 
+import warnings
+from collections.abc import Mapping
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -19,7 +21,7 @@ Batch: TypeAlias = Any
 _OWN_NAMES = {
     *"x y n_id num_nodes num_sampled_nodes batch_size input_id edge_index e_id edge_attr".split(),
     *"edge_ids num_sampled_edges edge_label edge_label_index".split(),
-    *"src_index dst_pos_index dst_neg_index".split(),
+    *"n_name src_index dst_pos_index dst_neg_index".split(),
 }
 
 
@@ -31,36 +33,50 @@ def check_names(part: Part) -> None:
             )
 
 
-def fields_of(nodes: list[Any], edges: list[Any]) -> Fields:
+def fields_of(nodes: list[Any], edges: list[Any], options: Mapping[str, Any]) -> Fields:
     """Names what the extension gives."""
     fields: Fields = {}
-    for type, ids, counts, features, labels, arrays in nodes:
+    for type, ids, counts, features, labels, arrays, names in nodes:
         own = {"x": features, "y": labels, **arrays, "n_id": ids}
+        if options.get("names"):
+            own["n_name"] = ids if names is None else names
         fields[type] = own | {"num_nodes": len(ids), "num_sampled_nodes": counts}
     for type, index, ids, counts, features, given_ids in edges:
         own = {"edge_index": index, "edge_attr": features, "edge_ids": given_ids, "e_id": ids}
+        if options.get("weight_attr") == "edge_weight" and features is not None:
+            own["edge_weight"] = features.reshape(-1)
         fields[type] = own | {"num_sampled_edges": counts or None}
     return fields
 
 
-def add_reverses(fields: Fields) -> None:
-    """Adds the reverses of its own type, or of the one that leads back. Repeats are merged."""
-    drawn = {type: own for type, own in fields.items() if not isinstance(type, str)}
-    for (source, relation, destination), own in drawn.items():
-        back = [of for type, of in drawn.items() if (type[2], type[0]) == (source, destination)]
-        if source == destination:
-            back = [own]
-        if len(back) != 1:
-            raise ValueError(
-                f'subgraph_type="bidirectional" needs one type of edges from {destination} to '
-                f"{source}, and there are {len(back)}"
-            )
-        index = np.hstack([own["edge_index"], back[0]["edge_index"][::-1]])
-        _, kept = np.unique(index[1] * fields[source]["num_nodes"] + index[0], return_index=True)
-        merged = fields[source, relation, destination] = {"edge_index": index.take(kept, 1)}
-        for name in "edge_attr", "edge_ids", "e_id":
-            if own[name] is not None:
-                merged[name] = np.concatenate([own[name], back[0][name]])[kept]
+def reverses_of(part: Part) -> dict[EdgeType, EdgeType]:
+    """The type that leads back: itself, its twin with or without "rev_", or else the only one."""
+    reverses = {}
+    for type in part.edge_types:
+        back = [other for other in part.edge_types if (other[2], other[0]) == type[::2]]
+        twins = [
+            other for other in back if type[1] == f"rev_{other[1]}" or other[1] == f"rev_{type[1]}"
+        ]
+        found = [type] if type[0] == type[2] else twins or back
+        if len(found) == 1:
+            reverses[type] = found[0]
+        else:
+            warnings.warn(f"no one type leads back from {type}, so it stays directed", stacklevel=4)
+    return reverses
+
+
+def add_reverses(fields: Fields, reverses: dict[EdgeType, EdgeType]) -> None:
+    """Repeats are merged. Edges of two types have nothing in common but their ends."""
+    drawn = dict(fields)
+    for type, back in reverses.items():
+        own = drawn[type]
+        index = np.hstack([own["edge_index"], drawn[back]["edge_index"][::-1]])
+        _, kept = np.unique(index[1] * fields[type[0]]["num_nodes"] + index[0], return_index=True)
+        rows = {name: array for name, array in own.items() if isinstance(array, np.ndarray)}
+        del rows["edge_index"]
+        fields[type] = {"edge_index": index.take(kept, 1)}
+        if back == type:
+            fields[type] |= {name: array[kept % len(array)] for name, array in rows.items()}
 
 
 def data_classes() -> ModuleType:
@@ -69,10 +85,14 @@ def data_classes() -> ModuleType:
     return import_module("._plain_data", __package__)
 
 
+def _is_numeric(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind != "U"
+
+
 def batch_of(fields: Fields, classes: ModuleType) -> Batch:
     tensors = {
         type: {
-            name: to_tensor(value) if isinstance(value, np.ndarray) else value
+            name: to_tensor(value) if _is_numeric(value) else value
             for name, value in own.items()
             if value is not None
         }

@@ -279,7 +279,7 @@ TEST_CASE("a seed fixes a sample whatever the timing, the cache and the ranks th
   const TemporaryFolder folder;
   const Whole whole = random_graph(true, 300);
   whole.parts(6, folder / "store");
-  const graph::Store store(folder / "store");
+  const std::string store = folder / "store";
   const SampleOptions options{.fanouts = {3, 2, 2}};
   const Ids seeds = first_ids(40);
   std::map<std::uint64_t, std::vector<Ids>> first_seen;

@@ -99,9 +99,9 @@ Task<> Assignment::move(std::span<const Move> moves) {
 void Assignment::refresh(float share) {
   std::vector<Node> rows;
   for (Node row = 0; row < level.graph.rows(); ++row) {
-    if ((unrest_[level.index_of(row)] != 0) & (-best_case(row) <= share * standings_[row].inside)) {
-      rows.push_back(row);
-    }
+    const bool is_stale = unrest_[level.index_of(row)] != 0;
+    const bool may_move = -best_case(row) <= share * standings_[row].inside;
+    if (is_stale && may_move) rows.push_back(row);
   }
   level.graph.for_rows(rows, by_index_, [&](Node row, const Neighbours<Block>& neighbours) {
     connections_.with(neighbours, [&] { appraise(row, neighbours); });

@@ -76,7 +76,9 @@ class Assignment {
   }
   /// Whether a node has a neighbour in another block, or may have by now.
   bool is_on_border(Node row) const {
-    return (standings_[row].target != block_of(row)) | (unrest_[level.index_of(row)] != 0);
+    const bool has_target = standings_[row].target != block_of(row);
+    const bool is_stale = unrest_[level.index_of(row)] != 0;
+    return has_target || is_stale;
   }
   std::int64_t load(int block, int constraint) const {
     return loads_[std::size_t(block) * quota.constraints() + constraint];

@@ -45,7 +45,10 @@ class Relief {
     for (Node row = 0; row < graph_.rows(); ++row) {
       const Block from = assignment_.block_of(row);
       const Node lot = (assignment_.level.id_of(row) + static_cast<Node>(seed_)) * 0x9E3779B1U;
-      if (!((excess[from] > 0) & (assignment_.is_on_border(row) | (lot < chances[from])))) continue;
+      const bool is_overloaded = excess[from] > 0;
+      const bool is_on_border = assignment_.is_on_border(row);
+      const bool is_drawn = lot < chances[from];
+      if (!is_overloaded || !(is_on_border || is_drawn)) continue;
       if (graph_.load(row)[constraint_] == 0) continue;
       Move move{row, from, from};
       const float gain = assignment_.best_case(row);
