@@ -7,6 +7,8 @@ from typing import Any
 
 FANOUTS = [15, 10]
 BATCH_SIZE = 1024
+# Below this many batches a second, a round goes on for longer.
+SLOWEST = 15
 
 
 def batch_rate(
@@ -20,7 +22,7 @@ def batch_rate(
     for _ in range(rounds + 1):
         meet()
         began, count = perf_counter(), 0.0
-        while (taken := perf_counter() - began) < seconds:
+        while (taken := perf_counter() - began) < seconds or count < SLOWEST * seconds:
             count += next(batches).batch_size / BATCH_SIZE
         rates.append(count / taken)
         total += count * (len(rates) > 1)

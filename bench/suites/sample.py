@@ -108,7 +108,7 @@ def measure(
     peer = [*map(str, (ROOT / ".cache/pyg/bin/python", "-B", PEER, graph.stem)), *timing]
     lines = [line.split(maxsplit=2) for line in output_of(*IN_BENCH, *peer).splitlines()]
     for cores, ours in ("1", alone), ("2", rates["mincut", 0]):
-        theirs, setting = max((float(rate), words) for n, rate, words in lines if n == cores)
+        theirs, setting = max((float(rate), words) for n, rate, words in lines if n <= cores)
         speeds.append(
             [
                 graph.stem.name,

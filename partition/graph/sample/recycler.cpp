@@ -6,9 +6,16 @@
 
 namespace rondo::graph::detail {
 
+Array allocate_huge(const RowFormat& format, std::int64_t rows) {
+  constexpr std::size_t kLeastHuge = std::size_t{8} << 20U;
+  Array array = allocate(format, rows);
+  const auto bytes = writable(array);
+  if (bytes.size() >= kLeastHuge) ::madvise(bytes.data(), bytes.size(), MADV_HUGEPAGE);
+  return array;
+}
+
 Array ArrayRecycler::make(const RowFormat& format, std::int64_t rows) {
   constexpr std::size_t kLeastKept = std::size_t{128} << 10U;
-  constexpr std::size_t kLeastHuge = std::size_t{4} << 20U;
   constexpr std::size_t kSpares = 4;
   const std::size_t bytes = format.bytes(rows);
   if (bytes < kLeastKept) return allocate(format, rows);
@@ -20,8 +27,7 @@ Array ArrayRecycler::make(const RowFormat& format, std::int64_t rows) {
     spares_[order].pop_back();
   }
   if (block.rows() == 0) {
-    block = allocate({DType::of<std::uint8_t>(), {}}, std::int64_t{1} << order);
-    if (bytes >= kLeastHuge) ::madvise(writable(block).data(), block.rows(), MADV_HUGEPAGE);
+    block = allocate_huge({DType::of<std::uint8_t>(), {}}, std::int64_t{1} << order);
   }
   const auto give_back = [recycler = weak_from_this(), block, order](const void* /*start*/) {
     const std::shared_ptr<ArrayRecycler> self = recycler.lock();

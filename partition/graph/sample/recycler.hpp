@@ -6,6 +6,9 @@
 
 namespace rondo::graph::detail {
 
+/// As `allocate`, for what is written in no order: if it is big, it asks for huge pages.
+Array allocate_huge(const RowFormat& format, std::int64_t rows);
+
 /// Gives the memory of a sample that has been dropped to a later one, as fresh pages cost more than
 /// filling them. It keeps a few blocks of each size. Any thread may use it.
 class ArrayRecycler : public std::enable_shared_from_this<ArrayRecycler> {

@@ -1,4 +1,5 @@
 #include <rondo/partition/graph/columns/rows.hpp>
+#include <rondo/partition/graph/sample/recycler.hpp>
 #include <rondo/partition/graph/sample/row_cache.hpp>
 
 #include <algorithm>
@@ -55,7 +56,8 @@ std::vector<std::unique_ptr<RowCache>> RowCache::for_types(const Catalog& catalo
 
 RowCache::RowCache(const RowSet& set, std::size_t places)
     : ids_(places, -1), counters_(places * kCountersOfPlace) {
-  for (const RowFormat& format : set.formats) arrays_.push_back(allocate(format, std::ssize(ids_)));
+  for (const RowFormat& format : set.formats)
+    arrays_.push_back(allocate_huge(format, std::ssize(ids_)));
 }
 
 std::span<std::int64_t> RowCache::places_for(std::int64_t id) {
@@ -64,8 +66,11 @@ std::span<std::int64_t> RowCache::places_for(std::int64_t id) {
 }
 
 std::array<std::uint8_t*, 2> RowCache::counters_of(std::int64_t id) {
-  return {&counters_[spread(id, 0xBF58476D1CE4E5B9, counters_.size())],
-          &counters_[spread(id, 0x94D049BB133111EB, counters_.size())]};
+  // The ids of one set share its counters, so that comparing them touches little memory.
+  constexpr std::size_t kOfSet = kWays * kCountersOfPlace;
+  std::uint8_t* const own = &counters_[(places_for(id).data() - ids_.data()) * kCountersOfPlace];
+  return {own + spread(id, 0xBF58476D1CE4E5B9, kOfSet),
+          own + spread(id, 0x94D049BB133111EB, kOfSet)};
 }
 
 int RowCache::count_of(std::int64_t id) {
@@ -84,10 +89,21 @@ void RowCache::count(std::int64_t id) {
   for (std::uint8_t& counter : counters_) counter /= 2;
 }
 
+void RowCache::fetch_ahead(const Numbers& ids, std::size_t now) {
+  constexpr std::size_t kAhead = 8;
+  if (now + kAhead >= ids.size()) return;
+  const auto places = places_for(ids[now + kAhead]);
+  __builtin_prefetch(&places.front());
+  __builtin_prefetch(&places[kWays / 2]);
+  __builtin_prefetch(&places.back());
+  for (const std::uint8_t* counter : counters_of(ids[now + kAhead])) __builtin_prefetch(counter);
+}
+
 void RowCache::take(Wanted& wanted, std::span<const Array> outputs) {
   const std::scoped_lock lock(mutex_);
   std::size_t missing = 0;
   for (std::size_t i = 0; i < wanted.ids.size(); ++i) {
+    fetch_ahead(wanted.ids, i);
     count(wanted.ids[i]);
     const auto places = places_for(wanted.ids[i]);
     if (const auto found = std::ranges::find(places, wanted.ids[i]); found != places.end()) {
@@ -104,6 +120,7 @@ void RowCache::take(Wanted& wanted, std::span<const Array> outputs) {
 void RowCache::offer(const Wanted& wanted, std::span<const Array> outputs) {
   const std::scoped_lock lock(mutex_);
   for (std::size_t i = 0; i < wanted.ids.size(); ++i) {
+    fetch_ahead(wanted.ids, i);
     const std::int64_t id = wanted.ids[i];
     const auto places = places_for(id);
     // An id that has been wanted only once takes only a free place. Those are at the end.

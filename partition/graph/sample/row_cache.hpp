@@ -27,6 +27,7 @@ class RowCache {
   std::array<std::uint8_t*, 2> counters_of(std::int64_t id);
   int count_of(std::int64_t id);
   void count(std::int64_t id);
+  void fetch_ahead(const Numbers& ids, std::size_t now);
 
   std::mutex mutex_;
   /// The id in each place, or -1.
