@@ -42,7 +42,7 @@ forms() {
   if ((code != 0)); then
     problem="exit code $code"
   elif ! grep -qw "$shape" output ||
-    [[ $(grep -c '^  rank [0-9]*: .* edges$' output) != "${shape%% *}" ]]; then
+    [[ $(sed -n 's/^In \([0-9]*\) parts*:$/\1/p' output) != "${shape%% *}" ]]; then
     problem="not one job of $shape"
   elif ! top_nodes output | cmp -s - expected; then
     problem="the top nodes are not those of a plain run"
