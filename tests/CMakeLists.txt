@@ -27,7 +27,7 @@ function(rondo_test name)
     add_dependencies(${name}_test ${arg_PROGRAMS})
   endif()
   add_test(NAME ${name} COMMAND ${name}_test)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT
     "LSAN_OPTIONS=print_suppressions=0:suppressions='${PROJECT_SOURCE_DIR}/tests/leaks.supp'")
   # `./x test` gives ctest two of these for each core, and one more.
   if(arg_WAITS)

@@ -14,7 +14,7 @@ target_compile_definitions(package_test PRIVATE
   CMAKE="${CMAKE_COMMAND}" CTEST="${CMAKE_CTEST_COMMAND}" GENERATOR="${CMAKE_GENERATOR}"
   TOOLCHAIN="${CMAKE_CURRENT_BINARY_DIR}/toolchain.cmake" BUILD_FOLDER="${PROJECT_BINARY_DIR}"
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" RUNTIME_LIBRARY="$<TARGET_FILE:rondo_runtime>")
-# It is the longest test, so it starts first.
+# It is long, so it starts early.
 set_tests_properties(package PROPERTIES COST 100)
 
 # installs.sh builds this program. Here it is only declared, for clang-tidy.

@@ -7,3 +7,5 @@ rondo_test(graph
   PROGRAMS rondo halo_features pagerank sample_neighbors)
 rondo_expose(graph_test PRIVATE partition/io)
 target_compile_definitions(graph_test PRIVATE HERE="${CMAKE_CURRENT_SOURCE_DIR}")
+# It is long, so it starts early.
+set_tests_properties(graph PROPERTIES COST 150)

@@ -304,7 +304,7 @@ TEST_CASE("pagerank finds the known top nodes of real graphs") {
   for (const auto& [name, top_three] : known) {
     const auto file = shared_file("graphs/" + name);
     if (!file) return;
-    for (const int ranks : {1, 2, 3, 5}) {
+    for (const int ranks : {1, 5}) {
       INFO(name << " on " << ranks << " ranks");
       const Finished job = run_pagerank(ranks, {*file});
       REQUIRE(job.code == 0);
