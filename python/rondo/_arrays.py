@@ -50,6 +50,10 @@ def to_rows(values: ArrayLike, argument: str) -> Array:
     return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
 
 
+def to_rows_if_any(values: ArrayLike | None, argument: str) -> Array | None:
+    return None if values is None else to_rows(values, argument)
+
+
 def to_ids(values: ArrayLike, argument: str) -> Array:
     array = to_numpy(values)
     if array.ndim != 1 or (array.size > 0 and array.dtype.kind not in "iu"):

@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, TypeAlias, TypeVar, Unpack
 
 from . import _core
-from ._arrays import Array, ArrayLike, to_ids, to_numpy, to_rows
+from ._arrays import ArrayLike, to_ids, to_numpy, to_rows, to_rows_if_any
 from ._choice import choose
 from ._core import Communicator
 from ._graph import PLAIN_EDGES, PLAIN_NODES, EdgeType, Part, part_of
@@ -240,22 +240,18 @@ def _batch(batch: EdgeBatch | NodeBatch) -> _core.Batch:
             choose("role", batch.role, _core.Role),
             to_ids(batch.sources, "sources"),
             to_ids(batch.destinations, "destinations"),
-            _rows(batch.features, "edge features"),
-            _rows(batch.ids, "edge ids"),
+            to_rows_if_any(batch.features, "edge features"),
+            to_rows_if_any(batch.ids, "edge ids"),
         )
     if isinstance(batch, NodeBatch):
         return _core.node_batch(
             batch.type,
             None if batch.ids is None else to_ids(batch.ids, "node ids"),
-            _rows(batch.features, "node features"),
-            _rows(batch.labels, "node labels"),
+            to_rows_if_any(batch.features, "node features"),
+            to_rows_if_any(batch.labels, "node labels"),
             {name: to_rows(rows, name) for name, rows in batch.arrays.items()},
         )
     raise TypeError(f"a batch must be an EdgeBatch or a NodeBatch, not {type(batch).__name__}")
-
-
-def _rows(values: ArrayLike | None, argument: str) -> Array | None:
-    return None if values is None else to_rows(values, argument)
 
 
 def _relation(type: EdgeType) -> EdgeType:

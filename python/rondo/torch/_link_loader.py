@@ -5,7 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
-from .._arrays import Array, ArrayLike, to_rows
+from .._arrays import Array, ArrayLike, to_rows, to_rows_if_any
 from .._core import Communicator
 from .._graph import PLAIN_EDGES, PLAIN_NODES, EdgeType, Part
 from ._loader import Loader, joined, node_ids
@@ -82,9 +82,10 @@ class LinkNeighborLoader(Loader):
                 labels = np.ones(len(inputs), np.float32) if labels is None else labels
                 labels = np.concatenate([labels, np.zeros((more, *labels.shape[1:]), labels.dtype)])
 
-        seeds = {source: np.unique(sources), destination: np.unique(destinations)}
         if source == destination:
-            seeds[source] = np.union1d(sources, destinations)
+            seeds = {source: np.union1d(sources, destinations)}
+        else:
+            seeds = {source: np.unique(sources), destination: np.unique(destinations)}
         source_rows = seeds[source].searchsorted(sources)
         end_rows = seeds[destination].searchsorted(destinations)
         fields: Fields = {self._type: {"input_id": inputs}, source: {}, destination: {}}
@@ -132,7 +133,7 @@ def _checked(given: ArrayLike, totals: list[int], labels: ArrayLike) -> tuple[Ar
         raise ValueError(f"`edge_label_index` must be 2 x E, but has {len(given)} rows")
     ends = zip(given, totals, strict=True)
     pairs = np.stack([node_ids(ids, total, "edge_label_index") for ids, total in ends])
-    rows = None if labels is None else to_rows(labels, "edge_label")
+    rows = to_rows_if_any(labels, "edge_label")
     if rows is not None and len(rows) != pairs.shape[1]:
         raise ValueError(f"there are {pairs.shape[1]} pairs, but {len(rows)} labels")
     return pairs, rows

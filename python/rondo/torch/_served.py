@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from .. import _core
-from .._arrays import Array, ArrayLike, to_rows
+from .._arrays import to_rows, to_rows_if_any
 from .._graph import EdgePart, NodePart, Part, part_of
 
 # A part, several, or the folder of a store.
@@ -40,8 +40,8 @@ def _node_fields(nodes: NodePart) -> tuple[Any, ...]:
     arrays = {name: to_rows(rows, name) for name, rows in nodes.arrays.items()}
     return (
         nodes.book,
-        _rows(nodes.features, "features"),
-        _rows(nodes.labels, "labels"),
+        to_rows_if_any(nodes.features, "features"),
+        to_rows_if_any(nodes.labels, "labels"),
         arrays,
         nodes.names,
     )
@@ -49,9 +49,5 @@ def _node_fields(nodes: NodePart) -> tuple[Any, ...]:
 
 def _edge_fields(edges: EdgePart) -> tuple[Any, ...]:
     csr = edges.csr and [to_rows(array, "csr") for array in vars(edges.csr).values()]
-    rows = _rows(edges.features, "features"), _rows(edges.ids, "ids")
+    rows = to_rows_if_any(edges.features, "features"), to_rows_if_any(edges.ids, "ids")
     return edges.book, *rows, edges.feature_names, csr
-
-
-def _rows(values: ArrayLike | None, argument: str) -> Array | None:
-    return None if values is None else to_rows(values, argument)
