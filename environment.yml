@@ -22,6 +22,7 @@ dependencies:
   - libxml2-devel  # pkg-config does not find hwloc without it.
   - libonnx
   - libprotobuf
+  - onnxruntime-cpp * *cpu
   # For the tests.
   - catch2 >=3
   - libuv

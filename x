@@ -26,7 +26,7 @@ Usage: ./x VERB [ARGUMENTS]
   test fresh [COMMANDS]  Run ./x commands in a fresh Debian 12 root; see its --help
   wheel                  Build a wheel with all that it needs in it, into build/wheel
   bench [SUITE] [ARGS]   Time rondo beside its peers; see ./x bench --help
-  fuzz [SECONDS [SEED]]  Run libFuzzer on frames, messages and graph files, for 60 s each
+  fuzz [SECONDS [SEED]]  Fuzz frames, messages, graph files and ONNX models, for 60 s each
   soak [PART] [ARGS]     Run mixed traffic and elastic jobs with faults; see its --help
   lint [--fix] [FILES]   Check those files, or all of them; --fix formats them first
 
@@ -45,6 +45,8 @@ verb_demo() {
 
 verb_split() {
   need "${build_packages[@]}" "${split_packages[@]}"
+  onnxruntime_headers
+  onnxruntime_library
   configure release
   build release rondo-split
   exec "$root/build/release/bin/rondo-split" split "$@"
@@ -99,12 +101,10 @@ verb_test() {
   esac
   [[ $kind == release ]] || packages+=(mold)
   need "${packages[@]}"
+  onnxruntime_headers
   configure "$kind" -DRONDO_BUILD_TESTS=ON
   build "$kind" "$target"
-  if [[ $target == all ]] && ! python_tools onnx onnx==1.24.0 onnxruntime==1.32.0; then
-    [[ -z ${CI:-} ]] || die "could not install ONNX Runtime"
-    say "could not install ONNX Runtime, so the tests that need it are skipped"
-  fi
+  onnxruntime_library
   folder=$root/build/$kind/$folder
   UBSAN_OPTIONS=${UBSAN_OPTIONS:-print_stacktrace=1} ctest --test-dir "$folder" \
     --parallel "$((2 * $(job_count) + 1))" --output-on-failure --no-tests=error "$@" || status=$?
@@ -114,7 +114,7 @@ verb_test() {
 
 verb_bench() {
   needs_debian bench
-  if [[ ${1:-} =~ ^(torch|elastic)$ && " $* " != *" --help "* ]]; then
+  if [[ ${1:-} =~ ^(torch|elastic)$ && " $* " != *" --help "* || ${1:-} == infer ]]; then
     install_package
     if [[ $1 == torch && " $* " != *" --no-deepspeed "* && ! -d $root/.cache/deepspeed ]]; then
       DS_ACCELERATOR=cpu pip_install "$torch_python" --no-deps --no-build-isolation --no-compile \
@@ -167,6 +167,14 @@ verb_fuzz() {
       -timeout=20 -malloc_limit_mb=64 \
       -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$folder/" "$folder/corpus/$fuzzer"
   done
+  onnxruntime_headers
+  onnxruntime_library
+  configure release
+  build release rondo-split
+  say "splitting spoilt models for $seconds s"
+  "$root/.cache/onnx/bin/python" -B "$root/tests/partition/dag/fuzz_models.py" \
+    "$root/build/release/bin/rondo-split" "${RONDO_SHARED:-$root/../shared}"/{cases/models,dags} \
+    --seconds "$seconds" --seed "$((${2:-$RANDOM} * 1000000))"
 }
 
 verb_soak() {

@@ -4,10 +4,13 @@ option(RONDO_FABRIC "Build the libfabric transport, if libfabric's headers are f
 option(RONDO_PMIX "Join the jobs of mpirun, if PMIx's headers are found" ON)
 option(RONDO_HWLOC "Support --bind, if hwloc 2's headers are found" ON)
 option(RONDO_ONNX "Read and write ONNX models, if the ONNX library is found" ON)
+option(RONDO_ONNXRUNTIME "Run models, if ONNX Runtime's headers are found" ON)
 
 find_path(FABRIC_INCLUDE_DIR rdma/fabric.h)
 pkg_check_modules(pmix QUIET pmix)
 pkg_check_modules(hwloc QUIET hwloc>=2)
+find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_c_api.h PATHS ${ONNXRUNTIME_ROOT}/include
+  PATH_SUFFIXES onnxruntime onnxruntime/core/session)
 if(RONDO_ONNX)
   include(cmake/onnx.cmake)
 endif()
@@ -25,3 +28,5 @@ rondo_feature(has_fabric RONDO_FABRIC FABRIC_INCLUDE_DIR "libfabric, so there is
 rondo_feature(has_pmix RONDO_PMIX pmix_FOUND "PMIx, so programs cannot join a job of mpirun's")
 rondo_feature(has_hwloc RONDO_HWLOC hwloc_FOUND "hwloc, so the launcher cannot bind ranks to cores")
 rondo_feature(has_onnx RONDO_ONNX ONNX_FOUND "ONNX, so rondo split reads only JSON graphs")
+rondo_feature(has_onnxruntime RONDO_ONNXRUNTIME ONNXRUNTIME_INCLUDE_DIR
+  "ONNX Runtime, so models can be split but not run")

@@ -10,7 +10,7 @@ if(BUILD_SHARED_LIBS)
 endif()
 install(TARGETS rondo rondo-demo rondo-split)
 install(TARGETS rondo_all rondo_runtime rondo_topology rondo_collectives rondo_graph rondo_dag
-  EXPORT rondo INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  rondo_pipeline EXPORT rondo INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(TARGETS rondo_dag_io EXPORT rondo_dag_io)
 install(CODE "
   set(rondo_source [[${PROJECT_SOURCE_DIR}]])

@@ -10,9 +10,9 @@ nanobind_add_module(_core BACKEND_MODULE nanobind_backend STABLE_ABI_VERSION 3.1
 set(extension
   extension/buffer.cpp extension/call.cpp extension/communicator.cpp extension/elastic.cpp
   extension/errors.cpp extension/graph.cpp extension/graph_arrays.cpp extension/job.cpp
-  extension/module.cpp extension/sampler.cpp extension/tensor_view.cpp)
+  extension/module.cpp extension/pipeline.cpp extension/sampler.cpp extension/tensor_view.cpp)
 rondo_units(_core extension)
-target_link_libraries(_core PRIVATE rondo::rondo fmt::fmt)
+target_link_libraries(_core PRIVATE rondo::rondo rondo::pipeline fmt::fmt)
 target_compile_definitions(_core PRIVATE RONDO_VERSION="${PROJECT_VERSION}")
 # Another module of the same process may hold its own copy of Asio, or of rondo.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)

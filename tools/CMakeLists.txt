@@ -7,14 +7,15 @@ target_link_libraries(rondo_main PUBLIC fmt::fmt PRIVATE CLI11::CLI11)
 target_compile_options(rondo_main PRIVATE -O0)
 target_compile_definitions(rondo_main PRIVATE RONDO_VERSION="${PROJECT_VERSION}"
   HAS_FABRIC=$<BOOL:${has_fabric}> HAS_PMIX=$<BOOL:${has_pmix}> HAS_HWLOC=$<BOOL:${has_hwloc}>
-  HAS_ONNX=$<BOOL:${has_onnx}>)
+  HAS_ONNX=$<BOOL:${has_onnx}> HAS_ONNXRUNTIME=$<BOOL:${has_onnxruntime}>)
 
 # Every other source file here is part of the command. command.hpp shows how to add a subcommand.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_executable(rondo ${sources})
 target_link_libraries(rondo PRIVATE
-  rondo_main rondo::rondo rondo_launcher nlohmann_json::nlohmann_json)
+  rondo_main rondo::rondo rondo::pipeline rondo_launcher nlohmann_json::nlohmann_json)
+rondo_expose(rondo PRIVATE partition/io)
 
 # What `rondo split` hands over to.
 add_executable(rondo-split split/program.cpp)

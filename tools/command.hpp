@@ -62,6 +62,8 @@ struct Option {
   Option& hidden() { return is_hidden = true, *this; }
   /// Takes a number of bytes, such as 512, 4K or 200MiB. The units are powers of 1,024.
   Option& size() { return is_size = true, *this; }
+  /// Each value is one item of its list, commas and all, as a path must be.
+  Option& whole() { return is_whole = true, *this; }
   /// From this positional argument on, nothing is read as an option.
   Option& ends_options() { return is_last = true, *this; }
   /// Its value may be left out, and is then `word`. What follows it is its value if it `is_value`.
@@ -84,6 +86,7 @@ struct Option {
   bool is_required = false;
   bool is_hidden = false;
   bool is_size = false;
+  bool is_whole = false;
   bool is_last = false;
 };
 

@@ -115,7 +115,8 @@ CLI::Option* add(CLI::App& parser, const Option& option, T* variable) {
   }
   if constexpr (kIsList<T>) {
     if (added->get_positional()) return added->expected(1, -1)->allow_extra_args();
-    added->delimiter(',')->take_all();
+    added->take_all();
+    if (!option.is_whole) added->delimiter(',');
   } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
     if (*variable != T()) added->default_str(fmt::to_string(*variable));
   }
@@ -185,13 +186,14 @@ void print_overview(std::FILE* stream) {
 
 void print_version() {
   const auto print_feature = [](const char* name, int is_built, const char* purpose) {
-    fmt::print("  {:<11}{:<5}{}\n", name, is_built != 0 ? "yes" : "no", purpose);
+    fmt::print("  {:<14}{:<5}{}\n", name, is_built != 0 ? "yes" : "no", purpose);
   };
   fmt::print("rondo {}\n", RONDO_VERSION);
   print_feature("libfabric", HAS_FABRIC, "--transport fabric");
   print_feature("PMIx", HAS_PMIX, "joining a job that mpirun starts");
   print_feature("hwloc", HAS_HWLOC, "--bind");
   print_feature("ONNX", HAS_ONNX, "splitting .onnx models");
+  print_feature("ONNX Runtime", HAS_ONNXRUNTIME, "running their parts");
 }
 
 int dispatch(const std::vector<std::string>& arguments) {

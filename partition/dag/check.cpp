@@ -109,14 +109,16 @@ void check(const Graph& graph, const Plan& plan) {
   for (std::size_t k = 0; k < plan.parts.size(); ++k) {
     Footprint& own = memory[k];
     Bytes live = 0;
+    own.overhead = graph.reserve;
     for (const int index : plan.parts[k].operations) {
+      own.overhead += graph.operations[index].overhead;
       live += born[time];
       if (graph.count_live) own.live = std::max(own.live, live + graph.operations[index].scratch);
       live -= freed[time++];
     }
     if (own != plan.parts[k].memory) {
-      reject("part {} has {} input, {} output, {} constant and {} live bytes", k, own.input,
-             own.output, own.constant, own.live);
+      reject("part {} has {} input, {} output, {} constant and {} live bytes, and {} of overhead",
+             k, own.input, own.output, own.constant, own.live, own.overhead);
     }
   }
   check_devices(plan);

@@ -30,6 +30,8 @@ struct Operation {
   std::vector<int> outputs;  ///< The same.
   std::uint64_t work = 1;    ///< Its share of the load, in any unit.
   Bytes scratch = 0;         ///< What it holds only while it runs. Counts as live.
+  Bytes overhead = 0;        ///< What an engine holds for it all the time.
+  std::string advice{};      ///< An option that would divide it, for when it does not fit.
 };
 
 /// A dataflow graph without cycles. Operations may be listed in any order. Within a part they run
@@ -39,6 +41,8 @@ struct Graph {
   std::vector<Operation> operations;
   /// Whether a device must also hold the peak of the tensors that stay inside its part.
   bool count_live = false;
+  /// What an engine holds on every device that is used.
+  Bytes reserve = 0;
 };
 
 }  // namespace rondo::dag

@@ -35,8 +35,9 @@ struct Footprint {
   Bytes output = 0;    ///< What it makes for other parts or for the caller.
   Bytes constant = 0;  ///< The constants that it reads.
   Bytes live = 0;      ///< The peak of all else that it makes, or 0 without `Graph::count_live`.
+  Bytes overhead = 0;  ///< `Graph::reserve`, and its operations' overhead.
 
-  Bytes total() const noexcept { return input + output + constant + live; }
+  Bytes total() const noexcept { return input + output + constant + live + overhead; }
   bool operator==(const Footprint&) const = default;
 };
 

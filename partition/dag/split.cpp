@@ -3,6 +3,8 @@
 #include <rondo/partition/dag/search/search.hpp>
 #include <rondo/partition/dag/split.hpp>
 
+#include <algorithm>
+
 namespace rondo::dag {
 namespace {
 
@@ -23,17 +25,23 @@ void fill_parts(Plan& plan, const Problem& problem, const Assignment& assignment
   const std::vector<int> devices = problem.devices.assign(measures).value();
   for (std::size_t k = 0; k < measures.size(); ++k) {
     plan.parts.push_back({{}, devices[k], measures[k].memory, measures[k].work});
+    plan.parts.back().memory.overhead = problem.network.graph.reserve;
     plan.communication += measures[k].received;
   }
   for (int step = 0; step < problem.network.size(); ++step) {
-    plan.parts[assignment[step]].operations.push_back(problem.network.steps[step].operation);
+    Part& part = plan.parts[assignment[step]];
+    part.operations.push_back(problem.network.steps[step].operation);
+    const Bytes overhead = problem.network.graph.operations[part.operations.back()].overhead;
+    part.memory.constant -= overhead;
+    part.memory.overhead += overhead;
   }
 }
 
 Assignment best_assignment(Plan& plan, Problem problem, const std::optional<Assignment>& baseline) {
   if (plan.options.objective == Objective::load) problem.goal = Goal::load;
   Outcome outcome = search(problem, baseline);
-  if (!outcome.best) outcome = search(problem, tightest_fit_or_throw(problem, outcome.proved));
+  if (!outcome.best)
+    outcome = search(problem, tightest_fit_or_throw(problem, plan.options, outcome.proved));
   plan.lower_bound = outcome.bound;
   plan.optimal = outcome.proved;
   if (problem.goal == Goal::load) {
@@ -49,7 +57,9 @@ Assignment best_assignment(Plan& plan, Problem problem, const std::optional<Assi
 
 Plan split(const Graph& graph, const SplitOptions& options) {
   const Network network(graph);
-  const Problem problem{network, Devices(options.memory, options.devices)};
+  std::vector<Bytes> room = options.memory;
+  for (Bytes& bytes : room) bytes -= std::min(bytes, graph.reserve);
+  const Problem problem{network, Devices(room, options.devices)};
   check_objective(options, problem.devices);
 
   Plan plan{.options = options};

@@ -33,6 +33,7 @@ Duration to_limit(double seconds);
 void bind_communicator(nb::module_& module);
 void bind_elastic(nb::module_& module);
 void bind_graph(nb::module_& module);
+void bind_pipeline(nb::module_& module);
 void bind_sampler(nb::module_& module);
 
 }  // namespace rondo::python

@@ -54,6 +54,7 @@ NB_MODULE(_core, module) {
   bind_communicator(module);
   bind_elastic(module);
   bind_graph(module);
+  bind_pipeline(module);
   bind_sampler(module);
   module.def(
       "close_at_exit",

@@ -8,6 +8,7 @@
 
 #include "communicator.hpp"
 #include "graph_arrays.hpp"
+#include "started.hpp"
 
 // Serving and sampling a graph, for rondo/torch/_loader.py.
 
@@ -65,38 +66,23 @@ struct HeldService {
   graph::GraphService service;
 };
 
-/// A sample under way. Its failure is kept as a value, as one that was made ahead may never be
-/// wanted.
-struct StartedSample {
-  using Outcome = std::optional<Result<graph::Subgraph>>;
+using StartedSample = Started<graph::Subgraph>;
 
-  static Task<> keep(Task<graph::Subgraph> task, std::shared_ptr<Outcome> outcome) {
-    outcome->emplace(co_await attempt(std::move(task)));
+nb::tuple await_sample(const StartedSample& started) {
+  const graph::Subgraph& subgraph = started.get();
+  const auto array = [](const std::optional<graph::Array>& rows) { return to_numpy(rows, false); };
+  nb::list nodes;
+  for (const auto& [type, of] : subgraph.node_types) {
+    nodes.append(nb::make_tuple(type, array(of.nodes), of.counts, array(of.features),
+                                array(of.labels), to_numpy(of.arrays, false), array(of.names)));
   }
-
-  nb::tuple get() const {
-    call->wait_for(forever);
-    call->result();
-    const graph::Subgraph& subgraph = outcome->value().value();
-    const auto array = [](const std::optional<graph::Array>& rows) {
-      return to_numpy(rows, false);
-    };
-    nb::list nodes;
-    for (const auto& [type, of] : subgraph.node_types) {
-      nodes.append(nb::make_tuple(type, array(of.nodes), of.counts, array(of.features),
-                                  array(of.labels), to_numpy(of.arrays, false), array(of.names)));
-    }
-    nb::list edges;
-    for (const auto& [type, of] : subgraph.edge_types) {
-      edges.append(nb::make_tuple(names_of(type), array(of.index), array(of.edges), of.counts,
-                                  array(of.features), array(of.ids)));
-    }
-    return nb::make_tuple(nodes, edges);
+  nb::list edges;
+  for (const auto& [type, of] : subgraph.edge_types) {
+    edges.append(nb::make_tuple(names_of(type), array(of.index), array(of.edges), of.counts,
+                                array(of.features), array(of.ids)));
   }
-
-  std::shared_ptr<Call> call = std::make_shared<Call>();
-  std::shared_ptr<Outcome> outcome = std::make_shared<Outcome>();
-};
+  return nb::make_tuple(nodes, edges);
+}
 
 struct HeldSampler {
   HeldSampler(const HeldService& held, const std::vector<int>& fanouts,
@@ -121,11 +107,7 @@ struct HeldSampler {
       const graph::Array ids = borrow(array);
       seeds[type].assign(ids.values<graph::NodeId>().begin(), ids.values<graph::NodeId>().end());
     }
-    StartedSample started;
-    started.call->drives = false;
-    job->start(started.call,
-               StartedSample::keep(sampler.sample(seeds, random_seed), started.outcome));
-    return started;
+    return {*job, sampler.sample(seeds, random_seed)};
   }
 
   std::shared_ptr<Job> job;
@@ -148,8 +130,8 @@ void bind_sampler(nb::module_& module) {
         return nb::make_tuple(traffic.bytes, traffic.fetched_rows, traffic.cached_rows);
       });
   nb::class_<StartedSample>(module, "Sample")
-      .def("get", &StartedSample::get)
-      .def("cancel", [](const StartedSample& self) { self.call->cancel(); });
+      .def("get", await_sample)
+      .def("cancel", &StartedSample::cancel);
   nb::class_<HeldSampler>(module, "Sampler")
       .def(nb::init<const HeldService&, const std::vector<int>&,
                     const std::map<Relation, std::vector<int>>&, bool, const std::string&, bool>())

@@ -1,4 +1,4 @@
-"""Collectives on arrays, graph partitioning, and the splitter for neural networks.
+"""Collectives on arrays, graph partitioning, and splitting and running neural networks.
 
 `init` joins a job and gives a `Communicator`. The backend for torch.distributed is in
 `rondo.torch`, which PyTorch finds by itself.
@@ -13,6 +13,7 @@ from ._error import Code, Error
 from ._graph import Csr, EdgePart, NodePart, Part, fetch_rows, load_owners, load_part
 from ._job import Store, init
 from ._partition import EdgeBatch, NodeBatch, partition, partition_into
+from ._pipeline import Pipeline
 from ._split import split
 
 __version__ = _core.version
@@ -28,6 +29,7 @@ __all__ = [
     "NodeBatch",
     "NodePart",
     "Part",
+    "Pipeline",
     "RangeBook",
     "Store",
     "Work",

@@ -3,11 +3,16 @@
 import json
 import os
 import subprocess
+import tempfile
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
+from ._arrays import ArrayLike, to_numpy
 from ._error import Code, Error
-from ._programs import program
+from ._programs import onnxruntime_setting, program
 
 _WRONG_USAGE = 2
 
@@ -22,14 +27,19 @@ def split(
     dims: Mapping[str, int] | None = None,
     shapes: Mapping[str, str | Sequence[int]] | None = None,
     bytes: Mapping[str, int] | None = None,
+    inputs: Mapping[str, ArrayLike] | None = None,
+    fix: Mapping[str, int] | None = None,
+    times: Mapping[str, Any] | str | os.PathLike[str] | None = None,
     live: bool | None = None,
+    overhead: bool | None = None,
     output: str | os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
     """Cuts an ONNX model or a JSON graph into parts that fit devices, and gives the plan.
 
     That is what plan.json holds. The arguments are the options of `rondo split`. `memory` is every
-    device's, in bytes or as in "200MiB", or a list with each one's. With `output`, that folder gets
-    the plan and the parts.
+    device's, in bytes or as in "200MiB", or a list with each one's. `inputs` are example arrays,
+    and `times` is a file or what `Pipeline.report` gives. With `output`, that folder gets the plan
+    and the parts.
 
     Raises `Error`: with `Code.invalid_argument` for wrong options, and otherwise with `Code.failed`
     and the splitter's advice, as for a model that cannot be read or does not fit.
@@ -40,22 +50,37 @@ def split(
     ]
     words += [f"--dim={name}={size}" for name, size in (dims or {}).items()]
     words += [f"--bytes={name}={size}" for name, size in (bytes or {}).items()]
+    words += [f"--fix={name}={int(value)}" for name, value in (fix or {}).items()]
     for name, shape in (shapes or {}).items():
         spelling = shape if isinstance(shape, str) else "x".join(map(str, shape))
         words.append(f"--shape={name}={spelling}")
     if devices is not None:
         words.append(f"--devices={devices}")
-    if live is not None:
-        words.append(f"--live={'on' if live else 'off'}")
+    for name, is_on in (("live", live), ("overhead", overhead)):
+        if is_on is not None:
+            words.append(f"--{name}={'on' if is_on else 'off'}")
     if output is not None:
         words.append(f"--output={os.fspath(output)}")
-    done = subprocess.run(
-        [program("rondo-split"), *words, "--", model],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="backslashreplace",
-    )
+    with tempfile.TemporaryDirectory(prefix="rondo-") as scratch:
+        for number, (name, example) in enumerate((inputs or {}).items()):
+            path = Path(scratch, f"{number}.npy")
+            array = to_numpy(example)
+            np.save(path, array.astype(str) if array.dtype == object else array)
+            words.append(f"--input={name}={path}")
+        if isinstance(times, Mapping):
+            path = Path(scratch, "times.json")
+            path.write_text(json.dumps(times))
+            times = path
+        if times is not None:
+            words.append(f"--times={os.fspath(times)}")
+        done = subprocess.run(
+            [program("rondo-split"), *words, "--", model],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=os.environ | onnxruntime_setting(),
+            encoding="utf-8",
+            errors="backslashreplace",
+        )
     if done.returncode != 0:
         cause = done.stderr.strip().removeprefix("rondo: ") or f"it ended with {done.returncode}"
         code = Code.invalid_argument if done.returncode == _WRONG_USAGE else Code.failed

@@ -111,11 +111,11 @@ way_minimal() {
   git -C repository add --all
   git -C repository -c user.name=rondo -c user.email= commit --quiet --allow-empty --message Snapshot
   build_user -DRONDO_URL="file://$PWD/repository" -DRONDO_WERROR="${RONDO_WERROR:-OFF}" \
-    -DRONDO_{FABRIC,PMIX,HWLOC,ONNX}=OFF
+    -DRONDO_{FABRIC,PMIX,HWLOC,ONNX,ONNXRUNTIME}=OFF
   local rondo=$PWD/build/_deps/rondo-build/bin/rondo
   "$user/run_job.sh" "$rondo" "$PWD/build/job"
 
-  [[ $("$rondo" --version | grep -c ' no ') == 4 ]] || die "--version claims a feature"
+  [[ $("$rondo" --version | grep -c ' no ') == 5 ]] || die "--version claims a feature"
   printf '\x08\x07' >model.onnx
   refused "built without libfabric" "$rondo" topology -n 2 --nodes 0,1 --transport fabric
   refused "hwloc, and this rondo was built without it" "$rondo" run -n 1 --bind true

@@ -13,12 +13,17 @@ expect() { # expect TEXT COMMAND
   [[ $output == *"$1"* ]] || { printf '%s\n' "${*:2}: $output" >&2 && exit 1; }
 }
 
-[[ $(rondo --version | grep -c ' yes ') == 4 ]]
+[[ $(rondo --version | grep -c ' yes ') == 5 ]]
 expect "Top nodes after 100 iterations" rondo demo
 expect "on 1 rank" rondo bench allreduce -n 1 --bind --bytes 8
 FI_PROVIDER=tcp expect 1048576 rondo bench allreduce -n 2 --nodes 0,1 --transport fabric --bytes 1M
 PMIX_RANK=0 PMIX_NAMESPACE=none expect "through PMIx" rondo topology # It loads, and finds no server.
 expect "Usage" rondo split --help
+parts=$OLDPWD/tests/partition/dag/version_1/parts
+expect "pip install onnxruntime" rondo infer "$parts"
+pip install --quiet onnxruntime
+python -c 'import numpy; numpy.save("one", [1])'
+expect "y: int64[1]" rondo infer "$parts" -n 3 --input={i,j,k,past}=one.npy
 expect $'[2]\n[2]' rondo run -n 2 python -c '
 import numpy, rondo
 rondo.init().allreduce(ones := numpy.ones(1, int))

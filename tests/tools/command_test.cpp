@@ -33,7 +33,7 @@ TEST_CASE("--version gives the project's version, and lacks just the features th
 
   const auto check_feature = [&](const std::string& name, const Finished& attempt) {
     const bool refused = attempt.err.find("built without") != std::string::npos;
-    CHECK_THAT(version, contains(fmt::format("\n  {:<11}{}", name, refused ? "no " : "yes ")));
+    CHECK_THAT(version, contains(fmt::format("\n  {:<14}{}", name, refused ? "no " : "yes ")));
   };
   const TemporaryFolder folder;
   check_feature("libfabric", rondo_with("topology -n 2 --nodes 0,1 --transport fabric"));

@@ -17,7 +17,11 @@ struct SplitArguments {
   std::vector<std::string> dims;
   std::vector<std::string> shapes;
   std::vector<std::string> bytes;
+  std::vector<std::string> inputs;
+  std::vector<std::string> fixed;
+  std::string times;
   std::string live;
+  std::string overhead = "on";
   bool json = false;
 
   void declare(Command& command) {
@@ -33,9 +37,18 @@ struct SplitArguments {
     command.option("--strategy", strategy, "The best plan that can be found, or one of Glow's")
         .choices({"best", "glow", "levels"});
     command.option("--dim", dims, "Symbolic sizes to plan for").value_name("NAME=N");
+    command.option("--input", inputs, "Example inputs, for sizes that depend on data")
+        .value_name("NAME=FILE.npy")
+        .whole();
     command.option("--shape", shapes, "Shapes that cannot be inferred")
         .value_name("NAME=[TYPE:]NxN");
     command.option("--bytes", bytes, "Sizes of sequences and strings").value_name("NAME=N");
+    command.option("--fix", fixed, "Make constants of inputs, such as the condition of an If")
+        .value_name("NAME=N");
+    command.option("--times", times, "Take the operations' work from a report of rondo infer")
+        .value_name("FILE");
+    command.option("--overhead", overhead, "Count what ONNX Runtime itself needs")
+        .choices({"on", "off"});
     command
         .option("--live", live, "Count intermediate tensors (default: on for ONNX, off for JSON)")
         .choices({"on", "off"});

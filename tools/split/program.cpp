@@ -1,4 +1,5 @@
 #include <rondo/partition/dag/io/model.hpp>
+#include <rondo/tools/model_inputs.hpp>
 #include <rondo/tools/split/arguments.hpp>
 
 #include <fmt/core.h>
@@ -52,6 +53,10 @@ struct Split : SplitArguments {
     read_settings(shapes, options.shapes, shape_from,
                   "--shape takes a shape such as image=1x3x224x224 or ids=int64:8x128");
     read_settings(bytes, options.bytes, whole_number, "--bytes takes a size such as words=4096");
+    read_settings(fixed, options.fixed, whole_number, "--fix takes a number such as use_cache=1");
+    options.inputs = read_inputs(inputs);
+    options.times = times;
+    options.count_overhead = overhead == "on";
     if (!live.empty()) options.count_live = live == "on";
     return options;
   }

@@ -10,7 +10,11 @@ test_packages=(catch2 libuv1-dev iproute2 nftables openmpi-bin libopenmpi-dev
   "${feature_packages[@]}" "${split_packages[@]}" libonnx-testdata)
 bench_packages=(python3 openssl openmpi-bin libopenmpi-dev mpich libmpich-dev libgloo-dev libcaf-dev
   iproute2 libfabric-dev libfabric-bin "${split_packages[@]}")
+onnx_packages=(onnx==1.24.0 onnxruntime==1.32.0)
 checking_packages=(clang-19 clang-format-19 clang-tidy-19 libclang-rt-19-dev mold shellcheck)
+
+# ONNX Runtime's wheel otherwise reports to its makers over the internet.
+export ORT_DISABLE_TELEMETRY=1
 
 say() { printf 'x: %s\n' "$*" >&2; }
 die() {
@@ -99,6 +103,7 @@ configure() {
   if [[ $1 != release && -z $conda ]] && command -v mold >/dev/null; then
     settings+=(-DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold)
   fi
+  [[ ! -d $root/.cache/onnxruntime ]] || settings+=(-DONNXRUNTIME_ROOT="$root/.cache/onnxruntime")
   case $1 in
     release) settings+=(-DCMAKE_BUILD_TYPE=Release) ;;
     # g++ takes twice as long over UBSan as clang does, but its coroutines need AddressSanitizer most.
@@ -152,17 +157,35 @@ conda_tools() {
   echo "$root $*" >"$folder/installed"
 }
 
+# Debian 12 has no ONNX Runtime, and its wheel has no headers.
+onnxruntime_headers() {
+  in_conda || conda_tools onnxruntime --no-deps 'onnxruntime-cpp=1.24.2=*cpu' ||
+    say "ONNX Runtime's headers come from conda-forge, and there is no micromamba, so no model can be run"
+}
+
+# Has what is started from here use the library in ONNX Runtime's wheel.
+onnxruntime_library() {
+  if python_tools onnx "${onnx_packages[@]}"; then
+    RONDO_ONNXRUNTIME=${RONDO_ONNXRUNTIME:-$(find "$root/.cache/onnx" -name 'libonnxruntime.so*')}
+    export RONDO_ONNXRUNTIME
+  else
+    [[ -z ${CI:-} ]] || die "could not install ONNX Runtime"
+    say "could not install ONNX Runtime, and will do without"
+  fi
+}
+
 # Sets torch_python to a Python that has PyTorch, and what it takes to build and test the package.
 # Only conda-forge has a build for the CPU alone, so without micromamba it is PyPI's, of 6 GB.
 # With the argument "oldest", it has the oldest releases of both that rondo supports.
 torch_tools() {
   local name=torch python=3.13 torch=2.14
   local packages=(numpy ml_dtypes pandas pyarrow pytest expecttest nanobind-backend)
+  packages+=("${onnx_packages[@]}")
   if [[ ${1:-} == oldest ]]; then
     name=torch-oldest python=3.11 torch=2.13
   else
     packages+=("nanobind>=3.1,<4" scikit-build-core transformers accelerate lightning torchdata)
-    packages+=(torch_geometric)
+    packages+=(torch_geometric onnxscript)
     # torchft 0.2 imports a name that later releases of OpenTelemetry have dropped.
     packages+=(torchft "opentelemetry-exporter-otlp-proto-http==1.39.*")
   fi
@@ -189,6 +212,7 @@ torch_tools() {
 build_plain_wheel() {
   need "${build_packages[@]}" "${split_packages[@]}" "${feature_packages[@]}"
   torch_tools
+  onnxruntime_headers
   configure release
   say "building the Python package"
   local folder=$root/build/release/wheel

@@ -1,10 +1,8 @@
-set(files files.cpp json_graph.cpp model.cpp ports.cpp report.cpp)
-set(onnx_files
-  onnx/corrections.cpp onnx/functions.cpp onnx/onnx_model.cpp onnx/operators.cpp
-  onnx/part_writer.cpp onnx/proto.cpp onnx/shapes.cpp onnx/values.cpp onnx/weights.cpp)
+set(files json_graph.cpp model.cpp ports.cpp report.cpp times.cpp)
+file(GLOB onnx_files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" onnx/*.cpp)
+list(REMOVE_ITEM onnx_files onnx/absent.cpp onnx/isolation.cpp)
 
-rondo_room(dag_io ../../io/staged_folder.cpp)
-rondo_expose(rondo_dag_io PRIVATE partition/io)
+rondo_room(dag_io)
 rondo_expose(rondo_dag_io PRIVATE runtime)
 rondo_units(rondo_dag_io files)
 target_link_libraries(rondo_dag_io PUBLIC rondo::dag
@@ -14,6 +12,7 @@ target_compile_options(rondo_dag_io PRIVATE $<$<CONFIG:Release>:-O1> $<$<CONFIG:
 
 if(has_onnx)
   rondo_units(rondo_dag_io onnx_files)
+  target_sources(rondo_dag_io PRIVATE onnx/isolation.cpp)  # Its headers' macros clash with ONNX's.
   if(TARGET ONNX::onnx)
     target_link_libraries(rondo_dag_io PRIVATE ONNX::onnx)
     target_compile_definitions(rondo_dag_io PRIVATE RONDO_RECENT_ONNX)

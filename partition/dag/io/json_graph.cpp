@@ -1,9 +1,9 @@
 #include <rondo/partition/dag/io/source.hpp>
-#include <rondo/partition/io/json.hpp>
 
 #include <fmt/core.h>
 
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <unordered_map>
 
 namespace rondo::dag::detail {
@@ -59,16 +59,7 @@ TensorKind kind_of(const Entry& tensor) {
 }  // namespace
 
 std::unique_ptr<Source> read_json(std::istream& file) {
-  nlohmann::json json;
-  try {
-    const std::size_t size = file.seekg(0, std::ios::end).tellg();
-    io::check_json_size(size);
-    std::string text(size, '\0');
-    file.seekg(0).read(text.data(), std::ssize(text));
-    json = io::parse_json(text);
-  } catch (const std::runtime_error& error) {
-    throw Error(Code::bad_input, error.what());
-  }
+  const nlohmann::json json = read_json_file(file);
   const Entry top{json, "the graph"};
   if (top.has("format_version") && top.amount("format_version") != 1) {
     top.refuse(fmt::format("it is of format version {}, and this rondo reads only up to 1",

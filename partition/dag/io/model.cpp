@@ -13,16 +13,20 @@ std::string detail::lower_case(std::string text) {
 Model Model::read(const fs::path& path, const ReadOptions& options) {
   std::ifstream file = detail::open_to_read(path);
   const bool is_json = detail::lower_case(path.extension()) == ".json";
-  if (is_json && !(options.dims.empty() && options.shapes.empty() && options.bytes.empty())) {
-    throw Error(Code::invalid_argument, "--dim, --shape and --bytes are only for ONNX models");
+  if (is_json && !(options.dims.empty() && options.shapes.empty() && options.bytes.empty() &&
+                   options.inputs.empty() && options.fixed.empty())) {
+    throw Error(Code::invalid_argument,
+                "--dim, --shape, --bytes, --input and --fix are only for ONNX models");
   }
+  std::unique_ptr<detail::Source> source;
   try {
-    auto source = is_json ? detail::read_json(file) : detail::read_onnx(file, path, options);
-    source->graph.count_live = options.count_live.value_or(!is_json);
-    return Model(std::move(source));
+    source = is_json ? detail::read_json(file) : detail::read_onnx(file, path, options);
   } catch (const Error& error) {
     throw Error(error.code(), path.string() + ": " + error.what());
   }
+  source->graph.count_live = options.count_live.value_or(!is_json);
+  if (!options.times.empty()) detail::apply_times(source->graph, options.times);
+  return Model(std::move(source));
 }
 
 const Graph& Model::graph() const noexcept { return source_->graph; }

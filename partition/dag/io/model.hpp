@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/partition/dag/split.hpp>
+#include <rondo/partition/dag/value.hpp>
 
 #include <filesystem>
 #include <map>
@@ -23,6 +24,14 @@ struct ReadOptions {
   std::map<std::string, Bytes> bytes;        ///< Its values that have no shape, such as sequences.
   /// Sets `Graph::count_live`, which is otherwise on for ONNX and off for JSON.
   std::optional<bool> count_live;
+  /// Whether, beside live tensors, what ONNX Runtime itself needs is counted too.
+  bool count_overhead = true;
+  /// Examples of the model's inputs. They give its symbolic sizes, and those that depend on data.
+  Values inputs{};
+  /// Inputs of one number that become constants. Unlike sizes, these hold in the parts too.
+  std::map<std::string, std::int64_t> fixed{};
+  /// A pipeline's report on an earlier plan. The operations' work is then in nanoseconds.
+  std::filesystem::path times{};
 };
 
 /// A graph read from a file, with what it takes to write its parts. Copies share one state, which
@@ -30,8 +39,9 @@ struct ReadOptions {
 class Model {
  public:
   /// Reads a JSON graph if the name ends in ".json", and otherwise an ONNX model. Weights in
-  /// external files are not loaded, so those files must stay until `write` is done. Throws
-  /// `Code::bad_input`, `unknown_size`, `invalid_argument` or `unsupported`.
+  /// external files are not loaded, so those files must stay until `write` is done. ONNX shapes
+  /// are inferred in a child of this process. Throws `Code::bad_input`, `unknown_size`,
+  /// `invalid_argument` or `unsupported`.
   static Model read(const std::filesystem::path& path, const ReadOptions& options = {});
 
   /// It lasts as long as any copy of the model.

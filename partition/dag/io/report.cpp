@@ -1,4 +1,5 @@
 // A plan as JSON, as a picture and as a table.
+#include <rondo/partition/dag/engine/table.hpp>
 #include <rondo/partition/dag/io/ports.hpp>
 #include <rondo/partition/dag/io/source.hpp>
 #include <rondo/partition/dag/search/advice.hpp>
@@ -13,6 +14,8 @@
 namespace rondo::dag {
 namespace {
 
+using detail::aligned;
+using detail::with_commas;
 using Json = nlohmann::ordered_json;
 
 constexpr int kPlanFormatVersion = 1;
@@ -27,6 +30,39 @@ std::optional<Bytes> limit_of(const Plan& plan, const Part& part) {
   const std::vector<Bytes>& memory = plan.options.memory;
   if (memory.empty()) return std::nullopt;
   return memory[memory.size() > 1 ? part.device : 0];
+}
+
+Json entry_for(const detail::Source& source, const Tensor& tensor) {
+  const auto known = source.types.find(tensor.name);
+  const bool is_typed = known != source.types.end();
+  return {{"name", tensor.name},
+          {"type", is_typed ? Json(known->second.name) : Json()},
+          {"shape", is_typed ? or_null(known->second.shape) : Json()},
+          {"bytes", tensor.bytes}};
+}
+
+Json inputs_of(const detail::Source& source, const Part& part, const detail::Ports& ports) {
+  std::map<int, bool> reads_elements;
+  for (const int index : part.operations) {
+    const Operation& operation = source.graph.operations[index];
+    for (const int input : operation.inputs) {
+      reads_elements[input] |= operation.type != "Shape" && operation.type != "Size";
+    }
+  }
+  for (const int index : part.operations) {
+    for (const int output : source.graph.operations[index].outputs) reads_elements.erase(output);
+  }
+  Json inputs = Json::array();
+  for (const auto& [index, needs_elements] : reads_elements) {
+    const Tensor& tensor = source.graph.tensors[index];
+    const bool has_default = source.defaults.contains(tensor.name);
+    if (tensor.kind == TensorKind::constant && !has_default) continue;
+    Json& entry = inputs.emplace_back(entry_for(source, tensor));
+    entry["from"] = ports.maker[index] < 0 ? Json() : Json(ports.maker[index]);
+    if (has_default) entry["has_default"] = true;
+    if (!needs_elements) entry["shape_only"] = true;
+  }
+  return inputs;
 }
 
 std::string dumped(const Json& json, int indent = -1) {
@@ -65,27 +101,6 @@ std::string dot_label(const Graph& graph, const std::vector<int>& tensors) {
                      detail::readable_size(others));
 }
 
-std::string with_commas(std::uint64_t number) {
-  std::string text = std::to_string(number);
-  for (auto i = std::ssize(text) - 3; i > 0; i -= 3) text.insert(i, ",");
-  return text;
-}
-
-std::string aligned(const std::vector<std::vector<std::string>>& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const auto& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      text += fmt::format("{:>{}}", row[i], widths[i] + (i > 0 ? 2 : 0));
-    }
-    text += '\n';
-  }
-  return text;
-}
-
 std::string beside_baseline(const Plan& plan) {
   // Glow fills as few devices as it can, so its bytes say nothing of a plan that is to use them
   // all.
@@ -117,19 +132,12 @@ std::string Model::json(const Plan& plan) const {
   Json parts = Json::array();
   for (std::size_t k = 0; k < plan.parts.size(); ++k) {
     const Part& part = plan.parts[k];
-    Json inputs = Json::array();
-    for (const int index : ports.inputs[k]) {
-      const Tensor& tensor = graph().tensors[index];
-      const Json from = ports.maker[index] < 0 ? Json() : Json(ports.maker[index]);
-      inputs.push_back({{"name", tensor.name}, {"bytes", tensor.bytes}, {"from", from}});
-    }
     Json outputs = Json::array();
     for (const int index : ports.outputs[k]) {
       const Tensor& tensor = graph().tensors[index];
-      outputs.push_back({{"name", tensor.name},
-                         {"bytes", tensor.bytes},
-                         {"to", ports.receivers[index]},
-                         {"is_result", tensor.kind == TensorKind::output}});
+      Json& entry = outputs.emplace_back(entry_for(*source_, tensor));
+      entry["to"] = ports.receivers[index];
+      entry["is_result"] = tensor.kind == TensorKind::output;
     }
     Json operations = Json::array();
     for (const int index : part.operations) operations.push_back(graph().operations[index].name);
@@ -142,8 +150,9 @@ std::string Model::json(const Plan& plan) const {
                      {"output_bytes", part.memory.output},
                      {"constant_bytes", part.memory.constant},
                      {"live_bytes", part.memory.live},
+                     {"overhead_bytes", part.memory.overhead},
                      {"work", part.work},
-                     {"inputs", std::move(inputs)},
+                     {"inputs", inputs_of(*source_, part, ports)},
                      {"outputs", std::move(outputs)},
                      {"operations", std::move(operations)}});
   }
@@ -157,6 +166,9 @@ std::string Model::json(const Plan& plan) const {
                       {"optimal", plan.optimal},
                       {"lower_bound", plan.lower_bound},
                       {"gap", plan.gap()},
+                      {"estimated_operations", source_->estimated_operations},
+                      {"fixed_inputs", source_->fixed},
+                      {"unused_inputs", source_->unused_inputs},
                       {"parts", std::move(parts)}};
   return dumped(whole, 2) + '\n';
 }
@@ -206,8 +218,18 @@ std::string Model::table(const Plan& plan) const {
                     graph().count_live ? with_commas(memory.live) : "-",
                     with_commas(memory.total()), with_commas(part.work)});
   }
-  return fmt::format("{}\nBytes moved: {}. {}\n{}", aligned(rows), with_commas(plan.communication),
-                     beside_baseline(plan), verdict_on(plan));
+  for (std::size_t k = 0; graph().reserve > 0 && k < rows.size(); ++k) {
+    rows[k].insert(rows[k].end() - 2,
+                   k == 0 ? "overhead" : with_commas(plan.parts[k - 1].memory.overhead));
+  }
+  const std::size_t estimated = source_->estimated_operations;
+  return fmt::format(
+      "{}\nBytes moved: {}. {}\n{}{}", aligned(rows), with_commas(plan.communication),
+      beside_baseline(plan), verdict_on(plan),
+      estimated == 0 ? ""
+                     : fmt::format("The overhead of {} of the {} operations is estimated, as they "
+                                   "could not be tried in ONNX Runtime.\n",
+                                   with_commas(estimated), with_commas(graph().operations.size())));
 }
 
 }  // namespace rondo::dag

@@ -20,7 +20,9 @@ std::string size_argument(Bytes bytes) {
 }
 
 /// Names the step that needs most by itself, of those in the parts of `tightest` that do not fit.
-std::string name_too_big(const Problem& problem, const Assignment& tightest) {
+/// `offered` is the largest device's memory, and `memory` an option that would do.
+std::string name_too_big(const Problem& problem, const Assignment& tightest, Bytes offered,
+                         const std::string& memory) {
   const Network& network = problem.network;
   const Bytes limit = problem.devices.largest();
   const std::vector<Measure> parts = measure_parts(network, tightest);
@@ -38,13 +40,15 @@ std::string name_too_big(const Problem& problem, const Assignment& tightest) {
     alone.pop();
   }
   const Operation& operation = network.graph.operations[network.steps[biggest].operation];
-  const bool look_alike = readable_size(need) == readable_size(limit);
+  need += network.graph.reserve;
+  const bool look_alike = readable_size(need) == readable_size(offered);
   const auto show = [&](Bytes bytes) {
     return look_alike ? fmt::format("{} bytes", bytes) : readable_size(bytes);
   };
-  return fmt::format("{}{} needs {}, but {} has {}", operation.name,
+  return fmt::format("{}{} needs {}, but {} has {}; try {}{}", operation.name,
                      operation.type.empty() ? "" : " (" + operation.type + ")", show(need),
-                     problem.devices.are_alike() ? "a device" : "the largest device", show(limit));
+                     problem.devices.are_alike() ? "a device" : "the largest device", show(offered),
+                     memory, operation.advice.empty() ? "" : ", or " + operation.advice);
 }
 
 }  // namespace
@@ -56,7 +60,8 @@ std::string readable_size(Bytes bytes) {
   return fmt::format("{:.4g} {}", amount, kUnits[unit]);
 }
 
-Assignment tightest_fit_or_throw(const Problem& problem, bool is_proved) {
+Assignment tightest_fit_or_throw(const Problem& problem, const SplitOptions& options,
+                                 bool is_proved) {
   const Network& network = problem.network;
   const Devices& devices = problem.devices;
   const int count = devices.count() == Devices::kAnyNumber ? 0 : devices.count();
@@ -66,24 +71,25 @@ Assignment tightest_fit_or_throw(const Problem& problem, bool is_proved) {
   const Outcome least = search({network, Devices({}, count), Goal::memory}, {});
   if (score_of(problem, least.best)) return *least.best;
 
-  const std::string memory = "--memory " + size_argument(least.score.cost) +
+  const Bytes offered = std::ranges::max(options.memory);
+  const std::string memory = "--memory " + size_argument(least.score.cost + network.graph.reserve) +
                              (devices.are_alike() ? "" : fmt::format(" --devices {}", count));
-  const std::string verdict = fmt::format(
-      "{} {} {}", is_proved ? "no plan fits" : "no plan was found for",
-      count == 0 ? "any number of" : std::to_string(count),
-      devices.are_alike()
-          ? fmt::format("device{} of {}", count == 1 ? "" : "s", readable_size(devices.largest()))
-          : "devices of these sizes");
+  const std::string verdict =
+      fmt::format("{} {} {}", is_proved ? "no plan fits" : "no plan was found for",
+                  count == 0 ? "any number of" : std::to_string(count),
+                  devices.are_alike()
+                      ? fmt::format("device{} of {}", count == 1 ? "" : "s", readable_size(offered))
+                      : "devices of these sizes");
   if (fewest.best) {
-    const std::string more = fmt::format(
-        "--devices {}{}", fewest.score.parts,
-        devices.are_alike() ? "" : " with --memory " + size_argument(devices.largest()));
+    const std::string more =
+        fmt::format("--devices {}{}", fewest.score.parts,
+                    devices.are_alike() ? "" : " with --memory " + size_argument(offered));
     throw Error(Code::does_not_fit, fmt::format("{}; try {}, or {}", verdict, more, memory));
   }
   const Outcome finest = count == 0 ? least : search({network, Devices({}, 0), Goal::memory}, {});
-  const std::string cause =
-      finest.score.cost > devices.largest() ? name_too_big(problem, *finest.best) : verdict;
-  throw Error(Code::does_not_fit, fmt::format("{}; try {}", cause, memory));
+  throw Error(Code::does_not_fit, finest.score.cost > devices.largest()
+                                      ? name_too_big(problem, *finest.best, offered, memory)
+                                      : fmt::format("{}; try {}", verdict, memory));
 }
 
 }  // namespace rondo::dag::detail

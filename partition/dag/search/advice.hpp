@@ -7,7 +7,8 @@ namespace rondo::dag::detail {
 /// memory, and gives one that fits after all. Otherwise throws `Code::does_not_fit` with what they
 /// need. As a second try takes these same steps, the advice always works. `is_proved` says that no
 /// plan exists.
-Assignment tightest_fit_or_throw(const Problem& problem, bool is_proved);
+Assignment tightest_fit_or_throw(const Problem& problem, const SplitOptions& options,
+                                 bool is_proved);
 
 /// Such as "392 MiB" or "1.5 KiB", for people.
 std::string readable_size(Bytes bytes);

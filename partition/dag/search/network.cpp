@@ -28,10 +28,11 @@ const Tensor& tensor_of(const Graph& graph, const Operation& operation, int inde
 /// For each operation, those that it reads from.
 std::vector<std::vector<int>> dependencies(const Graph& graph) {
   std::vector<int> makers(graph.tensors.size(), -1);
-  long double total = 0;  // No sum that the search makes can be greater.
+  auto total =
+      static_cast<long double>(graph.reserve);  // No sum that the search makes can be greater.
   for (int i = 0; i < std::ssize(graph.operations); ++i) {
     const Operation& operation = graph.operations[i];
-    total += static_cast<long double>(operation.work) + operation.scratch;
+    total += static_cast<long double>(operation.work) + operation.scratch + operation.overhead;
     for (const int output : operation.outputs) {
       const Tensor& tensor = tensor_of(graph, operation, output);
       if (is_given(tensor.kind)) {
@@ -115,6 +116,10 @@ Network::Network(const Graph& source) : graph(source) {
               .work = operation.work,
               .scratch = operation.scratch,
               .operation = index};
+    if (operation.overhead > 0) {
+      step.inputs.push_back(static_cast<int>(values.size()));
+      values.push_back({operation.overhead, -1, TensorKind::constant});
+    }
     for (const int input : step.inputs) {
       values[input].readers.push_back(size());
       if (values[input].maker >= 0) step.before.push_back(values[input].maker);

@@ -9,7 +9,8 @@ inline bool is_given(TensorKind kind) {
 }
 
 /// A graph that has been checked and indexed. Its operations are *steps*, numbered in running
-/// order. No list has a repeat, and lists of steps rise. It borrows the graph, for its names.
+/// order. No list has a repeat, and lists of steps rise. It borrows the graph, for its names. An
+/// operation's overhead is a constant that only its step reads, and the reserve is left out.
 struct Network {
   struct Value {
     Bytes bytes = 0;

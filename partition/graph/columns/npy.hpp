@@ -4,8 +4,6 @@
 
 namespace rondo::graph::detail {
 
-inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
-
 /// What a `.npy` file holds.
 struct NpyHeader {
   RowFormat format;

@@ -1,6 +1,6 @@
-#include <rondo/partition/graph/columns/npy.hpp>
 #include <rondo/partition/graph/columns/spelling.hpp>
 #include <rondo/partition/graph/formats/source_files.hpp>
+#include <rondo/partition/io/npy_header.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>
@@ -64,8 +64,8 @@ SourceFiles::SourceFiles(std::vector<std::string> files, std::optional<Format> f
     std::filesystem::path name = path;
     if (text.gzipped() && folded(name.extension().native()) == "gz") name.replace_extension();
     const std::string extension = format ? "" : folded(name.extension().native());
-    const bool is_npy =
-        text.file().head(kNpyMagic.size()) == kNpyMagic || (extension == "npy" && !text.gzipped());
+    const bool is_npy = text.file().head(io::kNpyMagic.size()) == io::kNpyMagic ||
+                        (extension == "npy" && !text.gzipped());
     if (!sizes.empty() && is_npy != npy) {
       throw Error(
           Code::bad_input,

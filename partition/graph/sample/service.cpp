@@ -1,7 +1,7 @@
 #include <rondo/partition/graph/sample/row_copies.hpp>
 #include <rondo/partition/graph/sample/service.hpp>
-#include <rondo/partition/graph/shuffle/in_time.hpp>
 #include <rondo/partition/graph/shuffle/team.hpp>
+#include <rondo/runtime/actor/in_time.hpp>
 
 #include <fmt/core.h>
 
@@ -105,7 +105,7 @@ template <class T>
 Task<T> Service::answer_of(int part, Task<T> ask) {
   const int rank = servers_[part].rank();
   try {
-    co_return co_await in_time(rank, "serving its part", std::move(ask));
+    co_return co_await rondo::detail::in_time(rank, "serving its part", std::move(ask));
   } catch (const Error& error) {
     if (error.code() != Code::stopped) throw;
     throw Error(Code::stopped,

@@ -1,5 +1,5 @@
-#include <rondo/partition/graph/shuffle/in_time.hpp>
 #include <rondo/partition/graph/shuffle/owner.hpp>
+#include <rondo/runtime/actor/in_time.hpp>
 #include <rondo/runtime/task/engine.hpp>
 
 namespace rondo::graph::detail {
@@ -49,11 +49,13 @@ Owners::~Owners() {
 
 Task<> Owners::tell(int rank, Chunk& chunk) {
   told_[rank] = 1;
-  return in_time(actors_[rank].rank(), "partitioning", actors_[rank].tell(moved(chunk)));
+  return rondo::detail::in_time(actors_[rank].rank(), "partitioning",
+                                actors_[rank].tell(moved(chunk)));
 }
 
 Task<Buffer> Owners::ask(int rank, Chunk& chunk) {
-  return in_time(actors_[rank].rank(), "partitioning", actors_[rank].ask(moved(chunk)));
+  return rondo::detail::in_time(actors_[rank].rank(), "partitioning",
+                                actors_[rank].ask(moved(chunk)));
 }
 
 Task<> Owners::settle() {

@@ -1,9 +1,9 @@
+#include <rondo/collectives/allgather_bytes.hpp>
 #include <rondo/partition/graph/shuffle/team.hpp>
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 namespace rondo::graph::detail {
 
@@ -25,23 +25,14 @@ void Team::refuse(const std::string& bad_input) {
 Task<std::vector<Buffer>> Team::gather_bytes(Buffer mine) {
   const std::optional<Error>& failure = worker.failure();
   if (failure) mine = rondo::detail::to_bytes(*failure);
-  // A failure's size is given as a negative number.
-  const std::int64_t label = failure ? -std::ssize(mine) : std::ssize(mine);
-  Numbers labels(size());
-  co_await world_.allgather(one(label), labels);
-
-  std::vector<std::size_t> sizes;
-  for (const std::int64_t theirs : labels) sizes.push_back(std::abs(theirs));
-  Buffer joined(std::accumulate(sizes.begin(), sizes.end(), std::size_t{0}));
-  if (!joined.empty()) co_await world_.allgather(mine, joined, sizes);
-
-  std::vector<Buffer> all;
-  ByteView rest = joined;
-  for (const std::int64_t theirs : labels) {
-    const ByteView bytes = rest.first(std::abs(theirs));
-    rest = rest.subspan(bytes.size());
-    if (theirs < 0) throw_together(rondo::detail::from_bytes<Error>(bytes));
-    all.emplace_back(bytes.begin(), bytes.end());
+  // The last byte tells a failure from a value.
+  if (!mine.empty()) mine.push_back(failure ? std::byte{1} : std::byte{0});
+  std::vector<Buffer> all = co_await rondo::detail::allgather_bytes(world_, std::move(mine));
+  for (Buffer& theirs : all) {
+    if (theirs.empty()) continue;
+    const bool has_failed = theirs.back() != std::byte{0};
+    theirs.pop_back();
+    if (has_failed) throw_together(rondo::detail::from_bytes<Error>(theirs));
   }
   co_return all;
 }

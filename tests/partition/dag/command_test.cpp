@@ -61,9 +61,10 @@ TEST_CASE("rondo split prints a table, and writes a plan and a picture") {
   CHECK(text == here.split({"--json", "--memory", "1MiB"}).out);
   const auto plan = nlohmann::json::parse(text);
   CHECK(plan["format_version"] == 1);
-  CHECK(plan["parts"][0]["inputs"].dump() == R"([{"bytes":10,"from":null,"name":"x"}])");
+  CHECK(plan["parts"][0]["inputs"].dump() ==
+        R"([{"bytes":10,"from":null,"name":"x","shape":null,"type":null}])");
   CHECK(plan["parts"][0]["outputs"].dump() ==
-        R"([{"bytes":70000,"is_result":false,"name":"a","to":[1,2]}])");
+        R"([{"bytes":70000,"is_result":false,"name":"a","shape":null,"to":[1,2],"type":null}])");
   CHECK(plan["parts"][1]["operations"][0] == "\"]; {é} &lt;\\");
   CHECK_THAT(read_file(here.folder / "my parts/plan.dot"),
              contains("part0 -> part2 [label=\" a: 68.36 KiB") &&
@@ -149,7 +150,8 @@ TEST_CASE("wrong usage of rondo split exits with 2") {
 
 TEST_CASE("rondo itself holds no ONNX, and says so when the splitter is not beside it") {
   const Workplace here;
-  CHECK_THAT(read_file(program("rondo")), !contains("libonnx") && !contains("libprotobuf"));
+  CHECK_THAT(run_process({"ldd", program("rondo")}).out,
+             contains("libc.so") && !contains("libonnx") && !contains("libprotobuf"));
   std::filesystem::copy(program("rondo"), here.folder / "rondo");
   const Finished result = run_process({here.folder / "rondo", "split", "m.onnx", "--memory", "1M"});
   CHECK(result.code == 1);
@@ -164,41 +166,9 @@ TEST_CASE("a file that is not ONNX is refused, and a build without ONNX says so"
   CHECK_THAT(result.err, contains(HAS_ONNX ? "not an ONNX model" : "built without ONNX"));
 }
 
-TEST_CASE("the pipeline example sends the plan's bytes, and holds few batches at once") {
-  if (!HAS_PIPELINE) return skip("the examples are not built");
-  const Workplace here;
-  REQUIRE(here.split({"-o", "parts", "--memory", "1M"}).code == 0);
-  const auto run = [&](const char* ranks, const char* transport) {
-    return run_process({program("rondo"), "run", "-n", ranks, "--transport", transport,
-                        program("pipeline"), here.folder / "parts", "50"});
-  };
-  for (const char* transport : {"shm", "tcp"}) {
-    const Finished job = run("3", transport);
-    INFO(job.err);
-    const std::vector<std::string> lines = lines_of(job.out);
-    REQUIRE(lines.size() == 4);
-    CHECK(job.code == 0);
-    CHECK_THAT(lines[0], contains("received 0 bytes and sent 7000000;"));
-    CHECK_THAT(lines[2], contains("received 3501500 bytes and sent 0;"));
-    CHECK(std::stoi(lines[2].substr(lines[2].rfind(' '))) <= 3);
-    CHECK(lines[3] == "50 batches sent 140030 bytes each, as planned");
-  }
-  CHECK_THAT(run("2", "shm").err, contains("this plan needs -n 3"));
-
-  const std::string plan = read_file(here.folder / "parts/plan.json");
-  here.folder.write("parts/plan.json", replaced(plan, "140030", "140031"));
-  const Finished wrong = run("3", "shm");
-  CHECK(wrong.code == 1);
-  CHECK_THAT(wrong.err, contains("but the plan says 7001550"));
-}
-
-TEST_CASE("a plan of version 1 still runs and is still written, and a later one is refused") {
-  if (!HAS_PIPELINE) return skip("the examples are not built");
+TEST_CASE("a plan of version 1 is still written") {
+  if (!HAS_EXAMPLES) return skip("the examples are not built");
   const std::string version_1 = HERE "/version_1";
-  const auto run = [](const std::string& folder) {
-    return run_process({program("rondo"), "run", "-n", "2", program("pipeline"), folder, "3"});
-  };
-  CHECK_THAT(run(version_1).out, contains("3 batches sent 256 bytes each, as planned"));
 
   const TemporaryFolder folder;
   const Finished made =
@@ -210,21 +180,6 @@ TEST_CASE("a plan of version 1 still runs and is still written, and a later one 
     INFO(change.dump());
     CHECK(change["op"] == "add");
   }
-
-  folder.write("plan.json", replaced(then, "\"format_version\": 1", "\"format_version\": 2"));
-  CHECK_THAT(run(folder.path()).err, contains("format version 2, and this program reads only"));
-}
-
-TEST_CASE("parts pass the ONNX checker, and give the model's outputs in ONNX Runtime") {
-  if (!HAS_ONNX) return skip("this build has no ONNX");
-  if (!std::filesystem::exists(ONNX_PYTHON)) {
-    return skip("there is no " ONNX_PYTHON "; ./x test makes it");
-  }
-  const Finished result =
-      run_process({ONNX_PYTHON, "-B", HERE "/onnx_test.py"},
-                  {.environment = {{"RONDO", program("rondo")}}, .limit = std::chrono::minutes(8)});
-  INFO(result.out << result.err);
-  CHECK(result.code == 0);
-  if (result.err.find("skipped=") != std::string::npos)
-    skip("in part: libonnx-testdata is missing");
+  CHECK_THAT(run_process({program("rondo"), "infer", version_1}).err,
+             contains("from a JSON graph"));
 }

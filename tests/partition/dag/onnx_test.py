@@ -2,71 +2,23 @@
 
 import json
 import os
+import re
 import subprocess
-import tempfile
 import unittest
 from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper, parser
-from parts import compare, run, split
+from onnx import helper, numpy_helper
+from parts import RONDO, WITHOUT_ENGINE, Case, compare, floats, input_options, model_of, run
 
-RONDO = os.environ["RONDO"]
 TEST_DATA = Path("/usr/share/libonnx-testdata/data/node")
-RANDOM = np.random.default_rng(0)
 WEIGHT = 32 * 32 * 4
-
-
-def floats(*shape):
-    return RANDOM.standard_normal(shape).astype(np.float32)
-
-
-def model_of(text, weights="", opset=17, more=""):
-    """A model in ONNX's text form, with a 32x32 initializer for each name in `weights`."""
-    model = parser.parse_model(f'<ir_version: 10, opset_import: ["" : {opset}{more}]> {text}')
-    for name in weights.split():
-        model.graph.initializer.append(numpy_helper.from_array(floats(32, 32), name))
-    return model
 
 
 def layers(first="float[batch, 32] x"):
     text = "{a = MatMul(x, u)  b = Relu(a)  c = MatMul(b, v)  y = MatMul(c, w)}"
     return model_of(f"g ({first}) => (float[batch, 32] y) {text}", "u v w")
-
-
-class Case(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        self.path = self.folder / "model" / "m.onnx"
-        self.path.parent.mkdir()
-        self.splits = 0
-
-    def split(self, model, *options):
-        if model is not None:
-            onnx.save(model, self.path)
-        self.splits += 1
-        self.parts = self.folder / f"parts{self.splits}"
-        return split(RONDO, self.path, self.parts, *options)
-
-    def check(self, model, feeds, *options, parts):
-        """The parts give the same outputs, and move just the bytes that were planned."""
-        plan = self.split(model, *options)
-        self.assertEqual(len(plan["parts"]), parts)
-        self.assertEqual(compare(self.path, self.parts, feeds), plan["communication"])
-        return plan
-
-    def part(self, number):
-        return onnx.load(self.parts / f"part-{number}.onnx", load_external_data=False)
-
-    def refusal(self, model, *options, code=1):
-        if model is not None:
-            self.path.write_bytes(model.SerializeToString())
-        command = [RONDO, "split", self.path, "-o", self.folder / "no", "--memory", "1G", *options]
-        result = subprocess.run(command, capture_output=True, text=True, timeout=100)
-        self.assertEqual(result.returncode, code, result.stderr)
-        self.assertFalse((self.folder / "no").exists())
-        return result.stderr
 
 
 class Sizes(Case):
@@ -115,15 +67,44 @@ class Sizes(Case):
         model = model_of("g (float[n, 32] x) => (float[?, 32] y) {y = Add(x, u)}", "u")
         self.assertRegex(self.refusal(model, "--dim", "n=40"), r"Add.*\[40x32\], \[32x32\]")
 
+    def test_sizes_that_depend_on_data_come_from_example_inputs(self):
+        model = model_of(
+            """g (float[n] x) => (float[?, 32] y) {
+              at = NonZero(x)  first = Constant<value_ints = [0]>()  flat = Squeeze(at, first)
+              a = Gather(u, flat)  y = MatMul(a, v)}""",
+            "u v",
+        )
+        self.assertIn("--input x=FILE.npy", self.refusal(model, "--dim", "n=6"))
+        feeds = {"x": np.array([0, 1, 0, 1, 1, 0], np.float32)}
+        example = input_options(feeds, self.folder)
+        plan = self.check(None, feeds, *example, "--memory", 5000, parts=2)
+        result = plan["parts"][1]["outputs"][0]
+        self.assertEqual((result["type"], result["shape"]), ("float32", [3, 32]))
+        compare(self.path, self.parts, {"x": floats(9)})
+        self.assertIn("'z'", self.refusal(None, f"--input=z={self.folder}/0.npy", code=2))
+
+    def test_without_onnx_runtime_one_run_lists_all_that_is_missing(self):
+        text = """g (float[1, 32] x) => (float[1, 32] y) {
+          a = MatMul(x, u)  b = com.microsoft.Gelu(a)  c = MatMul(b, v)
+          d = com.microsoft.FastGelu(c)  y = Neg(d)}"""
+        model = model_of(text, "u v", more=', "com.microsoft" : 1')
+        self.check(model, {"x": floats(1, 32)}, "--memory", 5000, parts=2)
+        said = self.refusal(None, variables=WITHOUT_ENGINE)
+        self.assertEqual(re.findall(r"--shape (\w+)=TYPE:", said), ["b", "d"])
+        self.assertIn("pip install onnxruntime", said)
+        shapes = "--shape=b=float32:1x32,d=float32:1x32"
+        self.split(None, shapes, "--memory", 5000, variables=WITHOUT_ENGINE)
+        compare(self.path, self.parts, {"x": floats(1, 32)})
+
     def test_an_unknown_operator_is_kept_once_its_output_is_described(self):
         text = """g (float[1, 32] x) => (float[1, 32] y) {
-          a = MatMul(x, u)  b = com.microsoft.Gelu(a)  y = MatMul(b, v)}"""
-        model = model_of(text, "u v", more=', "com.microsoft" : 1')
-        self.assertRegex(self.refusal(model), "'b'.*com.microsoft.Gelu.*--shape b=TYPE:")
-        options = ("--shape", "b=float32:1x32", "--memory", 5000)
-        self.check(None, {"x": floats(1, 32)}, *options, parts=2)
+          a = MatMul(x, u)  b = mine.Bend(a)  y = MatMul(b, v)}"""
+        model = model_of(text, "u v", more=', "mine" : 1')
+        self.assertRegex(self.refusal(model), "'b'.*mine.Bend.*--shape b=TYPE:")
+        plan = self.split(None, "--shape", "b=float32:1x32", "--memory", 5000)
+        self.assertEqual(plan["communication"], 128)
         model.graph.value_info.append(helper.make_tensor_value_info("b", 1, [1, 32]))
-        self.check(model, {"x": floats(1, 32)}, "--memory", 5000, parts=2)
+        self.assertEqual(self.split(model, "--memory", 5000), plan)
 
     def test_sizes_agree_with_onnx_runtime_for_newer_operators_and_computed_shapes(self):
         def ints(name, *values):
@@ -174,7 +155,10 @@ class Sizes(Case):
         text = """g (float[2, 3] x) => (float[?, ?] y) {
           p = Constant<value_ints = [1, 1, 0, 0]>()  a = Constant<value_ints = [1, 0]>()
           y = Pad(x, p, "", a)}"""
-        self.assertRegex(self.refusal(model_of(text, opset=18)), "'y'.*opsets up to 17")
+        said = self.refusal(model_of(text, opset=18), variables=WITHOUT_ENGINE)
+        self.assertRegex(said, "'y'.*opsets up to 17")
+        plan = self.split(None, "--memory", "1K")
+        self.assertEqual(plan["parts"][0]["outputs"][0]["shape"], [3, 4])
 
     def test_live_tensors_must_fit_unless_that_is_switched_off(self):
         text = """g (float[1] x) => (float[1] y) {
@@ -376,7 +360,7 @@ class ExternalWeights(Case):
             sparse.write(last_row)
 
         parts = self.folder / "parts"
-        command = [RONDO, "split", self.path, "-o", parts, "--memory", "3G"]
+        command = [RONDO, "split", self.path, "-o", parts, "--memory", "5G"]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
             _, status, usage = os.wait4(process.pid, 0)
         self.assertEqual(status, 0)
@@ -386,7 +370,3 @@ class ExternalWeights(Case):
         with open(parts / "part-0.onnx.data", "rb") as copy:
             copy.seek((rows - 1) * 1024)
             self.assertEqual(copy.read(), last_row)
-
-
-if __name__ == "__main__":
-    unittest.main()

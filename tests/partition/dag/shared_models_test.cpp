@@ -109,7 +109,7 @@ TEST_CASE("ONNX models' computed weights are constants of their published sizes"
     const auto path = shared_file("dags/light_" + model.name + ".onnx");
     if (!path) return;
     INFO(model.name);
-    const Graph graph = Model::read(*path).graph();
+    const Graph graph = Model::read(*path, {.count_overhead = false}).graph();
     Bytes weights = 0;
     Bytes largest = 0;
     for (const Tensor& tensor : graph.tensors) {

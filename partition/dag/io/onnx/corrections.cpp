@@ -111,69 +111,6 @@ void drop_empty_windows(const onnx::NodeProto& node, const Fact& input, Fact& ou
   }
 }
 
-/// The library counts a last frame that is not whole, and has the wrong default for `onesided`.
-void shape_stft(const onnx::NodeProto& node, Inputs inputs, Fact& output) {
-  inputs.resize(4);
-  const auto dims = [&](int i) { return inputs[i] ? dims_of(inputs[i]->type) : std::nullopt; };
-  const Dims signal = dims(0).value_or(Dims());
-  const Dims step = inputs[1]->integers().value_or(Dims());
-  const Dims frame = (inputs[3] ? inputs[3]->integers() : dims(2)).value_or(Dims());
-  output.type.mutable_tensor_type()->clear_shape();
-  if (signal.size() < 2 || step.size() != 1 || frame.size() != 1 || step[0] < 1 || frame[0] < 1)
-    return;
-  const std::int64_t bins = int_attribute(node, "onesided", 1) != 0 ? frame[0] / 2 + 1 : frame[0];
-  output.type = tensor_type(inputs[0]->type.tensor_type().elem_type(),
-                            {signal[0], (signal[1] - frame[0]) / step[0] + 1, bins, 2});
-}
-
-/// The library gives only Einsum's rank.
-void shape_einsum(std::string equation, const Inputs& inputs, Fact& output) {
-  std::erase(equation, ' ');
-  const std::size_t arrow = equation.find("->");
-  // The axes under an ellipsis get the labels -1, -2 and so on, from the right.
-  int widest = 0;
-  const auto labels_of = [](std::string_view term, int hidden) {
-    std::vector<int> labels;
-    for (const char letter : term) {
-      if (letter != '.') labels.push_back(static_cast<unsigned char>(letter));
-      while (letter == '.' && hidden > 0) labels.push_back(-hidden--);
-    }
-    return labels;
-  };
-  std::map<int, std::vector<onnx::TensorShapeProto::Dimension>> seen;
-  std::string_view terms = std::string_view(equation).substr(0, arrow);
-  for (const Fact* input : inputs) {
-    const std::string_view term = terms.substr(0, terms.find(','));
-    terms.remove_prefix(std::min(term.size() + 1, terms.size()));
-    if (input == nullptr || !input->type.tensor_type().has_shape()) return;
-    const auto& dims = input->type.tensor_type().shape().dim();
-    const int hidden = dims.size() - static_cast<int>(labels_of(term, 0).size());
-    const std::vector<int> labels = labels_of(term, hidden);
-    if (std::ssize(labels) != dims.size()) return;
-    widest = std::max(widest, hidden);
-    for (int i = 0; i < dims.size(); ++i) seen[labels[i]].push_back(dims[i]);
-  }
-  std::vector<int> kept;
-  for (const auto& [label, dims] : seen) {
-    if (label < 0 || dims.size() == 1) kept.push_back(label);
-  }
-  if (arrow != std::string::npos) kept = labels_of(equation.substr(arrow + 2), widest);
-  auto& shape = *output.type.mutable_tensor_type()->mutable_shape();
-  shape.Clear();
-  for (const int label : kept) {
-    auto& dim = *shape.add_dim();
-    dim.set_dim_value(1);
-    for (const auto& other : seen[label]) {
-      if (dim.dim_value() == 1 || other.dim_value() > 1) {
-        dim = other;
-      } else if (other.dim_value() != 1 && other.dim_param() != dim.dim_param() &&
-                 !dim.has_dim_value()) {
-        dim.Clear();
-      }
-    }
-  }
-}
-
 }  // namespace
 
 void as_older_operator(onnx::NodeProto& node, Inputs& inputs, Fact& extra) {
@@ -216,23 +153,19 @@ void as_older_operator(onnx::NodeProto& node, Inputs& inputs, Fact& extra) {
   }
 }
 
-void correct_outputs(const onnx::NodeProto& node, int opset, const Inputs& inputs,
+void correct_outputs(const onnx::NodeProto& node, int opset, bool is_newer, const Inputs& inputs,
                      std::vector<Fact>& outputs) {
   const std::string& op = node.op_type();
   Fact& first = outputs.at(0);
   if (const auto type = newer_element_type(node, opset, inputs)) {
     first.type.mutable_tensor_type()->set_elem_type(static_cast<int>(*type));
   }
-  if (op == "Dropout" && outputs.size() == 2 && !size_of(outputs[1].type)) {
-    outputs[1].type = first.type;
-    if (opset >= 10) outputs[1].type.mutable_tensor_type()->set_elem_type(onnx::TensorProto::BOOL);
-  }
   if (op.ends_with("Pool") && int_attribute(node, "ceil_mode", 0) != 0) {
     for (Fact& output : outputs) drop_empty_windows(node, *inputs.at(0), output);
   }
-  if (op == "STFT") shape_stft(node, inputs, first);
+  // The library has these wrong, so they are left to ONNX Runtime.
+  if (op == "STFT" || (op == "DFT" && is_newer)) first.type.mutable_tensor_type()->clear_shape();
   if (op == "Attention") resize_heads(node, inputs, first);
-  if (op == "Einsum") shape_einsum(attribute_of(node, "equation")->s(), inputs, first);
   if (is_one_of(op, {"Reshape", "Expand", "ConstantOfShape"})) use_partial_shape(op, inputs, first);
   if (!size_of(first.type)) first.bytes = size_of_contents(op, inputs);
 }

@@ -10,8 +10,9 @@ namespace rondo::dag::detail {
 /// fail, so no shape is guessed. `extra` is room for an input that this adds.
 void as_older_operator(onnx::NodeProto& node, Inputs& inputs, Fact& extra);
 
-/// Amends what the library then inferred, given the node as it was.
-void correct_outputs(const onnx::NodeProto& node, int opset, const Inputs& inputs,
+/// Amends what the library then inferred, given the node as it was. `is_newer` says that its opset
+/// is beyond the library.
+void correct_outputs(const onnx::NodeProto& node, int opset, bool is_newer, const Inputs& inputs,
                      std::vector<Fact>& outputs);
 
 }  // namespace rondo::dag::detail

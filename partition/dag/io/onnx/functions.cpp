@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 #include <unordered_map>
 
 namespace rondo::dag::detail {
@@ -14,30 +13,16 @@ using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 // Fields that came after ONNX 1.12.
 constexpr int kNodeOverload = 8;
 constexpr int kFunctionDefaults = 11;
+constexpr int kFunctionValueInfo = 12;
 constexpr int kFunctionOverload = 13;
 
 constexpr int kDeepestCall = 100;
+constexpr double kMostInlinedNodes = 500'000;
 constexpr Bytes kMostInlinedBytes = 256 << 20;
 
 std::string overload_of(const google::protobuf::Message& message, int field) {
   const std::vector<std::string> values = newer_field(message, field);
   return values.empty() ? "" : values.back();
-}
-
-/// Visits each name of a value in `node` and in its bodies.
-void for_each_name(onnx::NodeProto& node, const std::function<void(std::string&)>& visit) {
-  for (std::string& name : *node.mutable_input()) visit(name);
-  for (std::string& name : *node.mutable_output()) visit(name);
-  for (onnx::GraphProto* body : mutable_bodies_of(node)) {
-    for (auto* list : {body->mutable_input(), body->mutable_output(), body->mutable_value_info()}) {
-      for (auto& value : *list) visit(*value.mutable_name());
-    }
-    for (auto& stored : *body->mutable_initializer()) visit(*stored.mutable_name());
-    for (auto& sparse : *body->mutable_sparse_initializer()) {
-      visit(*sparse.mutable_values()->mutable_name());
-    }
-    for (auto& inner : *body->mutable_node()) for_each_name(inner, visit);
-  }
 }
 
 /// Gives each attribute that refers to one of the call's its value, or drops it if there is none.
@@ -60,30 +45,29 @@ void bind_attributes(onnx::NodeProto& node, const onnx::NodeProto& call) {
 
 class Inliner {
  public:
-  explicit Inliner(onnx::ModelProto& model) {
+  explicit Inliner(onnx::ModelProto& model) : names_(*model.mutable_graph()) {
     for (const onnx::FunctionProto& function : model.functions()) {
       overloads_[{function.domain(), function.name()}][overload_of(function, kFunctionOverload)] = {
-          &function, newer_field(function, kFunctionDefaults)};
+          &function, newer_field(function, kFunctionDefaults),
+          newer_field(function, kFunctionValueInfo)};
     }
-    onnx::GraphProto& graph = *model.mutable_graph();
-    for (const auto& input : graph.input()) taken_.insert(input.name());
-    for (const auto& stored : graph.initializer()) taken_.insert(stored.name());
-    for (auto& node : *graph.mutable_node()) {
-      for_each_name(node, [&](const std::string& name) { taken_.insert(name); });
+    if (count_inlined(model.graph().node(), 0) > model.graph().node_size() + kMostInlinedNodes) {
+      bad_model("its functions come to more than 500,000 nodes when they are inlined");
     }
   }
 
-  void expand(Nodes& nodes, int depth) {
+  /// `nodes` are, or are to become, those of `graph`.
+  void expand(Nodes& nodes, onnx::GraphProto& graph, int depth) {
     Nodes written;
     written.Swap(&nodes);
     for (onnx::NodeProto& node : written) {
       if (const Function* function = called_by(node)) {
-        if (depth >= kDeepestCall) bad_model("the function " + node.op_type() + " calls itself");
-        Nodes body = instantiate(*function, node);
-        expand(body, depth + 1);
+        check_depth(node, depth);
+        Nodes body = instantiate(*function, node, graph);
+        expand(body, graph, depth + 1);
         for (onnx::NodeProto& inner : body) nodes.Add(std::move(inner));
       } else {
-        for (auto* body : mutable_bodies_of(node)) expand(*body->mutable_node(), depth + 1);
+        for (auto* body : mutable_bodies_of(node)) expand(*body->mutable_node(), *body, depth + 1);
         nodes.Add(std::move(node));
       }
     }
@@ -93,7 +77,27 @@ class Inliner {
   struct Function {
     const onnx::FunctionProto* proto;
     std::vector<std::string> defaults;
+    std::vector<std::string> value_info;
+    mutable std::optional<double> inlined_nodes{};
   };
+
+  static void check_depth(const onnx::NodeProto& call, int depth) {
+    if (depth >= kDeepestCall) bad_model("the function " + call.op_type() + " calls itself");
+  }
+
+  double count_inlined(const Nodes& nodes, int depth) const {
+    double count = 0;
+    for (const onnx::NodeProto& node : nodes) {
+      for (const auto* body : bodies_of(node)) count += count_inlined(body->node(), depth + 1);
+      const Function* function = called_by(node);
+      if (function != nullptr && !function->inlined_nodes) {
+        check_depth(node, depth);
+        function->inlined_nodes = count_inlined(function->proto->node(), depth + 1);
+      }
+      count += function != nullptr ? std::max(*function->inlined_nodes, 1.0) : 1;
+    }
+    return count;
+  }
 
   const Function* called_by(const onnx::NodeProto& node) const {
     const auto named = overloads_.find({node.domain(), node.op_type()});
@@ -102,13 +106,7 @@ class Inliner {
     return found == named->second.end() ? nullptr : &found->second;
   }
 
-  std::string fresh(const std::string& wanted) {
-    std::string name = wanted;
-    while (!taken_.insert(name).second) name = fmt::format("{}_{}", wanted, ++renamed_);
-    return name;
-  }
-
-  Nodes instantiate(const Function& called, onnx::NodeProto& call) {
+  Nodes instantiate(const Function& called, onnx::NodeProto& call, onnx::GraphProto& graph) {
     const onnx::FunctionProto& function = *called.proto;
     if (call.input_size() > function.input_size() || call.output_size() > function.output_size()) {
       bad_model(describe(call) + " has more inputs or outputs than its function");
@@ -129,28 +127,31 @@ class Inliner {
     for (int i = 0; i < call.output_size(); ++i) {
       if (call.output(i).empty() || names.emplace(function.output(i), call.output(i)).second)
         continue;
-      onnx::NodeProto& copy = *copies.Add();
-      copy.set_op_type("Identity");
-      copy.add_input(names[function.output(i)]);
-      copy.add_output(call.output(i));
+      *copies.Add() = identity_node(names[function.output(i)], call.output(i));
     }
 
     Nodes body = function.node();
     for (onnx::NodeProto& node : body) {
       for_each_name(node, [&](std::string& name) {
-        if (!names.contains(name)) names[name] = fresh(prefix + name);
+        if (!names.contains(name)) names[name] = names_.fresh(prefix + name);
         name = names[name];
       });
       bind_attributes(node, call);
-      node.set_name(fresh(prefix + (node.name().empty() ? node.op_type() : node.name())));
+      node.set_name(names_.fresh(prefix + (node.name().empty() ? node.op_type() : node.name())));
+    }
+    for (const std::string& bytes : called.value_info) {
+      onnx::ValueInfoProto value;
+      if (!value.ParseFromString(bytes)) bad_model(describe(call) + " is damaged");
+      if (!names[value.name()].starts_with(prefix)) continue;
+      value.set_name(names[value.name()]);
+      graph.add_value_info()->Swap(&value);
     }
     body.MergeFrom(copies);
     return body;
   }
 
   std::map<std::pair<std::string, std::string>, std::map<std::string, Function>> overloads_;
-  std::set<std::string> taken_;
-  int renamed_ = 0;
+  FreshNames names_;
   Bytes inlined_bytes_ = 0;
 };
 
@@ -158,7 +159,7 @@ class Inliner {
 
 void inline_functions(onnx::ModelProto& model) {
   if (model.functions().empty()) return;
-  Inliner(model).expand(*model.mutable_graph()->mutable_node(), 0);
+  Inliner(model).expand(*model.mutable_graph()->mutable_node(), *model.mutable_graph(), 0);
   for (const onnx::FunctionProto& function : model.functions()) {
     for (const auto& needed : function.opset_import()) {
       const auto is_same = [&](const auto& own) { return own.domain() == needed.domain(); };

@@ -20,18 +20,25 @@ class OnnxModel final : public Source {
   /// Its functions are inlined, its nodes are in running order, and none is unused.
   onnx::ModelProto model;
   ExternalWeights weights;
-  Facts sized;
+  Shapes shapes;
   /// Each operation's node. One that only hands an input or a weight to the caller has none.
   std::vector<int> node_of;
   /// The folded node that makes each constant, or `kNoNode` for an initializer.
   std::unordered_map<std::string, int> constants;
+  /// The constants that come from a `DequantizeLinear`. An engine does not compute them as it
+  /// loads.
+  std::set<std::string> kept_quantised;
 
  private:
+  void fold_constants();
+  void describe_ends();
+  void add_constant(const std::string& name, std::vector<int>& tensors);
   int tensor_for(const std::string& name, TensorKind kind);
   void add_reading(const std::string& name, Operation& operation);
-  void add_operations(const std::vector<NodeCost>& costs);
+  void add_operations();
 
-  std::unordered_map<std::string, std::vector<int>> tensors_;  // What reading each name takes.
+  std::unordered_map<std::string, int> tensors_;
+  std::unordered_map<std::string, std::vector<int>> readings_;  // What reading each name takes.
 };
 
 }  // namespace rondo::dag::detail

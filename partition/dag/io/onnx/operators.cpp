@@ -1,4 +1,5 @@
 #include <rondo/partition/dag/io/onnx/corrections.hpp>
+#include <rondo/partition/dag/io/onnx/isolation.hpp>
 #include <rondo/partition/dag/io/onnx/operators.hpp>
 
 #include <fmt/core.h>
@@ -9,6 +10,8 @@
 
 namespace rondo::dag::detail {
 namespace {
+
+constexpr std::chrono::seconds kLongestInference{2};
 
 /// What the library's inference function for one node reads and writes.
 class NodeContext final : public onnx::InferenceContext {
@@ -102,7 +105,7 @@ std::vector<Fact> infer_outputs(const onnx::NodeProto& original, int opset,
   if (is_newer) as_older_operator(node, inputs, extra);
   const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(
       node.op_type(), opset, is_standard(node) ? std::string() : node.domain());
-  if (schema == nullptr) throw std::runtime_error("the ONNX library does not know this operator");
+  if (schema == nullptr) throw UnknownOperator("the ONNX library does not know this operator");
   for (int i = 0; i < node.input_size(); ++i) {
     if (inputs[i] != nullptr && inputs[i]->type.value_case() == onnx::TypeProto::VALUE_NOT_SET) {
       throw std::runtime_error(fmt::format("its input {} has no known type", node.input(i)));
@@ -110,8 +113,12 @@ std::vector<Fact> infer_outputs(const onnx::NodeProto& original, int opset,
   }
 
   NodeContext context(node, inputs, infer_body);
+  bool is_verified = false;
   try {
+    const ForeignCall call("the ONNX library", describe(original, original_inputs),
+                           kLongestInference);
     schema->Verify(node);
+    is_verified = true;
     if (schema->has_type_and_shape_inference_function()) {
       schema->GetTypeAndShapeInferenceFunction()(context);
     } else if (schema->HasFunction()) {
@@ -120,44 +127,16 @@ std::vector<Fact> infer_outputs(const onnx::NodeProto& original, int opset,
   } catch (const Error&) {
     throw;
   } catch (const std::exception& error) {
-    throw std::runtime_error(
-        (is_newer ? fmt::format("the ONNX library knows opsets up to {}, and says: ", newest)
-                  : "") +
-        library_words(error));
+    if (is_verified || !is_newer) throw std::runtime_error(library_words(error));
+    throw UnknownOperator(fmt::format("the ONNX library knows opsets up to {}, and says: {}",
+                                      newest, library_words(error)));
   }
 
   std::vector<Fact> outputs = std::move(context.outputs);
   if (!is_standard(node)) return outputs;
-  correct_outputs(original, opset, original_inputs, outputs);
+  correct_outputs(original, opset, is_newer, original_inputs, outputs);
   outputs.at(0).elements = evaluate(original, original_inputs, outputs[0].type);
   return outputs;
-}
-
-std::uint64_t estimate_work(const onnx::NodeProto& node, const Inputs& inputs,
-                            const std::vector<Fact>& outputs) {
-  const auto dims = [&](std::size_t i) {
-    return i < inputs.size() && inputs[i] != nullptr ? dims_of(inputs[i]->type).value_or(Dims())
-                                                     : Dims();
-  };
-  const auto count = [](const Dims& all) { return static_cast<double>(element_count(all)); };
-  const auto per_row = [&](const Dims& all) {
-    return all.empty() ? 1 : count({all.begin() + 1, all.end()});
-  };
-  double work = 0;
-  for (const Fact& output : outputs) work += count(dims_of(output.type).value_or(Dims()));
-
-  const std::string& op = node.op_type();
-  const Dims first = dims(0);
-  if (op == "Conv" || op == "ConvInteger" || op == "QLinearConv") {
-    work *= per_row(dims(op == "QLinearConv" ? 3 : 1));
-  } else if (op == "ConvTranspose") {
-    work = count(first) * per_row(dims(1));
-  } else if ((op == "Gemm" || op.find("MatMul") != std::string::npos) && !first.empty()) {
-    work *= static_cast<double>(int_attribute(node, "transA", 0) != 0 ? first[0] : first.back());
-  } else if (is_one_of(op, {"LSTM", "GRU", "RNN"}) && first.size() == 3) {
-    work = count({first[0], first[1]}) * (count(dims(1)) + count(dims(2)));
-  }
-  return static_cast<std::uint64_t>(std::clamp(work, 1.0, 0x1p56));
 }
 
 }  // namespace rondo::dag::detail

@@ -62,11 +62,7 @@ class Index {
 class PartWriter {
  public:
   PartWriter(const OnnxModel& source, const Plan& plan)
-      : source_(source),
-        whole_(source.model.graph()),
-        plan_(plan),
-        ports_(source.graph, plan),
-        open_(infer_open_types(source.model, source.weights, source.sized)) {}
+      : source_(source), whole_(source.model.graph()), plan_(plan), ports_(source.graph, plan) {}
 
   onnx::ModelProto build(std::size_t k) const {
     onnx::ModelProto model = copy_without(source_.model, {"graph", "training_info"});
@@ -115,7 +111,7 @@ class PartWriter {
     value.set_name(name);
     if (!value.has_type() ||
         (value.type().has_tensor_type() && !value.type().tensor_type().has_shape())) {
-      *value.mutable_type() = open_.at(name).type;
+      *value.mutable_type() = source_.shapes.open.at(name).type;
     }
     return value;
   }
@@ -124,7 +120,6 @@ class PartWriter {
   const onnx::GraphProto& whole_;
   const Plan& plan_;
   const Ports ports_;
-  const Facts open_;
   const Index<onnx::ValueInfoProto> inputs_{whole_.input()};
   const Index<onnx::ValueInfoProto> outputs_{whole_.output()};
   const Index<onnx::ValueInfoProto> notes_{whole_.value_info()};
@@ -145,7 +140,10 @@ void OnnxModel::write_parts(const Plan& plan, const std::filesystem::path& folde
   const PartWriter writer(*this, plan);
   for (std::size_t k = 0; k < plan.parts.size(); ++k) {
     onnx::ModelProto part = writer.build(k);
-    weights.relocate(*part.mutable_graph(), folder / (part_file(k) + ".data"));
+    const std::filesystem::path data_path = folder / (part_file(k) + ".data");
+    std::ofstream data;
+    weights.relocate(*part.mutable_graph(), data_path, data, graph.reserve > 0);
+    if (data.is_open()) finish_writing(data, data_path);
     std::ofstream file(folder / part_file(k), std::ios::binary);
     if (!part.SerializeToOstream(&file) && file) {
       bad_model(part_file(k) + " would pass 2 GB; save the model with external data");

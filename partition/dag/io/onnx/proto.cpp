@@ -5,47 +5,9 @@
 #include <google/protobuf/unknown_field_set.h>
 
 #include <algorithm>
-#include <array>
 #include <unordered_set>
 
 namespace rondo::dag::detail {
-namespace {
-
-struct ElementType {
-  const char* name;
-  int bits;
-};
-
-/// By their numbers in ONNX's TensorProto.DataType, of which an old library knows only the first.
-constexpr auto kElementTypes = std::to_array<ElementType>({{"", 0},
-                                                           {"float32", 32},
-                                                           {"uint8", 8},
-                                                           {"int8", 8},
-                                                           {"uint16", 16},
-                                                           {"int16", 16},
-                                                           {"int32", 32},
-                                                           {"int64", 64},
-                                                           {"string", 0},
-                                                           {"bool", 8},
-                                                           {"float16", 16},
-                                                           {"float64", 64},
-                                                           {"uint32", 32},
-                                                           {"uint64", 64},
-                                                           {"complex64", 64},
-                                                           {"complex128", 128},
-                                                           {"bfloat16", 16},
-                                                           {"float8e4m3fn", 8},
-                                                           {"float8e4m3fnuz", 8},
-                                                           {"float8e5m2", 8},
-                                                           {"float8e5m2fnuz", 8},
-                                                           {"uint4", 4},
-                                                           {"int4", 4},
-                                                           {"float4e2m1", 4},
-                                                           {"float8e8m0", 8},
-                                                           {"uint2", 2},
-                                                           {"int2", 2}});
-
-}  // namespace
 
 void bad_model(const std::string& why) { throw Error(Code::bad_input, why); }
 
@@ -55,6 +17,19 @@ bool is_one_of(const std::string& word, std::initializer_list<std::string_view> 
 
 bool is_standard(const onnx::NodeProto& node) {
   return node.domain().empty() || node.domain() == "ai.onnx";
+}
+
+bool draws_random_numbers(const onnx::NodeProto& node) {
+  const std::string& op = node.op_type();
+  return op.starts_with("Random") || is_one_of(op, {"Bernoulli", "Multinomial", "Dropout"});
+}
+
+onnx::NodeProto identity_node(const std::string& input, const std::string& output) {
+  onnx::NodeProto node;
+  node.set_op_type("Identity");
+  node.add_input(input);
+  node.add_output(output);
+  return node;
 }
 
 std::string describe(const onnx::NodeProto& node) {
@@ -88,6 +63,41 @@ std::vector<std::string> newer_field(const google::protobuf::Message& message, i
     }
   }
   return values;
+}
+
+const onnx::ValueInfoProto& input_named(const onnx::GraphProto& graph, const std::string& name,
+                                        const char* option) {
+  std::set<std::string> names;
+  for (const onnx::ValueInfoProto& input : graph.input()) {
+    if (input.name() == name) return input;
+    names.insert(input.name());
+  }
+  for (const auto& stored : graph.initializer()) names.erase(stored.name());
+  throw Error(Code::invalid_argument, fmt::format("{} names '{}', which is no input; there is: {}",
+                                                  option, name, fmt::join(names, ", ")));
+}
+
+std::set<std::string> inputs_with_defaults(const onnx::ModelProto& model) {
+  std::set<std::string> inputs;
+  std::set<std::string> both;
+  if (model.ir_version() <= 3) return both;  // Then every weight had to be listed as an input.
+  for (const auto& input : model.graph().input()) inputs.insert(input.name());
+  for (const auto& stored : model.graph().initializer()) {
+    if (inputs.contains(stored.name())) both.insert(stored.name());
+  }
+  return both;
+}
+
+const onnx::GraphProto& body_named(const onnx::NodeProto& node, const char* name) {
+  const onnx::AttributeProto* attribute = attribute_of(node, name);
+  if (attribute == nullptr || !attribute->has_g()) {
+    bad_model(fmt::format("{} has no {}", describe(node), name));
+  }
+  return attribute->g();
+}
+
+const onnx::GraphProto& branch_of(const onnx::NodeProto& node, bool condition) {
+  return body_named(node, condition ? "then_branch" : "else_branch");
 }
 
 std::vector<const onnx::GraphProto*> bodies_of(const onnx::NodeProto& node) {
@@ -146,14 +156,34 @@ void for_each_stored(onnx::NodeProto& node, const std::function<void(onnx::Tenso
   for (onnx::GraphProto* body : mutable_bodies_of(node)) for_each_stored(*body, visit);
 }
 
-int element_type_named(const std::string& name) {
-  std::vector<std::string> names;
-  for (std::size_t i = 1; i < kElementTypes.size(); ++i) {
-    if (lower_case(name) == kElementTypes[i].name) return static_cast<int>(i);
-    names.emplace_back(kElementTypes[i].name);
+void for_each_name(onnx::NodeProto& node, const std::function<void(std::string&)>& visit) {
+  for (std::string& name : *node.mutable_input()) visit(name);
+  for (std::string& name : *node.mutable_output()) visit(name);
+  for (onnx::GraphProto* body : mutable_bodies_of(node)) {
+    for (auto* list : {body->mutable_input(), body->mutable_output(), body->mutable_value_info()}) {
+      for (auto& value : *list) visit(*value.mutable_name());
+    }
+    for (auto& stored : *body->mutable_initializer()) visit(*stored.mutable_name());
+    for (auto& sparse : *body->mutable_sparse_initializer()) {
+      visit(*sparse.mutable_values()->mutable_name());
+    }
+    for (auto& inner : *body->mutable_node()) for_each_name(inner, visit);
   }
-  throw Error(Code::invalid_argument,
-              fmt::format("there is no type '{}'; there is: {}", name, fmt::join(names, ", ")));
+}
+
+FreshNames::FreshNames(onnx::GraphProto& graph) {
+  for (const auto& input : graph.input()) taken_.insert(input.name());
+  for (const auto& stored : graph.initializer()) taken_.insert(stored.name());
+  for (onnx::NodeProto& node : *graph.mutable_node()) {
+    taken_.insert(node.name());
+    for_each_name(node, [&](const std::string& name) { taken_.insert(name); });
+  }
+}
+
+std::string FreshNames::fresh(const std::string& wanted) {
+  std::string name = wanted;
+  while (!taken_.insert(name).second) name = fmt::format("{}_{}", wanted, ++renamed_);
+  return name;
 }
 
 onnx::TypeProto tensor_type(int element_type, const Dims& dims) {
@@ -185,16 +215,6 @@ std::optional<Dims> dims_of(const onnx::TypeProto& type) {
   return dims;
 }
 
-std::uint64_t element_count(const Dims& dims) {
-  std::uint64_t count = 1;
-  for (const std::int64_t dim : dims) {
-    if (dim < 0 || __builtin_mul_overflow(count, dim, &count) || count >> 56 != 0) {
-      bad_model(fmt::format("no tensor can have the shape {}", fmt::join(dims, "x")));
-    }
-  }
-  return count;
-}
-
 std::optional<Bytes> size_of(const onnx::TypeProto& type) {
   if (type.has_optional_type()) return size_of(type.optional_type().elem_type());
   const std::optional<Dims> dims = dims_of(type);
@@ -202,7 +222,7 @@ std::optional<Bytes> size_of(const onnx::TypeProto& type) {
   if (!dims || element >= kElementTypes.size() || kElementTypes[element].bits == 0) {
     return std::nullopt;
   }
-  return (element_count(*dims) * kElementTypes[element].bits + 7) / 8;
+  return tensor_bytes(static_cast<int>(element), *dims);
 }
 
 Bytes stored_size(const onnx::TensorProto& tensor) {

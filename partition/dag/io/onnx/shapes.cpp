@@ -1,19 +1,32 @@
-#include <rondo/partition/dag/io/onnx/operators.hpp>
+#include <rondo/partition/dag/io/onnx/control_flow.hpp>
+#include <rondo/partition/dag/io/onnx/example_run.hpp>
+#include <rondo/partition/dag/io/onnx/given_sizes.hpp>
+#include <rondo/partition/dag/io/onnx/isolation.hpp>
+#include <rondo/partition/dag/io/onnx/missing_sizes.hpp>
 #include <rondo/partition/dag/io/onnx/shapes.hpp>
+#include <rondo/partition/dag/io/onnx/work.hpp>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
+#include <ranges>
 
 namespace rondo::dag::detail {
 namespace {
 
-using Dimension = onnx::TensorShapeProto::Dimension;
-
 /// The values of one graph. A body also sees those of the graphs around it.
 struct Scope {
+  Scope(const onnx::GraphProto& graph, const Scope* outer) : graph(graph), outer(outer) {
+    for (const auto* list : {&graph.value_info(), &graph.input(), &graph.output()}) {
+      for (const auto& value : *list) declared[value.name()] = &value.type();
+    }
+    for (const auto& output : graph.output()) last_reader[output.name()] = graph.node_size();
+    for (int i = graph.node_size() - 1; i >= 0; --i) {
+      for (std::string& name : reads_of(graph.node(i))) last_reader.emplace(name, i);
+    }
+  }
+
   const Fact& at(const std::string& name) const {
     for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
       if (const auto found = scope->facts.find(name); found != scope->facts.end()) {
@@ -22,413 +35,355 @@ struct Scope {
     }
     bad_model(fmt::format("{} is read before anything makes it", name));
   }
-  const Scope* outer = nullptr;
+  bool is_body() const noexcept { return outer != nullptr; }
+
+  const onnx::GraphProto& graph;
+  const Scope* outer;
   Facts facts;
+  std::unordered_map<std::string, const onnx::TypeProto*> declared;
+  std::unordered_map<std::string, int> last_reader;
 };
 
-/// The type of a tensor, or of the tensors in a sequence or an optional.
-onnx::TypeProto::Tensor* tensor_in(onnx::TypeProto& type) {
-  if (type.has_sequence_type())
-    return tensor_in(*type.mutable_sequence_type()->mutable_elem_type());
-  if (type.has_optional_type())
-    return tensor_in(*type.mutable_optional_type()->mutable_elem_type());
-  return type.has_tensor_type() ? type.mutable_tensor_type() : nullptr;
+/// One node, and what has been found out about it so far.
+struct Finding {
+  const onnx::NodeProto& node;
+  Inputs inputs;
+  std::vector<Fact> outputs;
+  NodeCost cost;
+  std::string failure;
+  bool is_unknown_operator = false;
+};
+
+/// Whether the node's outputs have the same ranks at all sizes. They may not where it chooses
+/// between bodies, drops whichever axes are 1, or takes a shape of open length.
+bool keeps_its_ranks(const Finding& found) {
+  const auto is_settled = [](const Fact* input) {
+    if (input == nullptr) return true;
+    const auto& tensor = input->type.tensor_type();
+    const bool may_be_shape =
+        tensor.elem_type() == onnx::TensorProto::INT64 && tensor.shape().dim_size() == 1;
+    return is_ranked(input->type) && (!may_be_shape || dims_of(input->type));
+  };
+  const onnx::NodeProto& node = found.node;
+  const bool drops_any_axis =
+      node.op_type() == "Squeeze" && reads_of(node).size() + node.attribute_size() == 1;
+  return bodies_of(node).empty() && !drops_any_axis &&
+         std::ranges::all_of(found.inputs, is_settled);
 }
 
-/// Whether the ONNX checker accepts this for what enters or leaves a part.
-bool can_be_declared(const onnx::TypeProto& type) {
-  if (!type.has_tensor_type()) return type.value_case() != onnx::TypeProto::VALUE_NOT_SET;
-  return type.tensor_type().has_shape() && type.tensor_type().elem_type() != 0;
-}
-
-/// Fills in what `type` leaves open from `hint`.
-void complete(onnx::TypeProto& type, onnx::TypeProto hint) {
-  if (type.value_case() == onnx::TypeProto::VALUE_NOT_SET) type = hint;
-  onnx::TypeProto::Tensor* own = tensor_in(type);
-  const onnx::TypeProto::Tensor* other = tensor_in(hint);
-  if (own == nullptr || other == nullptr) return;
-  if (own->elem_type() == 0) own->set_elem_type(other->elem_type());
-  if (!other->has_shape()) return;
-  if (!own->has_shape()) *own->mutable_shape() = other->shape();
-  if (own->shape().dim_size() != other->shape().dim_size()) return;
-  for (int i = 0; i < own->shape().dim_size(); ++i) {
-    Dimension& dim = *own->mutable_shape()->mutable_dim(i);
-    if (dim.value_case() == Dimension::VALUE_NOT_SET) dim = other->shape().dim(i);
+/// Adds to each node of a body the tensors that the body has made and still needs at that time.
+void add_live_tensors(const Scope& body, std::vector<NodeCost>& costs) {
+  std::vector<Bytes> freed(costs.size() + 1);
+  Bytes live = 0;
+  for (int i = 0; i < body.graph.node_size(); ++i) {
+    for (const std::string& name : body.graph.node(i).output()) {
+      const auto reader = body.last_reader.find(name);
+      if (reader == body.last_reader.end() || body.graph.node(i).op_type() == "Constant") continue;
+      const Bytes size = body.at(name).size().value_or(0);  // Only if it does not count.
+      live += size;
+      freed[reader->second] += size;
+    }
+    costs[i].scratch += live;
+    live -= freed[i];
   }
 }
 
-/// What holds for a value that may be either.
-Fact either(Fact a, Fact b) {
-  Fact both{a.type};
-  if (a.size() && b.size()) both.bytes = std::max(*a.size(), *b.size());
-  onnx::TypeProto::Tensor* own = tensor_in(both.type);
-  const onnx::TypeProto::Tensor* other = tensor_in(b.type);
-  if (own == nullptr || !own->has_shape()) return both;
-  if (other == nullptr || !other->has_shape() ||
-      own->shape().dim_size() != other->shape().dim_size()) {
-    own->clear_shape();
-    return both;
-  }
-  for (int i = 0; i < own->shape().dim_size(); ++i) {
-    Dimension& dim = *own->mutable_shape()->mutable_dim(i);
-    if (dim.SerializeAsString() != other->shape().dim(i).SerializeAsString()) dim.Clear();
-  }
-  return both;
-}
-
+/// One pass over a model.
 class Inference {
  public:
-  /// With `sized`, this is the pass in which sizes may stay open.
-  Inference(const onnx::ModelProto& model, const ExternalWeights& weights,
+  /// With `sized`, the result of the first pass, this is the one in which sizes may stay open.
+  Inference(const onnx::ModelProto& model, const ExternalWeights& weights, Probe& probe,
             const ReadOptions& options, const Facts* sized)
-      : weights_(weights), options_(options), sized_(sized) {
+      : main_(model.graph(), nullptr),
+        weights_(weights),
+        probe_(probe),
+        given_(model.graph(), options),
+        examples_(model.graph(), options.inputs, main_.facts, probe),
+        counts_bodies_(options.count_live.value_or(true)),
+        sized_(sized),
+        defaults_(inputs_with_defaults(model)) {
     for (const auto& opset : model.opset_import()) {
       opsets_[opset.domain() == "ai.onnx" ? "" : opset.domain()] =
           static_cast<int>(std::clamp<std::int64_t>(opset.version(), 0, 1 << 20));
     }
   }
 
-  /// Adds the facts of all of `graph`'s values to `scope`. A body gets `inputs` from its node.
-  std::vector<NodeCost> infer(const onnx::GraphProto& graph, Scope& scope,
-                              std::vector<Fact> inputs) {
-    Frame frame{scope};
-    for (const auto* list : {&graph.value_info(), &graph.input(), &graph.output()}) {
-      for (const auto& value : *list) frame.declared[value.name()] = &value.type();
-    }
-    for (const auto& output : graph.output()) frame.last_reader[output.name()] = graph.node_size();
-    for (int i = graph.node_size() - 1; i >= 0; --i) {
-      for (std::string& name : reads_of(graph.node(i))) frame.last_reader.emplace(name, i);
-    }
+  std::pair<Facts, std::vector<NodeCost>> run() && {
+    std::vector<NodeCost> costs = infer(main_, {});
+    missing_.throw_if_any(remedy());
+    given_.check_that_all_were_applied();
+    return {std::move(main_.facts), std::move(costs)};
+  }
 
+ private:
+  std::string remedy() const {
+    if (has_missed_the_engine_) return "Or let ONNX Runtime find such sizes. " + *probe_.lack();
+    if (examples_.lacking().empty()) return "";
+    return fmt::format("Or give example inputs, as large as any will be: --input {}=FILE.npy",
+                       fmt::join(examples_.lacking(), "=FILE.npy --input "));
+  }
+
+  /// Adds the facts of all of a graph's values to its scope. A body gets `inputs` from its node.
+  std::vector<NodeCost> infer(Scope& scope, std::vector<Fact> inputs) {
+    constexpr int kMostBodies = 100'000;  // A loop's body is gone through twice or more.
+    if (++bodies_ > kMostBodies) bad_model("its loops are nested too deep");
+    const onnx::GraphProto& graph = scope.graph;
     for (const auto& stored : graph.initializer()) {
-      scope.facts[stored.name()] = fact_of(stored, weights_);
+      const bool may_be_replaced = !scope.is_body() && defaults_.contains(stored.name()) &&
+                                   (sized_ != nullptr || given_.covers(stored.name()));
+      if (!may_be_replaced) scope.facts[stored.name()] = fact_of(stored, weights_);
     }
     for (const auto& sparse : graph.sparse_initializer()) {
       scope.facts[sparse.values().name()] = {type_of(sparse)};
     }
     inputs.resize(graph.input_size());
     for (int i = 0; i < graph.input_size(); ++i) {
-      const std::string& name = graph.input(i).name();
-      if (scope.facts.contains(name)) continue;
-      settle(frame, name, std::move(inputs[i]), [&] { return "it is an input"; });
+      if (!scope.facts.contains(graph.input(i).name())) {
+        settle(scope, graph.input(i).name(), std::move(inputs[i]), nullptr);
+      }
     }
 
     std::vector<NodeCost> costs;
-    for (const onnx::NodeProto& node : graph.node()) costs.push_back(infer(node, frame));
-    if (scope.outer != nullptr) add_live_tensors(graph, frame, costs);
+    for (int i = 0; i < graph.node_size(); ++i) costs.push_back(infer_node(scope, i));
+    if (scope.is_body()) add_live_tensors(scope, costs);
     return costs;
   }
 
-  /// A misspelt name must not pass unnoticed.
-  void check_every_option_was_used() const {
-    const auto check = [&](const auto& given, const char* option) {
-      for (const auto& [name, value] : given) {
-        if (used_.contains(name)) continue;
-        throw Error(Code::invalid_argument,
-                    fmt::format("{} names '{}', which is no input or result here", option, name));
-      }
-    };
-    check(options_.shapes, "--shape");
-    check(options_.bytes, "--bytes");
-  }
-
- private:
-  struct Frame {
-    Scope& scope;
-    std::unordered_map<std::string, const onnx::TypeProto*> declared;
-    std::unordered_map<std::string, int> last_reader;
-  };
-
-  onnx::TypeProto with_sizes(onnx::TypeProto type) const {
-    onnx::TypeProto::Tensor* tensor = tensor_in(type);
-    if (tensor == nullptr || !tensor->has_shape()) return type;
-    for (Dimension& dim : *tensor->mutable_shape()->mutable_dim()) {
-      const auto given = options_.dims.find(dim.dim_param());
-      if (given != options_.dims.end()) dim.set_dim_value(given->second);
-      if (dim.dim_value() < 0 || (dim.has_dim_param() && dim.dim_param().empty())) dim.Clear();
-    }
-    return type;
-  }
-
-  /// In a loop's body, the user's shape is the largest that any round has.
-  void apply_options(const std::string& name, Fact& fact, bool is_in_body) {
-    if (const auto given = options_.shapes.find(name); given != options_.shapes.end()) {
-      used_.insert(name);
-      const auto& [dims, type_name] = given->second;
-      const auto& known = fact.type.tensor_type();
-      bool agrees = !known.has_shape() || known.shape().dim_size() == std::ssize(dims);
-      for (int i = 0; agrees && i < known.shape().dim_size(); ++i) {
-        agrees =
-            !known.shape().dim(i).has_dim_value() || known.shape().dim(i).dim_value() == dims[i];
-      }
-      if (!agrees && !is_in_body) {
-        throw Error(Code::invalid_argument, fmt::format("{} has the shape {}, not {}", name,
-                                                        shape_text(known), fmt::join(dims, "x")));
-      }
-      fact = {
-          tensor_type(type_name.empty() ? known.elem_type() : element_type_named(type_name), dims)};
-    }
-    if (const auto given = options_.bytes.find(name); given != options_.bytes.end()) {
-      used_.insert(name);
-      fact.bytes = given->second;
-    }
-  }
-
-  static std::string shape_text(const onnx::TypeProto::Tensor& tensor) {
-    std::vector<std::string> dims;
-    for (const Dimension& dim : tensor.shape().dim()) {
-      dims.push_back(dim.has_dim_value() ? std::to_string(dim.dim_value()) : "N");
-    }
-    return tensor.has_shape() ? fmt::format("{}", fmt::join(dims, "x")) : "NxN...";
-  }
-
-  /// Where these clash, the cause is often a --dim that the model cannot take.
-  static std::string shapes_text(const Inputs& inputs) {
-    std::vector<std::string> shapes;
-    for (const Fact* input : inputs) {
-      if (input != nullptr) shapes.push_back('[' + shape_text(input->type.tensor_type()) + ']');
-    }
-    return fmt::format("{}", fmt::join(shapes, ", "));
-  }
-
-  static std::string how_to_supply(const std::string& name, const Fact& fact, bool is_input) {
-    const auto& tensor = fact.type.tensor_type();
-    const bool is_typed = fact.type.value_case() != onnx::TypeProto::VALUE_NOT_SET;
-    const bool is_text = tensor.elem_type() == onnx::TensorProto::STRING && tensor.has_shape();
-    if ((is_typed && !fact.type.has_tensor_type()) || is_text) {
-      return fmt::format("--bytes {}=N", name);
-    }
-    std::set<std::string> symbols;
-    bool all_are_named = tensor.has_shape() && tensor.elem_type() != 0;
-    for (const Dimension& dim : tensor.shape().dim()) {
-      if (dim.has_dim_param()) symbols.insert(dim.dim_param() + "=N");
-      all_are_named = all_are_named && dim.value_case() != Dimension::VALUE_NOT_SET;
-    }
-    if (all_are_named && is_input && !symbols.empty()) {
-      return fmt::format("--dim {}", fmt::join(symbols, ","));
-    }
-    return fmt::format("--shape {}={}{}", name, tensor.elem_type() == 0 ? "TYPE:" : "",
-                       shape_text(tensor));
-  }
-
-  /// Adds to what was inferred of a value what the model declares and the user gave, and keeps it.
-  void settle(Frame& frame, const std::string& name, Fact fact,
-              const std::function<std::string()>& origin, bool is_input = true) {
-    const bool is_in_body = frame.scope.outer != nullptr;
-    const auto declared = frame.declared.find(name);
-    // What a body declares for its inputs need not hold on every round.
-    if (declared != frame.declared.end() &&
-        !(is_in_body && is_input && fact.type.has_tensor_type())) {
-      complete(fact.type, with_sizes(*declared->second));
-    }
-    apply_options(name, fact, is_in_body);
-    if (sized_ != nullptr && !is_in_body) {
-      onnx::TypeProto outline = sized_->at(name).type;
-      if (auto* tensor = tensor_in(outline); tensor != nullptr && tensor->has_shape()) {
-        for (Dimension& dim : *tensor->mutable_shape()->mutable_dim()) dim.Clear();
-      }
-      complete(fact.type, std::move(outline));
-    }
-    const bool is_needed = sized_ == nullptr && frame.last_reader.contains(name) &&
-                           (!is_in_body || (!is_input && options_.count_live.value_or(true)));
-    if (is_needed && !(fact.size() && (is_in_body || can_be_declared(fact.type)))) {
-      throw Error(Code::unknown_size,
-                  fmt::format("the size of '{}' is not known, as {}; give it with {}", name,
-                              origin(), how_to_supply(name, fact, is_input)));
-    }
-    if (!frame.scope.facts.emplace(name, std::move(fact)).second) {
-      bad_model(fmt::format("{} is made twice", name));
-    }
-  }
-
-  NodeCost infer(const onnx::NodeProto& node, Frame& frame) {
-    Inputs inputs;
+  NodeCost infer_node(Scope& scope, int index) {
+    const onnx::NodeProto& node = scope.graph.node(index);
+    Finding found{node};
     for (const std::string& name : node.input()) {
-      inputs.push_back(name.empty() ? nullptr : &frame.scope.at(name));
+      found.inputs.push_back(name.empty() ? nullptr : &scope.at(name));
     }
-    NodeCost cost;
-    std::uint64_t rounds = 1;
+    const std::size_t missing_before = missing_.count();
+    ask_the_library(scope, found);
+    const auto is_guess = [&](const std::string& name) { return scope.at(name).is_guess; };
+    const bool rests_on_guesses = std::ranges::any_of(reads_of(node), is_guess);
+
+    if (bodies_of(node).empty() && is_wanting(scope, found) && has_engine())
+      infer_in_engine(scope, found);
+    const bool wants_a_run = is_wanting(scope, found) || missing_.count() > missing_before;
+    if (sized_ == nullptr && !scope.is_body() && wants_a_run && has_engine() &&
+        run_in_engine(index, found)) {
+      missing_.keep(missing_before);
+    }
+
+    for (int i = 0; i < node.output_size(); ++i) {
+      if (node.output(i).empty()) continue;
+      found.outputs[i].is_guess |= rests_on_guesses || missing_.count() > missing_before;
+      found.outputs[i] = settle(scope, node.output(i), found.outputs[i], &found);
+    }
+    found.cost.work += estimate_work(node, found.inputs, found.outputs);
+    return found.cost;
+  }
+
+  void ask_the_library(const Scope& scope, Finding& found) {
+    const onnx::NodeProto& node = found.node;
     const InferBody infer_body = [&](const onnx::GraphProto& body, std::vector<Fact> given) {
-      Scope inner{&frame.scope};
+      Scope inner(body, &scope);
       std::uint64_t work = 0;
-      for (const NodeCost& own : infer(body, inner, std::move(given))) {
+      for (const NodeCost& own : infer(inner, std::move(given))) {
         work += own.work;
-        cost.scratch = std::max(cost.scratch, own.scratch);
+        found.cost.scratch = std::max(found.cost.scratch, own.scratch);
       }
-      cost.work = std::max(cost.work, work);
+      found.cost.work = std::max(found.cost.work, work);
       std::vector<Fact> results;
       for (const auto& output : body.output()) results.push_back(inner.at(output.name()));
       return results;
     };
 
-    std::vector<Fact> outputs;
-    std::string failure;
     const std::string op = is_standard(node) ? node.op_type() : "";
     const auto opset = opsets_.find(is_standard(node) ? "" : node.domain());
     if (opset == opsets_.end()) bad_model("no opset is imported for " + describe(node));
     try {
       if (op == "Constant" && node.attribute_size() == 1) {
-        outputs = {fact_of(node.attribute(0), weights_)};
+        found.outputs = {fact_of(node.attribute(0), weights_)};
       } else if (op == "If") {
-        outputs = infer_if(node, inputs, infer_body);
+        found.outputs = infer_if(node, found.inputs, infer_body);
       } else if (op == "Loop") {
-        outputs = infer_loop(node, inputs, infer_body, rounds);
+        const auto rounds = sized_ == nullptr ? most_rounds(found.inputs) : std::nullopt;
+        found.outputs = infer_loop(node, found.inputs, infer_body, rounds);
+        const double work =
+            static_cast<double>(found.cost.work) * static_cast<double>(rounds.value_or(1));
+        found.cost.work = static_cast<std::uint64_t>(std::min(work, 0x1p56));
       } else {
-        outputs = infer_outputs(node, opset->second, inputs, infer_body);
+        found.outputs = infer_outputs(node, opset->second, found.inputs, infer_body);
       }
     } catch (const Error&) {
       throw;
     } catch (const std::exception& error) {
-      failure = error.what();
+      found.failure = error.what();
+      found.is_unknown_operator = dynamic_cast<const UnknownOperator*>(&error) != nullptr;
     }
     // Loops often slice by their counter. What stays in a body needs only a bound.
-    if (op == "Slice" && frame.scope.outer != nullptr && !outputs.empty() && !outputs[0].size()) {
-      outputs[0].bytes = inputs[0]->size();
+    if (op == "Slice" && scope.is_body() && !found.outputs.empty() && !found.outputs[0].size()) {
+      found.outputs[0].bytes = found.inputs[0]->size();
     }
-    outputs.resize(node.output_size());
-    for (int i = 0; i < node.output_size(); ++i) {
-      if (node.output(i).empty()) continue;
-      const auto origin = [&] {
-        return failure.empty() ? "it cannot be inferred for " + describe(node)
-                               : fmt::format("inference fails for {} on shapes {} ({})",
-                                             describe(node), shapes_text(inputs), failure);
-      };
-      settle(frame, node.output(i), std::move(outputs[i]), origin, false);
-      outputs[i] = frame.scope.at(node.output(i));
-    }
-    const double body_work = static_cast<double>(cost.work) * static_cast<double>(rounds);
-    cost.work = estimate_work(node, inputs, outputs) +
-                static_cast<std::uint64_t>(std::min(body_work, 0x1p56));
-    return cost;
+    found.outputs.resize(node.output_size());
   }
 
-  static const onnx::GraphProto& body_named(const onnx::NodeProto& node, const char* name) {
-    const onnx::AttributeProto* attribute = attribute_of(node, name);
-    if (attribute == nullptr) bad_model(fmt::format("{} has no {}", describe(node), name));
-    return attribute->g();
+  bool has_engine() {
+    has_missed_the_engine_ = probe_.lack().has_value();
+    return !has_missed_the_engine_;
   }
 
-  static std::optional<std::int64_t> scalar_of(const Fact* fact) {
-    const std::optional<Dims> numbers = fact != nullptr ? fact->integers() : std::nullopt;
-    return numbers && numbers->size() == 1 ? std::optional(numbers->front()) : std::nullopt;
-  }
-
-  static std::vector<Fact> infer_if(const onnx::NodeProto& node, const Inputs& inputs,
-                                    const InferBody& infer_body) {
-    const auto branch = [&](bool taken) {
-      return infer_body(body_named(node, taken ? "then_branch" : "else_branch"), {});
-    };
-    if (const auto condition = scalar_of(inputs.at(0))) return branch(*condition != 0);
-    std::vector<Fact> outputs = branch(true);
-    const std::vector<Fact> others = branch(false);
-    for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = either(outputs[i], others.at(i));
-    return outputs;
-  }
-
-  /// The library forgets the shapes of carried values. Here they hold if a round preserves them.
-  std::vector<Fact> infer_loop(const onnx::NodeProto& node, const Inputs& inputs,
-                               const InferBody& infer_body, std::uint64_t& rounds) const {
-    const onnx::GraphProto& body = body_named(node, "body");
-    std::vector<Fact> carried = {{tensor_type(onnx::TensorProto::INT64, {})},
-                                 {tensor_type(onnx::TensorProto::BOOL, {})}};
-    for (std::size_t i = 2; i < inputs.size(); ++i) {
-      carried.push_back(inputs[i] != nullptr ? Fact{inputs[i]->type} : Fact{});
-    }
-    std::vector<Fact> results;
-    // Each repeat opens a dimension or drops a shape, so they come to an end.
-    for (bool changed = true; std::exchange(changed, false);) {
-      results = infer_body(body, carried);
-      for (std::size_t i = 2; i < carried.size(); ++i) {
-        const onnx::TypeProto wider = either(carried[i], results.at(i - 1)).type;
-        changed = changed || wider.SerializeAsString() != carried[i].type.SerializeAsString();
-        carried[i].type = wider;
-      }
-    }
-
-    // The trip count is a bound, as the condition may end the loop sooner.
-    const std::int64_t most = scalar_of(inputs.at(0)).value_or(-1);
-    const bool is_bounded = most >= 0 && most < std::numeric_limits<std::int32_t>::max();
-    if (is_bounded) rounds = most;
-    std::vector<Fact> outputs(carried.begin() + 2, carried.end());
-    for (std::size_t i = carried.size() - 1; i < results.size(); ++i) {
-      onnx::TypeProto& stacked = outputs.emplace_back(Fact{results[i].type}).type;
-      if (!stacked.tensor_type().has_shape()) continue;
-      auto& dims = *stacked.mutable_tensor_type()->mutable_shape()->mutable_dim();
-      Dimension& first = *dims.Add();
-      if (is_bounded && sized_ == nullptr) first.set_dim_value(most);
-      std::rotate(dims.pointer_begin(), dims.pointer_end() - 1, dims.pointer_end());
-    }
-    return outputs;
-  }
-
-  /// Adds to each node of a body the tensors that the body has made and still needs at that time.
-  static void add_live_tensors(const onnx::GraphProto& body, const Frame& frame,
-                               std::vector<NodeCost>& costs) {
-    std::vector<Bytes> freed(body.node_size() + 1);
-    Bytes live = 0;
-    for (int i = 0; i < body.node_size(); ++i) {
-      for (const std::string& name : body.node(i).output()) {
-        const auto reader = frame.last_reader.find(name);
-        if (reader == frame.last_reader.end() || body.node(i).op_type() == "Constant") continue;
-        const Bytes size = frame.scope.at(name).size().value_or(0);  // Only if it does not count.
-        live += size;
-        freed[reader->second] += size;
-      }
-      costs[i].scratch += live;
-      live -= freed[i];
+  void infer_in_engine(const Scope& scope, Finding& found) {
+    const bool was_unknown = std::exchange(found.is_unknown_operator, false);
+    try {
+      const auto fact = [&](const std::string& name) -> const Fact& { return scope.at(name); };
+      const std::vector<onnx::TypeProto> types = probe_.infer(found.node, fact);
+      for (std::size_t i = 0; i < types.size(); ++i) complete(found.outputs[i].type, types[i]);
+      found.failure.clear();
+    } catch (const Error&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      if (was_unknown) found.failure = fmt::format("ONNX Runtime says: {}", error.what());
     }
   }
 
+  bool run_in_engine(int index, Finding& found) try {
+    if (!found.failure.empty() && bodies_of(found.node).empty()) return false;
+    std::optional<std::vector<Fact>> outputs = examples_.outputs_of(index);
+    if (!outputs) return false;
+    found.outputs = std::move(*outputs);
+    if (!bodies_of(found.node).empty()) {
+      found.cost.scratch = std::max(found.cost.scratch, examples_.workspace());
+    }
+    return true;
+  } catch (const Error&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    found.failure = fmt::format("ONNX Runtime says: {}", error.what());
+    return false;
+  }
+
+  /// Whether this pass has to know more of that value.
+  bool is_wanting(const Scope& scope, const std::string& name, const Fact& fact) const {
+    if (!scope.last_reader.contains(name)) return false;
+    if (sized_ != nullptr) return !is_ranked(fact.type);
+    if (scope.is_body()) return counts_bodies_ && !fact.size();
+    return !fact.size() || !is_typed(fact.type);
+  }
+  bool is_wanting(const Scope& scope, const Finding& found) const {
+    for (int i = 0; i < found.node.output_size(); ++i) {
+      const std::string& name = found.node.output(i);
+      if (!given_.covers(name) && is_wanting(scope, name, found.outputs[i])) return true;
+    }
+    return false;
+  }
+
+  /// Adds to what was inferred of a value what the model declares and the user gave, and keeps it.
+  /// An input has no `origin`.
+  const Fact& settle(Scope& scope, const std::string& name, Fact fact, const Finding* origin) {
+    const auto declared = scope.declared.find(name);
+    const bool is_passed_in = scope.is_body() && origin == nullptr;
+    // What a body declares for its inputs need not hold on every round.
+    if (declared != scope.declared.end() && !(is_passed_in && fact.type.has_tensor_type())) {
+      complete(fact.type, given_.with_sizes(*declared->second));
+    }
+    given_.apply(name, fact, scope.is_body());
+    if (sized_ != nullptr && !scope.is_body()) {
+      onnx::TypeProto outline = sized_->at(name).type;
+      for_each_dimension(outline, &Dimension::Clear);
+      auto* tensor = tensor_in(outline);
+      if (tensor != nullptr && (origin == nullptr || !keeps_its_ranks(*origin)))
+        tensor->clear_shape();
+      complete(fact.type, std::move(outline));
+    } else if (sized_ == nullptr && !is_passed_in && is_wanting(scope, name, fact)) {
+      note_as_missing(name, fact, origin);
+    }
+    const auto [kept, is_new] = scope.facts.emplace(name, std::move(fact));
+    if (!is_new) bad_model(fmt::format("{} is made twice", name));
+    return kept->second;
+  }
+
+  void note_as_missing(const std::string& name, Fact& fact, const Finding* origin) {
+    const std::string option = given_.option_for(name, fact, origin == nullptr);
+    if (origin == nullptr) {
+      missing_.add(name, "it is an input", option);
+    } else if (origin->failure.empty()) {
+      missing_.add(name, "it cannot be inferred for " + describe(origin->node), option);
+    } else if (origin->is_unknown_operator) {
+      missing_.add(
+          name, fmt::format("inference fails for {} ({})", describe(origin->node), origin->failure),
+          option);
+    } else if (!fact.is_guess) {  // Where shapes clash, the cause is often a wrong --dim.
+      missing_.add(name,
+                   fmt::format("inference fails for {} ({})",
+                               describe(origin->node, origin->inputs), origin->failure),
+                   option);
+    }
+    MissingSizes::guess(fact,
+                        origin == nullptr || origin->inputs.empty() ? nullptr : origin->inputs[0]);
+  }
+
+  Scope main_;
   const ExternalWeights& weights_;
-  const ReadOptions& options_;
+  Probe& probe_;
+  GivenSizes given_;
+  ExampleRun examples_;
+  MissingSizes missing_;
+  bool counts_bodies_;
   const Facts* sized_;
+  std::set<std::string> defaults_;
   std::map<std::string, int> opsets_;
-  std::set<std::string> used_;
+  int bodies_ = 0;
+  bool has_missed_the_engine_ = false;
 };
 
-void check_sizes(const onnx::GraphProto& graph, const ReadOptions& options) {
-  std::set<std::string> symbols;
-  for (const auto* list : {&graph.input(), &graph.output(), &graph.value_info()}) {
-    for (const auto& value : *list) {
-      onnx::TypeProto type = value.type();
-      const onnx::TypeProto::Tensor* tensor = tensor_in(type);
-      if (tensor == nullptr) continue;
-      for (const Dimension& dim : tensor->shape().dim()) symbols.insert(dim.dim_param());
+// The answer leaves the child process as a graph. Its inputs are the sized facts, its outputs the
+// open ones. Its first initializer holds the costs, and the others the elements that are known.
+
+void pack(const Facts& facts, google::protobuf::RepeatedPtrField<onnx::ValueInfoProto>& packed,
+          onnx::GraphProto* elements = nullptr) {
+  for (const auto& [name, fact] : facts) {
+    onnx::ValueInfoProto& value = *packed.Add();
+    value.set_name(name);
+    *value.mutable_type() = fact.type;
+    if (fact.bytes) value.set_doc_string(std::to_string(*fact.bytes));
+    if (std::optional<onnx::TensorProto> known = fact.as_tensor()) {
+      known->set_name(name);
+      if (elements != nullptr) elements->add_initializer()->Swap(&*known);
     }
   }
-  symbols.erase("");
-  const auto refuse = [](const std::string& why) { throw Error(Code::invalid_argument, why); };
-  for (const auto& [name, size] : options.dims) {
-    if (size < 0) refuse(fmt::format("the size {} is negative", name));
-    if (symbols.contains(name)) continue;
-    refuse(fmt::format("there is no symbolic size '{}'{}{}", name,
-                       symbols.empty() ? "" : "; there is: ", fmt::join(symbols, ", ")));
+}
+
+Facts unpack(const google::protobuf::RepeatedPtrField<onnx::ValueInfoProto>& packed) {
+  Facts facts;
+  for (const onnx::ValueInfoProto& value : packed) {
+    Fact& fact = facts[value.name()] = {value.type()};
+    if (value.has_doc_string()) fact.bytes = std::stoull(value.doc_string());
   }
-  for (const auto& [name, shape] : options.shapes) {
-    if (std::ranges::any_of(shape.dims, [](std::int64_t dim) { return dim < 0; })) {
-      refuse(fmt::format("the shape of {} has a negative size", name));
-    }
-  }
+  return facts;
 }
 
 }  // namespace
 
-Sizes infer_sizes(const onnx::ModelProto& model, const ExternalWeights& weights,
-                  const ReadOptions& options) {
-  check_sizes(model.graph(), options);
-  Inference inference(model, weights, options, nullptr);
-  Scope scope;
-  std::vector<NodeCost> costs = inference.infer(model.graph(), scope, {});
-  inference.check_every_option_was_used();
-  return {std::move(scope.facts), std::move(costs)};
-}
-
-Facts infer_open_types(const onnx::ModelProto& model, const ExternalWeights& weights,
-                       const Facts& sized) {
-  const ReadOptions no_sizes;
-  Scope scope;
-  Inference(model, weights, no_sizes, &sized).infer(model.graph(), scope, {});
-  return std::move(scope.facts);
+Shapes infer_shapes(const onnx::ModelProto& model, const ExternalWeights& weights,
+                    const ReadOptions& options) {
+  const auto infer_twice = [&](const std::filesystem::path& folder) {
+    Probe probe(model, weights, folder);
+    const auto [sized, costs] = Inference(model, weights, probe, options, nullptr).run();
+    onnx::GraphProto answer;
+    auto& numbers = *answer.add_initializer()->mutable_uint64_data();
+    for (const auto& [work, scratch] : costs) {
+      numbers.Add(work);
+      numbers.Add(scratch);
+    }
+    pack(sized, *answer.mutable_input(), &answer);
+    pack(Inference(model, weights, probe, {}, &sized).run().first, *answer.mutable_output());
+    return answer.SerializeAsString();
+  };
+  onnx::GraphProto answer;
+  if (!answer.ParseFromString(run_isolated(infer_twice)))
+    bad_model("its types are nested too deep");
+  Shapes shapes{unpack(answer.input()), unpack(answer.output())};
+  const auto& numbers = answer.initializer(0).uint64_data();
+  for (int i = 0; i < numbers.size(); i += 2) shapes.costs.push_back({numbers[i], numbers[i + 1]});
+  for (const auto& known : answer.initializer() | std::views::drop(1)) {
+    shapes.sized.at(known.name()).elements = fact_of(known, weights).elements;
+  }
+  return shapes;
 }
 
 }  // namespace rondo::dag::detail

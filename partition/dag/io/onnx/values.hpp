@@ -4,6 +4,7 @@
 #include <rondo/partition/dag/io/onnx/weights.hpp>
 
 #include <cmath>
+#include <unordered_map>
 
 namespace rondo::dag::detail {
 
@@ -25,7 +26,10 @@ struct Fact {
   onnx::TypeProto type;
   std::optional<std::vector<Element>> elements;  ///< Only with a shape that is all numbers.
   std::optional<Bytes> bytes;                    ///< Where the type does not tell.
+  bool is_guess = false;                         ///< It rests on a size that is missing.
 };
+
+using Facts = std::unordered_map<std::string, Fact>;
 
 /// One fact for each of a node's inputs, or null where it is left out.
 using Inputs = std::vector<const Fact*>;

@@ -18,6 +18,30 @@ bool is_external(const onnx::TensorProto& tensor) {
   return tensor.data_location() == onnx::TensorProto::EXTERNAL;
 }
 
+/// Gives a tensor its elements as plain bytes, in whichever field it had them.
+template <class Field>
+void make_raw(onnx::TensorProto& tensor, Field& field, std::size_t width) {
+  std::string& raw = *tensor.mutable_raw_data();
+  for (const auto& number : field) raw.append(reinterpret_cast<const char*>(&number), width);
+  Field().Swap(&field);
+}
+
+/// Whether a tensor that lies in the model is worth moving out of it, and now can be.
+bool prepare_to_move(onnx::TensorProto& tensor) {
+  const std::optional<Bytes> size = size_of(type_of(tensor));
+  if (size.value_or(0) < kPageBytes) return false;
+  const std::size_t width = (kElementTypes[tensor.data_type()].bits + 7) / 8;
+  const auto convert = [&](auto& field) {
+    const std::size_t used = std::min(width, sizeof(field[0]));
+    if (!tensor.has_raw_data() && field.size() * used == *size) make_raw(tensor, field, used);
+  };
+  convert(*tensor.mutable_float_data());
+  convert(*tensor.mutable_int32_data());
+  convert(*tensor.mutable_int64_data());
+  convert(*tensor.mutable_double_data());
+  return tensor.raw_data().size() == *size;
+}
+
 bool is_within(const fs::path& path, const fs::path& folder) {
   return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
          folder.end();
@@ -84,7 +108,13 @@ void ExternalWeights::copy(const Extent& extent, std::ostream& out) {
 }
 
 void ExternalWeights::verify(const onnx::TensorProto& tensor) const {
-  if (is_external(tensor)) locate(tensor);
+  if (is_external(tensor)) return static_cast<void>(locate(tensor));
+  const std::optional<Bytes> size = size_of(type_of(tensor));
+  const bool is_cut_short =
+      tensor.has_raw_data() ? tensor.raw_data().size() != size : tensor.ByteSizeLong() * 8 < size;
+  if (size && is_cut_short) {
+    bad_model("the values of the constant " + tensor.name() + " do not match its shape");
+  }
 }
 
 std::string ExternalWeights::load(const onnx::TensorProto& tensor) const {
@@ -93,17 +123,23 @@ std::string ExternalWeights::load(const onnx::TensorProto& tensor) const {
   return std::move(bytes).str();
 }
 
-void ExternalWeights::relocate(onnx::GraphProto& graph, const fs::path& file) const {
-  std::optional<std::ofstream> out;
+void ExternalWeights::relocate(onnx::GraphProto& graph, const fs::path& file, std::ofstream& out,
+                               bool all) const {
   Bytes end = 0;
   for_each_stored(graph, [&](onnx::TensorProto& tensor) {
-    if (!is_external(tensor)) return;
-    const Extent extent = locate(tensor);
-    if (!out) out.emplace(file, std::ios::binary);
+    if (!is_external(tensor) && !(all && prepare_to_move(tensor))) return;
+    const Extent extent =
+        is_external(tensor) ? locate(tensor) : Extent{.length = tensor.raw_data().size()};
+    if (!out.is_open()) out.open(file, std::ios::binary);
     const Bytes alignment = extent.length >= kPageBytes ? kPageBytes : 16;
     const std::string padding((alignment - end % alignment) % alignment, '\0');
-    copy(extent, *out << padding);
-    if (!*out) finish_writing(*out, file);  // Throws, while the cause is still known.
+    if (is_external(tensor)) {
+      copy(extent, out << padding);
+    } else {
+      out << padding << *std::unique_ptr<std::string>(tensor.release_raw_data());
+      tensor.set_data_location(onnx::TensorProto::EXTERNAL);
+    }
+    if (!out) finish_writing(out, file);  // Throws, while the cause is still known.
 
     tensor.clear_external_data();
     const auto add = [&](const char* key, const std::string& value) {
@@ -116,7 +152,6 @@ void ExternalWeights::relocate(onnx::GraphProto& graph, const fs::path& file) co
     add("length", std::to_string(extent.length));
     end += padding.size() + extent.length;
   });
-  if (out) finish_writing(*out, file);
 }
 
 }  // namespace rondo::dag::detail

@@ -8,14 +8,16 @@ class ExternalWeights {
  public:
   explicit ExternalWeights(const std::filesystem::path& model);
 
-  /// Throws `Code::bad_input` if `tensor`'s bytes are in another file and are not all there, or
-  /// that file is outside the model's folder.
+  /// Throws `Code::bad_input` if `tensor`'s bytes are not all there, or are in a file outside the
+  /// model's folder.
   void verify(const onnx::TensorProto& tensor) const;
   /// The bytes of a small external tensor.
   std::string load(const onnx::TensorProto& tensor) const;
   /// Copies all of `graph`'s external tensors into `file`, a block at a time, and points them
-  /// there. Makes no file if there are none.
-  void relocate(onnx::GraphProto& graph, const std::filesystem::path& file) const;
+  /// there. With `all`, it moves there the large ones inside the graph too, as an engine can map
+  /// those of a file but must copy the others. It opens `out` only if there are any.
+  void relocate(onnx::GraphProto& graph, const std::filesystem::path& file, std::ofstream& out,
+                bool all) const;
 
  private:
   struct Extent {

@@ -1,5 +1,6 @@
 #include <rondo/partition/dag/error.hpp>
-#include <rondo/partition/dag/io/files.hpp>
+#include <rondo/partition/dag/engine/files.hpp>
+#include <rondo/partition/io/json.hpp>
 #include <rondo/partition/io/staged_folder.hpp>
 
 #include <fcntl.h>
@@ -37,6 +38,35 @@ std::ifstream open_to_read(const fs::path& path) {
                                            failure ? failure.message() : "it is not a file"));
 }
 
+nlohmann::json read_json_file(std::istream& file) try {
+  const std::size_t size = file.seekg(0, std::ios::end).tellg();
+  io::check_json_size(size);
+  std::string text(size, '\0');
+  file.seekg(0).read(text.data(), std::ssize(text));
+  return io::parse_json(text);
+} catch (const std::runtime_error& error) {
+  throw Error(Code::bad_input, error.what());
+}
+
+void read_document(const fs::path& path, const char* format,
+                   const std::function<void(const nlohmann::json&)>& read) {
+  std::ifstream file = open_to_read(path);
+  try {
+    const nlohmann::json json = read_json_file(file);
+    if (!json.is_object() || json.value("format", "") != format) {
+      throw std::runtime_error(fmt::format("its format is not \"{}\"", format));
+    }
+    if (json.at("format_version") != 1) {
+      throw std::runtime_error(fmt::format("it is of format version {}, and this rondo reads only up to 1", json.at("format_version").dump()));
+    }
+    read(json);
+  } catch (const std::exception& error) {
+    std::string_view why = error.what();
+    if (why.starts_with("[json.")) why.remove_prefix(why.find(' ') + 1);
+    throw Error(Code::bad_input, fmt::format("{}: {}", path.string(), why));
+  }
+}
+
 void finish_writing(std::ofstream& file, const fs::path& path) {
   if (file) file.close();
   if (!file) cannot_write(path, errno);
@@ -49,10 +79,12 @@ void write_text(const fs::path& path, const std::string& text) {
   finish_writing(file, path);
 }
 
+std::string object_to_anything(const fs::path& /*target*/) {
+  return "it already exists; remove it or choose another name";
+}
+
 void write_folder(const fs::path& folder, const std::function<void(const fs::path&)>& fill) try {
-  io::StagedFolder staged(folder, [](const fs::path&) {
-    return "it already exists; remove it or choose another name";
-  });
+  io::StagedFolder staged(folder, object_to_anything);
   fill(staged.path());
   staged.publish();
 } catch (const std::invalid_argument& taken) {

@@ -4,12 +4,12 @@
 
 #include <fmt/core.h>
 
-namespace rondo::graph::detail {
+namespace rondo::detail {
 
 /// A message to `rank` has no timeout of its own. This gives it that of the job's collectives.
 template <class T>
 Task<T> in_time(int rank, const char* activity, Task<T> call) {
-  const Duration limit = rondo::detail::Loop::current().engine().limits.timeout;
+  const Duration limit = Loop::current().engine().limits.timeout;
   try {
     co_return co_await timeout(limit, std::move(call));
   } catch (const Error& error) {
@@ -19,4 +19,4 @@ Task<T> in_time(int rank, const char* activity, Task<T> call) {
   }
 }
 
-}  // namespace rondo::graph::detail
+}  // namespace rondo::detail

@@ -1,0 +1,148 @@
+"""Running the parts of a split model."""
+
+import json
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
+
+import ml_dtypes
+import numpy as np
+
+from . import _core
+from ._arrays import ArrayLike, to_numpy
+from ._programs import onnxruntime_setting
+
+# By ONNX's names. Its types of under a byte are packed, and NumPy's are not.
+_DTYPES = {
+    name.replace("_", ""): np.dtype(getattr(ml_dtypes, name, name))
+    for name in (
+        "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64 "
+        "complex128 bfloat16 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz"
+    ).split()
+}
+
+# A type, a shape and the bytes. Strings are a list of bytes. A sequence has no shape, and a list of
+# packed tensors.
+_Packed = tuple[str, Any, Any]
+
+
+def _pack(name: str, value: ArrayLike, wanted: str | None) -> _Packed:
+    if wanted == "" and isinstance(value, list | tuple):
+        items = [_pack(name, item, None) for item in value]
+        return (items[0][0] if items else "float32", None, items)
+    array = to_numpy(value)
+    if array.dtype.kind in "OSTU" and all(isinstance(item, str | bytes) for item in array.flat):
+        return ("string", array.shape, [_encoded(item) for item in array.flat])
+    # Python's own numbers have no width.
+    is_plain = type(value) in (list, tuple, int, float)
+    if is_plain and wanted in _DTYPES and np.can_cast(array.dtype, _DTYPES[wanted], "same_kind"):
+        array = np.asarray(value, _DTYPES[wanted])
+    kind = array.dtype.name.replace("_", "")
+    if kind not in _DTYPES:
+        raise TypeError(f"the input '{name}' is an array of {array.dtype}, which no model takes")
+    return (kind, array.shape, array.astype(_DTYPES[kind], copy=False).tobytes())
+
+
+def _encoded(text: str | bytes) -> bytes:
+    return text.encode("utf-8", "surrogateescape") if isinstance(text, str) else bytes(text)
+
+
+def _unpack(name: str, packed: _Packed) -> Any:
+    kind, shape, content = packed
+    if shape is None:
+        return [_unpack(name, item) for item in content]
+    if kind == "string":
+        texts = [item.decode("utf-8", "surrogateescape") for item in content]
+        return np.array(texts, object).reshape(shape)
+    if kind not in _DTYPES:
+        raise TypeError(f"the output '{name}' is of {kind}, which NumPy cannot hold")
+    return np.frombuffer(content, _DTYPES[kind]).reshape(shape)
+
+
+def _outputs(batch: "_core.PipelineBatch") -> dict[str, Any]:
+    return {name: _unpack(name, packed) for name, packed in batch.get().items()}
+
+
+class Pipeline:
+    """Runs the parts that `split` has written to `folder`, in ONNX Runtime.
+
+    Every rank of `world` makes one, and loads its own parts. Rank 0 feeds it, from any thread, and
+    the others serve until rank 0 closes it.
+
+    `state` names, for each input that is an output of the call before, that output, as in
+    {"past.*": "present.*"}. Those tensors stay on their ranks. `threads` is for each rank, which
+    by default takes its share of the cores. `in_flight` is the most batches under way, by default
+    two more than there are parts.
+    """
+
+    def __init__(
+        self,
+        world: _core.Communicator,
+        folder: str | os.PathLike[str],
+        *,
+        state: Mapping[str, str] | None = None,
+        threads: int | None = None,
+        in_flight: int | None = None,
+    ) -> None:
+        for name, count in (("threads", threads), ("in_flight", in_flight)):
+            if count is not None and count < 1:
+                raise ValueError(f"`{name}` must be 1 or more, not {count}")
+        os.environ.update(onnxruntime_setting())
+        self._core = _core.Pipeline(world, folder, dict(state or {}), threads or 0, in_flight or 0)
+        self._types = self._core.types()
+
+    @property
+    def inputs(self) -> list[str]:
+        """The names of what the model takes, its state too."""
+        return list(self._types)
+
+    def run(self, inputs: Mapping[str, ArrayLike], *, sequence: int = 0) -> dict[str, Any]:
+        """Gives the model's outputs as NumPy arrays, less its state.
+
+        Each `sequence` has a state of its own, which starts as zeros. Raises `Error` with
+        `Code.invalid_argument` for an input that the model does not take, and with `Code.failed`
+        if a part fails. That spoils the sequence's state until `reset`.
+        """
+        return _outputs(self._start(inputs, sequence))
+
+    def map(self, batches: Iterable[Mapping[str, ArrayLike]]) -> Iterator[dict[str, Any]]:
+        """Runs several batches at a time, and gives their outputs in order.
+
+        It copies each batch as it takes it, and takes one only when there is room for it.
+        """
+        under_way: deque[_core.PipelineBatch] = deque()
+        for inputs in batches:
+            under_way.append(self._start(inputs, 0))
+            if len(under_way) >= self._core.in_flight():
+                yield _outputs(under_way.popleft())
+        while under_way:
+            yield _outputs(under_way.popleft())
+
+    def reset(self, sequence: int = 0) -> None:
+        """Frees a sequence's state, so that it starts anew."""
+        self._core.reset(sequence)
+
+    def report(self) -> dict[str, Any]:
+        """Each stage's time and bytes so far. `split` takes it as `times`."""
+        report: dict[str, Any] = json.loads(self._core.report())
+        return report
+
+    def close(self) -> None:
+        """On rank 0, waits for the batches under way. On the others, serves until then."""
+        self._core.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None:
+            self.close()
+        else:
+            self._core.close_later()
+
+    def _start(self, inputs: Mapping[str, ArrayLike], sequence: int) -> "_core.PipelineBatch":
+        if not isinstance(inputs, Mapping):
+            raise TypeError(f"a batch is a dict of {self.inputs}, not a {type(inputs).__name__}")
+        packed = {name: _pack(name, value, self._types.get(name)) for name, value in inputs.items()}
+        return self._core.start(packed, sequence)

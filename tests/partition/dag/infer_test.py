@@ -1,0 +1,69 @@
+"""`rondo infer`, and what `rondo split` takes from it."""
+
+import json
+
+import numpy as np
+from onnx import numpy_helper
+from parts import WITHOUT_ENGINE, Case, floats, infer, input_options, model_of, rondo
+
+
+class Infer(Case):
+    def split_chain(self, *options):
+        text = "g (float[n, 32] x) => (float[n, 32] y) {a = MatMul(x, u)  b = MatMul(a, v)  "
+        model = model_of(text + "c = MatMul(b, w)  y = MatMul(c, z)}", "u v w z")
+        return self.split(model, "--dim", "n=2", "--objective", "load", *options)
+
+    def test_the_report_has_the_planned_bytes_and_its_times_move_the_cut(self):
+        self.split_chain("--devices", 4)
+        times = self.folder / "times.json"
+        infer(self.parts, {"x": floats(2, 32)}, "-n", 3, "--repeat", 5, "--report", times)
+        report = json.loads(times.read_text())
+        stages = report["stages"]
+        self.assertEqual([stage["sent_bytes"] for stage in stages], [5 * 256] * 3 + [0])
+        self.assertEqual([stage["rank"] for stage in stages], [0, 0, 1, 2])
+        for stage, seconds in zip(stages, [1, 1, 1, 3], strict=True):
+            stage["fastest_seconds"] = seconds
+        times.write_text(json.dumps(report))
+        for options, sizes in [((), [2, 2]), (("--times", times), [3, 1])]:
+            plan = self.split_chain("--devices", 2, *options)
+            self.assertEqual([len(part["operations"]) for part in plan["parts"]], sizes)
+        other = model_of("g (float[1] x) => (float[1] y) {y = Neg(x)}")
+        self.assertIn("of another model", self.refusal(other, "--times", times))
+
+    def test_an_array_may_be_saved_in_any_order(self):
+        self.split(model_of("g (float[?, ?, ?] x) => (float[?, ?, ?] y) {y = Neg(x)}"),
+                   "--shape", "x=2x3x4", "--memory", "1K")  # fmt: skip
+        x = floats(2, 3, 4)
+        for saved in [np.asfortranarray(x), x.astype(">f4"), x[:0]]:
+            np.testing.assert_equal(infer(self.parts, {"x": saved})["y"], -saved)
+
+    def test_an_outputs_name_cannot_lead_out_of_the_folder(self):
+        model = model_of("g (float[1] x) => (float[1] y) {y = Neg(x)}")
+        model.graph.node[0].output[0] = model.graph.output[0].name = "../a%2F\n"
+        self.split(model, "--memory", "1K")
+        self.assertEqual(list(infer(self.parts, {"x": floats(1)})), ["..%2Fa%252F%0A"])
+
+    def test_a_failure_is_said_once_and_leaves_no_folder(self):
+        self.split_chain("--devices", 2)
+        good = input_options({"x": floats(2, 32)}, self.folder)
+        (self.folder / "cut.npy").write_bytes((self.folder / "0.npy").read_bytes()[:-1])
+        np.save(self.folder / "wide.npy", np.zeros((2, 32)))
+        for options, variables, cause in [
+            ([], {}, "no value is given for the input 'x'"),
+            ([f"--input=x={self.folder}/cut.npy"], {}, "cut.npy"),
+            ([f"--input=x={self.folder}/wide.npy"], {}, "not float64[2, 32]"),
+            (good, WITHOUT_ENGINE, "pip install onnxruntime"),
+        ]:
+            words = ["infer", self.parts, "-n", 2, "-o", self.folder / "no", *options]
+            self.assertEqual(rondo(*words, code=1, variables=variables).count(cause), 1)
+            self.assertFalse((self.folder / "no").exists())
+
+    def test_what_the_engine_adds_to_a_weight_is_counted_unless_that_is_switched_off(self):
+        model = model_of("g (float[1, 1024] x) => (float[1, 1024] y) {y = MatMul(x, big)}")
+        model.graph.initializer.append(numpy_helper.from_array(floats(1024, 1024), "big"))
+        bare = self.split(model, "--memory", "1G", "--overhead", "off")["parts"][0]["memory"]
+        self.assertEqual(bare, (4 << 20) + 2 * 4096)
+        for variables in [{}, WITHOUT_ENGINE]:
+            plan = self.split(None, "--memory", "1G", variables=variables)
+            self.assertGreater(plan["parts"][0]["memory"], 2 * bare)  # It is packed as it loads.
+            self.assertEqual(plan.get("estimated_operations", 0), len(variables))

@@ -1,0 +1,137 @@
+import itertools
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import ml_dtypes
+import numpy as np
+import onnx
+import pytest
+import torch
+from jobs import PROGRAMS, ROOT, finish, on_ranks, start
+from jobs import RONDO as COMMAND
+
+import rondo
+
+SUMS = ROOT / "tests/partition/dag/version_1/parts"  # The README beside it has the model.
+
+
+def fed(feed, parts=SUMS, ranks=3, **options):
+    def main(world):
+        with rondo.Pipeline(world, parts, threads=1, **options) as pipeline:
+            return feed(pipeline) if world.rank == 0 else None
+
+    return on_ranks(ranks, main)[0]
+
+
+def parts_of(text, folder, **options):
+    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : 21]> {text}')
+    onnx.save(model, folder / "m.onnx")
+    options.setdefault("devices", 3)
+    rondo.split(folder / "m.onnx", objective="load", output=folder / "parts", **options)
+    return folder / "parts"
+
+
+def test_map_copies_each_batch_takes_few_ahead_and_can_be_left():
+    taken = []
+
+    def batches():
+        reused = np.zeros(2, np.int64)
+        for n in itertools.count():
+            taken.append(n)
+            reused[:] = n
+            yield {"i": reused, "j": torch.tensor([0, 1]), "k": [0, 0], "past": np.arange(0)}
+
+    def feed(pipeline):
+        for n, outputs in enumerate(itertools.islice(pipeline.map(batches()), 40)):
+            assert outputs["y"].tolist() == [3 * n * n + 1000] * 2
+            assert len(taken) == n + 4
+            outputs["y"] += 1  # It is the caller's own.
+        return pipeline.report()
+
+    assert [stage["rank"] for stage in fed(feed, in_flight=4)["stages"]] == [0, 1, 2]
+
+
+def test_threads_keep_their_sequences_apart():
+    def feed(pipeline):
+        def count(i):
+            batch = {"i": [i], "j": [0], "k": [0]}
+            sums = [pipeline.run(batch, sequence=i)["y"].item() for _ in range(3)]
+            pipeline.reset(i)
+            return [*sums, pipeline.run(batch, sequence=i)["y"].item()]
+
+        with ThreadPoolExecutor(8) as pool:
+            return list(pool.map(count, range(16)))
+
+    found = fed(feed, state={"past": "present"})
+    assert found == [[times * i * i for times in (2, 3, 4, 2)] for i in range(16)]
+
+
+def test_state_goes_back_to_the_parts_that_read_it_or_only_its_shape(tmp_path):
+    text = """g (float[1] x, float[1] total, float[n] log) => (float[1] y, float[1] sum, float[?] more) {
+      n = Shape(log)  count = Cast<to = 1>(n)  a = Add(x, total)  y = Mul(a, count)
+      sum = Abs(a)  long = Constant<value_ints = [1000]>()  many = Expand(y, long)
+      more = Concat<axis = 0>(log, many)}"""
+
+    def feed(pipeline):
+        return [out["y"].item() for out in pipeline.map([{"x": [1]}] * 9)], pipeline.report()
+
+    parts = parts_of(text, tmp_path, dims={"n": 1}, devices=7)
+    found, report = fed(feed, parts, state={"total": "sum", "log": "more"})
+    assert found == [(n + 1) * 1000 * n for n in range(9)]
+    assert report["stages"][0]["received_bytes"] < 1000
+
+
+def test_wrong_inputs_are_named_and_never_rounded():
+    def feed(pipeline):
+        good = {"i": [1], "j": [1], "k": [1]}
+        assert sorted(pipeline.inputs) == ["i", "j", "k", "past"]
+        for wrong, kind, cause in [
+            (good | {"j": [1.5]}, rondo.Error, r"'j' must be int64\[n\], not float64"),
+            (good | {"j": np.ones(1, np.int32)}, rondo.Error, "not int32"),
+            (good | {"j": [None]}, TypeError, "'j' is an array of object"),
+            ([[1]] * 3, TypeError, "a batch is a dict"),
+            (good | {"k": [64]}, rondo.Error, r"part \d on rank \d failed.*Gather"),
+        ]:
+            with pytest.raises(kind, match=cause):
+                pipeline.run(wrong)
+
+    fed(feed, state={"past": "present"})
+
+
+def test_strings_sequences_and_small_floats_pass_between_ranks(tmp_path):
+    text = """g (string[2] words, seq(float[?]) rows, bfloat16[2] half)
+        => (string[2] twice, seq(float[?]) more, bfloat16[2] minus) {
+      copy = Identity(words)  twice = StringConcat(copy, words)
+      wide = Cast<to = 1>(half)  neg = Neg(wide)  minus = Cast<to = 16>(neg)
+      more = SequenceInsert(rows, neg)}"""
+    sizes = dict.fromkeys(["words", "copy", "twice", "rows", "more"], 100)
+    inputs = {
+        "words": ["é\0", ""],
+        "rows": [np.ones(n, np.float32) for n in (0, 3)],
+        "half": torch.tensor([1.5, -2], dtype=torch.bfloat16),
+    }
+    outputs = fed(lambda pipeline: pipeline.run(inputs), parts_of(text, tmp_path, bytes=sizes))
+    assert outputs["twice"].tolist() == ["é\0é\0", ""]
+    assert [row.tolist() for row in outputs["more"]] == [[], [1, 1, 1], [-1.5, 2]]
+    assert outputs["minus"].dtype == ml_dtypes.bfloat16
+    assert outputs["minus"].tolist() == [-1.5, 2]
+
+
+def test_split_takes_examples_and_a_report(tmp_path):
+    text = "g (float[n] x) => (int64[1, ?] y) {at = NonZero(x)  a = Neg(at)  y = Abs(a)}"
+    inputs = {"x": torch.tensor([1.0, 0, 2])}
+    parts = parts_of(text, tmp_path, inputs=inputs)
+    times = fed(lambda pipeline: (pipeline.run(inputs), pipeline.report()), parts)[1]
+    plan = rondo.split(tmp_path / "m.onnx", memory="1K", inputs=inputs, times=times)
+    assert plan["parts"][0]["outputs"][0]["shape"] == [1, 2]
+    seconds = sum(stage["fastest_seconds"] for stage in times["stages"])
+    assert plan["parts"][0]["work"] == pytest.approx(1e9 * seconds, abs=3)
+
+
+@pytest.mark.parametrize("victim", [0, 2])
+def test_a_lost_rank_is_named(victim):
+    job = [*COMMAND, "run", "-n", 3, "--keep-going", "--", sys.executable]
+    out, _ = finish(start(*job, PROGRAMS / "lose_a_stage.py", SUMS, victim), code=None)
+    lines = re.findall(r"rank \d: .*", out)
+    assert sorted(lines) == [f"rank {r}: rank_lost [{victim}]" for r in ([1, 2], [0])[victim > 0]]
