@@ -114,7 +114,9 @@ def resnet50() -> Model:
 
 def distilgpt2() -> Model:
     exporter = ROOT / "examples/pipeline/export_gpt2.py"
-    past = {f"past.{n}.{kind}": floats(1, 12, 48, 64) for n in range(6) for kind in ("key", "value")}
+    past = {
+        f"past.{n}.{kind}": floats(1, 12, 48, 64) for n in range(6) for kind in ("key", "value")
+    }
     path = kept("distilgpt2", lambda path: output_of(sys.executable, exporter, path))
     return Model(path, {"input_ids": tokens(0, 50000, 1, 16), **past})
 
@@ -138,10 +140,15 @@ def session_for(model: Model, threads: int) -> Any:
     return onnxruntime.InferenceSession(model.path, options)
 
 
-def split_tightly(model: Model, parts: Path, devices: int, **options: Any) -> dict[str, Any]:
-    """Makes even stages, for devices that have not a byte to spare."""
+def split_tightly(
+    model: Model, parts: Path, devices: int, spare_batches: int = 0, **options: Any
+) -> dict[str, Any]:
+    """Makes even stages, for devices with room for that many batches to wait and not a byte more."""
     options |= {"inputs": model.inputs, "objective": "load"}
-    sizes = [part["memory"] for part in rondo.split(model.path, devices=devices, **options)["parts"]]
+    sizes = [
+        part["memory"] + spare_batches * (part["input_bytes"] + part["output_bytes"])
+        for part in rondo.split(model.path, devices=devices, **options)["parts"]
+    ]
     return rondo.split(model.path, memory=sizes, output=parts, **options)
 
 

@@ -37,14 +37,14 @@ def timed_plan(rondo: Path, model: Path, rounds: int, *options: str | int) -> tu
     times = []
     for _ in range(rounds):
         began = time.perf_counter()
-        text = output_of(rondo, "split", model, "--json", *options)
+        text = output_of(rondo, "split", model, "--json", "--overhead=off", *options)
         times.append(time.perf_counter() - began)
     return json.loads(text), statistics.median(times)
 
 
 def limits_for(rondo: Path, model: Path) -> list[int]:
     refusal = subprocess.run(
-        [rondo, "split", model, "--memory", "1"], capture_output=True, text=True
+        [rondo, "split", model, "--memory=1", "--overhead=off"], capture_output=True, text=True
     ).stderr
     advice = re.search(r"try --memory (\d+)(?:([KMGT])iB)?$", refusal)
     if not advice:

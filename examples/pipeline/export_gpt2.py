@@ -23,7 +23,10 @@ class Step(torch.nn.Module):
         for layer in range(len(past) // 2):
             cache.update(past[2 * layer], past[2 * layer + 1], layer)
         logits = self.model(input_ids, past_key_values=cache, logits_to_keep=1).logits
-        return [logits[:, -1], *(part for kept in cache.layers for part in (kept.keys, kept.values))]
+        return [
+            logits[:, -1],
+            *(part for kept in cache.layers for part in (kept.keys, kept.values)),
+        ]
 
 
 def export(name: str, path: str) -> None:

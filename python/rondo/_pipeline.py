@@ -31,7 +31,8 @@ def _pack(name: str, value: ArrayLike, wanted: str | None) -> _Packed:
     if wanted == "" and isinstance(value, list | tuple):
         items = [_pack(name, item, None) for item in value]
         return (items[0][0] if items else "float32", None, items)
-    array = to_numpy(value)
+    # NumPy's own strings drop the zeros at their ends.
+    array = np.asarray(value, object) if wanted == "string" else to_numpy(value)
     if array.dtype.kind in "OSTU" and all(isinstance(item, str | bytes) for item in array.flat):
         return ("string", array.shape, [_encoded(item) for item in array.flat])
     # Python's own numbers have no width.

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ._error import Code, Error
 from ._programs import onnxruntime_setting, program
 
 _WRONG_USAGE = 2
+_Report = Mapping[str, Any] | str | os.PathLike[str]
 
 
 def split(
@@ -29,7 +30,7 @@ def split(
     bytes: Mapping[str, int] | None = None,
     inputs: Mapping[str, ArrayLike] | None = None,
     fix: Mapping[str, int] | None = None,
-    times: Mapping[str, Any] | str | os.PathLike[str] | None = None,
+    times: _Report | Sequence[_Report] = (),
     live: bool | None = None,
     overhead: bool | None = None,
     output: str | os.PathLike[str] | None = None,
@@ -38,8 +39,8 @@ def split(
 
     That is what plan.json holds. The arguments are the options of `rondo split`. `memory` is every
     device's, in bytes or as in "200MiB", or a list with each one's. `inputs` are example arrays,
-    and `times` is a file or what `Pipeline.report` gives. With `output`, that folder gets the plan
-    and the parts.
+    and `times` is a file or what `Pipeline.report` gives, or a list of those. With `output`, that
+    folder gets the plan and the parts.
 
     Raises `Error`: with `Code.invalid_argument` for wrong options, and otherwise with `Code.failed`
     and the splitter's advice, as for a model that cannot be read or does not fit.
@@ -67,12 +68,12 @@ def split(
             array = to_numpy(example)
             np.save(path, array.astype(str) if array.dtype == object else array)
             words.append(f"--input={name}={path}")
-        if isinstance(times, Mapping):
-            path = Path(scratch, "times.json")
-            path.write_text(json.dumps(times))
-            times = path
-        if times is not None:
-            words.append(f"--times={os.fspath(times)}")
+        is_one = isinstance(times, Mapping | str | os.PathLike)
+        for number, report in enumerate(cast(Sequence[_Report], [times] if is_one else times)):
+            path = Path(scratch, f"{number}.json") if isinstance(report, Mapping) else Path(report)
+            if isinstance(report, Mapping):
+                path.write_text(json.dumps(report))
+            words.append(f"--times={path}")
         done = subprocess.run(
             [program("rondo-split"), *words, "--", model],
             stdin=subprocess.DEVNULL,

@@ -5,13 +5,17 @@ import re
 import sys
 
 import numpy as np
+import onnx
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from jobs import RONDO, ROOT, finish, rondo_run, shared, start, torchrun
 
+import rondo
+
 PAGES = "".join(
-    (ROOT / "docs" / name).read_text() for name in ("python.md", "elastic.md", "sampling.md")
+    (ROOT / "docs" / name).read_text()
+    for name in ("python.md", "elastic.md", "sampling.md", "inference.md")
 )
 PROGRAMS = re.findall(r"^```python\n(.*?)^```", PAGES, re.DOTALL | re.MULTILINE)
 
@@ -59,7 +63,14 @@ def sampling(program):
     assert lines == [f"torch.Size([3, 5]) torch.Size([2, 2]) tensor([{y}])" for y in (0, 4)]
 
 
-CHECKS = [pytorch, collectives, graphs, parquet, splitting, elastic, sampling]
+def inference(program):
+    text = "g (float[n, 4] x) => (float[n, 4] y) {a = Abs(x)  y = Sqrt(a)}"
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> {text}'), "m.onnx")
+    rondo.split("m.onnx", devices=2, objective="load", dims={"n": 3}, output="parts")
+    assert rondo_run(2, program)[0] == "(1, 4)\n(2, 4)\n(3, 4)\n"
+
+
+CHECKS = [pytorch, collectives, graphs, parquet, splitting, elastic, sampling, inference]
 
 
 @pytest.mark.parametrize("check", CHECKS)

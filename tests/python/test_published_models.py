@@ -42,5 +42,7 @@ def test_the_example_on_three_ranks_gives_the_whole_models_tokens(tmp_path):
     out, _ = rondo_run(3, ROOT / "examples/pipeline/generate.py", parts, prompt)
     assert out == tokenizer.decode(wanted) + "\n"
     if (in_cpp := ROOT / "build/release/bin/next_tokens").exists():
-        out, _ = finish(start(*RONDO, "run", "-n", 3, in_cpp, parts, 20, *ids, **onnxruntime_setting()))
+        out, _ = finish(
+            start(*RONDO, "run", "-n", 3, in_cpp, parts, 20, *ids, **onnxruntime_setting())
+        )
         assert [int(word) for word in out.split()] == wanted[len(ids) :]

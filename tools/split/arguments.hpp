@@ -19,7 +19,7 @@ struct SplitArguments {
   std::vector<std::string> bytes;
   std::vector<std::string> inputs;
   std::vector<std::string> fixed;
-  std::string times;
+  std::vector<std::string> times;
   std::string live;
   std::string overhead = "on";
   bool json = false;
@@ -45,8 +45,10 @@ struct SplitArguments {
     command.option("--bytes", bytes, "Sizes of sequences and strings").value_name("NAME=N");
     command.option("--fix", fixed, "Make constants of inputs, such as the condition of an If")
         .value_name("NAME=N");
-    command.option("--times", times, "Take the operations' work from a report of rondo infer")
-        .value_name("FILE");
+    command
+        .option("--times", times, "Take the work from a report of rondo infer; a second refines it")
+        .value_name("FILE")
+        .whole();
     command.option("--overhead", overhead, "Count what ONNX Runtime itself needs")
         .choices({"on", "off"});
     command

@@ -55,7 +55,7 @@ struct Split : SplitArguments {
     read_settings(bytes, options.bytes, whole_number, "--bytes takes a size such as words=4096");
     read_settings(fixed, options.fixed, whole_number, "--fix takes a number such as use_cache=1");
     options.inputs = read_inputs(inputs);
-    options.times = times;
+    options.times.assign(times.begin(), times.end());
     options.count_overhead = overhead == "on";
     if (!live.empty()) options.count_live = live == "on";
     return options;

@@ -1,5 +1,5 @@
-#include <rondo/partition/dag/error.hpp>
 #include <rondo/partition/dag/engine/files.hpp>
+#include <rondo/partition/dag/error.hpp>
 #include <rondo/partition/io/json.hpp>
 #include <rondo/partition/io/staged_folder.hpp>
 
@@ -57,7 +57,9 @@ void read_document(const fs::path& path, const char* format,
       throw std::runtime_error(fmt::format("its format is not \"{}\"", format));
     }
     if (json.at("format_version") != 1) {
-      throw std::runtime_error(fmt::format("it is of format version {}, and this rondo reads only up to 1", json.at("format_version").dump()));
+      throw std::runtime_error(
+          fmt::format("it is of format version {}, and this rondo reads only up to 1",
+                      json.at("format_version").dump()));
     }
     read(json);
   } catch (const std::exception& error) {

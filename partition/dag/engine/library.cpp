@@ -59,6 +59,32 @@ Library load() {
   return library;
 }
 
+/// Drops each "file.cc:12 void function(int) const [with T = int] " from a message.
+std::string without_source_code(std::string message) {
+  const auto end_of_brackets = [&](std::size_t at, char open, char close) {
+    for (int depth = 0; at < message.size(); ++at) {
+      depth += message[at] == open ? 1 : 0;
+      if (message[at] == close && --depth == 0) return at + 1;
+    }
+    return at;
+  };
+  for (const char* ending : {".cc:", ".h:"}) {
+    for (std::size_t at = 0; (at = message.find(ending, at)) != std::string::npos; ++at) {
+      const std::size_t start = message.find_last_of(" :", at) + 1;
+      std::size_t end = message.find_first_not_of("0123456789", message.find(':', at) + 1);
+      if (end == std::string::npos || message[end] != ' ' || message[end - 1] == ':') continue;
+      const bool has_signature = message.find("onnxruntime::", end) < message.find('(', end);
+      end = has_signature ? end_of_brackets(end, '(', ')') : message.find(' ', end + 1);
+      if (end == std::string::npos) continue;
+      if (message.compare(end, 6, " const") == 0) end += 6;
+      if (message.compare(end, 7, " [with ") == 0) end = end_of_brackets(end, '[', ']');
+      message.erase(start, end + 1 - start);
+      at = start;
+    }
+  }
+  return message;
+}
+
 }  // namespace
 
 const Library& Library::instance() {
@@ -68,7 +94,12 @@ const Library& Library::instance() {
 
 void check(OrtStatus* status) {
   if (status == nullptr) return;
-  std::string message = ort().GetErrorMessage(status);
+  std::string message = without_source_code(ort().GetErrorMessage(status));
+  // Callers name the file, or have made it themselves.
+  if (const std::size_t end = message.find(" failed:");
+      message.starts_with("Load model from ") && end != std::string::npos) {
+    message.erase(0, end + 8);
+  }
   ort().ReleaseStatus(status);
   message.erase(message.find_last_not_of(" \n") + 1);
   throw Error(Code::bad_input, message);

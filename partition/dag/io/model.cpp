@@ -25,7 +25,7 @@ Model Model::read(const fs::path& path, const ReadOptions& options) {
     throw Error(error.code(), path.string() + ": " + error.what());
   }
   source->graph.count_live = options.count_live.value_or(!is_json);
-  if (!options.times.empty()) detail::apply_times(source->graph, options.times);
+  for (const auto& report : options.times) detail::apply_times(source->graph, report);
   return Model(std::move(source));
 }
 

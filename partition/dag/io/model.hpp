@@ -30,8 +30,9 @@ struct ReadOptions {
   Values inputs{};
   /// Inputs of one number that become constants. Unlike sizes, these hold in the parts too.
   std::map<std::string, std::int64_t> fixed{};
-  /// A pipeline's report on an earlier plan. The operations' work is then in nanoseconds.
-  std::filesystem::path times{};
+  /// Pipelines' reports on earlier plans, each of which refines the one before. The operations'
+  /// work is then in nanoseconds.
+  std::vector<std::filesystem::path> times{};
 };
 
 /// A graph read from a file, with what it takes to write its parts. Copies share one state, which

@@ -5,7 +5,7 @@ rondo_test(dag
   PROGRAMS rondo rondo-split)
 set_source_files_properties(reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
 if(TARGET make_plan)
-  add_dependencies(dag_test make_plan)
+  add_dependencies(dag_test make_plan next_tokens)
 endif()
 target_compile_definitions(dag_test PRIVATE
   HAS_ONNX=$<BOOL:${has_onnx}> HAS_ONNXRUNTIME=$<BOOL:${has_onnxruntime}>

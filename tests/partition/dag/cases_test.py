@@ -69,7 +69,9 @@ class KnownFaults(Case):
         with self.assertRaisesRegex(AssertionError, "--fix use_cache_branch=0 or =1"):
             self.plan_for("merged-decoder", "--memory", "40K")
         for value in 0, 1:
-            plan = self.plan_for("merged-decoder", "--memory=40K", f"--fix=use_cache_branch={value}")
+            plan = self.plan_for(
+                "merged-decoder", "--memory=40K", f"--fix=use_cache_branch={value}"
+            )
             self.assertEqual(len(plan["parts"]), 2)
             feeds = {"x": floats(2, 64), "use_cache_branch": np.array([value], bool)}
             compare(self.path, self.parts, feeds)

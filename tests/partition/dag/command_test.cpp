@@ -1,6 +1,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "engine.hpp"
 #include "support/catch.hpp"
 #include "support/process.hpp"
 #include "support/skip.hpp"
@@ -164,6 +165,15 @@ TEST_CASE("a file that is not ONNX is refused, and a build without ONNX says so"
       {program("rondo"), "split", here.folder.write("m.onnx", kThreeSteps), "--memory", "1M"});
   CHECK(result.code == 1);
   CHECK_THAT(result.err, contains(HAS_ONNX ? "not an ONNX model" : "built without ONNX"));
+}
+
+TEST_CASE("the C++ example says so when a model is no decoder") {
+  if (!HAS_EXAMPLES) return skip("the examples are not built");
+  if (lacks_engine()) return;
+  // tests/python has it continue a text.
+  const Finished job = run_process({program("next_tokens"), HERE "/version_1/parts", "1", "1"});
+  CHECK(job.code == 1);
+  CHECK_THAT(job.err, contains("the state 'past.*' is no input"));
 }
 
 TEST_CASE("a plan of version 1 is still written") {

@@ -75,7 +75,12 @@ def specimen(dice, sources):
     # Constants are worked with, where inputs are not.
     for number, item in reversed(list(enumerate(model.graph.input))):
         data = source.parent / f"test_data_set_0/input_{number}.pb"
-        if number > 0 and item.type.HasField("tensor_type") and data.exists() and dice.random() < 0.7:
+        if (
+            number > 0
+            and item.type.HasField("tensor_type")
+            and data.exists()
+            and dice.random() < 0.7
+        ):
             model.graph.initializer.append(onnx.load_tensor(data))
             del model.graph.input[number]
     if dice.random() < 0.5:
@@ -84,14 +89,18 @@ def specimen(dice, sources):
     if dice.random() < 0.2:
         model.opset_import[0].version = dice.randrange(7, 25)
     if dice.random() < 0.2:  # Overhead is counted only from this size on.
-        model.graph.initializer.add(name="ballast", data_type=2, dims=[1 << 20], raw_data=bytes(1 << 20))
+        model.graph.initializer.add(
+            name="ballast", data_type=2, dims=[1 << 20], raw_data=bytes(1 << 20)
+        )
         model.graph.output.add(name="ballast")
     for _ in range(dice.choice([1, 1, 2, 4])):
         spoil(dice, model)
     data = bytearray(model.SerializeToString())
     if data and dice.random() < 0.1:
         data[dice.randrange(len(data))] = dice.randrange(256)
-    symbols = {dim.dim_param for item in model.graph.input for dim in item.type.tensor_type.shape.dim}
+    symbols = {
+        dim.dim_param for item in model.graph.input for dim in item.type.tensor_type.shape.dim
+    }
     return data, [f"--dim={name}=2" for name in sorted(symbols) if name.isidentifier()]
 
 
@@ -104,7 +113,9 @@ def fault_of(command):
         said = process.stderr.read().decode(errors="replace")
         _, status, usage = os.wait4(process.pid, 0)
     code = os.waitstatus_to_exitcode(status)
-    is_vague = any(word in said for word in ("has died", "std::", "::at", "runtime error:", "a fault in"))
+    is_vague = any(
+        word in said for word in ("has died", "std::", "::at", "runtime error:", "a fault in")
+    )
     if code not in (0, 1, 2) or is_vague or (code != 0 and "rondo: " not in said):
         return code, f"it ended with {code}: {said}"
     return code, f"it took {usage.ru_maxrss >> 10} MiB" if usage.ru_maxrss > MOST_KIB else None
@@ -113,7 +124,9 @@ def fault_of(command):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rondo")
-    parser.add_argument("more", nargs="*", type=Path, help="folders with other models to start from")
+    parser.add_argument(
+        "more", nargs="*", type=Path, help="folders with other models to start from"
+    )
     parser.add_argument("--seed", type=int, default=0, help="of the first model")
     parser.add_argument("--count", type=int)
     parser.add_argument("--seconds", type=float, default=float("inf"))

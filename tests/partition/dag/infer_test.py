@@ -24,7 +24,13 @@ class Infer(Case):
         for stage, seconds in zip(stages, [1, 1, 1, 3], strict=True):
             stage["fastest_seconds"] = seconds
         times.write_text(json.dumps(report))
-        for options, sizes in [((), [2, 2]), (("--times", times), [3, 1])]:
+        halves = [
+            [name for s in two for name in s["operations"]] for two in (stages[:2], stages[2:])
+        ]
+        report["stages"] = [{"operations": names, "fastest_seconds": 1} for names in halves]
+        (even := self.folder / "even.json").write_text(json.dumps(report))
+        once = ("--times", times)
+        for options, sizes in [((), [2, 2]), (once, [3, 1]), ((*once, "--times", even), [2, 2])]:
             plan = self.split_chain("--devices", 2, *options)
             self.assertEqual([len(part["operations"]) for part in plan["parts"]], sizes)
         other = model_of("g (float[1] x) => (float[1] y) {y = Neg(x)}")

@@ -17,7 +17,7 @@ constexpr int kFunctionValueInfo = 12;
 constexpr int kFunctionOverload = 13;
 
 constexpr int kDeepestCall = 100;
-constexpr double kMostInlinedNodes = 500'000;
+constexpr double kMostInlinedNodes = 100'000;
 constexpr Bytes kMostInlinedBytes = 256 << 20;
 
 std::string overload_of(const google::protobuf::Message& message, int field) {
@@ -52,7 +52,7 @@ class Inliner {
           newer_field(function, kFunctionValueInfo)};
     }
     if (count_inlined(model.graph().node(), 0) > model.graph().node_size() + kMostInlinedNodes) {
-      bad_model("its functions come to more than 500,000 nodes when they are inlined");
+      bad_model("its functions come to more than 100,000 nodes when they are inlined");
     }
   }
 
