@@ -5,7 +5,7 @@ They come from Hugging Face, and what is made of them is kept in .cache/models.
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,6 +23,7 @@ import rondo
 ROOT = Path(__file__).resolve().parents[1]
 RONDO = [sys.executable, "-m", "rondo"]
 Arrays = dict[str, NDArray[Any]]
+Report = dict[str, Any]
 
 
 @dataclass
@@ -134,17 +135,17 @@ MODELS = {
 }
 
 
-def session_for(model: Model, threads: int) -> Any:
+def session_for(model: Model, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     return onnxruntime.InferenceSession(model.path, options)
 
 
 def split_tightly(
-    model: Model, parts: Path, devices: int, spare_batches: int = 0, **options: Any
+    model: Model, parts: Path, devices: int, spare_batches: int = 0, times: Sequence[Report] = ()
 ) -> dict[str, Any]:
-    """Makes even stages, for devices with room for that many batches to wait and not a byte more."""
-    options |= {"inputs": model.inputs, "objective": "load"}
+    """Makes even stages, for devices with just room for that many batches to wait."""
+    options: dict[str, Any] = {"inputs": model.inputs, "objective": "load", "times": times}
     sizes = [
         part["memory"] + spare_batches * (part["input_bytes"] + part["output_bytes"])
         for part in rondo.split(model.path, devices=devices, **options)["parts"]
@@ -152,7 +153,7 @@ def split_tightly(
     return rondo.split(model.path, memory=sizes, output=parts, **options)
 
 
-def infer(model: Model, parts: Path, ranks: int, *options: str) -> tuple[Arrays, dict[str, Any]]:
+def infer(model: Model, parts: Path, ranks: int, *options: str) -> tuple[Arrays, Report]:
     """Gives the outputs and the report of `rondo infer`."""
     with TemporaryDirectory() as name:
         scratch = Path(name)

@@ -1,8 +1,8 @@
 """A model split over two ranks beside one session of ONNX Runtime, and ranks' memory beside plans.
 
 Stages are made even with measured times, for devices with just room for one batch to wait. A rank
-has one thread. The peer keeps its defaults but for its threads, and is also run twice at once, which shows
-the most that two cores give.
+has one thread. The peer keeps its defaults but for its threads, and is also run twice at once,
+which shows the most that two cores give.
 """
 
 import argparse

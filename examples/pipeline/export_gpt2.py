@@ -4,6 +4,7 @@ python export_gpt2.py distilgpt2.onnx
 """
 
 import argparse
+from typing import Any
 
 import torch
 import transformers
@@ -23,10 +24,8 @@ class Step(torch.nn.Module):
         for layer in range(len(past) // 2):
             cache.update(past[2 * layer], past[2 * layer + 1], layer)
         logits = self.model(input_ids, past_key_values=cache, logits_to_keep=1).logits
-        return [
-            logits[:, -1],
-            *(part for kept in cache.layers for part in (kept.keys, kept.values)),
-        ]
+        layers: list[Any] = cache.layers
+        return [logits[:, -1], *(part for kept in layers for part in (kept.keys, kept.values))]
 
 
 def export(name: str, path: str) -> None:

@@ -49,7 +49,7 @@ def _encoded(text: str | bytes) -> bytes:
     return text.encode("utf-8", "surrogateescape") if isinstance(text, str) else bytes(text)
 
 
-def _unpack(name: str, packed: _Packed) -> Any:
+def _unpack(name: str, packed: _Packed) -> ArrayLike:
     kind, shape, content = packed
     if shape is None:
         return [_unpack(name, item) for item in content]

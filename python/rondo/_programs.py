@@ -17,5 +17,5 @@ def onnxruntime_setting() -> dict[str, str]:
     package = importlib.util.find_spec("onnxruntime")
     if os.environ.get("RONDO_ONNXRUNTIME") or package is None or package.origin is None:
         return {}
-    libraries = Path(package.origin).parent.glob("capi/libonnxruntime.so*")
-    return {"RONDO_ONNXRUNTIME": str(library) for library in libraries}
+    library = next(Path(package.origin).parent.glob("capi/libonnxruntime.so*"), None)
+    return {"RONDO_ONNXRUNTIME": str(library)} if library else {}

@@ -68,7 +68,8 @@ def test_threads_keep_their_sequences_apart():
 
 
 def test_state_goes_back_to_the_parts_that_read_it_or_only_its_shape(tmp_path):
-    text = """g (float[1] x, float[1] total, float[n] log) => (float[1] y, float[1] sum, float[?] more) {
+    text = """g (float[1] x, float[1] total, float[n] log)
+        => (float[1] y, float[1] sum, float[?] more) {
       n = Shape(log)  count = Cast<to = 1>(n)  a = Add(x, total)  y = Mul(a, count)
       sum = Abs(a)  long = Constant<value_ints = [1000]>()  many = Expand(y, long)
       more = Concat<axis = 0>(log, many)}"""
