@@ -1,4 +1,4 @@
-"""batches.py MODEL PARTS INPUTS.npz ROUNDS times a model's parts on a job's ranks, beside the whole.
+"""batches.py MODEL PARTS INPUTS.npz ROUNDS times the parts on a job's ranks, beside the whole.
 
 Rank 0 prints, as JSON, the milliseconds a batch that each way of running it took in each round. The
 ways take short turns, so that they meet the machine in one state.

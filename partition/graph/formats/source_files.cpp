@@ -58,7 +58,7 @@ SourceFiles::SourceFiles(std::vector<std::string> files, std::optional<Format> f
                          bool two_sided)
     : paths(std::move(files)) {
   if (paths.empty()) throw Error(Code::invalid_argument, "there are no files to read");
-  Numbers sizes;
+  std::vector<std::int64_t> sizes;
   for (const std::string& path : paths) {
     const TextFile text(path);
     std::filesystem::path name = path;
