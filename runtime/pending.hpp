@@ -16,6 +16,7 @@ struct BlockingCall {
   bool await(Duration limit);
   /// The same, but leaves the driving to others.
   bool sleep(Duration limit);
+  void when_ended(std::function<void()> action);
   void begin();
   void cancel();
   /// For work that has failed.
@@ -26,6 +27,9 @@ struct BlockingCall {
   std::exception_ptr failure;
   std::atomic<bool> is_deferred = false;
   std::atomic<bool> has_ended = false;
+  // The driver lock's mutex guards these.
+  bool has_sleepers = false;
+  std::vector<std::function<void()>> actions;
 };
 
 }  // namespace detail
@@ -58,6 +62,8 @@ class [[nodiscard]] Pending {
   /// The same, but this thread only sleeps, where `wait_for` drives the rank and polls. That is
   /// slower to wake, and leaves the core to work that is mostly offloaded.
   bool sleep_for(Duration limit) const { return state().sleep(limit); }
+  /// Has `action` called once the work has ended, on any thread. It must be brief, and not call rondo.
+  void when_ready(std::function<void()> action) const { state().when_ended(std::move(action)); }
   /// Returns at once. Unless the work ends first, it fails with `Code::cancelled`.
   void cancel() const { state().cancel(); }
   /// Waits, and gives the work's value or throws its failure.

@@ -2,6 +2,7 @@
 #include <rondo/runtime/actor.hpp>
 #include <rondo/runtime/actor/spawner.hpp>
 #include <rondo/runtime/actor_group.hpp>
+#include <rondo/runtime/metrics.hpp>
 #include <rondo/runtime/task.hpp>
 #include <rondo/runtime/time.hpp>
 
@@ -32,6 +33,9 @@ class Rank {
   Task<> sleep(Duration length);
   /// 64 random bits. In a simulation the seed fixes them. They are not for secrets.
   std::uint64_t random();
+
+  /// Its counters and gauges, as they stand. Each has the label "rank".
+  std::vector<Metric> metrics() const;
 
   /// Keeps this rank's actors serving until every other rank lingers too, has ended or is lost. It
   /// is a program's last step, has no timeout, and does not fail over another rank.

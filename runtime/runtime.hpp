@@ -6,6 +6,8 @@
 #include <rondo/runtime/channel.hpp>
 #include <rondo/runtime/concurrency.hpp>
 #include <rondo/runtime/error.hpp>
+#include <rondo/runtime/log.hpp>
+#include <rondo/runtime/metrics.hpp>
 #include <rondo/runtime/offload.hpp>
 #include <rondo/runtime/rank.hpp>
 #include <rondo/runtime/result.hpp>

@@ -10,7 +10,7 @@ target_compile_definitions(rondo_main PRIVATE RONDO_VERSION="${PROJECT_VERSION}"
   HAS_ONNX=$<BOOL:${has_onnx}> HAS_ONNXRUNTIME=$<BOOL:${has_onnxruntime}>)
 
 # Every other source file here is part of the command. command.hpp shows how to add a subcommand.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp top/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_executable(rondo ${sources})
 target_link_libraries(rondo PRIVATE

@@ -98,6 +98,7 @@ Task<> CollectiveActor::perform_in_turn(Owned request, std::uint32_t number, boo
 }
 
 Task<> CollectiveActor::perform_now(Owned& request, std::uint32_t number) {
+  const CallMeter::Start timing(meter_, request->operation);
   try {
     exchange.begin(number, Fingerprint::of(*request), timeout(request->timeout));
     post_ahead(everyone_, *request);
@@ -118,13 +119,17 @@ Task<> CollectiveActor::perform_now(Owned& request, std::uint32_t number) {
 }
 
 /// Holds the request, as the work refers to it.
-Task<> CollectiveActor::finish([[maybe_unused]] Owned request, Step rest) {
+Task<> CollectiveActor::finish(Owned request, Step rest) {
+  Stopwatch& time = meter_.rest_of(request->operation);
+  time.start(engine.loop);
   try {
     co_await rest;
     if (!exchange.try_settle()) co_await exchange.settle();
   } catch (...) {
+    time.stop(engine.loop);
     abandon(calls.number(), calls.call(), true);
   }
+  time.stop(engine.loop);
   pass_turn();
 }
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <rondo/collectives/actor/call_meter.hpp>
 #include <rondo/collectives/agreement/evictor.hpp>
 #include <rondo/collectives/communicator.hpp>
 #include <rondo/collectives/group/checked_call.hpp>
@@ -62,6 +63,7 @@ class CollectiveActor {
   /// For the exception that is being handled.
   [[noreturn]] void abandon(std::uint32_t number, const Fingerprint& call, bool has_turn);
 
+  CallMeter& meter_ = engine.services.get<CallMeter>(engine);
   Team everyone_;
   Team local_;
   Team leaders_;

@@ -131,12 +131,13 @@ void Exchange::tell_right() {
   wrote_to(right_);
 }
 
-void Exchange::before_waiting(int peer) {
+Router::WaitingFor Exchange::before_waiting(int peer) {
   throw_if_revoked();
   if (const Error* gone = network_.lost(peer)) throw Error(*gone);
   tell_right();
   router_.open(peer);
   watchdog_.waiting();
+  return {router_, peer};
 }
 
 // These are quiet, as the watchdog's warning says more.
@@ -180,7 +181,7 @@ Task<> Exchange::wait_and_send(int peer, Bytes chunk) {
     return fmt::format("a free inbox on rank {} in {}", peer, calls.describe());
   };
   while (!lane.out.fits(kOneChunk, window_)) {
-    before_waiting(peer);
+    const Router::WaitingFor waiting = before_waiting(peer);
     co_await lane.changed.wait(what, Wait::Kind::quiet);
   }
   throw_if_revoked();
@@ -193,7 +194,7 @@ Task<> Exchange::wait_and_send(int peer, Bytes chunk) {
     }
   }
   while (!try_send(peer, chunk)) {
-    before_waiting(peer);
+    const Router::WaitingFor waiting = before_waiting(peer);
     co_await wait_to_write(peer);
   }
 }
@@ -202,7 +203,7 @@ Task<bool> Exchange::finish_write(int peer, std::unique_ptr<Rma> started) {
   const std::unique_ptr<Rma> write = std::move(started);  // A parameter would outlive a failure.
   note_sent(peer);
   while (write->state == Rma::State::under_way) {
-    before_waiting(peer);
+    const Router::WaitingFor waiting = before_waiting(peer);
     co_await wait_on(peer);
   }
   if (write->state == Rma::State::failed) lanes_[peer].out.give_back(kOneChunk);
@@ -213,7 +214,7 @@ Task<> Exchange::wait_for(int peer, const Flag& flag, std::uint64_t value) {
   FlagWatch watch(flag, value, lanes_[peer].changed);
   router_.watch(watch);
   do {
-    if (!has_reached(flag, value)) before_waiting(peer);
+    const Router::WaitingFor waiting = has_reached(flag, value) ? Router::WaitingFor(router_, -1) : before_waiting(peer);
     co_await wait_on(peer);
   } while (!has_reached(flag, value));
 }
@@ -221,7 +222,7 @@ Task<> Exchange::wait_for(int peer, const Flag& flag, std::uint64_t value) {
 Task<Bytes> Exchange::receive(int peer, std::size_t bytes) {
   Lane& lane = lanes_[peer];
   while (lane.in.is_empty() || revocation_.covers(calls.number())) {
-    before_waiting(peer);
+    const Router::WaitingFor waiting = before_waiting(peer);
     co_await wait_on(peer);
   }
   const Frame& frame = lane.inboxes[lane.first].frame;
@@ -258,7 +259,7 @@ Task<> Exchange::receive_into(int peer, MutableBytes place) {
 
 Task<> Exchange::settle() {
   while (!calls.has_heard_left) {
-    before_waiting(calls.left);
+    const Router::WaitingFor waiting = before_waiting(calls.left);
     co_await wait_on(calls.left);
   }
   while (!unflushed_.empty()) {
@@ -266,7 +267,7 @@ Task<> Exchange::settle() {
     if (check_flushed(peer)) {
       unflushed_.pop_back();
     } else {
-      before_waiting(peer);
+      const Router::WaitingFor waiting = before_waiting(peer);
       co_await wait_to_write(peer);
     }
   }

@@ -92,7 +92,7 @@ class Exchange final : private Channel {
   void drop_unwanted_chunks() noexcept;
   void revoke_if_beyond_finished();
   /// To be called before each wait for `peer`. Throws if there is no point in it.
-  void before_waiting(int peer);
+  [[nodiscard]] Router::WaitingFor before_waiting(int peer);
   auto wait_on(int peer);
   auto wait_to_write(int peer);
 

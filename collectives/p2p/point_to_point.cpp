@@ -95,6 +95,7 @@ Task<> PointToPoint::wait_to_send(const Send& send, Obstacle obstacle) {
     if (const Error* cause = revocation_.cause()) throw Error(*cause);
     if (const Error* gone = network_.lost(send.peer)) throw Error(*gone);
     if (deadline.has_passed()) throw timed_out(send.timeout, what(), {send.peer}, "send");
+    const Router::WaitingFor waiting(network_.router, send.peer);
     co_await deadline.wait(*queue, what);
   }
 }
@@ -213,6 +214,7 @@ Task<Received> PointToPoint::receive(Buffer place, int from, int tag, Duration t
         const std::vector<int> late(receive.source() == any_rank ? 0 : 1, receive.source());
         throw timed_out(timeout, what(), late, "receive");
       }
+      const Router::WaitingFor waiting(network_.router, receive.source());
       co_await deadline.wait(receive.changed, what,
                              has_claimed ? Wait::Kind::work : Wait::Kind::input);
       throw_if_cancelled();  // It may have been, after it was woken.

@@ -64,6 +64,8 @@ class Actors final : public ActorOwner {
   /// Answers with the actor's failure, or none, once it has stopped.
   void watch(std::uint64_t id, Ending ending, ReplyTo asker);
 
+  void add_metrics(std::vector<Metric>& all) const;
+
   Remote* remote = nullptr;
 
   int constructors_running = 0;
@@ -75,11 +77,19 @@ class Actors final : public ActorOwner {
   };
   std::uint64_t enrol(Actor& actor) override { return actors_.insert(actor); }
   void strike_off(Actor& actor) override;
+  void count_restart(const Actor& actor) override { ++restarts_[labels_of(actor)]; }
   void remember_failure(std::uint64_t id, const Error& failure) override;
   void owe_credit(std::uint64_t id, const Envelope& message) override {
     remote->owe_credit(message.remote_sender, id, message.bytes);
   }
 
+  using Labels = std::map<std::string, std::string>;
+  static Labels labels_of(const Actor& actor) {
+    return {{"type", actor.kind()}, {"name", std::string(actor.given_name())}};
+  }
+  static bool is_of_the_runtime(const Actor& actor) {
+    return actor.address().id == kRegistryId || actor.address().id == kSpawnerId;
+  }
   static void check_type(const Actor& actor, const MessageType& type);
   void introduce(const Actor& actor, const Seeker& seeker);
   const Error* failure_of(std::uint64_t id) const;
@@ -93,6 +103,7 @@ class Actors final : public ActorOwner {
   std::list<std::pair<std::uint64_t, Error>> recent_failures_;
   /// For each slot of `actors_`, the highest id whose failure is no longer among those.
   std::map<std::uint32_t, std::uint64_t> forgotten_failures_;
+  std::map<Labels, double> restarts_;
   TaskSet background_;
   bool closed_ = false;
 };

@@ -139,6 +139,8 @@ Task<EnvelopePtr> ask(EnvelopePtr message, const AskPurpose* purpose) {
   message->reply_to = {engine.id, 0, pending.id};
   try {
     if (!put_at_once(engine, message)) co_await put(actors, std::move(message));
+    const bool counts = to.rank != engine.id && purpose == nullptr;
+    const Router::WaitingFor waiting(engine.network->router, counts ? to.rank : -1);
     while (!pending.settled()) co_await AnswerWait(actors, pending, to, purpose);
     if (pending.error) throw Error(*pending.error);
   } catch (const Error& error) {

@@ -14,7 +14,7 @@ namespace rondo::detail {
 namespace {
 
 Span span_for(const Engine& engine, const Envelope& message) {
-  return {engine.tracer.get(), [&] { return name_of(*message.type->message.info); }};
+  return {engine.tracer.get(), [&] { return message.subject(); }};
 }
 
 bool is_own_end(const std::exception_ptr& failure) {
@@ -41,6 +41,7 @@ class Actor::ChildWait final : public Wait {
 
 struct Actor::Rare {
   std::string name;
+  std::string kind;
   ActorOptions policy;
   std::function<void*()> remake;
   std::vector<Duration> restarts;
@@ -92,8 +93,13 @@ std::string_view Actor::given_name() const noexcept {
   return rare_ ? rare_->name : std::string_view();
 }
 
+std::string Actor::kind() const {
+  return rare_ && !rare_->kind.empty() ? rare_->kind : name_of(*type_.info);
+}
+void Actor::call_it(std::string kind) { rare().kind = std::move(kind); }
+
 std::string Actor::name() const {
-  const std::string type = name_of(*type_.info);
+  const std::string type = kind();
   return given_name().empty() ? fmt::format("{} #{}", type, static_cast<std::uint32_t>(id_))
                               : fmt::format("{} \"{}\"", type, given_name());
 }
@@ -132,6 +138,7 @@ void Actor::advance() {
 }
 
 void Actor::finished(std::exception_ptr failure) {
+  handling = 0;
   if (failure && !is_cancellation(failure)) owner_.engine().fail(failure);  // Not the user's code.
   if (phase_ == Phase::stopping) return depart();
   advance();
@@ -176,6 +183,8 @@ EnvelopePtr Actor::serve_plain_handlers() {
     EnvelopePtr message = mailbox_.pop();
     if (message->remote_sender >= 0) owner_.owe_credit(id_, *message);
     in_hand_ = message.get();
+    handling = message->type->number;
+    engine.loop.show_handling(this);
     if (message->type->handler == MessageType::Handler::waits) return message;
     std::exception_ptr failure;
     try {
@@ -195,14 +204,19 @@ EnvelopePtr Actor::answer_at_once(Envelope& message) {
   Engine& engine = owner_.engine();
   Fiber* asker = engine.loop.swap_fiber(this);
   message.reply_to.request = ~std::uint64_t{0};  // Someone asks, and needs no slot to wait in.
+  engine.loop.handling.store(message.type->number, std::memory_order_relaxed);
+  const auto go_back = [&] {
+    engine.loop.swap_fiber(asker);
+    engine.loop.show_handling(asker);
+  };
   try {
     const Span span = span_for(engine, message);
     static_cast<void>(message.type->deliver(state_, message));
   } catch (...) {
-    engine.loop.swap_fiber(asker);
+    go_back();
     throw handler_failed(message, std::current_exception());
   }
-  engine.loop.swap_fiber(asker);
+  go_back();
   return std::move(message.answer);
 }
 
@@ -231,8 +245,7 @@ void Actor::conclude(Envelope& message, const std::exception_ptr& failure) {
 }
 
 Error Actor::handler_failed(const Envelope& message, const std::exception_ptr& failure) {
-  Error error =
-      blame(fmt::format("while handling {}", name_of(*message.type->message.info)), failure);
+  Error error = blame("while handling " + message.subject(), failure);
   const bool reaches_asker = message.reply_to && !message.handed_out;
   if (cancelled() && is_cancellation(failure)) return error;
   const bool finds_others_gone =
@@ -301,6 +314,7 @@ Task<> Actor::recover() {
   }
   log(Level::warning,
       [&] { return fmt::format("{}; restarting it in {}", error.what(), to_text(*pause)); });
+  owner_.count_restart(*this);
   // Until this is done, further failures are those of the old state, and are only logged.
   co_await shield(tear_down(Ending::kill));
   troubled_ = false;

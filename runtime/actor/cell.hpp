@@ -30,6 +30,7 @@ class ActorOwner {
   /// Gives the actor's id.
   virtual std::uint64_t enrol(Actor& actor) = 0;
   virtual void strike_off(Actor& actor) = 0;
+  virtual void count_restart(const Actor& actor) = 0;
   virtual void remember_failure(std::uint64_t id, const Error& failure) = 0;
   /// A message from another rank has left the mailbox.
   virtual void owe_credit(std::uint64_t id, const Envelope& message) = 0;
@@ -56,6 +57,9 @@ class Actor final : public Fiber, public Listed<AmongSiblings> {
   const ActorType& type() const noexcept { return type_; }
   const void* state() const noexcept { return state_; }
   std::string name() const override;
+  /// Its type's name, or what `call_it` has put in its place.
+  std::string kind() const;
+  void call_it(std::string kind);
   /// The name that it was given, if any.
   std::string_view given_name() const noexcept;
 

@@ -105,9 +105,9 @@ void Drain::give_up() {
       fmt::format(
           "{} on rank {} dropped {}{}: as {}, it was still waiting for {}. To wait longer, await "
           "its stop(); to drop its work, its kill()",
-          actor_.name(), engine.id, name_of(*first.type->message.info),
+          actor_.name(), engine.id, first.subject(),
           behind == 0 ? "" : fmt::format(" and {} more", behind),
-          engine.is_ending ? "the program ended" : "its parent stopped",
+          engine.is_ending || actor_.parent_ == nullptr ? "the program ended" : "its parent stopped",
           actor_.wait()->describe_deeply()),
       {engine.id});
   if (engine.is_ending) engine.fail(dropped);

@@ -10,6 +10,7 @@ namespace rondo::detail {
 struct MessageRegistry {
   std::mutex mutex;  // A library may be loaded while ranks run.
   std::unordered_multimap<std::uint64_t, const MessageType*> by_key;
+  std::uint32_t last_number = 0;
 };
 
 /// Inline and visible, so that libraries which each hold a copy of rondo share it.
@@ -41,6 +42,7 @@ MessageType::MessageType(const ActorType& actor, const ValueType& message, const
       schema(schema_hash(message, answer)) {
   const std::scoped_lock lock(registry().mutex);
   registry().by_key.emplace(key, this);
+  number = ++registry().last_number;
 }
 
 MessageType::~MessageType() {
@@ -57,6 +59,15 @@ const MessageType* MessageType::find(std::uint64_t key, const ActorType* actor) 
     if (found == nullptr || &it->second->actor == actor) found = it->second;
   }
   return found;
+}
+
+std::string MessageType::describe_handler(std::uint32_t number) {
+  const std::scoped_lock lock(registry().mutex);
+  for (const auto& [key, type] : registry().by_key) {
+    if (type->number != number) continue;
+    return fmt::format("{}'s handler of {}", name_of(*type->actor.info), name_of(*type->message.info));
+  }
+  return "a handler";
 }
 
 void throw_no_wire_form(const std::type_info& type) {

@@ -36,6 +36,9 @@ class Envelope : public Deferred, public Pooled {
   /// Throws `Code::invalid_argument` if the value has no wire form.
   virtual void encode(Encoder& out) const = 0;
 
+  /// What the message is called.
+  virtual std::string subject() const = 0;
+
   Task<> start() final;
   std::string describe() const final;
 
@@ -68,6 +71,10 @@ T construct(Args&&... args) {
   }
 }
 
+/// With a `text(value)`, it names messages whose type says too little.
+template <class T>
+struct SubjectOf {};
+
 template <class T>
 class Box final : public Envelope {
  public:
@@ -81,6 +88,10 @@ class Box final : public Envelope {
     } else {
       throw_no_wire_form(typeid(T));
     }
+  }
+  std::string subject() const override {
+    if constexpr (requires { SubjectOf<T>::text(value); }) return SubjectOf<T>::text(value);
+    return name_of(typeid(T));
   }
   static EnvelopePtr decode(Decoder& in) {
     if constexpr (has_wire_form<T>()) {
@@ -142,6 +153,9 @@ struct MessageType {
   /// key: `actor`, if it is known, tells them apart.
   static const MessageType* find(std::uint64_t key, const ActorType* actor);
 
+  /// Such as "Counter's handler of Add". Any thread may call it.
+  static std::string describe_handler(std::uint32_t number);
+
   const ActorType& actor;
   const ValueType& message;
   const ValueType& answer;
@@ -149,6 +163,7 @@ struct MessageType {
   Handler handler;
   std::uint64_t key;     ///< Of the actor's and the message's names.
   std::uint32_t schema;  ///< Of the message's and the answer's fields.
+  std::uint32_t number;  ///< In this process, from 1.
 };
 
 }  // namespace rondo::detail

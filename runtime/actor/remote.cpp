@@ -109,6 +109,7 @@ Task<> RemoteActors::send(Address to, EnvelopePtr message) {
   // Those who wait are served in order: each one, on leaving, wakes the next.
   if (open.senders > 0 || !has_room(open, to)) {
     ++open.senders;
+    const Router::WaitingFor waiting(network_.router, to.rank);
     std::exception_ptr failure;
     try {
       for (bool first = true; usable() && (first || !has_room(open, to)); first = false) {

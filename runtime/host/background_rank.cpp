@@ -111,17 +111,25 @@ class DriverLock {
     return has_ended();
   }
 
-  bool sleep(const BlockingCall& call, Duration limit) {
+  bool sleep(BlockingCall& call, Duration limit) {
     std::unique_lock lock(mutex_);
+    call.has_sleepers = true;
     return ended_.wait_for(lock, std::min(limit, kLongestWait),
                            [&] { return call.has_ended.load(std::memory_order_acquire); });
   }
 
-  void call_ended() {
+  void when_ended(BlockingCall& call, std::function<void()> action) {
+    const std::scoped_lock lock(mutex_);
+    if (call.has_ended.load(std::memory_order_acquire)) return action();
+    call.actions.push_back(std::move(action));
+  }
+
+  void call_ended(BlockingCall& call) {
     if (is_driven_here()) driver_->cut_step_short();
     const std::scoped_lock lock(mutex_);
     passed_.notify_all();
-    ended_.notify_all();
+    if (call.has_sleepers) ended_.notify_all();
+    for (const auto& action : std::exchange(call.actions, {})) action();
   }
 
  private:
@@ -218,7 +226,7 @@ class DriverLock {
 void BlockingCall::finish(const std::exception_ptr& outcome) {
   failure = outcome;
   has_ended.store(true, std::memory_order_release);
-  driver_lock->call_ended();
+  driver_lock->call_ended(*this);
 }
 
 bool BlockingCall::await(Duration limit) {
@@ -237,6 +245,10 @@ bool BlockingCall::sleep(Duration limit) {
   if (driver_lock->is_driven_here()) return await(limit);
   if (is_deferred.exchange(false)) begin();
   return driver_lock->sleep(*this, limit);
+}
+
+void BlockingCall::when_ended(std::function<void()> action) {
+  driver_lock->when_ended(*this, std::move(action));
 }
 
 void BlockingCall::begin() { submit(*driver_lock->call_queue(), submission); }

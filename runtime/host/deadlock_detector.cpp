@@ -53,7 +53,8 @@ void DeadlockDetector::answer(int /*initiator*/, std::uint64_t question, Finding
   const std::vector<int> peers = network_.router.linked_ranks();
   findings.linked = RankSet::of(peers);
   for (const int peer : peers) {
-    const auto [sent, received] = network_.router.traffic(peer);
+    const std::uint64_t sent = network_.router.traffic(peer).sent;
+    const std::uint64_t received = network_.router.traffic(peer).received;
     findings.activity += sent + received;
     findings.frames_in_flight += static_cast<std::int64_t>(sent - received);
   }

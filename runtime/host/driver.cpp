@@ -42,7 +42,10 @@ Driver::Driver(std::unique_ptr<Executor> executor, Settings settings, PollPolicy
   call_queue_ = std::make_shared<CallQueue>(rank_.engine.loop, rank_.engine.unobserved);
 }
 
-Driver::~Driver() { unwind(); }
+Driver::~Driver() {
+  unwind();
+  if (sigterm_) sigterm_->close();
+}
 
 void Driver::unwind() noexcept {
   if (!done_) return;
@@ -124,11 +127,15 @@ void Driver::give_way(Duration moment) {
   if (contested_yields_ % kMostContested == kMostContested - 1) std::this_thread::sleep_for(1us);
 }
 
-/// Once for each tick of the kernel's clock, which is the cheapest time to read.
-bool Driver::is_due_a_turn() {
+Duration Driver::last_tick() const {
   timespec moment{};
   ::clock_gettime(CLOCK_MONOTONIC_COARSE, &moment);
-  return std::exchange(tick_, moment.tv_nsec) != moment.tv_nsec;
+  return std::chrono::seconds(moment.tv_sec) + Duration(moment.tv_nsec);
+}
+
+bool Driver::is_due_a_turn() {
+  const Duration tick = Driver::last_tick();
+  return std::exchange(tick_, tick) != tick;
 }
 
 bool Driver::spin_until(const Flag& flag, std::uint64_t value) {
@@ -155,18 +162,24 @@ bool Driver::begin_now(const std::shared_ptr<Submission>& submission) {
   if (!done_) return false;
   const Loop::Entered entered(rank_.engine.loop);
   call_queue_->note_driver();
-  if (std::exchange(asleep_, false)) rank_.network.router.end_sleep();
+  wake_up();
   stir();  // For whatever the work leaves to do.
   const bool has_begun = try_to_begin(*call_queue_, submission);
   cut_short_ = false;
   return has_begun;
 }
 
+void Driver::wake_up() {
+  if (!std::exchange(asleep_, false)) return;
+  rank_.network.router.end_sleep();
+  if (sentry_) sentry_->rank_wakes();
+}
+
 void Driver::step() {
   Engine& engine = rank_.engine;
   const Loop::Entered entered(engine.loop);
   call_queue_->note_driver();
-  if (std::exchange(asleep_, false)) rank_.network.router.end_sleep();
+  wake_up();
   engine.loop.fire_timers();
   const bool awake = work_and_poll();
   if (rank_.done()) return finish();  // With `step_posted_` left set, there is no further step.
@@ -174,6 +187,7 @@ void Driver::step() {
   const Duration flush_due = engine.tracer ? engine.tracer->flush_when_due() : forever;
   if (!awake) {
     asleep_ = has_slept_ = true;
+    if (sentry_) sentry_->rank_sleeps();
     if (rank_.network.router.prepare_sleep())
       return wake_at(std::min(engine.loop.next_deadline(), flush_due));
   }
@@ -195,6 +209,8 @@ void Driver::alarm_rang() {
 
 void Driver::finish() {
   job_file_.reset();
+  sentry_.reset();
+  if (sigterm_) sigterm_->close();
   call_queue_->close(rank_.engine.failure_as_error());
   executor_->cancel_alarm();
   executor_->post(callback_of(
@@ -227,30 +243,51 @@ void Driver::regrouped() {
   share_cores_with(peers,
                    static_cast<int>(std::ranges::find(members, engine().id) - members.begin()));
   make_room_for_links(static_cast<int>(members.size()));
-  if (!std::exchange(has_tried_job_file_, true)) leave_job_file();
+  if (!std::exchange(admits_, true)) leave_job_file(true);
   tell_launcher({.kind = LauncherNote::Kind::member,
                  .ranks = RankSet::of(members),
-                 .addresses = to_text(admissions.addresses())});
+                 .text = to_text(admissions.addresses())});
 }
 
-void Driver::leave_job_file() {
+void Driver::leave_job_file(bool admits) {
   const PeerTable& peers = rank_.network.peers;
   const std::string address = to_text(peers.info(engine().id).tcp);
-  log(Level::info, [&] { return "newcomers can join at " + address; });
+  if (admits) log(Level::info, [&] { return "newcomers can join at " + address; });
   try {
+    job_file_.reset();
     job_file_.emplace(peers.layout->directory.token.substr(0, 16), engine().id, address,
-                      rank_.secret());
+                      rank_.secret(), admits);
   } catch (const std::exception& error) {
-    log(Level::warning, [&] {
-      return fmt::format("--join will need this rank's address, {}: {}", address, error.what());
+    log(admits ? Level::warning : Level::info, [&] {
+      return fmt::format("{} will need this rank's address, {}: {}", admits ? "--join" : "rondo top", address, error.what());
     });
   }
+}
+
+void Driver::on_sigterm(const OnSigterm& action) {
+  if (!sigterm_) sigterm_ = EndingOnSigterm::make(*executor_, call_queue_, action);
+}
+
+std::unique_ptr<Termination> Driver::defer_termination() {
+  return sigterm_ ? sigterm_->put_off() : DeferredSigterm::make();
+}
+
+void Driver::mind_handlers() {
+  if (sentry_) return;
+  const int rank = engine().id;
+  sentry_.emplace(engine().loop, [this, rank, is_alone = engine().numbered == 1](const std::string& handler) {
+    const std::string text = handler.empty() ? "" : handler + " has blocked the loop for over 1 s";
+    tell_launcher({.kind = LauncherNote::Kind::blocked, .text = text});
+    if (text.empty() || log_level() < Level::warning) return;
+    write_log({Level::warning, text + "; give long work to rondo::offload", is_alone ? -1 : rank, now()});
+  });
 }
 
 void Driver::met() {
   const Directory& directory = rank_.network.peers.layout->directory;
   const bool is_alone = directory.peers.empty();
   if (!is_alone && !engine().is_newcomer()) share_cores_with(directory.peers, engine().id);
+  if (!is_alone && !admits_) leave_job_file(false);
   if (settings_.trace.empty()) return;
   const Duration since =
       std::chrono::system_clock::now().time_since_epoch() - Duration(directory.began_ns);

@@ -1,7 +1,8 @@
 #pragma once
 #include <rondo/runtime/handle.hpp>
+#include <rondo/runtime/host/ending_on_sigterm.hpp>
 #include <rondo/runtime/host/lifecycle.hpp>
-#include <rondo/runtime/host/sigterm.hpp>
+#include <rondo/runtime/host/sentry.hpp>
 #include <rondo/runtime/host/system_platform.hpp>
 #include <rondo/runtime/host/workers.hpp>
 #include <rondo/runtime/join/job_file.hpp>
@@ -30,9 +31,12 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   void start(App app, Done done);
   Engine& engine() noexcept { return rank_.engine; }
   bool is_done() const noexcept { return rank_.done(); }
+  bool end_early(const Error& cause) { return rank_.end_early(cause); }
   Platform& platform() noexcept { return platform_; }
 
   Duration now() const override { return std::chrono::steady_clock::now() - began_; }
+  Duration last_tick() const override;
+  void on_sigterm(const OnSigterm& action) override;
   std::shared_ptr<CallQueue> call_queue() override { return call_queue_; }
   bool shares_executor() const override { return true; }
   Executor& executor() override { return *executor_; }
@@ -57,14 +61,16 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   bool may_wake_rank() const override { return offloads_ > 0 || rank_.engine.is_open_to_host; }
   void tell_launcher_of_loss(int rank) override;
   void tell_launcher_of_eviction(const RankSet& ranks) override;
-  std::unique_ptr<Termination> defer_termination() override { return defer_sigterm(); }
+  std::unique_ptr<Termination> defer_termination() override;
+  void mind_handlers() override;
   bool is_due_a_turn() override;
   bool spin_until(const Flag& flag, std::uint64_t value) override;
 
   void met();
   void regrouped();
   void share_cores_with(const std::vector<PeerInfo>& peers, int place);
-  void leave_job_file();
+  void leave_job_file(bool admits);
+  void wake_up();
   void tell_launcher(LauncherNote note) const;
   void step();
   bool turn();
@@ -83,12 +89,13 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   SystemPlatform platform_{*this};
   Lifecycle rank_;
   std::optional<JobFile> job_file_;
-  bool has_tried_job_file_ = false;
+  bool admits_ = false;
+  std::shared_ptr<EndingOnSigterm> sigterm_;
   Seat seat_;
   bool oversubscribed_ = false;
   Done done_;
   Duration busy_at_{};
-  long tick_ = 0;  // Of the coarse clock, when a turn was last due.
+  Duration tick_{};  // When a turn was last due.
   int offloads_ = 0;
   int contested_yields_ = 0;  // In a row, during which something else ran on this core.
   bool step_posted_ = false;
@@ -96,6 +103,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   bool asleep_ = false;
   bool has_slept_ = true;  // Since it last spun on a core that it shares.
   bool cut_short_ = false;
+  std::optional<Sentry> sentry_;
   Workers workers_;
 };
 

@@ -1,4 +1,5 @@
 #include <rondo/runtime/host/lifecycle.hpp>
+#include <rondo/runtime/host/watching.hpp>
 
 namespace rondo {
 
@@ -53,7 +54,11 @@ void Lifecycle::start(App app) {
 
 Task<> Lifecycle::join_and_run(const App& app) {
   std::optional<JobAccess> access;
-  if (!settings_.alone()) access = co_await joiner_.join();
+  if (!settings_.alone()) {
+    access = co_await joiner_.join();
+    access->serve_watcher = serve_watcher;
+    engine.has_secret = !secret().empty();
+  }
   start_system_actors();
   remote_->share_mailboxes_among(engine.size);
   if (access) network.open(platform_, std::move(*access));
@@ -67,6 +72,22 @@ Task<> Lifecycle::join_and_run(const App& app) {
   co_await app(rank_);
 }
 
+Task<> Lifecycle::run_program(const App& app) {
+  try {
+    co_await join_and_run(app);
+  } catch (const Error& error) {
+    if (!early_end_ || error.code() != Code::cancelled) throw;
+  }
+}
+
+bool Lifecycle::end_early(const Error& cause) {
+  if (engine.is_ending || engine.failure()) return false;
+  early_end_ = cause;
+  unwinding_.emplace(engine.loop);
+  program_.cancel();
+  return true;
+}
+
 Task<> Lifecycle::record_failure(Task<> step) {
   try {
     co_await step;
@@ -76,11 +97,13 @@ Task<> Lifecycle::record_failure(Task<> step) {
 }
 
 Task<> Lifecycle::live(App app) {
-  program_.spawn_for(nullptr, record_failure(join_and_run(app)), "app");
+  program_.spawn_for(nullptr, record_failure(run_program(app)), "app");
   co_await record_failure(program_.join());
   engine.is_ending = true;
   co_await record_failure(actors_->shut_down());
   co_await record_failure(remote_->close(static_cast<bool>(engine.failure())));
+  if (early_end_) engine.fail(*early_end_);
+  unwinding_.reset();
   fail_if_anything_was_lost();
   detector_.stop();
   co_await record_failure(network.leave());

@@ -30,6 +30,9 @@ class Lifecycle {
   bool done() const noexcept { return done_; }
   /// Ends the rank as if its process had been killed, except that destructors run.
   void crash();
+  /// Cancels the program, and lets the actors finish as if it had returned. The rank then fails with
+  /// `cause`. False if it was ending anyway.
+  bool end_early(const Error& cause);
   /// What has to follow any run of fibers.
   void end_turn() {
     remote_->pay_credits();
@@ -52,6 +55,7 @@ class Lifecycle {
 
   Task<> live(App app);
   Task<> join_and_run(const App& app);
+  Task<> run_program(const App& app);
   Task<> record_failure(Task<> step);
   void fail_if_anything_was_lost();
 
@@ -66,6 +70,8 @@ class Lifecycle {
   Scope program_;
   WaitMonitor monitor_;
   DeadlockDetector detector_;
+  std::optional<Error> early_end_;
+  std::optional<Loop::Unwinding> unwinding_;  // So that the others hear of that, and not of its calls.
   bool done_ = false;
 };
 

@@ -36,6 +36,9 @@ void drive(App app, const Settings& settings, std::string& who) {
   const auto driver =
       std::make_shared<Driver>(io->make_executor(), settings, Driver::PollPolicy::own_thread);
   report_waits_on_quit(*io, *driver);
+  driver->on_sigterm([&rank = *driver](Termination& request) {
+    request.is_honoured = rank.end_early(ended_by_sigterm());
+  });
   std::exception_ptr failure;
   driver->start(std::move(app), [&](const std::exception_ptr& outcome) {
     failure = outcome;
@@ -59,6 +62,8 @@ int run(App app, const Options& options) {
     return 0;
   } catch (...) {
     const Error error = detail::to_error(std::current_exception());
+    // Whoever sent the signal knows of it.
+    if (std::string_view(error.what()) == detail::ended_by_sigterm().what()) return 128 + SIGTERM;
     std::fputs(fmt::format("rondo: {}{}\n", who, error.what()).c_str(), stderr);
     return error.operation() == detail::kLeftOnSigterm ? 128 + SIGTERM : 1;
   }

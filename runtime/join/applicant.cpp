@@ -122,9 +122,7 @@ Task<std::string> Applicant::converse(const Endpoint& endpoint) {
   const Verdict verdict = co_await authenticate(socket, key, visit);
   if (verdict != Verdict::welcome) {
     is_turned_away_ = true;
-    co_return verdict == Verdict::other_version ? "it runs a version of rondo with another protocol"
-    : verdict == Verdict::other_job             ? "it is no member of a job with this RONDO_SECRET"
-                                    : "what listens there does not answer as rondo does";
+    co_return to_text(verdict);
   }
   co_await socket.write_record(to_bytes(introduce_(socket)));
   for (;;) {

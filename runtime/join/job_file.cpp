@@ -1,4 +1,5 @@
 #include <rondo/runtime/base/environment.hpp>
+#include <rondo/runtime/join/applicant.hpp>
 #include <rondo/runtime/join/job_file.hpp>
 #include <rondo/runtime/join/machine.hpp>
 #include <rondo/runtime/net/addresses.hpp>
@@ -10,6 +11,7 @@
 
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <ranges>
 #include <sstream>
 
 namespace rondo::detail {
@@ -33,10 +35,10 @@ std::string network_name() {
   return fmt::format("{}-{}-", machine.kernel, machine.network);
 }
 
-std::string list_jobs(const std::vector<JobRecord>& jobs) {
+std::string list_jobs(const std::vector<JobRecord>& jobs, const char* usage) {
   std::string text;
   for (const JobRecord& job : jobs) {
-    text += fmt::format("\n  --join {}  for {}", fmt::join(job.addresses, ","), job.command);
+    text += fmt::format("\n  {} {}  for {}", usage, fmt::join(job.addresses | std::views::take(4), ","), job.command);
   }
   return text;
 }
@@ -50,23 +52,53 @@ std::vector<Endpoint> parse_endpoints(const std::string& text) {
   return endpoints;
 }
 
+/// Gives what the files know of the job at `addresses`, and where that job is.
+std::pair<std::optional<JobRecord>, std::vector<Endpoint>> look_up(const std::string& addresses, bool to_join) {
+  const auto refusal = [](const std::string& why) { return Error(Code::invalid_argument, why); };
+  std::vector<JobRecord> jobs = running_jobs();
+  std::erase_if(jobs, [&](const JobRecord& job) { return to_join && !job.admits; });
+  if (addresses == kLocalJob) {
+    if (jobs.size() > 1) {
+      throw refusal("several jobs of yours are running here; choose one:" + list_jobs(jobs, to_join ? "--join" : "rondo top"));
+    }
+    if (jobs.empty()) {
+      throw refusal(fmt::format("no job of yours {}has left a file in {}; for one on another machine, give its HOST:PORT",
+          to_join ? "that admits newcomers " : "", job_folder().string()));
+    }
+    return {jobs[0], parse_endpoints(fmt::format("{}", fmt::join(jobs[0].addresses, ",")))};
+  }
+  std::vector<Endpoint> endpoints = parse_endpoints(addresses);
+  if (endpoints.empty()) throw refusal("to reach a job, give the HOST:PORT of a member");
+  for (const JobRecord& job : jobs) {
+    for (Endpoint endpoint : endpoints) {
+      if (endpoint.host == "localhost") endpoint.host = "127.0.0.1";
+      if (std::ranges::count(job.addresses, to_text(endpoint)) > 0) return {job, endpoints};
+    }
+  }
+  return {std::nullopt, endpoints};
+}
+
+[[noreturn]] void lacks_secret(const char* purpose, const std::string& addresses) {
+  throw Error(Code::invalid_argument, fmt::format("to {} the job at {}, set RONDO_SECRET to its secret", purpose, addresses));
+}
+
 }  // namespace
 
 JobFile::JobFile(const std::string& job, int rank, const std::string& address,
-                 const std::string& secret) {
+                 const std::string& secret, bool admits) {
   const std::filesystem::path folder = job_folder();
   if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) throw_errno("make " + folder.string());
   if (!is_private(folder)) {
     throw Error(Code::system, fmt::format("{} is not this user's alone", folder.string()));
   }
-  running_jobs();
+  if (admits || rank == 0) running_jobs();
   const std::string name = fmt::format("{}{}-{}.json", network_name(), job, rank);
   std::string command;
   std::getline(std::ifstream("/proc/self/cmdline"), command);
   std::ranges::replace(command, '\0', ' ');
-  const std::string text =
-      nlohmann::json{{"job", job}, {"secret", secret}, {"address", address}, {"command", command}}
-          .dump(2, ' ', false, nlohmann::json::error_handler_t::replace) +
+  nlohmann::json json{{"job", job}, {"address", address}, {"command", command}, {"watch_key", watcher_key(applicant_key(secret))}};
+  if (admits) json["secret"] = secret;
+  const std::string text = json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) +
       '\n';
   // It gets its name once it is locked and whole.
   const std::filesystem::path draft = folder / ("." + name);
@@ -98,7 +130,9 @@ std::vector<JobRecord> running_jobs() {
     const auto json = nlohmann::json::parse(std::ifstream(path), nullptr, false);
     if (!name.starts_with(network) || !json.is_object()) continue;
     JobRecord& job = jobs[json.at("job")];
-    job.secret = json.at("secret");
+    job.admits |= json.contains("secret");
+    job.secret = json.value("secret", job.secret);
+    job.for_watchers = json.value("watch_key", Key());
     job.command = json.at("command");
     job.addresses.push_back(json.at("address"));
   }
@@ -109,32 +143,16 @@ std::vector<JobRecord> running_jobs() {
 }
 
 std::vector<Endpoint> find_job(const std::string& addresses, std::string& secret, bool insecure) {
-  const auto refusal = [](const std::string& why) { return Error(Code::invalid_argument, why); };
-  if (addresses == kLocalJob) {
-    const std::vector<JobRecord> jobs = running_jobs();
-    if (jobs.size() > 1) {
-      throw refusal("several jobs of yours are running here; choose one:" + list_jobs(jobs));
-    }
-    if (jobs.empty()) {
-      throw refusal(fmt::format(
-          "no job of yours that admits newcomers has left a file in {}; for one on another "
-          "machine, give its HOST:PORT",
-          job_folder().string()));
-    }
-    secret = jobs[0].secret;
-    return parse_endpoints(fmt::format("{}", fmt::join(jobs[0].addresses, ",")));
-  }
-  std::vector<Endpoint> endpoints = parse_endpoints(addresses);
-  if (endpoints.empty()) throw refusal("to join a job, give the HOST:PORT of a member");
-  for (const JobRecord& job : secret.empty() ? running_jobs() : std::vector<JobRecord>()) {
-    for (Endpoint endpoint : endpoints) {
-      if (endpoint.host == "localhost") endpoint.host = "127.0.0.1";
-      if (std::ranges::count(job.addresses, to_text(endpoint)) > 0) secret = job.secret;
-    }
-  }
-  if (secret.empty() && !insecure) {
-    throw refusal(fmt::format("to join the job at {}, set RONDO_SECRET to its secret", addresses));
-  }
+  const auto [job, endpoints] = look_up(addresses, true);
+  if (job && (secret.empty() || addresses == kLocalJob)) secret = job->secret;
+  if (secret.empty() && !insecure && addresses != kLocalJob) lacks_secret("join", addresses);
+  return endpoints;
+}
+
+std::vector<Endpoint> find_job_to_watch(const std::string& addresses, const std::string& secret, bool insecure, Key& key) {
+  const auto [job, endpoints] = look_up(addresses, false);
+  if (!job && secret.empty() && !insecure) lacks_secret("watch", addresses);
+  key = job && (secret.empty() || addresses == kLocalJob) ? job->for_watchers : watcher_key(applicant_key(secret));
   return endpoints;
 }
 

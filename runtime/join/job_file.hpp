@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/runtime/base/descriptor.hpp>
+#include <rondo/runtime/net/keys.hpp>
 #include <rondo/runtime/net/socket.hpp>
 
 #include <filesystem>
@@ -11,7 +12,9 @@
 namespace rondo::detail {
 
 struct JobRecord {
-  std::string secret;
+  std::string secret;  ///< Only if it admits newcomers.
+  bool admits = false;
+  Key for_watchers{};
   std::vector<std::string> addresses;
   std::string command;
 };
@@ -19,7 +22,7 @@ struct JobRecord {
 class JobFile {
  public:
   /// Throws `Code::system` if it cannot be made.
-  JobFile(const std::string& job, int rank, const std::string& address, const std::string& secret);
+  JobFile(const std::string& job, int rank, const std::string& address, const std::string& secret, bool admits);
   JobFile(const JobFile&) = delete;
   JobFile& operator=(const JobFile&) = delete;
   ~JobFile();
@@ -40,6 +43,8 @@ inline constexpr const char* kLocalJob = "local";
 /// `kLocalJob`, and the secret if that is empty. Throws `Code::invalid_argument` if they are wrong,
 /// or do not single out one job.
 std::vector<Endpoint> find_job(const std::string& addresses, std::string& secret, bool insecure);
+/// The same for any job, and the key with which it can be watched.
+std::vector<Endpoint> find_job_to_watch(const std::string& addresses, const std::string& secret, bool insecure, Key& key);
 /// The reverse, without the secret.
 std::string to_text(const std::vector<Endpoint>& addresses);
 

@@ -14,15 +14,16 @@ struct LauncherNote {
   enum class Kind : std::uint8_t {
     lost,      ///< It has lost `ranks`, so the launcher blames those whichever exits first.
     evicted,   ///< It has evicted `ranks`.
-    member,    ///< It admits newcomers, together with `ranks`, at `addresses`.
+    member,    ///< It admits newcomers, together with `ranks`, at the addresses in `text`.
     left,      ///< It has left the job in good order.
     finished,  ///< The job has finished.
+    blocked,  ///< By what `text` says, or if that is empty, no longer.
   };
 
   Kind kind = Kind::lost;
   int rank = 0;
   RankSet ranks;
-  std::string addresses;  ///< As for RONDO_JOIN.
+  std::string text;
   int process = 0;        ///< The launcher's number for the sender, which comes from its ticket.
 };
 

@@ -176,7 +176,8 @@ Task<std::string> RendezvousServer::ask_waits(Duration limit) {
     } else if (endings_.contains(rank)) {
       say(endings_[rank]);
     } else if (lines_[rank] != nullptr) {
-      say("does not answer: it is computing, blocked or stopped");
+      const std::string& cause = blockages[rank];
+      say("does not answer: " + (cause.empty() ? "it is computing, blocked or stopped" : cause));
     } else if (round_->peers[rank]) {
       say(fmt::format("waits for {} to join the job", name_ranks(absent())));
     } else {

@@ -43,6 +43,9 @@ class RendezvousServer {
   /// Ends its tasks, which must be done before it is destroyed.
   Task<> close() { return tasks_.dismiss(); }
 
+  /// Why ranks cannot answer, where that is known.
+  std::map<int, std::string> blockages;
+
  private:
   struct Round;
 

@@ -34,6 +34,7 @@ Connector::Connector(Engine& engine, Platform& platform, Router& router, Members
       key_(access.welcome.key),
       host_timeout_(access.host_timeout),
       encrypts_(access.encrypts),
+      serve_watcher_(access.serve_watcher),
       on_link_(std::move(on_link)),
       tasks_(engine.reporter()) {
   membership.collect_exits = [this] {
@@ -223,6 +224,7 @@ Task<> Connector::admit(Connection& connection) {
   if (connection.visit.purpose == Purpose::apply) {
     co_return co_await admissions_.hear(connection, host_timeout_);
   }
+  if (connection.visit.purpose == Purpose::watch) co_return co_await serve_watcher_(connection);
   if (peer < 0 || peer == engine_.id) co_return connection.tell(Verdict::other_job);
   // The others may have admitted it a moment ago.
   if (peer >= engine_.numbered) co_return connection.tell(Verdict::not_now);

@@ -13,6 +13,7 @@ struct JobAccess {
   Socket tcp_listener;
   Duration host_timeout{};
   bool encrypts = true;
+  Task<> (*serve_watcher)(Connection& connection) = nullptr;
 };
 
 /// Dials and accepts a rank's connections, and makes links of them. A link within a node begins as
@@ -85,6 +86,7 @@ class Connector {
   Key key_;
   Duration host_timeout_;
   bool encrypts_;
+  Task<> (*serve_watcher_)(Connection& connection);
   std::function<void(int)> on_link_;
   std::unique_ptr<LinkFactory> links_;
   std::set<int> dialling_;         // With a try under way.

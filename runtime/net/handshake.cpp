@@ -104,6 +104,12 @@ Task<> announce_exit(Socket& socket, const Key& key, Visit visit) {
   if (visit.is_encrypted) encrypt_one_way(socket, sign(key, 'e', bytes_of(hello)), Side::dialler);
 }
 
+const char* to_text(Verdict verdict) {
+  return verdict == Verdict::other_version ? "it runs a version of rondo with another protocol"
+         : verdict == Verdict::other_job   ? "it is no member of a job with this RONDO_SECRET"
+                                           : "what listens there does not answer as rondo does";
+}
+
 void Connection::tell(Verdict verdict) { socket.write_some(bytes_of(verdict)); }
 
 Acceptor::Acceptor(Socket listener, const Key& key, int rank, TaskSet& tasks, Admit admit,
@@ -111,6 +117,7 @@ Acceptor::Acceptor(Socket listener, const Key& key, int rank, TaskSet& tasks, Ad
     : listener_(std::move(listener)),
       key_(key),
       for_applicants_(for_applicants),
+      for_watchers_(for_applicants ? std::optional(watcher_key(*for_applicants)) : std::nullopt),
       rank_(rank),
       tasks_(tasks),
       admit_(std::move(admit)) {
@@ -163,9 +170,10 @@ Task<const Key*> Acceptor::read_hello(Socket& socket, Hello& hello) const {
     turn_away(socket, Verdict::other_version, "it speaks another version of the protocol");
   } else {
     co_await socket.read(after_preamble(hello));
-    const bool applies = for_applicants_ && hello.preamble.word == static_cast<int>(Purpose::apply);
-    const Key& key = applies ? *for_applicants_ : key_;
-    if (same_key(hello.mac, sign_hello(key, hello)) && (applies || hello.to == rank_))
+    const auto purpose = static_cast<Purpose>(hello.preamble.word);
+    const Key& key = for_applicants_ && purpose == Purpose::apply ? *for_applicants_
+                     : for_watchers_ && purpose == Purpose::watch ? *for_watchers_ : key_;
+    if (same_key(hello.mac, sign_hello(key, hello)) && (&key != &key_ || hello.to == rank_))
       co_return &key;
     turn_away(socket, Verdict::other_job, "it is of another job, or has another secret");
   }

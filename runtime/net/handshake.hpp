@@ -18,9 +18,10 @@
 
 namespace rondo::detail {
 
-enum class Purpose : std::uint8_t { join, link, keepalive, exit, apply };
+enum class Purpose : std::uint8_t { join, link, keepalive, exit, apply, watch };
 
-/// Stands for both sides of an application, as a newcomer has no number and knows none.
+/// Stands for both sides of an application, as a newcomer has no number and knows none, and
+/// likewise for a watcher.
 inline constexpr int kAnyRank = -2;
 
 enum class Verdict : std::uint8_t {
@@ -30,6 +31,12 @@ enum class Verdict : std::uint8_t {
   not_now,    ///< The other side is opening the same link.
   not_rondo,  ///< Never sent: what the dialler concludes from a strange answer.
 };
+
+/// Why a process from outside the job was turned away.
+const char* to_text(Verdict verdict);
+
+/// What a watcher proves. It cannot get back from that to the applicants' key.
+inline Key watcher_key(const Key& for_applicants) { return sign(for_applicants, 'w', {}); }
 
 struct Visit {
   Purpose purpose;
@@ -62,7 +69,7 @@ class Acceptor {
   using Admit = std::function<Task<>(Connection& connection)>;
 
   /// It works in `tasks`, and must outlive them. A connection's failure ends only its own task.
-  /// With `for_applicants`, it also takes those that prove that key, for `Purpose::apply`.
+  /// With `for_applicants`, it also takes those that prove that key, for `Purpose::apply`, and watchers.
   Acceptor(Socket listener, const Key& key, int rank, TaskSet& tasks, Admit admit,
            std::optional<Key> for_applicants = {});
 
@@ -86,6 +93,7 @@ class Acceptor {
   Socket listener_;
   Key key_;
   std::optional<Key> for_applicants_;
+  std::optional<Key> for_watchers_;
   int rank_;
   TaskSet& tasks_;
   Admit admit_;

@@ -45,6 +45,20 @@ std::vector<int> Router::wanted_among(const RankSet& ranks) const {
   return found;
 }
 
+void Router::add_metrics(std::vector<Metric>& all) const {
+  for (const int rank : wanted_) {
+    const Peer& peer = *peers_.find(rank);
+    const auto add = [&](const char* name, auto value) {
+      all.push_back({name, {{"peer", std::to_string(rank)}}, static_cast<double>(value)});
+    };
+    add("rondo_link_sent_messages_total", peer.traffic.sent);
+    add("rondo_link_sent_bytes_total", peer.traffic.sent_bytes);
+    add("rondo_link_received_messages_total", peer.traffic.received);
+    add("rondo_link_received_bytes_total", peer.traffic.received_bytes);
+    add("rondo_peer_wait_seconds_total", to_seconds(peer.waited.total(engine_.loop)));
+  }
+}
+
 bool Router::try_send(int peer, FrameHeader header, Bytes payload, Urgency urgency) {
   assert(payload.size() <= kLargestFabricPayload && is_traffic(header));
   Peer& to = reach(peer);
@@ -55,6 +69,7 @@ bool Router::try_send(int peer, FrameHeader header, Bytes payload, Urgency urgen
   header.size = payload.size();
   if (!to.backlog.empty() || !to.link->try_send(header, payload, urgency)) return false;
   ++to.traffic.sent;
+  to.traffic.sent_bytes += payload.size();
   return true;
 }
 
@@ -64,7 +79,10 @@ void Router::post(int peer, FrameHeader header, Bytes payload, Urgency urgency) 
   }
   Peer& to = reach(peer);
   header.size = payload.size();
-  to.traffic.sent += is_traffic(header) ? 1 : 0;
+  if (is_traffic(header)) {
+    ++to.traffic.sent;
+    to.traffic.sent_bytes += payload.size();
+  }
   if (to.link && to.backlog.empty() && to.link->try_send(header, payload, urgency)) return;
   if (to.lost == nullptr) to.backlog.push_back({header, {payload.begin(), payload.end()}});
 }
@@ -100,8 +118,11 @@ std::unique_ptr<Rma> Router::write(int peer, FrameHeader header, Bytes payload, 
   header.size = payload.size();
   std::unique_ptr<Rma> rma = follow(to, to.link->write(header, payload));
   if (!rma) return {};
-  rma->on_end = [&to, &ended, &state = rma->state] {
-    to.traffic.sent += state == Rma::State::done ? 1 : 0;
+  rma->on_end = [&to, &ended, &state = rma->state, bytes = payload.size()] {
+    if (state == Rma::State::done) {
+++to.traffic.sent;
+to.traffic.sent_bytes += bytes;
+}
     ended.wake_all();
   };
   return rma;
@@ -109,12 +130,16 @@ std::unique_ptr<Rma> Router::write(int peer, FrameHeader header, Bytes payload, 
 
 std::unique_ptr<Rma> Router::expose(int peer, Bytes bytes, std::vector<std::byte>& ticket) {
   Peer& to = reach(peer);
-  return to.link ? follow(to, to.link->expose(bytes, ticket)) : nullptr;
+  std::unique_ptr<Rma> rma = to.link ? follow(to, to.link->expose(bytes, ticket)) : nullptr;
+  if (rma) to.traffic.sent_bytes += bytes.size();
+  return rma;
 }
 
 std::unique_ptr<Rma> Router::read(int peer, Bytes ticket, MutableBytes place) {
   Peer& from = reach(peer);
-  return from.link ? follow(from, from.link->read(ticket, place)) : nullptr;
+  std::unique_ptr<Rma> rma = from.link ? follow(from, from.link->read(ticket, place)) : nullptr;
+  if (rma) from.traffic.received_bytes += place.size();
+  return rma;
 }
 
 bool Router::has_rma() const {
@@ -178,7 +203,10 @@ void Router::dispatch(Peer& peer, const Frame& frame) {
   if (protocol >= kProtocols || sinks_[protocol] == nullptr) {
     throw Error(Code::protocol, "it sent an unknown frame");
   }
-  peer.traffic.received += is_traffic(frame.header) ? 1 : 0;
+  if (is_traffic(frame.header)) {
+    ++peer.traffic.received;
+    peer.traffic.received_bytes += frame.header.size;
+  }
   if (!is_closed_ || frame.header.protocol() == Protocol::membership) {
     sinks_[protocol]->on_frame(peer.rank, frame);
   }

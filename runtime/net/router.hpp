@@ -66,6 +66,29 @@ class Router final : private Timer {
   struct Traffic {
     std::uint64_t sent = 0;
     std::uint64_t received = 0;
+    std::uint64_t sent_bytes = 0;  ///< Of their payloads, and of RMA.
+    std::uint64_t received_bytes = 0;
+  };
+
+  /// While it lives, the rank counts as waiting for `peer`. It does nothing for -1.
+  class WaitingFor {
+   public:
+    WaitingFor(Router& router, int peer) : router_(router), peer_(peer) {
+      if (Peer* known = peer < 0 ? nullptr : router.peers_.find(peer)) {
+        known->waited.start(router.engine_.loop);
+      } else {
+        peer_ = -1;
+      }
+    }
+    WaitingFor(const WaitingFor&) = delete;
+    ~WaitingFor() {
+      if (peer_ < 0) return;
+      if (Peer* known = router_.peers_.find(peer_)) known->waited.stop(router_.engine_.loop);
+    }
+
+   private:
+    Router& router_;
+    int peer_;
   };
 
   Router(Engine& engine, Owner& owner) : Timer(Kind::watchdog), engine_(engine), owner_(owner) {}
@@ -88,6 +111,8 @@ class Router final : private Timer {
     const Peer* known = peers_.find(peer);
     return known != nullptr ? known->traffic : Traffic();
   }
+
+  void add_metrics(std::vector<Metric>& all) const;
 
   /// Sends the frame if that takes no waiting. Throws if `peer` is gone.
   bool try_send(int peer, FrameHeader header, Bytes payload, Urgency urgency = Urgency::now);
@@ -149,6 +174,7 @@ class Router final : private Timer {
     std::unique_ptr<Link> link;
     const Error* lost = nullptr;
     Traffic traffic;
+    Stopwatch waited;
     std::uint64_t frames_at_tick = 0;
     std::list<Queued> backlog;
     List<HeldFrame> held;

@@ -1,8 +1,10 @@
 #pragma once
 #include <rondo/runtime/base/limits.hpp>
 #include <rondo/runtime/base/services.hpp>
+#include <rondo/runtime/metrics.hpp>
 #include <rondo/runtime/task/host.hpp>
 #include <rondo/runtime/task/scope.hpp>
+#include <rondo/runtime/task/stopwatch.hpp>
 #include <rondo/runtime/task/trace.hpp>
 
 namespace rondo {
@@ -52,8 +54,10 @@ class Engine {
   Actors* actors = nullptr;
   Rank* rank = nullptr;
   Services services;
+  std::vector<std::function<void(std::vector<Metric>&)>> metric_sources;
 
   bool has_joined = false;
+  bool has_secret = true;  ///< Whether all other ranks have had to prove one.
   bool is_ending = false;  ///< The program has ended, so no new work may start.
   /// Whether the host has been given a way to bring work: a Handle, or the executor.
   bool is_open_to_host = false;

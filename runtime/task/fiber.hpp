@@ -30,6 +30,7 @@ class Fiber : public Listed<InRunQueue>, public Listed<InRank> {
 
   Actor* actor = nullptr;   ///< The actor that this fiber works for, if any.
   bool in_handler = false;  ///< Whether that actor's mailbox is held up until this fiber ends.
+  std::uint32_t handling = 0;  ///< The `MessageType::number` of the handler that it is part of.
 
  protected:
   /// Called once the task has ended and its frames are gone. It may destroy the fiber.

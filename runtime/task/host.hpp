@@ -9,6 +9,10 @@ namespace rondo::detail {
 /// The operation of the error that ends a rank which has honoured a Termination.
 inline constexpr const char* kLeftOnSigterm = "SIGTERM";
 
+inline Error ended_by_sigterm() {
+  return {Code::stopped, "it was ended by SIGTERM", {}, kLeftOnSigterm};
+}
+
 /// A request for the process to end, which waits for a good moment.
 class Termination {
  public:
@@ -38,6 +42,12 @@ class Host : public Clock {
   /// Keeps SIGTERM from ending the process for as long as the result lives. Null if the program has
   /// its own use for the signal.
   virtual std::unique_ptr<Termination> defer_termination() { return nullptr; }
+  using OnSigterm = std::function<void(Termination& request)>;
+  /// Has `action` called on the rank once SIGTERM has come and nothing defers it. Unless the request
+  /// is honoured, the process dies of it when the rank has ended.
+  virtual void on_sigterm(const OnSigterm& /*action*/) {}
+  /// The program has an actor, whose handlers may block the loop.
+  virtual void mind_handlers() {}
 
   // A task that waits only for flags can do without the loop, which is much quicker.
 

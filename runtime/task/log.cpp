@@ -7,28 +7,70 @@
 #include <array>
 #include <cstdio>
 
-namespace rondo::detail {
+namespace rondo {
+namespace detail {
 namespace {
+
 constexpr std::array<std::string_view, 5> kNames{"off", "error", "warning", "info", "debug"};
+
+struct Sink {
+  static Sink& instance() {
+    static Sink& one = *new Sink;  // A rank may log as the process exits.
+    return one;
+  }
+
+  std::mutex mutex;
+  std::function<void(const LogRecord&)> take;
+  std::atomic<int> level = -1;
+};
+
 }  // namespace
 
-Level log_level() {
+Level level_of_environment() {
   static const auto level = static_cast<Level>(
       env_choice("RONDO_LOG", kNames).value_or(static_cast<std::size_t>(Level::warning)));
   return level;
 }
 
-void write_log(Level level, const std::string& text) {
-  std::string who;
-  if (current_pool != nullptr) {
-    const Loop& loop = Loop::current();
-    const Engine& engine = loop.engine();
-    if (engine.numbered > 1) who = fmt::format("rank {} ", engine.id);
-    who += fmt::format("at {}: ", to_text(loop.now()));
+Level log_level() {
+  const int chosen = Sink::instance().level;
+  return chosen < 0 ? level_of_environment() : static_cast<Level>(chosen);
+}
+
+void write_log(const LogRecord& record) {
+  try {
+    Sink& sink = Sink::instance();
+    const std::scoped_lock lock(sink.mutex);
+    if (sink.take) return sink.take(record);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the line is not lost.
   }
-  const std::string line =
-      fmt::format("rondo: {}{}: {}\n", who, kNames[static_cast<std::size_t>(level)], text);
+  const std::string line = record.line() + '\n';
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 
-}  // namespace rondo::detail
+void write_log(Level level, const std::string& text) {
+  LogRecord record{level, text};
+  if (current_pool != nullptr) {
+    const Loop& loop = Loop::current();
+    if (loop.engine().numbered > 1) record.rank = loop.engine().id;
+    record.time = loop.now();
+  }
+  write_log(record);
+}
+
+}  // namespace detail
+
+std::string LogRecord::line() const {
+  return fmt::format("rondo: {}{}{}: {}", rank < 0 ? "" : fmt::format("rank {} ", rank),
+                     time ? fmt::format("at {}: ", detail::to_text(*time)) : "",
+                     detail::kNames.at(static_cast<std::size_t>(level)), text);
+}
+
+void set_log_sink(std::function<void(const LogRecord&)> sink, std::optional<LogLevel> level) {
+  detail::Sink& chosen = detail::Sink::instance();
+  const std::scoped_lock lock(chosen.mutex);
+  chosen.take.swap(sink);
+  chosen.level = level ? static_cast<int>(*level) : -1;
+}
+
+}  // namespace rondo

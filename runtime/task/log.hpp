@@ -1,14 +1,15 @@
 #pragma once
-#include <cstdint>
-#include <string>
+#include <rondo/runtime/log.hpp>
 
 namespace rondo::detail {
 
-enum class Level : std::uint8_t { off, error, warning, info, debug };
+using Level = LogLevel;
 
 /// From RONDO_LOG, which is read once. Throws `Code::invalid_argument` if that names no level.
+Level level_of_environment();
 Level log_level();
-/// One line on stderr, with the current rank's time, and its number unless it is alone.
+void write_log(const LogRecord& record);
+/// The same with the current rank's time, and its number unless it is alone.
 void write_log(Level level, const std::string& text);
 
 /// `text` is called only if the line is wanted.

@@ -64,8 +64,9 @@ void Loop::run(Fiber& fiber) {
   if (abandoned_) [[unlikely]] {
     fiber.cancelled_ = true;
   }
+  show_handling(&fiber);
   fiber.resume();
-  fiber_ = outer;
+  show_handling(fiber_ = outer);
 }
 
 void Loop::start_now(Fiber& fiber, Task<> task, bool cancelled) {

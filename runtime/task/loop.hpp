@@ -4,6 +4,7 @@
 #include <rondo/runtime/task/fiber.hpp>
 #include <rondo/runtime/time.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -63,6 +64,8 @@ class Clock {
  public:
   virtual ~Clock() = default;
   virtual Duration now() const = 0;
+  /// Quicker to read, some milliseconds coarse, and counted from any moment.
+  virtual Duration last_tick() const { return now(); }
 };
 
 /// One rank's run queue and timers. It never blocks: whoever drives the rank decides when to wait.
@@ -91,6 +94,7 @@ class Loop : public Pool {
   }
 
   Duration now() const { return clock_.now(); }
+  Duration last_tick() const { return clock_.last_tick(); }
   Engine& engine() const noexcept { return *engine_; }
   /// The fiber that is running. Null between fibers.
   Fiber* fiber() const noexcept { return fiber_; }
@@ -153,6 +157,12 @@ class Loop : public Pool {
   bool is_unwinding() const { return unwinding_ > 0 || now() < host_unwinds_until; }
   /// The same for an exception on another thread, of which only the start is known.
   Duration host_unwinds_until{};
+
+  /// `Fiber::handling` of what runs just now, for a thread that watches.
+  std::atomic<std::uint32_t> handling = 0;
+  void show_handling(const Fiber* fiber) noexcept {
+    handling.store(fiber != nullptr ? fiber->handling : 0, std::memory_order_relaxed);
+  }
 
  private:
   friend Timer;

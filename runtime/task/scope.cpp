@@ -82,6 +82,7 @@ void Scope::start(Task<> task, std::string name, Actor* actor, const Fiber* pare
   child->nested = parent != nullptr;
   child->actor = actor;
   child->in_handler = parent != nullptr && parent->in_handler;
+  child->handling = parent != nullptr ? parent->handling : 0;
   children_.push_back(*child);
   Loop::current().start_now(*child, std::move(task), cancelled_);
 }

@@ -118,6 +118,12 @@ void Coordinator::rank_ended(int rank, std::string how) {
   });
 }
 
+void Coordinator::rank_blocked(int rank, std::string cause) {
+  state_->order([state = state_.get(), rank, cause = std::move(cause)] {
+    if (state->server) state->server->blockages[rank] = cause;
+  });
+}
+
 void Coordinator::tell_nodes(RankEnding ending) {
   state_->order([state = state_.get(), ending] {
     if (state->lines) state->lines->tell(ending);

@@ -46,6 +46,8 @@ class Coordinator {
 
   /// Fails the ranks that still wait for `rank` to join. `how` completes "rank 3 ...".
   void rank_ended(int rank, std::string how);
+  /// For the report of waits. `cause` is empty once it is not.
+  void rank_blocked(int rank, std::string cause);
   /// Tells the other nodes of the end of one of this node's ranks.
   void tell_nodes(RankEnding ending);
   /// Asks every rank what it is waiting for, and passes some lines for each to `done`.

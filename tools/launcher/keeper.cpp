@@ -121,7 +121,10 @@ class Keeper {
   }
 
   void read_notes() {
-    while (const std::optional<LauncherNote> note = notes_.next()) kill_own(roll_.hear(*note));
+    while (const std::optional<LauncherNote> note = notes_.next()) {
+      if (note->kind == LauncherNote::Kind::blocked) coordinator_.rank_blocked(note->rank, note->text);
+      kill_own(roll_.hear(*note));
+    }
   }
 
   void replace_ranks() {
@@ -293,7 +296,7 @@ class Keeper {
     for (const RankEnding& ending : roll_.unforgiven()) {
       verdict_.record(ending.rank, ending.status, SteadyClock::now());
     }
-    if (!roll_.addresses().empty()) running_jobs();  // This removes the files of killed ranks.
+    running_jobs();  // This removes the files of killed ranks.
     coordinator_.close();
     if (asked_to_end_) limit_flushing();
     // The verdict follows the ranks' last words, and does not wait for a stalled stdout.

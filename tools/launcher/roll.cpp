@@ -31,9 +31,10 @@ std::vector<int> Roll::hear(const LauncherNote& note) {
       entry = {{entry.seat.process, entry.seat.local, note.rank}};
       own_ranks_.insert(note.rank);
       members_ = note.ranks;
-      addresses_ = note.addresses;
+      addresses_ = note.text;
       has_finished_ = false;
       break;
+    case blocked: break;
     case left: entry.has_left = true; break;
     case finished: has_finished_ = true; break;
   }

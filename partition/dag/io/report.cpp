@@ -1,5 +1,5 @@
 // A plan as JSON, as a picture and as a table.
-#include <rondo/partition/dag/engine/table.hpp>
+#include <rondo/runtime/base/table.hpp>
 #include <rondo/partition/dag/io/ports.hpp>
 #include <rondo/partition/dag/io/source.hpp>
 #include <rondo/partition/dag/search/advice.hpp>
@@ -14,8 +14,9 @@
 namespace rondo::dag {
 namespace {
 
-using detail::aligned;
-using detail::with_commas;
+using rondo::detail::aligned;
+using rondo::detail::with_commas;
+
 using Json = nlohmann::ordered_json;
 
 constexpr int kPlanFormatVersion = 1;

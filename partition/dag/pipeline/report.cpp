@@ -1,4 +1,4 @@
-#include <rondo/partition/dag/engine/table.hpp>
+#include <rondo/runtime/base/table.hpp>
 #include <rondo/partition/dag/report.hpp>
 
 #include <nlohmann/json.hpp>
@@ -23,7 +23,7 @@ std::string Report::json() const {
 }
 
 std::string Report::table() const {
-  using detail::with_commas;
+  using rondo::detail::with_commas;
   std::vector<std::vector<std::string>> rows = {
       {"part", "rank", "batches", "mean ms", "fastest ms", "received", "sent", "peak memory"}};
   for (const StageReport& stage : stages) {
@@ -35,7 +35,7 @@ std::string Report::table() const {
                     with_commas(stage.received_bytes), with_commas(stage.sent_bytes),
                     with_commas(stage.peak_memory)});
   }
-  return detail::aligned(rows);
+  return rondo::detail::aligned(rows);
 }
 
 }  // namespace rondo::dag

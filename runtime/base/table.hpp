@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace rondo::dag::detail {
+namespace rondo::detail {
 
 inline std::string with_commas(std::uint64_t number) {
   std::string text = std::to_string(number);
@@ -29,4 +29,4 @@ inline std::string aligned(const std::vector<std::vector<std::string>>& rows) {
   return text;
 }
 
-}  // namespace rondo::dag::detail
+}  // namespace rondo::detail

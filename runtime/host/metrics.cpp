@@ -1,0 +1,63 @@
+#include <rondo/runtime/actor/actors.hpp>
+#include <rondo/runtime/rank.hpp>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace rondo {
+namespace {
+
+const std::string& checked_name(const std::string& name) {
+  const auto is_plain = [](unsigned char letter) {
+    return letter == '_' || (letter < 128 && std::isalnum(letter) != 0);
+  };
+  if (!name.empty() && std::ranges::all_of(name, is_plain) && std::isdigit(name[0]) == 0) {
+    return name;
+  }
+  throw Error(Code::invalid_argument, fmt::format("'{}' cannot name a metric or a label", name));
+}
+
+std::string escaped(const std::string& text) {
+  std::string safe;
+  for (const char letter : text) {
+    if (letter == '\\' || letter == '"' || letter == '\n') safe += '\\';
+    safe += letter == '\n' ? 'n' : letter;
+  }
+  return safe;
+}
+
+}  // namespace
+
+std::vector<Metric> Rank::metrics() const {
+  std::vector<Metric> all{{"rondo_uptime_seconds", {}, detail::to_seconds(now())}};
+  engine_.network->router.add_metrics(all);
+  engine_.actors->add_metrics(all);
+  for (const auto& add_more : engine_.metric_sources) add_more(all);
+  for (Metric& metric : all) metric.labels["rank"] = std::to_string(id());
+  return all;
+}
+
+std::string to_prometheus(std::vector<Metric> metrics) {
+  std::ranges::stable_sort(metrics, {}, &Metric::name);
+  std::string text;
+  std::string_view family;
+  for (const auto& [name, labels, value] : metrics) {
+    if (std::exchange(family, checked_name(name)) != name) {
+      text += fmt::format("# TYPE {} {}\n", name, name.ends_with("_total") ? "counter" : "gauge");
+    }
+    std::vector<std::string> pairs;
+    for (const auto& [label, word] : labels) {
+      pairs.push_back(fmt::format("{}=\"{}\"", checked_name(label), escaped(word)));
+    }
+    const std::string number = std::isnan(value)   ? "NaN"
+                               : std::isinf(value) ? (value > 0 ? "+Inf" : "-Inf")
+                                                   : fmt::format("{}", value);
+    text += fmt::format("{}{{{}}} {}\n", name, fmt::join(pairs, ","), number);
+  }
+  return text;
+}
+
+}  // namespace rondo

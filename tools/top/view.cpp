@@ -1,0 +1,122 @@
+#include <rondo/runtime/base/table.hpp>
+#include <rondo/tools/top/view.hpp>
+
+#include <algorithm>
+#include <array>
+
+namespace rondo::tools {
+namespace {
+
+/// Below this share of the time, nobody is called a straggler.
+constexpr double kLeastDelay = 0.1;
+
+/// Over all labels, or for one peer.
+double sum_of(const std::optional<detail::Status>& status, std::string_view name, const std::string& peer = "") {
+  double sum = 0;
+  if (!status) return sum;
+  for (const Metric& metric : status->metrics) {
+    if (metric.name == name && (peer.empty() || metric.labels.at("peer") == peer)) sum += metric.value;
+  }
+  return sum;
+}
+
+double rate_of(const Sighting& rank, std::string_view name, const std::string& peer = "") {
+  const auto growth = [&](std::string_view of, const std::string& with) {
+    return sum_of(rank.latest, of, with) - sum_of(rank.earlier, of, with);
+  };
+  const double seconds = growth("rondo_uptime_seconds", "");
+  return rank.is_fresh && seconds > 0 ? std::max(growth(name, peer), 0.0) / seconds : 0;
+}
+
+/// In shares of the time.
+struct Delays {
+  double waits = 0;       ///< For the peer that it waits for most.
+  double waited_for = 0;  ///< By the peer that waits for it most.
+  double causes = 0;      ///< All waiting for it, less its own, which it only passes on.
+};
+
+std::map<int, Delays> delays_among(const std::map<int, Sighting>& ranks) {
+  constexpr std::string_view kWaits = "rondo_peer_wait_seconds_total";
+  std::map<int, Delays> delays;
+  for (const auto& [number, rank] : ranks) {
+    if (!rank.latest) continue;
+    for (const Metric& metric : rank.latest->metrics) {
+      if (metric.name != kWaits) continue;
+      const std::string& name = metric.labels.at("peer");
+      const double share = std::min(rate_of(rank, kWaits, name), 1.0);
+      Delays& own = delays[number];
+      Delays& peer = delays[std::stoi(name)];
+      own.waits = std::max(own.waits, share);
+      own.causes -= share;
+      peer.waited_for = std::max(peer.waited_for, share);
+      peer.causes += share;
+    }
+  }
+  return delays;
+}
+
+std::string with_prefix(double number) {
+  constexpr std::array kPrefixes{"", "k", "M", "G", "T"};
+  std::size_t prefix = 0;
+  for (; number >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix) number /= 1000;
+  return fmt::format("{:.3g}{}", number < 0.01 ? 0 : number, kPrefixes[prefix]);
+}
+
+std::string percent(double share) { return fmt::format("{:.0f}%", 100 * std::min(share, 1.0)); }
+
+std::string doing(const Sighting& rank) {
+  if (!rank.trouble.empty()) return rank.trouble;
+  if (!rank.is_fresh || !rank.latest) return "does not answer: it is computing, blocked or stopped";
+  const std::string& waits = rank.latest->waits;
+  const std::size_t start = waits.find("  ", 2) + 2;
+  return waits.substr(start, waits.find('\n') - start);
+}
+
+/// Actors' names must not reach the terminal as commands.
+std::string printable(std::string text) {
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto letter = static_cast<unsigned char>(text[i]);
+    const bool is_high_control = i > 0 && text[i - 1] == '\xC2' && letter >= 0x80 && letter < 0xA0;
+    if (is_high_control) text[i - 1] = '?';
+    if (letter < ' ' || letter == 0x7F || is_high_control) text[i] = '?';
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string view_of(const std::map<int, Sighting>& ranks, std::size_t width) {
+  std::map<int, Delays> delays = delays_among(ranks);
+  std::vector<std::vector<std::string>> rows = {{"rank", "host", "out B/s", "in B/s", "messages/s", "calls/s", "in calls", "waits", "waited for", "actors", "queued", "restarts"}};
+  std::vector<std::string> remarks = {"now"};
+  int straggler = -1;
+  for (const auto& [number, rank] : ranks) {
+    const auto rate = [&seen = rank](const char* name) { return with_prefix(rate_of(seen, name)); };
+    const auto count = [&seen = rank](const char* name) { return fmt::format("{:.0f}", sum_of(seen.latest, name)); };
+    const Delays own = delays[number];
+    std::vector<std::string>& row = rows.emplace_back(std::vector{std::to_string(number), rank.host,
+        rate("rondo_link_sent_bytes_total"), rate("rondo_link_received_bytes_total"),
+        rate("rondo_link_sent_messages_total"), rate("rondo_collective_calls_total"),
+        percent(rate_of(rank, "rondo_collective_seconds_total")), percent(own.waits), percent(own.waited_for),
+        count("rondo_actors"), count("rondo_mailbox_messages"), count("rondo_actor_restarts_total")});
+    for (std::size_t i = 2; i < row.size() && !rank.is_fresh; ++i) {
+      if (rows[0][i] != "waited for") row[i] = "-";
+    }
+    remarks.push_back(doing(rank));
+    if (own.causes > (straggler < 0 ? kLeastDelay : delays[straggler].causes)) straggler = number;
+  }
+
+  const bool is_clear = straggler >= 0 && delays[straggler].waited_for >= delays[straggler].waits + kLeastDelay;
+  std::string text = is_clear ? fmt::format("Rank {} is the straggler: others wait for it {} of the time.\n", straggler, percent(delays[straggler].waited_for))
+                              : "No rank holds the others up.\n";
+  const std::string table = detail::aligned(rows);
+  std::size_t start = 0;
+  for (const std::string& remark : remarks) {
+    const std::size_t end = table.find('\n', start);
+    text += printable(table.substr(start, end - start) + "  " + remark).substr(0, width) + '\n';
+    start = end + 1;
+  }
+  return text;
+}
+
+}  // namespace rondo::tools
