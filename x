@@ -135,6 +135,9 @@ verb_bench() {
     if [[ ${1:-} == partition && "$*" != *--only?memory* ]]; then
       torch_tools
       harness[0]=$torch_python
+    elif [[ ${1:-} == actors && "$*" != *--only?c++* ]]; then
+      install_package
+      harness[0]=$torch_python
     elif [[ ${1:-} == cut ]]; then
       need libmetis5
       python_tools cut numpy kaminpar==3.7.3 || die "could not install KaMinPar"

@@ -11,7 +11,10 @@ set(extension
   extension/buffer.cpp extension/call.cpp extension/communicator.cpp extension/elastic.cpp
   extension/errors.cpp extension/graph.cpp extension/graph_arrays.cpp extension/job.cpp
   extension/module.cpp extension/pipeline.cpp extension/sampler.cpp extension/tensor_view.cpp)
-rondo_units(_core extension)
+set(actors
+  extension/actors/calls.cpp extension/actors/crew.cpp extension/actors/parcel.cpp
+  extension/actors/python_actor.cpp extension/bell.cpp extension/operating.cpp)
+rondo_units(_core extension actors)
 target_link_libraries(_core PRIVATE rondo::rondo rondo::pipeline fmt::fmt)
 target_compile_definitions(_core PRIVATE RONDO_VERSION="${PROJECT_VERSION}")
 # Another module of the same process may hold its own copy of Asio, or of rondo.

@@ -1,12 +1,16 @@
-"""What an actor and a message cost, beside CAF and Open MPI, and what a large simulation costs."""
+"""What an actor and a message cost, beside CAF and Open MPI, and what a large simulation costs.
+
+Python's actors are timed beside `multiprocessing.Pipe` and `torch.distributed.rpc`.
+"""
 
 import argparse
 import json
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from contest import Figure, Measure, compete, output_of
+from contest import Figure, Measure, compete, output_of, paired_ratio
 from open_mpi import mpirun
 from table import print_table, with_spread
 
@@ -28,7 +32,7 @@ class Driver:
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    """This suite has no options of its own."""
+    parser.add_argument("--only", choices=["c++", "python"], help="leave the other out")
 
 
 def caf(programs: Path, mode: str, threads: list[int], bursts: list[int]) -> dict[str, Measure]:
@@ -52,7 +56,34 @@ def drivers_of(programs: Path) -> dict[str, Driver]:
     }
 
 
+def time_python(options: argparse.Namespace) -> None:
+    program = Path(__file__).parents[1] / "drivers/python_ask.py"
+    driver: list[str | int | Path] = ["env", "OMP_NUM_THREADS=1", sys.executable, "-B", program]
+    launchers = {"rondo": [options.programs / "rondo", "run", "-n", 2], "pipe": [], "rpc": []}
+    rows = []
+    for name, size in ("a number", 0), ("16 MiB", 16 << 20):
+        contenders = {
+            way: {"default": Driver([*launcher, *driver, way, size])}
+            for way, launcher in launchers.items()
+        }
+        own, *peers = (each[0] for each in compete(contenders, [0], options.rounds).values())
+        ratios = (f"{paired_ratio(peer.times, own.times):.1f}" for peer in peers)
+        rows.append([name, *map(with_spread, [own, *peers]), *ratios])
+    header = ["argument", "rondo", "Pipe", "torch RPC", "ratio to Pipe", "to RPC"]
+    print_table("Microseconds for an ask between two Python processes:", header, rows)
+    idle = Driver([*driver, "idle", 10_000])
+    size = idle([0])[0]
+    print(f"\n10,000 idle Python actors: {size:,.0f} bytes each, {idle.extras[0]} threads in all.")
+
+
 def run(options: argparse.Namespace) -> None:
+    if options.only != "python":
+        time_cpp(options)
+    if options.only != "c++":
+        time_python(options)
+
+
+def time_cpp(options: argparse.Namespace) -> None:
     programs: Path = options.programs
     ping_pong = Driver([*mpirun(2, {"btl": "self,vader"}), programs / "openmpi_pingpong"])
     peers: list[dict[str, Measure]] = [

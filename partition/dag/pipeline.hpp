@@ -51,7 +51,8 @@ class Pipeline {
   /// beyond the job's timeout, every call throws that error.
   Task<dag::Values> run(const dag::Values& inputs, std::uint64_t sequence = 0) const;
   /// Runs each batch that `next` gives, until it gives none, and hands the outputs to `done` in
-  /// that order. It asks for a batch only when there is room for it.
+  /// that order. It asks for a batch only when there is room for it. They are of sequence 0, which
+  /// needs a `reset` if this fails.
   template <detail::Callable Next, detail::Callable<dag::Values> Done>
   Task<> map(Next&& next, Done&& done) const {
     return map_with(open_, detail::take(std::forward<Next>(next)),

@@ -18,6 +18,18 @@ bool Call::has_ended() {
   return ended_;
 }
 
+void Call::check_may_block() const {
+  if (!needs_actors || !thread_serves_actors) return;
+  throw Error(Code::deadlock,
+              "this wait would block all async methods of the rank; await actor.start.METHOD(), or "
+              "give the call to asyncio.to_thread");
+}
+
+void Call::when_ended(std::function<void()> action) {
+  if (pending_) return pending_->when_ready(std::move(action));
+  action();
+}
+
 bool Call::wait_for(Duration limit) {
   for (; !ended_; limit -= kSlice) {
     if (drive(std::clamp(limit, Duration(), kSlice))) break;
@@ -35,6 +47,8 @@ void Call::cancel() {
 
 nb::object Call::result() {
   take_outcome();
+  if (interpret && !value_.is_valid()) value_ = interpret();
+  if (value_.is_valid()) return value_;
   if (failure_) std::rethrow_exception(failure_);
   if (!received) return nb::none();
   return nb::make_tuple(received->source, received->count);

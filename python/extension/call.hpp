@@ -22,10 +22,23 @@ class Call {
   std::optional<Received> received;
   /// Whether a thread that waits for it drives the rank, or only sleeps.
   bool drives = true;
+  /// Whether the job may end without it, as it need never end.
+  bool may_stay = false;
+  /// Gives its result, if that is more than None, or raises it. Null leaves that to the task.
+  std::function<nb::object()> interpret;
+  /// Whether it may need an `async` method of this rank to run, and which actor here it asks.
+  bool needs_actors = false;
+  std::uint64_t actor = 0;
+  /// Such a thread must not wait for those methods.
+  static inline thread_local bool thread_serves_actors = false;
 
   void begin(Pending<void> pending) { pending_.emplace(std::move(pending)); }
 
   bool has_ended();
+  /// Throws if this thread may not wait for it.
+  void check_may_block() const;
+  /// `action` is called on any thread, without the GIL.
+  void when_ended(std::function<void()> action);
   /// Whether it ended within `limit`. Runs Python's signal handlers as it waits, and throws what
   /// they raise.
   bool wait_for(Duration limit);
@@ -45,6 +58,7 @@ class Call {
   std::timed_mutex driver_;
   std::optional<Pending<void>> pending_;
   std::exception_ptr failure_;
+  nb::object value_;
   std::atomic<bool> ended_ = false;
   std::atomic<bool> cancelled_ = false;
 };

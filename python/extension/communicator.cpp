@@ -167,11 +167,13 @@ nb::object receive(Self self, nb::handle out, std::optional<int> source, int tag
   Draft draft(self);
   const AnySpan output = draft.writes(out, "out");
   draft.call().received.emplace();
+  draft.call().may_stay = true;
   return draft.perform(
       note_arrival(draft.ranks().receive(output, source.value_or(any_rank), tag), draft.call()));
 }
 
 nb::object wait_for_work(Call& call, std::optional<double> timeout) {
+  if (!call.has_ended()) call.check_may_block();
   if (call.wait_for(timeout ? to_duration(*timeout) : forever)) return call.result();
   throw Error(Code::timeout, fmt::format("the call has not ended after {} s", timeout.value_or(0)));
 }
@@ -283,7 +285,10 @@ void bind_communicator(nb::module_& module) {
   nb::class_<Call>(module, "Work", nb::is_generic())
       .def("done", &Call::has_ended)
       .def("wait", wait_for_work, "timeout"_a = nb::none())
-      .def("cancel", &Call::cancel);
+      .def("cancel", &Call::cancel)
+      .def("__await__", [](nb::handle self) {
+        return nb::module_::import_("rondo._awaiting").attr("result_of")(self).attr("__await__")();
+      });
   bind_collectives(module);
   bind_group(module);
 }

@@ -30,9 +30,12 @@ Duration to_duration(double seconds);
 /// The same for a limit on progress, where 0 is none, as in RONDO_TIMEOUT.
 Duration to_limit(double seconds);
 
+void bind_actors(nb::module_& module);
+void bind_bell(nb::module_& module);
 void bind_communicator(nb::module_& module);
 void bind_elastic(nb::module_& module);
 void bind_graph(nb::module_& module);
+void bind_operating(nb::module_& module);
 void bind_pipeline(nb::module_& module);
 void bind_sampler(nb::module_& module);
 

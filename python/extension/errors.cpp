@@ -22,11 +22,15 @@ nb::object decoded(const char* text) {
 
 }  // namespace
 
+nb::object to_python(const std::optional<Error>& error) {
+  if (!error) return nb::none();
+  const nb::object code = class_named("Code")(static_cast<int>(error->code()));
+  return class_named("Error")(decoded(error->what()), "code"_a = code, "ranks"_a = error->ranks(),
+                              "operation"_a = error->operation());
+}
+
 void raise_in_python(const Error& error) {
-  const nb::object code = class_named("Code")(static_cast<int>(error.code()));
-  const nb::object raised =
-      class_named("Error")(decoded(error.what()), "code"_a = code, "ranks"_a = error.ranks(),
-                           "operation"_a = error.operation());
+  const nb::object raised = to_python(error);
   PyErr_SetObject(raised.type().ptr(), raised.ptr());
 }
 

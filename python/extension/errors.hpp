@@ -12,6 +12,8 @@ namespace rondo::python {
 
 /// Sets Python's current exception to a `rondo.Error`.
 void raise_in_python(const Error& error);
+/// None for nothing.
+nanobind::object to_python(const std::optional<Error>& error);
 /// Nothing for None. A `rondo.Error` keeps its code and ranks.
 std::optional<Error> from_python(nanobind::handle exception);
 /// Such as "KeyError: 'x'".

@@ -114,15 +114,33 @@ Communicator Job::join() {
   return *world;
 }
 
+void Job::let_tenant_finish() try {
+  tenant->finish_work();
+} catch (const Error&) {
+  // The rank has failed, and says so as it ends. Its actors are being stopped.
+  while (tenant->has_work()) {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    const WithoutGil released;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
 void Job::close(const std::optional<Error>& failure, bool at_exit) {
-  if (process_.is_inherited() || !while_open_) return;
+  if (process_.is_inherited() || !while_open_ || std::exchange(is_closing_, true)) return;
+  std::exception_ptr interruption;
+  try {
+    if (tenant != nullptr && !failure) let_tenant_finish();
+  } catch (const nb::python_error&) {
+    interruption = std::current_exception();
+  }
+  if (tenant != nullptr) tenant->leave_rank();
   while (!failure && !services_.empty()) close_service(services_.begin()->first);
   const std::shared_ptr<Job> self = std::move(while_open_);
   std::list<std::shared_ptr<Call>> calls = std::exchange(calls_, {});
-  std::exception_ptr interruption;
   try {
+    if (interruption) std::rethrow_exception(interruption);
     for (const auto& call : calls) {
-      if (!failure && !call->received) call->wait_for(forever);
+      if (!failure && !call->may_stay) call->wait_for(forever);
     }
     // At exit, that comes only once the exit code is known to be 0.
     if (!failure && !at_exit && !closings_.empty()) {
@@ -140,6 +158,10 @@ void Job::close(const std::optional<Error>& failure, bool at_exit) {
   for (const auto& call : calls) {
     if (!call->has_ended()) call->cancel();
   }
+  const std::unique_ptr<Tenant, void (*)(Tenant*)> dismissal(tenant, [](Tenant* leaving) {
+    const WithoutGil released;
+    leaving->dismiss();
+  });
   if (at_exit && !failure && !interruption) {
     finish_after_python(*std::exchange(rank_, std::nullopt), std::move(closings_));
   } else {
@@ -162,6 +184,14 @@ void Job::start(const std::shared_ptr<Call>& call, Task<> task) {
 }
 
 nb::object Job::run(const std::shared_ptr<Call>& call, Task<> task) {
+  try {
+    check_usable();
+    call->check_may_block();
+  } catch (const Error&) {
+    const detail::Discarding unawaited;
+    task = {};
+    throw;
+  }
   call->begin(rank_->defer(std::move(task)));
   calls_.push_back(call);
   try {

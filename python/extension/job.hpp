@@ -9,6 +9,19 @@
 
 namespace rondo::python {
 
+/// What runs Python code for a rank, and so must end before Python does.
+class Tenant {
+ public:
+  virtual ~Tenant() = default;
+  /// As a job ends in good order. The rank can still be used.
+  virtual void finish_work() = 0;
+  virtual bool has_work() const = 0;
+  /// The BackgroundRank is about to go.
+  virtual void leave_rank() = 0;
+  /// Is called without the GIL.
+  virtual void dismiss() = 0;
+};
+
 /// This process's rank in one job. The GIL guards it, and the rank's own thread never sees it.
 ///
 /// It keeps each call until that has ended, so Python may drop a `Work` or an array at any time.
@@ -28,6 +41,7 @@ class Job : public std::enable_shared_from_this<Job> {
   void close(const std::optional<Error>& failure, bool at_exit = false);
 
   bool is_newcomer() const noexcept { return is_newcomer_; }
+  const BackgroundRank& rank() const { return rank_.value(); }
   /// Throws unless the rank can be used.
   void check_usable() const;
 
@@ -46,7 +60,10 @@ class Job : public std::enable_shared_from_this<Job> {
   void add_service(const void* service, std::function<Task<>()> close);
   void close_service(const void* service);
 
+  Tenant* tenant = nullptr;
+
  private:
+  void let_tenant_finish();
   void forget_ended_calls();
 
   ProcessMark process_;
@@ -57,6 +74,7 @@ class Job : public std::enable_shared_from_this<Job> {
   std::map<const void*, std::function<Task<>()>> services_;
   std::list<Pending<>> closings_;
   bool is_newcomer_ = false;
+  bool is_closing_ = false;
   std::size_t calls_at_next_sweep_ = 0;
 };
 

@@ -52,6 +52,9 @@ NB_MODULE(_core, module) {
       .value("tcp", Transport::tcp)
       .value("fabric", Transport::fabric);
   bind_communicator(module);
+  bind_actors(module);
+  bind_bell(module);
+  bind_operating(module);
   bind_elastic(module);
   bind_graph(module);
   bind_pipeline(module);

@@ -10,6 +10,8 @@ from typing import Literal, NoReturn, Protocol
 from . import _core
 from ._choice import choose
 from ._core import Communicator
+from ._hosting import Host
+from ._operating import LogForwarder
 
 
 class Store(Protocol):
@@ -66,6 +68,7 @@ def init(
 
     Raises `Error` if the settings are wrong, or a rank is lost or late.
     """
+    LogForwarder.start()
     world = _core.join(
         rank=rank,
         size=size,
@@ -82,6 +85,7 @@ def init(
         port=port,
     )
     _worlds.append(world)
+    Host(world)
     processes = sys.modules.get("multiprocessing")
     if processes and processes.parent_process() and processes.get_start_method() != "spawn":
         # Such a process ends with `os._exit`, and not as Python does.
@@ -94,6 +98,7 @@ def init(
 def _leave_with_child(world: Communicator) -> None:
     """A child of `multiprocessing` ends in `os._exit`, which alone is told how it ended."""
     _core.close_at_exit(world, None)
+    LogForwarder.stop()
     exit_now = os._exit
 
     def end_ranks_and_exit(status: int) -> NoReturn:
@@ -107,7 +112,7 @@ def _leave() -> None:
     # Python sets `last_value` as it prints an exception that nothing caught.
     failure = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
     with contextlib.ExitStack() as steps:  # Each runs, last first, whatever the others raise.
-        for step in after_leaving:
+        for step in (LogForwarder.stop, *after_leaving):
             steps.callback(step)
         for world in _worlds:
             steps.callback(_core.close_at_exit, world, failure)

@@ -1,6 +1,7 @@
 """Running the parts of a split model."""
 
 import json
+import operator
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,7 +11,8 @@ import ml_dtypes
 import numpy as np
 
 from . import _core
-from ._arrays import ArrayLike, to_numpy
+from ._arrays import Array, ArrayLike, to_numpy
+from ._error import Error
 from ._programs import onnxruntime_setting
 
 # By ONNX's names. Its types of under a byte are packed, and NumPy's are not.
@@ -27,18 +29,29 @@ _DTYPES = {
 _Packed = tuple[str, Any, Any]
 
 
+def _as_array(value: ArrayLike, wanted: str | None) -> Array:
+    """Python's own numbers have no width, so they take the model's if that loses nothing."""
+    array = to_numpy(value)
+    if wanted == "string" and (array.dtype.kind in "SU" or array.size == 0):
+        return np.asarray(value, object)  # NumPy's own strings drop the zeros at their ends.
+    is_plain = type(value) in (list, tuple, int, float, bool) and array.dtype.kind in "biuf"
+    if not is_plain or wanted not in _DTYPES:
+        return array
+    with np.errstate(invalid="ignore"):
+        cast = array.astype(_DTYPES[wanted])
+    return cast if cast.dtype.kind not in "biu" or np.array_equal(cast, array) else array
+
+
 def _pack(name: str, value: ArrayLike, wanted: str | None) -> _Packed:
     if wanted == "" and isinstance(value, list | tuple):
         items = [_pack(name, item, None) for item in value]
         return (items[0][0] if items else "float32", None, items)
-    # NumPy's own strings drop the zeros at their ends.
-    array = np.asarray(value, object) if wanted == "string" else to_numpy(value)
+    try:
+        array = _as_array(value, wanted)
+    except ValueError as error:
+        raise ValueError(f"the input '{name}' is no array: {error}") from None
     if array.dtype.kind in "OSTU" and all(isinstance(item, str | bytes) for item in array.flat):
         return ("string", array.shape, [_encoded(item) for item in array.flat])
-    # Python's own numbers have no width.
-    is_plain = type(value) in (list, tuple, int, float)
-    if is_plain and wanted in _DTYPES and np.can_cast(array.dtype, _DTYPES[wanted], "same_kind"):
-        array = np.asarray(value, _DTYPES[wanted])
     kind = array.dtype.name.replace("_", "")
     if kind not in _DTYPES:
         raise TypeError(f"the input '{name}' is an array of {array.dtype}, which no model takes")
@@ -59,6 +72,12 @@ def _unpack(name: str, packed: _Packed) -> ArrayLike:
     if kind not in _DTYPES:
         raise TypeError(f"the output '{name}' is of {kind}, which NumPy cannot hold")
     return np.frombuffer(content, _DTYPES[kind]).reshape(shape)
+
+
+def _checked(sequence: int) -> int:
+    if not 0 <= operator.index(sequence) < 1 << 64:
+        raise ValueError(f"`sequence` must be a number from 0 up, not {sequence}")
+    return int(sequence)
 
 
 def _outputs(batch: "_core.PipelineBatch") -> dict[str, Any]:
@@ -92,13 +111,15 @@ class Pipeline:
         os.environ.update(onnxruntime_setting())
         self._core = _core.Pipeline(world, folder, dict(state or {}), threads or 0, in_flight or 0)
         self._types = self._core.types()
+        self._has_state = bool(state)
+        self._has_run_ahead = False
 
     @property
     def inputs(self) -> list[str]:
         """The names of what the model takes, its state too."""
         return list(self._types)
 
-    def run(self, inputs: Mapping[str, ArrayLike], *, sequence: int = 0) -> dict[str, Any]:
+    def run(self, inputs: Mapping[str, ArrayLike], sequence: int = 0) -> dict[str, Any]:
         """Gives the model's outputs as NumPy arrays, less its state.
 
         Each `sequence` has a state of its own, which starts as zeros. Raises `Error` with
@@ -111,18 +132,23 @@ class Pipeline:
         """Runs several batches at a time, and gives their outputs in order.
 
         It copies each batch as it takes it, and takes one only when there is room for it.
+        They are of sequence 0, which needs a `reset` if this ends with batches under way.
         """
         under_way: deque[_core.PipelineBatch] = deque()
-        for inputs in batches:
-            under_way.append(self._start(inputs, 0))
-            if len(under_way) >= self._core.in_flight():
+        try:
+            for inputs in batches:
+                under_way.append(self._start(inputs, 0))
+                if len(under_way) >= self._core.in_flight():
+                    yield _outputs(under_way.popleft())
+            while under_way:
                 yield _outputs(under_way.popleft())
-        while under_way:
-            yield _outputs(under_way.popleft())
+        finally:
+            self._has_run_ahead |= self._has_state and len(under_way) > 0
 
     def reset(self, sequence: int = 0) -> None:
         """Frees a sequence's state, so that it starts anew."""
-        self._core.reset(sequence)
+        self._core.reset(_checked(sequence))
+        self._has_run_ahead &= sequence != 0
 
     def report(self) -> dict[str, Any]:
         """Each stage's time and bytes so far. `split` takes it as `times`."""
@@ -145,5 +171,7 @@ class Pipeline:
     def _start(self, inputs: Mapping[str, ArrayLike], sequence: int) -> "_core.PipelineBatch":
         if not isinstance(inputs, Mapping):
             raise TypeError(f"a batch is a dict of {self.inputs}, not a {type(inputs).__name__}")
+        if self._has_run_ahead and sequence == 0:
+            raise Error("sequence 0 needs a reset, as a map has ended with batches under way")
         packed = {name: _pack(name, value, self._types.get(name)) for name, value in inputs.items()}
-        return self._core.start(packed, sequence)
+        return self._core.start(packed, _checked(sequence))

@@ -76,6 +76,9 @@ class Actor final : public Fiber, public Listed<AmongSiblings> {
   /// slot is for another message.
   bool take_back(ReplyTo slot) noexcept;
 
+  /// `failure`, as others should hear of it. `doing` is such as "while stopping".
+  Error blame(const std::string& doing, const std::exception_ptr& failure) const;
+
   void end(Ending ending);
   /// Whether the actor with that id is this one, or an ancestor whose stop is the cause of its own.
   bool ends_with(std::uint64_t id) const noexcept;
@@ -115,7 +118,6 @@ class Actor final : public Fiber, public Listed<AmongSiblings> {
   Task<> tear_down(Ending children_ending);
   Task<> wind_up();
   void depart();
-  Error blame(const std::string& doing, const std::exception_ptr& failure) const;
 
   [[no_unique_address]] Mailbox mailbox_;  // The next four fit in its padding.
   Phase phase_ = Phase::starting;

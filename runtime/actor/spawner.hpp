@@ -8,6 +8,10 @@ namespace rondo::detail {
 
 /// `ActorOptions` in a form that can travel.
 struct SpawnOptions {
+  ActorOptions viewed() const {
+    return {name, mailbox, on_failure, max_restarts, restart_window, backoff, max_backoff};
+  }
+
   std::string name;
   std::uint32_t mailbox;
   OnFailure on_failure;
@@ -29,9 +33,7 @@ struct Spawner {
 
   template <class A, class... Args>
   ActorRef<A> handle(Spawn<A, Args...> request) {
-    const SpawnOptions& o = request.options;
-    const ActorOptions options{o.name,           o.mailbox, o.on_failure, o.max_restarts,
-                               o.restart_window, o.backoff, o.max_backoff};
+    const ActorOptions options = request.options.viewed();
     const auto spawn = [&](Args&... args) {
       return spawn_kept<A>(Parent::rank, options, std::move(args)...);
     };

@@ -40,11 +40,12 @@ Driver::Driver(std::unique_ptr<Executor> executor, Settings settings, PollPolicy
       rank_(*this, platform_, settings_, settings_.limits,
             {.met = [this] { met(); }, .regrouped = [this] { regrouped(); }}) {
   call_queue_ = std::make_shared<CallQueue>(rank_.engine.loop, rank_.engine.unobserved);
+  sigterm_ = std::make_shared<EndingOnSigterm>(call_queue_);
 }
 
 Driver::~Driver() {
   unwind();
-  if (sigterm_) sigterm_->close();
+  sigterm_->close();
 }
 
 void Driver::unwind() noexcept {
@@ -210,7 +211,7 @@ void Driver::alarm_rang() {
 void Driver::finish() {
   job_file_.reset();
   sentry_.reset();
-  if (sigterm_) sigterm_->close();
+  sigterm_->close();
   call_queue_->close(rank_.engine.failure_as_error());
   executor_->cancel_alarm();
   executor_->post(callback_of(
@@ -265,11 +266,11 @@ void Driver::leave_job_file(bool admits) {
 }
 
 void Driver::on_sigterm(const OnSigterm& action) {
-  if (!sigterm_) sigterm_ = EndingOnSigterm::make(*executor_, call_queue_, action);
+  sigterm_->listen(*executor_, action);
 }
 
 std::unique_ptr<Termination> Driver::defer_termination() {
-  return sigterm_ ? sigterm_->put_off() : DeferredSigterm::make();
+  return sigterm_->put_off();
 }
 
 void Driver::mind_handlers() {

@@ -21,17 +21,14 @@ class EndingOnSigterm::Delay final : public Termination {
   std::unique_ptr<Termination> signal_;
 };
 
-std::shared_ptr<EndingOnSigterm> EndingOnSigterm::make(Executor& executor, std::shared_ptr<CallQueue> calls,
-                                                       Host::OnSigterm action) {
-  auto made = std::make_shared<EndingOnSigterm>();
-  made->signal_ = DeferredSigterm::make();
-  if (!made->signal_) return nullptr;
-  made->calls_ = std::move(calls);
-  made->action_ = std::move(action);
-  made->bell_ = made->signal_->bell();
-  made->watch_ = executor.watch(made->bell_.get());
-  made->watch_->wait(Executor::Event::readable, Callback::to<&EndingOnSigterm::consider>(made));
-  return made;
+void EndingOnSigterm::listen(Executor& executor, const Host::OnSigterm& action) {
+  if (signal_) return;
+  signal_ = DeferredSigterm::make();
+  if (!signal_) return;
+  action_ = action;
+  bell_ = signal_->bell();
+  watch_ = executor.watch(bell_.get());
+  watch_->wait(Executor::Event::readable, Callback::to<&EndingOnSigterm::consider>(shared_from_this()));
 }
 
 std::unique_ptr<Termination> EndingOnSigterm::put_off() {

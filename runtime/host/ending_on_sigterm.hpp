@@ -7,10 +7,10 @@ namespace rondo::detail {
 /// Calls an action on a rank when SIGTERM has come, and no task of the rank puts it off.
 class EndingOnSigterm : public std::enable_shared_from_this<EndingOnSigterm> {
  public:
-  /// Null if the program has its own use for the signal.
-  static std::shared_ptr<EndingOnSigterm> make(Executor& executor, std::shared_ptr<CallQueue> calls,
-                                               Host::OnSigterm action);
+  explicit EndingOnSigterm(std::shared_ptr<CallQueue> calls) : calls_(std::move(calls)) {}
 
+  /// Only the first call counts, and none if the program has its own use for the signal.
+  void listen(Executor& executor, const Host::OnSigterm& action);
   /// A request that is honoured meanwhile needs no action.
   std::unique_ptr<Termination> put_off();
   /// The process then dies of a signal that nobody has honoured.

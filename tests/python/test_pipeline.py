@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import re
 import sys
@@ -40,7 +41,7 @@ def test_map_copies_each_batch_takes_few_ahead_and_can_be_left():
         for n in itertools.count():
             taken.append(n)
             reused[:] = n
-            yield {"i": reused, "j": torch.tensor([0, 1]), "k": [0, 0], "past": np.arange(0)}
+            yield {"i": reused, "j": torch.tensor([0, 1]), "k": [0, 0], "past": []}
 
     def feed(pipeline):
         for n, outputs in enumerate(itertools.islice(pipeline.map(batches()), 40)):
@@ -83,6 +84,27 @@ def test_state_goes_back_to_the_parts_that_read_it_or_only_its_shape(tmp_path):
     assert report["stages"][0]["received_bytes"] < 1000
 
 
+def test_state_that_a_part_only_makes_is_not_given_to_it(tmp_path):
+    text = "g (float[1] x, float[1] h) => (float[1] y, float[1] sum) {a = Add(x, h)  sum = Abs(a)  "
+    parts = parts_of(text + "y = Neg(sum)}", tmp_path)
+    found = fed(lambda pipeline: list(pipeline.map([{"x": [2]}] * 3)), parts, state={"h": "sum"})
+    assert [outputs["y"].item() for outputs in found] == [-2, -4, -6]
+
+
+def test_a_map_that_has_run_ahead_spoils_its_state():
+    def feed(pipeline):
+        good = {"i": [1], "j": [0], "k": [0]}
+        for leave in (next, list):
+            with contextlib.suppress(rondo.Error):
+                leave(pipeline.map([good, {}, good, good]))
+            with pytest.raises(rondo.Error, match="needs a reset"):
+                pipeline.run(good)
+            pipeline.reset()
+            assert pipeline.run(good)["y"] == 2
+
+    fed(feed, state={"past": "present"})
+
+
 def test_wrong_inputs_are_named_and_never_rounded():
     def feed(pipeline):
         good = {"i": [1], "j": [1], "k": [1]}
@@ -91,6 +113,7 @@ def test_wrong_inputs_are_named_and_never_rounded():
             (good | {"j": [1.5]}, rondo.Error, r"'j' must be int64\[n\], not float64"),
             (good | {"j": np.ones(1, np.int32)}, rondo.Error, "not int32"),
             (good | {"j": [None]}, TypeError, "'j' is an array of object"),
+            (good | {"j": [[1], []]}, ValueError, "'j' is no array"),
             ([[1]] * 3, TypeError, "a batch is a dict"),
             (good | {"k": [64]}, rondo.Error, r"part \d on rank \d failed.*Gather"),
         ]:

@@ -18,6 +18,7 @@ struct OpenPipeline {
   std::optional<Line> window;
   bool feeds = false;
   bool is_closed = false;
+  bool has_run_ahead = false;  ///< Sequence 0 has the state of batches whose results were dropped.
 };
 
 }  // namespace rondo::dag::detail
@@ -178,6 +179,10 @@ ActorRef<Feeder> feeder_of(const OpenPipeline& open) {
 Task<Values> run_batch(std::shared_ptr<OpenPipeline> open, Values inputs, std::uint64_t sequence,
                        bool only_resets = false) {
   const ActorRef<Feeder> feeder = feeder_of(*open);
+  if (sequence == 0 && only_resets) open->has_run_ahead = false;
+  if (sequence == 0 && open->has_run_ahead) {
+    throw Error(Code::failed, "sequence 0 needs a reset, as a map has ended with batches under way", {}, "pipeline");
+  }
   dag::detail::Run run{std::move(inputs), sequence, only_resets, open->turns.join(),
                        open->window->join()};
   co_return co_await feeder.ask(moved(run));
@@ -261,7 +266,12 @@ Task<> Pipeline::map_with(std::shared_ptr<OpenPipeline> open,
   };
   std::vector<Task<>> lanes(open->layout->in_flight);
   for (Task<>& task : lanes) task = lane();
-  co_await when_all(std::move(lanes));
+  try {
+    co_await when_all(std::move(lanes));
+  } catch (...) {
+    open->has_run_ahead = !open->layout->wiring->state.empty();
+    throw;
+  }
 }
 
 Task<> Pipeline::reset(std::uint64_t sequence) const {

@@ -81,7 +81,13 @@ Wiring::Wiring(const StoredPlan& plan, const std::vector<Signature>& parts,
   }
   state = find_state(plan, inputs, patterns);
   std::set<std::string> fed_back;
-  for (const auto& [input, feedback] : state) fed_back.insert(feedback.output);
+  for (const auto& [input, feedback] : state) {
+    fed_back.insert(feedback.output);
+    const std::string& taken = std::ranges::find(inputs, input, &Port::name)->type;
+    const std::string& made = std::ranges::find(parts[feedback.part].outputs, feedback.output, &Port::name)->type;
+    if (taken == made) continue;
+    throw Error(Code::invalid_argument, fmt::format("the state '{}' is of {}, but '{}' is of {}", input, taken, feedback.output, made));
+  }
 
   for (int k = 0; k < std::ssize(parts); ++k) {
     const StoredPlan::Part& part = plan.parts[k];

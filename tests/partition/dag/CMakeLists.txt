@@ -9,5 +9,5 @@ if(TARGET make_plan)
 endif()
 target_compile_definitions(dag_test PRIVATE
   HAS_ONNX=$<BOOL:${has_onnx}> HAS_ONNXRUNTIME=$<BOOL:${has_onnxruntime}>
-  HAS_EXAMPLES=$<TARGET_EXISTS:make_plan>
+  IS_SANITIZED="$<BOOL:${RONDO_SANITIZE}>" HAS_EXAMPLES=$<TARGET_EXISTS:make_plan>
   ONNX_PYTHON="${PROJECT_SOURCE_DIR}/.cache/onnx/bin/python" HERE="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -1,6 +1,8 @@
 """`rondo infer`, and what `rondo split` takes from it."""
 
 import json
+import os
+import unittest
 
 import numpy as np
 from onnx import numpy_helper
@@ -73,3 +75,34 @@ class Infer(Case):
             plan = self.split(None, "--memory", "1G", variables=variables)
             self.assertGreater(plan["parts"][0]["memory"], 2 * bare)  # It is packed as it loads.
             self.assertEqual(plan.get("estimated_operations", 0), len(variables))
+
+    def peak_of(self, feeds):
+        report = self.folder / "report.json"
+        infer(self.parts, feeds, "--threads=1", "--repeat=2", "--report", report)
+        return json.loads(report.read_text())["stages"][0]["peak_memory"]
+
+    @unittest.skipIf(os.environ.get("IS_SANITIZED") == "1", "sanitizers take memory")
+    def test_what_only_several_nodes_together_take_is_counted(self):
+        self.split(model_of("g (float[1] x) => (float[1] y) {y = Neg(x)}"), "--memory", "1K")
+        empty = self.peak_of({"x": floats(1)})
+        convolve = "c{n} = Conv<pads = [1, 1, 1, 1]>(t{m}, w{n})  "
+        folded = convolve + "t{n} = BatchNormalization(c{n}, s, s, s, s)"
+        filters, image, wide = (512, 512, 3, 3), (1, 512, 8, 8), (1 << 20,)
+        for layer, kind, weights, shape in [
+            (convolve + "t{n} = Relu(c{n})", "float", filters, image),
+            (convolve + "t{n} = Relu(c{n})", "float16", filters, image),
+            (folded, "float", filters, image),
+            ("a{n} = Mul(t0, w{n})  b{n} = Tanh(a{n})  t{n} = Add(b{n}, t{m})", "float", (1,), wide),
+        ]:
+            with self.subTest(layer=layer, kind=kind):
+                count, dtype = 3 if weights == filters else 12, "f4" if kind == "float" else "f2"
+                body = "  ".join(layer.format(n=n + 1, m=n) for n in range(count))
+                declared = f"{kind}{list(shape)}"
+                model = model_of(f"g ({declared} t0) => ({declared} t{count}) {{{body}}}")
+                sizes = {"s": (512,)} | {f"w{n + 1}": weights for n in range(count)}
+                for name, size in sizes.items():
+                    values = (np.abs(floats(*size)) / 100).astype(dtype)
+                    model.graph.initializer.append(numpy_helper.from_array(values, name))
+                planned = self.split(model, "--memory", "1G")["parts"][0]["memory"]
+                taken = self.peak_of({"t0": floats(*shape).astype(dtype)}) - empty
+                self.assertTrue(planned / 2 < taken <= planned, (planned, taken))

@@ -163,6 +163,21 @@ TEST_CASE("a wrong input is named, and changes nothing") {
   rondo::simulate({.ranks = 3}, fed_by(feed, kStateful));
 }
 
+TEST_CASE("a map that fails spoils the state, as later batches have run") {
+  if (lacks_engine()) return;
+  const Feed feed = [](Pipeline pipeline) -> Task<> {
+    int begun = 0;
+    const auto next = [&] { return std::optional(++begun == 2 ? Values() : batch(1, 0, 0)); };
+    const auto ignore = [](const Values& /*outputs*/) {};
+    co_await error_of(pipeline.map(next, ignore));
+    const rondo::Error later = co_await error_of(first_y(pipeline, 1));
+    CHECK_THAT(later.what(), contains("needs a reset"));
+    co_await pipeline.reset();
+    check_equal(co_await first_y(pipeline, 1), 2);
+  };
+  explore(feed, kStateful);
+}
+
 TEST_CASE("a part that fails is named, and spoils its sequence alone") {
   if (lacks_engine()) return;
   const auto plan = nlohmann::json::parse(read_file(kParts + "/plan.json"));

@@ -25,6 +25,7 @@ struct Subject {
   Bytes sources = 0;      ///< What they are computed from, beside that.
   Bytes activations = 0;  ///< Its other inputs, its outputs, and weights that it dequantises.
   Bytes records = 0;
+  Bytes halves = 0;  ///< Of its weights, those in float16.
   std::string shared;        ///< The names of the large weights that others read too.
   bool has_filters = false;  ///< Weights of three dimensions or more.
 };
@@ -52,6 +53,7 @@ Subject subject_of(const OnnxModel& source, std::size_t index, const std::vector
       if (kind != TensorKind::constant || !source.shapes.sized.contains(name)) continue;
       const auto& shape = source.shapes.sized.at(name).type.tensor_type().shape();
       subject.has_filters |= shape.dim_size() > 2 && !source.kept_quantised.contains(name);
+      if (source.shapes.sized.at(name).type.tensor_type().elem_type() == onnx::TensorProto::FLOAT16) subject.halves += bytes;
       if (readers[number] > 1 && bytes >= kBytesPerNode) subject.shared += " " + name;
     }
   }
@@ -117,11 +119,62 @@ Usages measure(const OnnxModel& source, const std::vector<Subject>& subjects) {
   return usages;
 }
 
+/// Puts the operations in the order in which ONNX Runtime runs them, which decides what is live.
+/// It goes depth first from the outputs, and takes the input that was made last first.
+void put_in_engine_order(OnnxModel& source) {
+  std::vector<Operation>& operations = source.graph.operations;
+  std::vector<int> makers(source.graph.tensors.size(), -1);
+  std::vector<std::pair<int, bool>> stack;  // With whether all before it are placed.
+  for (int i = 0; i < std::ssize(operations); ++i) {
+    for (const int output : operations[i].outputs) makers[output] = i;
+    stack.emplace_back(i, false);
+  }
+  std::vector<bool> is_seen(operations.size());
+  std::vector<Operation> ordered;
+  std::vector<int> nodes;
+  while (!stack.empty()) {
+    const auto [index, is_due] = stack.back();
+    stack.pop_back();
+    if (is_due) {
+      ordered.push_back(std::move(operations[index]));
+      nodes.push_back(source.node_of[index]);
+    } else if (!is_seen[index]) {
+      is_seen[index] = true;
+      stack.emplace_back(index, true);
+      std::set<int> before;
+      for (const int input : operations[index].inputs) before.insert(makers[input]);
+      before.erase(-1);
+      for (const int maker : before) stack.emplace_back(maker, false);
+    }
+  }
+  operations = std::move(ordered);
+  source.node_of = std::move(nodes);
+}
+
+/// For each operation, how many of those that follow it only scale its result by weights. The
+/// optimiser folds each into a new copy of its filters, which a trial of one node does not show.
+std::vector<int> count_folds(const Graph& graph, const std::vector<int>& readers) {
+  std::vector<int> folds(graph.operations.size());
+  std::map<int, int> by_tensor;
+  for (auto i = std::ssize(folds) - 1; i >= 0; --i) {
+    const Operation& operation = graph.operations[i];
+    if (operation.outputs.size() == 1) folds[i] = by_tensor[operation.outputs[0]];
+    std::vector<int> flowing = operation.inputs;
+    std::erase_if(flowing, [&](int input) { return graph.tensors[input].kind == TensorKind::constant; });
+    const bool scales = is_one_of(operation.type, {"BatchNormalization", "Mul"});
+    if (flowing.size() == 1 && readers[flowing[0]] == 1 && (scales || operation.type == "Add")) {
+      by_tensor[flowing[0]] = folds[i] + (scales ? 1 : 0);
+    }
+  }
+  return folds;
+}
+
 Bytes beyond(Bytes amount, Bytes other) { return amount - std::min(amount, other); }
 
 }  // namespace
 
 void add_overhead(OnnxModel& source) {
+  put_in_engine_order(source);
   Graph& graph = source.graph;
   std::vector<int> readers(graph.tensors.size());
   for (const Operation& operation : graph.operations) {
@@ -133,6 +186,7 @@ void add_overhead(OnnxModel& source) {
   }
 
   const Usages usages = measure(source, subjects);
+  const std::vector<int> folds = count_folds(graph, readers);
   std::map<std::string, int> copies;
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     const Subject& subject = subjects[i];
@@ -141,10 +195,15 @@ void add_overhead(OnnxModel& source) {
     if (!subject.nodes.empty() && !usage.workspace) ++source.estimated_operations;
     // The optimiser holds all that it replaces until it is done. Weights are then packed one at a
     // time. Each original is freed, unless others read it; then kernels of a kind share one copy.
-    const Bytes replaced = subject.sources + usage.rewritten;
+    // Among other nodes, float16 may be widened even where a kernel could take it. Filters are
+    // held twice more at each step of rewriting.
+    const Bytes widened = 2 * subject.halves;
+    const Bytes filters = subject.has_filters ? std::max(subject.weights, widened) : 0;
+    const Bytes replaced = subject.sources + 2 * filters * folds[i] +
+        (subject.has_filters ? usage.rewritten + widened : std::max(usage.rewritten, widened));
     const Bytes while_packing = beyond(usage.packed, replaced);
     operation.overhead = subject.records + replaced + beyond(while_packing, subject.weights);
-    operation.scratch += std::max(while_packing, usage.workspace.value_or(subject.activations));
+    operation.scratch += std::max({while_packing, usage.workspace.value_or(subject.activations), filters + (filters > 0 ? widened : 0)});
     if (subject.shared.empty() || while_packing == 0) continue;
     const std::string name = fmt::format("{}'s copy of{}", operation.type, subject.shared);
     const auto [copy, is_new] = copies.emplace(name, graph.tensors.size());

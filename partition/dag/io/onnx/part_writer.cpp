@@ -84,8 +84,9 @@ class PartWriter {
       for (std::string& name : reads_of(whole_.node(node))) reads.push_back(std::move(name));
     }
     std::set<std::string> names(reads.begin(), reads.end());
+    // These come first, so that ONNX Runtime dequantises each weight only when it is needed.
     for (const int node : source_.folded_nodes_for(std::move(reads))) {
-      nodes.push_back(node);
+      *part.add_node() = whole_.node(node);
       names.insert(whole_.node(node).input().begin(), whole_.node(node).input().end());
     }
     std::ranges::sort(nodes);

@@ -1,0 +1,93 @@
+#pragma once
+#include <rondo/runtime/background_rank.hpp>
+
+#include <condition_variable>
+#include <deque>
+
+#include "parcel.hpp"
+
+namespace rondo::python {
+
+/// Something that an actor needs Python to do.
+struct Errand {
+  /// `Host.run` in rondo/_hosting.py has a case for each.
+  enum class Kind : std::uint8_t { call, construct, start, news, stop, drop, cancel };
+
+  /// With the GIL. `result` is an exception or None, a pickle and its buffers.
+  void set_outcome(nb::handle result);
+
+  Kind kind = Kind::call;
+  std::uint64_t instance = 0;  ///< Names the Python object.
+  detail::Address actor{};
+  std::string method{};
+  Parcel parcel{};
+  int asker = -1;  ///< Its rank, if there is one.
+  std::optional<std::pair<detail::Address, std::optional<Error>>> news{};
+  Outcome outcome{};
+  std::atomic<bool> is_cancelled = false;
+
+  // Only the rank touches these.
+  bool is_done = false;
+  detail::WaitQueue ended{};
+  detail::Fiber* blocking_call = nullptr;  ///< That the handler's own thread waits for.
+  std::uint64_t blocker = 0;               ///< The actor of this rank that must go on first, if any.
+};
+using ErrandPtr = std::shared_ptr<Errand>;
+
+/// The threads that run errands, so that the rank itself never takes the GIL.
+///
+/// There are as many as there are errands that block. One that has finished an errand drives the
+/// rank for a moment, so a run of messages wakes no thread at all.
+class Crew : public std::enable_shared_from_this<Crew> {
+ public:
+  /// `run` must never be freed.
+  Crew(const BackgroundRank& rank, nb::handle run);
+
+  // For the rank.
+
+  /// It must not be called once the crew is dismissed.
+  void give(ErrandPtr errand);
+  /// If it is cancelled, it tells the errand, and leaves one that has not ended within a second.
+  Task<> perform(ErrandPtr errand);
+  void disarm() noexcept { stall_.disarm(); }
+
+  // For any thread.
+
+  void conclude(ErrandPtr errand) const;
+  /// The BackgroundRank is about to go. Errands are still run.
+  void stop_driving();
+  /// Waits for the threads that are in no errand to end. The caller must not have the GIL.
+  void dismiss();
+
+ private:
+  void work();
+  /// False if the errand goes on elsewhere.
+  bool run(const ErrandPtr& errand) const;
+  ErrandPtr next(ErrandPtr done, bool has_run);
+  Task<ErrandPtr> trade(ErrandPtr done);
+  // These three need the mutex.
+  ErrandPtr take();
+  void summon();
+  void add_thread();
+  void look_for_stall();
+
+  nb::handle run_;
+  Handle handle_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  const BackgroundRank* rank_;
+  std::deque<ErrandPtr> queue_;
+  int threads_ = 0;
+  int running_ = 0;
+  int taken_ = 0;  // Since the last look for a stall.
+  bool has_driver_ = false;
+  bool is_dismissed_ = false;
+
+  // Only the rank touches these.
+  bool is_trading_ = false;  // A thread will take the next errand without being woken.
+  detail::WaitQueue arrived_;
+  detail::TimerFor<std::function<void()>> stall_{[this] { look_for_stall(); }};
+};
+
+}  // namespace rondo::python

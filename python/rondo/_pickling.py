@@ -1,0 +1,96 @@
+"""Pickles whose arrays and tensors stay out of band, and exceptions that keep their story."""
+
+import contextlib
+import io
+import pickle
+import sys
+import traceback
+from typing import Any
+
+from ._error import Error
+
+# The runtime copies what is smaller into a message's head anyway.
+_SMALLEST_BLOCK = 4096
+
+
+class _TensorPickler(pickle.Pickler):
+    def reducer_override(self, value: object) -> tuple[Any, ...]:
+        torch = sys.modules["torch"]
+        tensor: Any = value
+        if (
+            type(value) is not torch.Tensor
+            or not tensor.is_cpu
+            or tensor.layout != torch.strided
+            or tensor.is_quantized
+            or tensor.is_nested
+            or tensor.numel() == 0
+            or vars(tensor)
+        ):
+            return NotImplemented  # type: ignore[no-any-return]
+        dense = tensor.detach().resolve_conj().resolve_neg().contiguous()
+        data = dense.as_strided([dense.numel()], [1]).view(torch.uint8).numpy()
+        shape = tuple(tensor.shape)
+        return (_tensor, (pickle.PickleBuffer(data), tensor.dtype, shape, tensor.requires_grad))
+
+
+def _tensor(data: bytearray, dtype: object, shape: tuple[int, ...], requires_grad: bool) -> object:
+    torch = sys.modules["torch"]  # The type has brought it in.
+    flat = torch.frombuffer(data, dtype=dtype)
+    return flat.reshape(shape).detach().requires_grad_(requires_grad)
+
+
+def pack(value: object) -> tuple[bytes, list[memoryview]]:
+    buffers: list[memoryview] = []
+
+    def stays_in_band(buffer: pickle.PickleBuffer) -> bool:
+        view = buffer.raw()
+        if view.nbytes < _SMALLEST_BLOCK:
+            return True
+        buffers.append(view)
+        return False
+
+    if "torch" not in sys.modules:
+        return pickle.dumps(value, 5, buffer_callback=stays_in_band), buffers
+    file = io.BytesIO()
+    _TensorPickler(file, 5, buffer_callback=stays_in_band).dump(value)
+    return file.getvalue(), buffers
+
+
+def pack_failure(failure: BaseException, is_asked: bool) -> tuple[Error, bytes, list[memoryview]]:
+    """An asker gets the exception itself. Otherwise only text can travel, up to the supervisors."""
+    frames = failure.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
+        frames = frames.tb_next
+    story = "".join(traceback.format_exception(type(failure), failure, frames)).rstrip()
+    own = failure if isinstance(failure, Error) else Error(_last_line(failure))
+    text = str(own)[:4000] + ("" if is_asked else "\n" + story[-8000:])
+    error = Error(text, code=own.code, ranks=own.ranks, operation=own.operation)
+
+    chain: list[bytes] = []
+    link: BaseException | None = failure
+    with contextlib.suppress(Exception):  # The story still tells of one that cannot be pickled.
+        while link is not None and is_asked and len(chain) < 16:
+            chain.append(pickle.dumps(link))
+            link = link.__cause__ or (None if link.__suppress_context__ else link.__context__)
+    return error, pickle.dumps((story, chain)), []
+
+
+def _last_line(failure: BaseException) -> str:
+    try:
+        return f"{type(failure).__name__}: {failure}".removesuffix(": ")
+    except Exception:
+        return type(failure).__name__
+
+
+def unpack_answer(failure: Error | None, data: bytes, buffers: list[Any]) -> object:
+    if failure is None:
+        return pickle.loads(data, buffers=buffers)
+    story, chain = pickle.loads(data) if data else ("", [])
+    if story:
+        failure.add_note(f"\nIn the actor:\n{story}")
+    effect: BaseException = failure
+    with contextlib.suppress(Exception):
+        for link in chain:
+            cause = pickle.loads(link)
+            effect.__cause__, effect = cause, cause
+    raise failure

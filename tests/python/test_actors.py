@@ -1,0 +1,378 @@
+"""Actors on ranks that are threads of this process."""
+
+import asyncio
+import functools
+import os
+import queue
+import threading
+import time
+
+import numpy as np
+import pytest
+import torch
+from jobs import PATIENCE, on_ranks
+
+import rondo
+from rondo import Code
+
+EVENTS = queue.Queue()
+GATE = threading.Event()
+
+
+@pytest.fixture(autouse=True)
+def _fresh():
+    GATE.clear()
+    yield
+    GATE.set()
+    EVENTS.queue.clear()
+
+
+def events(count):
+    return [EVENTS.get(timeout=PATIENCE) for _ in range(count)]
+
+
+def on_first_of(size):
+    """Makes a test of a function, which rank 0 runs while the others serve."""
+
+    def decorate(test):
+        def main(world, **arguments):
+            if world.rank == 0:
+                test(**arguments)
+            rondo.linger()
+
+        return functools.wraps(test)(lambda **given: on_ranks(size, lambda w: main(w, **given)) and None)
+
+    return decorate
+
+
+def failure_of(call, *arguments, **keywords):
+    with pytest.raises(rondo.Error) as caught:
+        call(*arguments, **keywords)
+    return caught.value
+
+
+class Box:
+    def __init__(self, *items):
+        self.items = list(items)
+
+    def put(self, item):
+        self.items.append(item)
+
+    async def put_later(self, item):
+        before = len(self.items)
+        await asyncio.sleep(0.001)
+        self.items.insert(before, item)
+
+    def get(self):
+        return self.items
+
+    def apply(self, function, *arguments, **keywords):
+        return function(*arguments, **keywords)
+
+    async def apply_async(self, function, *arguments):
+        return await function(*arguments)
+
+    def hold(self):
+        EVENTS.put("holds")
+        GATE.wait(PATIENCE)
+
+    def fail(self):
+        try:
+            {}["inner"]
+        except KeyError as error:
+            raise ValueError("outer") from error
+
+    def watch(self, actor):
+        rondo.watch(actor)
+
+    def stopped(self, news):
+        EVENTS.put(news)
+
+
+class Noisy(Box):
+    def on_start(self):
+        EVENTS.put(("start", *self.items))
+
+    async def on_stop(self):
+        EVENTS.put(("stop", *self.items))
+
+
+both_places = pytest.mark.parametrize("rank", [0, 1])
+
+
+@both_places
+@on_first_of(2)
+def test_calls_are_handled_one_at_a_time_in_order(rank):
+    box = rondo.spawn(Box, rank=rank, mailbox=2)
+    started = []
+    for n in range(0, 300, 3):
+        box.tell.put(n)
+        started.append(box.start.put_later(n + 1))
+        started.append(box.start.put(item=n + 2))
+    assert box.ask.get() == list(range(300))
+    assert [work.wait() for work in started] == [None] * 200
+
+
+@both_places
+@on_first_of(2)
+def test_an_exception_arrives_with_its_traceback_and_causes(rank):
+    box = rondo.spawn(Box, rank=rank, name="box")
+    for error in failure_of(box.ask.fail), failure_of(box.start.fail().wait):
+        assert str(error) == f'Box "box" on rank {rank} failed while handling fail: ValueError: outer'
+        assert (error.code, error.ranks) == (Code.failed, [rank])
+        assert (repr(error.__cause__), repr(error.__cause__.__cause__)) == (
+            "ValueError('outer')",
+            "KeyError('inner')",
+        )
+        assert 'raise ValueError("outer") from error' in error.__notes__[0]
+    assert "no attribute 'typo'" in str(failure_of(box.ask.typo))
+    assert "cannot pickle" in str(failure_of(box.ask.apply, threading.Lock))
+    assert isinstance(failure_of(rondo.spawn, int, "x", rank=rank).__cause__, ValueError)
+    assert "is taken" in str(failure_of(rondo.spawn, Box, rank=rank, name="box"))
+    assert "no rank 7" in str(failure_of(rondo.spawn, Box, rank=7))
+    assert box.ask.get() == []
+
+
+class Weights:
+    def __init__(self):
+        self.values = np.zeros(1 << 20)
+
+    def step(self):
+        self.values += 1
+        return self.values
+
+
+@both_places
+@on_first_of(2)
+def test_arrays_and_tensors_are_never_shared_or_torn(rank):
+    box = rondo.spawn(Box, rank=rank)
+    array, tensor = np.arange(1 << 18).reshape(512, -1), torch.rand(300, 70).bfloat16()
+    sent = [array, array.T, array[::2], array[0, :3], tensor, tensor.T, tensor[0, 0], tensor[:0]]
+    sent.append(torch.nn.Parameter(torch.rand(2000)))
+    wanted = [item.clone() if torch.is_tensor(item) else item.copy() for item in sent]
+    box.tell.put(sent)
+    array[:], tensor[:] = 0, 0
+    [found] = box.ask.get()
+    for item, expected in zip(found, wanted, strict=True):
+        assert (item.dtype, item.shape) == (expected.dtype, expected.shape)
+        assert (item == expected).all()
+    assert type(found[-1]) is torch.nn.Parameter and found[-1].requires_grad
+    found[0] += 1
+    assert box.ask.get()[0][0][0, 0] == 0
+
+    weights = rondo.spawn(Weights, rank=rank)
+    for n, work in enumerate([weights.start.step() for _ in range(8)]):
+        assert (work.wait() == n + 1).all()
+
+
+@on_first_of(3)
+def test_references_and_groups_travel_and_actors_make_collective_calls():
+    group = rondo.spawn_group(Box, 5, name="each")
+    assert group == rondo.lookup_group("each")
+    assert [member.rank for member in group.members] == [0, 1, 2]
+    group.tell.put(group)
+    assert group.ask.get() == [[5, group]] * 3
+    assert group.ask.apply(rondo.self) == group.members
+    assert group.ask.apply(sum_of_ranks) == [3] * 3
+    assert group.ask.apply_async(awaited_sum_of_ranks) == [3] * 3
+    group.stop()
+    assert [failure_of(it.ask.get).code for it in group.members] == [Code.stopped] * 3
+
+
+def sum_of_ranks():
+    rondo.world().allreduce(values := np.array([rondo.world().rank]))
+    return values[0]
+
+
+async def awaited_sum_of_ranks():
+    await rondo.world().start.allreduce(values := np.array([rondo.world().rank]))
+    return values[0]
+
+
+@both_places
+@on_first_of(2)
+def test_a_mailbox_is_bounded_and_waits_have_deadlines(rank):
+    box = rondo.spawn(Box, rank=rank, mailbox=3)
+    box.tell.hold()
+    events(1)
+    assert rondo.spawn(Box, 1, rank=rank).ask.get() == [1]  # It holds up no other.
+    assert [box.try_tell.put(n) for n in range(4)] == [None] * 3 + ["mailbox_full"]
+    hasty = box.with_timeout(0.01)
+    for call in hasty.ask.get, hasty.stopped, lambda: hasty.tell.put(9):
+        assert failure_of(call).code == Code.timeout
+    assert "nobody" in str(failure_of(rondo.lookup, rank, "nobody", timeout=0.01))
+    GATE.set()
+    assert box.ask.get() == [0, 1, 2]
+    box.stop()
+    assert box.stopped() is None
+    assert "Box on rank" in str(failure_of(box.ask.get))
+    assert box.try_tell.put(0) == "stopped"
+
+
+@both_places
+@on_first_of(2)
+def test_a_restart_begins_anew_and_a_stop_is_watched(rank):
+    box = rondo.spawn(Noisy, "first", rank=rank, on_failure="restart", backoff=0)
+    box.tell.put("lost")
+    failure_of(box.ask.fail)
+    box.tell.fail()
+    assert box.ask.get() == ["first"]
+    once, ending = ("start", "first"), ("stop", "first")
+    assert events(5) == [once, (*ending, "lost"), once, ending, once]
+    restarts = box.ask.apply(metric, "rondo_actor_restarts_total", type="Noisy")
+    assert restarts == 2
+
+    doomed = rondo.spawn(Box, rank=rank, on_failure="stop")
+    rondo.spawn(Box).ask.watch(doomed)
+    doomed.tell.fail()
+    [news] = events(1)
+    assert news.actor == doomed and str(news.error) == str(doomed.stopped())
+    assert 'raise ValueError("outer")' in str(news.error)
+
+
+def metric(name, **labels):
+    found = (it for it in rondo.metrics() if it.name == name and labels.items() <= it.labels.items())
+    return sum(it.value for it in found)
+
+
+@on_first_of(1)
+def test_children_stop_first_and_escalate():
+    parent = rondo.spawn(Noisy, "parent", on_failure="stop")
+    child = parent.ask.apply(rondo.spawn_child, Noisy, "child")
+    child.tell.fail()
+    assert "ValueError: outer" in str(parent.stopped())
+    assert events(4)[2:] == [("stop", "child"), ("stop", "parent")]
+    assert failure_of(rondo.spawn_child, Box).code == Code.invalid_argument
+    assert "use on_start" in str(failure_of(rondo.spawn, rondo.self))
+
+
+async def sleep_until_cancelled():
+    try:
+        EVENTS.put("sleeps")
+        await asyncio.sleep(PATIENCE)
+    finally:
+        EVENTS.put("woken")
+
+
+@on_first_of(1)
+def test_kill_cancels_what_it_can_and_leaves_the_rest():
+    sleeper, asker, stuck = (rondo.spawn(Box) for _ in range(3))
+    works = [sleeper.start.apply_async(sleep_until_cancelled), stuck.start.hold()]
+    assert sorted(events(2)) == ["holds", "sleeps"]
+    works += [asker.start.apply(ask_for, stuck), stuck.start.put(1)]
+    for actor in asker, sleeper, stuck:
+        actor.kill()
+    assert events(1) == ["woken"]
+    assert [failure_of(work.wait).code for work in works] == [Code.stopped] * 4
+
+
+def ask_for(actor):
+    return actor.ask.get()
+
+
+async def await_for(actor):
+    return await actor.start.get()
+
+
+async def block_for(actor):
+    return actor.ask.get()
+
+
+async def tell_much(actor):
+    for n in range(20):
+        actor.tell.put_later(n)
+
+
+@on_first_of(1)
+def test_a_wait_that_cannot_end_is_an_error():
+    box, other = rondo.spawn(Box), rondo.spawn(Box, mailbox=1)
+    assert failure_of(box.ask.apply, ask_for, box).code == Code.deadlock
+    assert failure_of(box.ask.apply_async, await_for, box).code == Code.deadlock
+    assert "asyncio.to_thread" in str(failure_of(box.ask.apply_async, block_for, other))
+    box.ask.apply_async(tell_much, other)
+    assert box.ask.apply_async(asyncio.to_thread, ask_for, other) == list(range(20))
+
+
+def ask_through(first, second):
+    return first.ask.apply(ask_for, second)
+
+
+def test_actors_that_wait_for_each_other_are_reported():
+    def main(_world):
+        first, second = rondo.spawn(Box, name="first"), rondo.spawn(Box, name="second")
+        first.ask.apply(ask_through, second, first)
+
+    error = failure_of(on_ranks, 1, main)
+    assert error.code == Code.deadlock and 'Box "second" waits for its method apply' in str(error)
+
+
+def ask_down(chain):
+    return 1 + chain[0].ask.apply(ask_down, chain[1:]) if chain else 0
+
+
+@on_first_of(1)
+def test_idle_actors_need_no_threads_and_waiting_ones_get_theirs():
+    before = len(os.listdir("/proc/self/task"))
+    boxes = [rondo.spawn(Box) for _ in range(10_000)]
+    assert len(os.listdir("/proc/self/task")) - before < 70
+    assert metric("rondo_actors", type="Box") == 10_000
+    assert ask_down(boxes[:80]) == 80
+
+
+def test_the_end_of_a_job_handles_what_was_told_and_stops_the_youngest_first():
+    def main(_world):
+        old, young = rondo.spawn(Noisy, "old"), rondo.spawn(Noisy, "young")
+        young.tell.apply(time.sleep, 0.05)
+        young.tell.apply(tell_to, old)
+
+    on_ranks(1, main)
+    assert events(4)[2:] == [("stop", "young"), ("stop", "old", "late")]
+
+
+def tell_to(actor):
+    actor.tell.put("late")
+
+
+def test_a_failure_that_nobody_hears_of_fails_the_rank():
+    for way in "tell", "start":
+        error = failure_of(on_ranks, 1, lambda _, way=way: getattr(rondo.spawn(Box), way).fail() and 0)
+        assert "failed while handling fail: ValueError: outer" in str(error)
+
+
+@on_first_of(2)
+def test_asyncio_awaits_work_and_cancels_it():
+    async def main():
+        box = rondo.spawn(Box, 1, rank=1)
+        assert await asyncio.gather(*(box.start.get() for _ in range(500))) == [[1]] * 500
+        work = box.start.hold()
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(work, 0.01)
+        assert failure_of(work.wait).code == Code.cancelled
+        GATE.set()
+
+    descriptors = None
+    for _ in range(3):
+        GATE.clear()
+        asyncio.run(main())
+        descriptors = descriptors or len(os.listdir("/proc/self/fd"))
+    assert len(os.listdir("/proc/self/fd")) <= descriptors + 2
+
+
+def test_metrics_count_traffic_calls_and_waits():
+    def main(world):
+        values = np.zeros(100_000, np.uint8)
+        world.barrier()
+        before = metric("rondo_link_received_bytes_total")
+        world.barrier()
+        if world.rank == 0:
+            time.sleep(0.3)
+            world.send(values, 1)
+        else:
+            world.receive(values, 0)
+            assert 100_000 <= metric("rondo_link_received_bytes_total", peer="0") - before < 101_000
+            assert metric("rondo_peer_wait_seconds_total", peer="0", rank="1") > 0
+        return rondo.to_prometheus([*rondo.metrics(), rondo.Metric("mine", {"a": '"\n'}, 0.5)])
+
+    text = on_ranks(2, main)[1]
+    assert 'rondo_collective_calls_total{operation="barrier",rank="1"} 2\n' in text
+    assert '# TYPE mine gauge\nmine{a="\\"\\n"} 0.5\n' in text
