@@ -62,7 +62,8 @@ class [[nodiscard]] Pending {
   /// The same, but this thread only sleeps, where `wait_for` drives the rank and polls. That is
   /// slower to wake, and leaves the core to work that is mostly offloaded.
   bool sleep_for(Duration limit) const { return state().sleep(limit); }
-  /// Has `action` called once the work has ended, on any thread. It must be brief, and not call rondo.
+  /// Has `action` called once the work has ended, on any thread. It must be brief, and not call
+  /// rondo.
   void when_ready(std::function<void()> action) const { state().when_ended(std::move(action)); }
   /// Returns at once. Unless the work ends first, it fails with `Code::cancelled`.
   void cancel() const { state().cancel(); }

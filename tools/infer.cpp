@@ -56,7 +56,8 @@ struct Infer {
   Task<> feed(Pipeline pipeline) const {
     std::optional<io::StagedFolder> draft;
     if (!folder.empty()) draft.emplace(folder, dag::detail::object_to_anything);
-    if (!report_file.empty() && !std::filesystem::is_directory(std::filesystem::absolute(report_file).parent_path())) {
+    if (!report_file.empty() &&
+        !std::filesystem::is_directory(std::filesystem::absolute(report_file).parent_path())) {
       throw Error(Code::invalid_argument, "there is no folder for " + report_file);
     }
     const dag::Values inputs = read_inputs(input_files);

@@ -19,18 +19,26 @@ struct Top {
 
   void declare(Command& command) {
     command.option("JOB", job, "HOST:PORT of one rank or more (default: your job on this machine)");
-    command.option("--interval", interval, "The time between views").range(0, 86'400).value_name("SECONDS");
-    command.option("--count", count, "End after so many views; 0 is when the job ends").range(0, 1'000'000'000).value_name("N");
-    command.option("--metrics", metrics, "Print all ranks' metrics once, in Prometheus's text format");
+    command.option("--interval", interval, "The time between views")
+        .range(0, 86'400)
+        .value_name("SECONDS");
+    command.option("--count", count, "End after so many views; 0 is when the job ends")
+        .range(0, 1'000'000'000)
+        .value_name("N");
+    command.option("--metrics", metrics,
+                   "Print all ranks' metrics once, in Prometheus's text format");
     command.example("rondo top", "Watch your job on this machine");
-    command.example("RONDO_SECRET=... rondo top head:7500 --count 1", "One view of a job elsewhere");
+    command.example("RONDO_SECRET=... rondo top head:7500 --count 1",
+                    "One view of a job elsewhere");
   }
 
   static void print_metrics(const Lookout& lookout) {
     std::vector<Metric> all;
     for (const auto& [number, rank] : lookout.ranks) {
-      all.push_back({"rondo_answers", {{"rank", std::to_string(number)}}, rank.is_fresh ? 1.0 : 0.0});
-      if (rank.latest) all.insert(all.end(), rank.latest->metrics.begin(), rank.latest->metrics.end());
+      all.push_back(
+          {"rondo_answers", {{"rank", std::to_string(number)}}, rank.is_fresh ? 1.0 : 0.0});
+      if (rank.latest)
+        all.insert(all.end(), rank.latest->metrics.begin(), rank.latest->metrics.end());
     }
     fmt::print("{}", to_prometheus(std::move(all)));
   }
@@ -40,13 +48,15 @@ struct Top {
     is_live &= ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) == 0 && screen.ws_row > 1;
     std::string view = view_of(lookout.ranks, is_live ? screen.ws_col : std::string::npos);
     std::size_t end = 0;
-    for (int row = 1; is_live && row < screen.ws_row && end < view.size(); ++row) end = view.find('\n', end) + 1;
+    for (int row = 1; is_live && row < screen.ws_row && end < view.size(); ++row)
+      end = view.find('\n', end) + 1;
     fmt::print("{}", is_live ? "\x1b[H\x1b[J" + view.substr(0, end) : view + '\n');
     std::fflush(stdout);
   }
 
   Task<> show(Lookout& lookout, std::vector<Endpoint> addresses) const {
-    const auto pause = std::chrono::ceil<Duration>(std::chrono::duration<double>(std::max(interval, 0.1)));
+    const auto pause =
+        std::chrono::ceil<Duration>(std::chrono::duration<double>(std::max(interval, 0.1)));
     co_await lookout.find(std::move(addresses));
     co_await lookout.ask_all(pause);
     if (metrics) co_return print_metrics(lookout);
@@ -62,7 +72,8 @@ struct Top {
   int run() const {
     const detail::Settings settings = detail::settings_from_environment();
     detail::Key key{};
-    const std::vector<Endpoint> addresses = detail::find_job_to_watch(job, settings.secret, settings.insecure, key);
+    const std::vector<Endpoint> addresses =
+        detail::find_job_to_watch(job, settings.secret, settings.insecure, key);
     const auto watch = [&](Rank& /*rank*/) -> Task<> {
       Lookout lookout(key, settings.encrypt);
       std::exception_ptr failure;

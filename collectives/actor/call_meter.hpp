@@ -21,11 +21,13 @@ class CallMeter {
    public:
     Start(CallMeter& meter, Operation operation) : meter_(meter), operation_(operation) {
       ++meter.of(operation).calls;
-      if (--meter.until_sample_ == 0) [[unlikely]] began_ = meter.loop_.now();
+      if (--meter.until_sample_ == 0) [[unlikely]]
+        began_ = meter.loop_.now();
     }
     Start(const Start&) = delete;
     ~Start() {
-      if (meter_.until_sample_ == 0) [[unlikely]] meter_.take_sample(operation_, began_);
+      if (meter_.until_sample_ == 0) [[unlikely]]
+        meter_.take_sample(operation_, began_);
     }
 
    private:
@@ -59,9 +61,11 @@ class CallMeter {
     for (std::size_t i = 0; i < tallies_.size(); ++i) {
       const auto& [calls, starts, rest] = tallies_[i];
       if (calls == 0) continue;
-      const std::map<std::string, std::string> labels{{"operation", name_of(static_cast<Operation>(i))}};
+      const std::map<std::string, std::string> labels{
+          {"operation", name_of(static_cast<Operation>(i))}};
       all.push_back({"rondo_collective_calls_total", labels, static_cast<double>(calls)});
-      all.push_back({"rondo_collective_seconds_total", labels, to_seconds(starts + rest.total(loop_))});
+      all.push_back(
+          {"rondo_collective_seconds_total", labels, to_seconds(starts + rest.total(loop_))});
     }
   }
 

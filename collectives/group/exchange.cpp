@@ -214,7 +214,8 @@ Task<> Exchange::wait_for(int peer, const Flag& flag, std::uint64_t value) {
   FlagWatch watch(flag, value, lanes_[peer].changed);
   router_.watch(watch);
   do {
-    const Router::WaitingFor waiting = has_reached(flag, value) ? Router::WaitingFor(router_, -1) : before_waiting(peer);
+    const Router::WaitingFor waiting =
+        has_reached(flag, value) ? Router::WaitingFor(router_, -1) : before_waiting(peer);
     co_await wait_on(peer);
   } while (!has_reached(flag, value));
 }

@@ -114,9 +114,7 @@ Communicator Job::join() {
   return *world;
 }
 
-void Job::let_tenant_finish() try {
-  tenant->finish_work();
-} catch (const Error&) {
+void Job::let_tenant_finish() try { tenant->finish_work(); } catch (const Error&) {
   // The rank has failed, and says so as it ends. Its actors are being stopped.
   while (tenant->has_work()) {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();

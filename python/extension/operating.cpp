@@ -19,7 +19,8 @@ using Sample = std::tuple<std::string, std::map<std::string, std::string>, doubl
 
 Task<std::vector<Sample>> read_metrics() {
   std::vector<Sample> samples;
-  for (const auto& [name, labels, value] : this_rank().metrics()) samples.emplace_back(name, labels, value);
+  for (const auto& [name, labels, value] : this_rank().metrics())
+    samples.emplace_back(name, labels, value);
   co_return samples;
 }
 
@@ -52,7 +53,8 @@ class LogQueue {
     if (!record) return nb::none();
     const auto bytes = [](const std::string& text) { return nb::bytes(text.data(), text.size()); };
     const bool is_wanted = record->level <= detail::level_of_environment();
-    return nb::make_tuple(static_cast<int>(record->level), record->rank, bytes(record->text), bytes(is_wanted ? record->line() : ""));
+    return nb::make_tuple(static_cast<int>(record->level), record->rank, bytes(record->text),
+                          bytes(is_wanted ? record->line() : ""));
   }
 
   void close() const {
@@ -87,7 +89,8 @@ void bind_operating(nb::module_& module) {
     return to_prometheus(std::move(metrics));
   });
   nb::class_<LogQueue>(module, "LogQueue")
-      .def("__init__", [](LogQueue* self, int least) { new (self) LogQueue(static_cast<LogLevel>(least)); })
+      .def("__init__",
+           [](LogQueue* self, int least) { new (self) LogQueue(static_cast<LogLevel>(least)); })
       .def("next", &LogQueue::next)
       .def("close", &LogQueue::close);
 }

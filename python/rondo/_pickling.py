@@ -1,10 +1,10 @@
 """Pickles whose arrays and tensors stay out of band, and exceptions that keep their story."""
 
 import contextlib
-import io
 import pickle
 import sys
 import traceback
+import types
 from typing import Any
 
 from ._error import Error
@@ -13,12 +13,27 @@ from ._error import Error
 _SMALLEST_BLOCK = 4096
 
 
-class _TensorPickler(pickle.Pickler):
+class _Packer(pickle.Pickler):
+    """It takes longer to make than to use, so it is used again."""
+
+    def __init__(self) -> None:
+        self.chunks: list[bytes] = []
+        self.buffers: list[memoryview] = []
+        file = types.SimpleNamespace(write=self.chunks.append)
+        super().__init__(file, 5, buffer_callback=self._stays_in_band)
+
+    def _stays_in_band(self, buffer: pickle.PickleBuffer) -> bool:
+        view = buffer.raw()
+        if view.nbytes >= _SMALLEST_BLOCK:
+            self.buffers.append(view)
+        return view.nbytes < _SMALLEST_BLOCK
+
     def reducer_override(self, value: object) -> tuple[Any, ...]:
-        torch = sys.modules["torch"]
+        torch = sys.modules.get("torch")
         tensor: Any = value
         if (
-            type(value) is not torch.Tensor
+            torch is None
+            or type(value) is not torch.Tensor
             or not tensor.is_cpu
             or tensor.layout != torch.strided
             or tensor.is_quantized
@@ -39,21 +54,23 @@ def _tensor(data: bytearray, dtype: object, shape: tuple[int, ...], requires_gra
     return flat.reshape(shape).detach().requires_grad_(requires_grad)
 
 
+_spare_packers: list[_Packer] = []
+
+
 def pack(value: object) -> tuple[bytes, list[memoryview]]:
-    buffers: list[memoryview] = []
-
-    def stays_in_band(buffer: pickle.PickleBuffer) -> bool:
-        view = buffer.raw()
-        if view.nbytes < _SMALLEST_BLOCK:
-            return True
-        buffers.append(view)
-        return False
-
-    if "torch" not in sys.modules:
-        return pickle.dumps(value, 5, buffer_callback=stays_in_band), buffers
-    file = io.BytesIO()
-    _TensorPickler(file, 5, buffer_callback=stays_in_band).dump(value)
-    return file.getvalue(), buffers
+    try:
+        packer = _spare_packers.pop()
+    except IndexError:
+        packer = _Packer()
+    packer.dump(value)
+    packer.clear_memo()
+    packed = b"".join(packer.chunks), packer.buffers
+    packer.chunks.clear()
+    packer.buffers = []
+    # The memo would stay as large, and be slow to clear.
+    if len(packed[0]) < 1024:
+        _spare_packers.append(packer)
+    return packed
 
 
 def pack_failure(failure: BaseException, is_asked: bool) -> tuple[Error, bytes, list[memoryview]]:

@@ -58,13 +58,15 @@ void Actors::add_metrics(std::vector<Metric>& all) const {
     if (is_of_the_runtime(actor)) return;
     auto& [count, queued] = kinds[labels_of(actor)];
     ++count;
-    for (const Envelope* next = actor.mailbox().front(); next != nullptr; next = next->next) ++queued;
+    for (const Envelope* next = actor.mailbox().front(); next != nullptr; next = next->next)
+      ++queued;
   });
   for (const auto& [labels, sums] : kinds) {
     all.push_back({"rondo_actors", labels, sums.first});
     all.push_back({"rondo_mailbox_messages", labels, sums.second});
   }
-  for (const auto& [labels, count] : restarts_) all.push_back({"rondo_actor_restarts_total", labels, count});
+  for (const auto& [labels, count] : restarts_)
+    all.push_back({"rondo_actor_restarts_total", labels, count});
 }
 
 void Actors::run_in_background(Task<> task, std::string name) {

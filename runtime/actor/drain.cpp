@@ -107,7 +107,8 @@ void Drain::give_up() {
           "its stop(); to drop its work, its kill()",
           actor_.name(), engine.id, first.subject(),
           behind == 0 ? "" : fmt::format(" and {} more", behind),
-          engine.is_ending || actor_.parent_ == nullptr ? "the program ended" : "its parent stopped",
+          engine.is_ending || actor_.parent_ == nullptr ? "the program ended"
+                                                        : "its parent stopped",
           actor_.wait()->describe_deeply()),
       {engine.id});
   if (engine.is_ending) engine.fail(dropped);

@@ -65,7 +65,8 @@ std::string MessageType::describe_handler(std::uint32_t number) {
   const std::scoped_lock lock(registry().mutex);
   for (const auto& [key, type] : registry().by_key) {
     if (type->number != number) continue;
-    return fmt::format("{}'s handler of {}", name_of(*type->actor.info), name_of(*type->message.info));
+    return fmt::format("{}'s handler of {}", name_of(*type->actor.info),
+                       name_of(*type->message.info));
   }
   return "a handler";
 }

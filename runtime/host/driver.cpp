@@ -99,6 +99,7 @@ bool Driver::work_and_poll() {
   Engine& engine = rank_.engine;
   if (policy_ == PollPolicy::never) return turn();
   const Duration began = now();
+  if (std::exchange(has_begun_work_, false)) busy_at_ = began;
   for (unsigned idle_turns = 0; !rank_.done();) {
     const bool progress = turn();
     if (std::exchange(cut_short_, false)) break;
@@ -166,7 +167,12 @@ bool Driver::begin_now(const std::shared_ptr<Submission>& submission) {
   wake_up();
   stir();  // For whatever the work leaves to do.
   const bool has_begun = try_to_begin(*call_queue_, submission);
+  if (has_begun && engine().loop.has_ready()) {  // What it has woken need not wait for Asio.
+    engine().loop.run_ready();
+    rank_.end_turn();
+  }
   cut_short_ = false;
+  has_begun_work_ = true;
   return has_begun;
 }
 
@@ -209,6 +215,7 @@ void Driver::alarm_rang() {
 }
 
 void Driver::finish() {
+  if (job_file_) job_file_->remove_those_of(rank_.network.membership.lost_in_order());
   job_file_.reset();
   sentry_.reset();
   sigterm_->close();
@@ -260,27 +267,26 @@ void Driver::leave_job_file(bool admits) {
                       rank_.secret(), admits);
   } catch (const std::exception& error) {
     log(admits ? Level::warning : Level::info, [&] {
-      return fmt::format("{} will need this rank's address, {}: {}", admits ? "--join" : "rondo top", address, error.what());
+      return fmt::format("{} will need this rank's address, {}: {}",
+                         admits ? "--join" : "rondo top", address, error.what());
     });
   }
 }
 
-void Driver::on_sigterm(const OnSigterm& action) {
-  sigterm_->listen(*executor_, action);
-}
+void Driver::on_sigterm(const OnSigterm& action) { sigterm_->listen(*executor_, action); }
 
-std::unique_ptr<Termination> Driver::defer_termination() {
-  return sigterm_->put_off();
-}
+std::unique_ptr<Termination> Driver::defer_termination() { return sigterm_->put_off(); }
 
 void Driver::mind_handlers() {
   if (sentry_) return;
   const int rank = engine().id;
-  sentry_.emplace(engine().loop, [this, rank, is_alone = engine().numbered == 1](const std::string& handler) {
+  sentry_.emplace(engine().loop, [this, rank,
+                                  is_alone = engine().numbered == 1](const std::string& handler) {
     const std::string text = handler.empty() ? "" : handler + " has blocked the loop for over 1 s";
     tell_launcher({.kind = LauncherNote::Kind::blocked, .text = text});
     if (text.empty() || log_level() < Level::warning) return;
-    write_log({Level::warning, text + "; give long work to rondo::offload", is_alone ? -1 : rank, now()});
+    write_log(
+        {Level::warning, text + "; give long work to rondo::offload", is_alone ? -1 : rank, now()});
   });
 }
 

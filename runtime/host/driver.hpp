@@ -103,6 +103,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   bool asleep_ = false;
   bool has_slept_ = true;  // Since it last spun on a core that it shares.
   bool cut_short_ = false;
+  bool has_begun_work_ = false;  // Between two steps.
   std::optional<Sentry> sentry_;
   Workers workers_;
 };

@@ -28,7 +28,8 @@ void EndingOnSigterm::listen(Executor& executor, const Host::OnSigterm& action) 
   action_ = action;
   bell_ = signal_->bell();
   watch_ = executor.watch(bell_.get());
-  watch_->wait(Executor::Event::readable, Callback::to<&EndingOnSigterm::consider>(shared_from_this()));
+  watch_->wait(Executor::Event::readable,
+               Callback::to<&EndingOnSigterm::consider>(shared_from_this()));
 }
 
 std::unique_ptr<Termination> EndingOnSigterm::put_off() {

@@ -30,8 +30,8 @@ class Lifecycle {
   bool done() const noexcept { return done_; }
   /// Ends the rank as if its process had been killed, except that destructors run.
   void crash();
-  /// Cancels the program, and lets the actors finish as if it had returned. The rank then fails with
-  /// `cause`. False if it was ending anyway.
+  /// Cancels the program, and lets the actors finish as if it had returned. The rank then fails
+  /// with `cause`. False if it was ending anyway.
   bool end_early(const Error& cause);
   /// What has to follow any run of fibers.
   void end_turn() {
@@ -71,7 +71,8 @@ class Lifecycle {
   WaitMonitor monitor_;
   DeadlockDetector detector_;
   std::optional<Error> early_end_;
-  std::optional<Loop::Unwinding> unwinding_;  // So that the others hear of that, and not of its calls.
+  std::optional<Loop::Unwinding>
+      unwinding_;  // So that the others hear of that, and not of its calls.
   bool done_ = false;
 };
 

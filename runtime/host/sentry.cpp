@@ -26,7 +26,8 @@ void Sentry::watch() {
 
   std::unique_lock lock(mutex_);
   const auto is_closing = [this] { return is_closing_; };
-  for (int looks = 0; !changed_.wait_for(lock, std::chrono::milliseconds(1000 / kLooksInASecond), is_closing);) {
+  for (int looks = 0;
+       !changed_.wait_for(lock, std::chrono::milliseconds(1000 / kLooksInASecond), is_closing);) {
     std::uint32_t number = handling_.load(std::memory_order_relaxed);
     if ((number & kMark) != 0) {
       if (++looks == kLooksInASecond) report_(MessageType::describe_handler(number & ~kMark));

@@ -44,7 +44,8 @@ std::unique_ptr<DeferredSigterm> DeferredSigterm::make() {
   const std::scoped_lock lock(Sigterm::mutex);
   if (Sigterm::handler() != SIG_DFL && Sigterm::handler() != &Sigterm::note) return nullptr;
   if (Sigterm::holders == 0) {
-    Sigterm::bell = Descriptor(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "watch for SIGTERM").release();
+    Sigterm::bell =
+        Descriptor(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "watch for SIGTERM").release();
     Sigterm::has_come = Sigterm::is_honoured = false;
     Sigterm::process = ::getpid();
     std::signal(SIGTERM, &Sigterm::note);

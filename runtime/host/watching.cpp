@@ -18,7 +18,8 @@ Task<> serve_watcher(Connection& connection) {
   for (std::uint8_t with_members = 0;;) {
     co_await connection.socket.read(mutable_bytes_of(with_members));
     Status status{engine.id, engine.rank->metrics(), describe_waits(engine)};
-    const RankSet members = RankSet(0, with_members != 0 ? engine.numbered : 0) - network.membership.gone();
+    const RankSet members =
+        RankSet(0, with_members != 0 ? engine.numbered : 0) - network.membership.gone();
     for (const int rank : members.ranks()) status.members[rank] = network.peers.info(rank).tcp;
     co_await connection.socket.write_record(to_bytes(status));
   }

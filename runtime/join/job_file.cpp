@@ -38,7 +38,8 @@ std::string network_name() {
 std::string list_jobs(const std::vector<JobRecord>& jobs, const char* usage) {
   std::string text;
   for (const JobRecord& job : jobs) {
-    text += fmt::format("\n  {} {}  for {}", usage, fmt::join(job.addresses | std::views::take(4), ","), job.command);
+    text += fmt::format("\n  {} {}  for {}", usage,
+                        fmt::join(job.addresses | std::views::take(4), ","), job.command);
   }
   return text;
 }
@@ -53,16 +54,19 @@ std::vector<Endpoint> parse_endpoints(const std::string& text) {
 }
 
 /// Gives what the files know of the job at `addresses`, and where that job is.
-std::pair<std::optional<JobRecord>, std::vector<Endpoint>> look_up(const std::string& addresses, bool to_join) {
+std::pair<std::optional<JobRecord>, std::vector<Endpoint>> look_up(const std::string& addresses,
+                                                                   bool to_join) {
   const auto refusal = [](const std::string& why) { return Error(Code::invalid_argument, why); };
   std::vector<JobRecord> jobs = running_jobs();
   std::erase_if(jobs, [&](const JobRecord& job) { return to_join && !job.admits; });
   if (addresses == kLocalJob) {
     if (jobs.size() > 1) {
-      throw refusal("several jobs of yours are running here; choose one:" + list_jobs(jobs, to_join ? "--join" : "rondo top"));
+      throw refusal("several jobs of yours are running here; choose one:" +
+                    list_jobs(jobs, to_join ? "--join" : "rondo top"));
     }
     if (jobs.empty()) {
-      throw refusal(fmt::format("no job of yours {}has left a file in {}; for one on another machine, give its HOST:PORT",
+      throw refusal(fmt::format(
+          "no job of yours {}has left a file in {}; for one on another machine, give its HOST:PORT",
           to_join ? "that admits newcomers " : "", job_folder().string()));
     }
     return {jobs[0], parse_endpoints(fmt::format("{}", fmt::join(jobs[0].addresses, ",")))};
@@ -79,7 +83,9 @@ std::pair<std::optional<JobRecord>, std::vector<Endpoint>> look_up(const std::st
 }
 
 [[noreturn]] void lacks_secret(const char* purpose, const std::string& addresses) {
-  throw Error(Code::invalid_argument, fmt::format("to {} the job at {}, set RONDO_SECRET to its secret", purpose, addresses));
+  throw Error(
+      Code::invalid_argument,
+      fmt::format("to {} the job at {}, set RONDO_SECRET to its secret", purpose, addresses));
 }
 
 }  // namespace
@@ -92,14 +98,18 @@ JobFile::JobFile(const std::string& job, int rank, const std::string& address,
     throw Error(Code::system, fmt::format("{} is not this user's alone", folder.string()));
   }
   if (admits || rank == 0) running_jobs();
-  const std::string name = fmt::format("{}{}-{}.json", network_name(), job, rank);
+  stem_ = fmt::format("{}{}-", network_name(), job);
+  const std::string name = fmt::format("{}{}.json", stem_, rank);
   std::string command;
   std::getline(std::ifstream("/proc/self/cmdline"), command);
   std::ranges::replace(command, '\0', ' ');
-  nlohmann::json json{{"job", job}, {"address", address}, {"command", command}, {"watch_key", watcher_key(applicant_key(secret))}};
+  nlohmann::json json{{"job", job},
+                      {"address", address},
+                      {"command", command},
+                      {"watch_key", watcher_key(applicant_key(secret))}};
   if (admits) json["secret"] = secret;
-  const std::string text = json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) +
-      '\n';
+  const std::string text =
+      json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
   // It gets its name once it is locked and whole.
   const std::filesystem::path draft = folder / ("." + name);
   path_ = folder / name;
@@ -116,6 +126,13 @@ JobFile::JobFile(const std::string& job, int rank, const std::string& address,
 
 JobFile::~JobFile() {
   if (::getpid() == owner_) ::unlink(path_.c_str());
+}
+
+void JobFile::remove_those_of(const std::vector<int>& lost) const {
+  for (const int rank : lost) {
+    std::error_code ignored;
+    std::filesystem::remove(path_.parent_path() / fmt::format("{}{}.json", stem_, rank), ignored);
+  }
 }
 
 std::vector<JobRecord> running_jobs() {
@@ -149,10 +166,12 @@ std::vector<Endpoint> find_job(const std::string& addresses, std::string& secret
   return endpoints;
 }
 
-std::vector<Endpoint> find_job_to_watch(const std::string& addresses, const std::string& secret, bool insecure, Key& key) {
+std::vector<Endpoint> find_job_to_watch(const std::string& addresses, const std::string& secret,
+                                        bool insecure, Key& key) {
   const auto [job, endpoints] = look_up(addresses, false);
   if (!job && secret.empty() && !insecure) lacks_secret("watch", addresses);
-  key = job && (secret.empty() || addresses == kLocalJob) ? job->for_watchers : watcher_key(applicant_key(secret));
+  key = job && (secret.empty() || addresses == kLocalJob) ? job->for_watchers
+                                                          : watcher_key(applicant_key(secret));
   return endpoints;
 }
 

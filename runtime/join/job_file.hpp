@@ -22,12 +22,16 @@ struct JobRecord {
 class JobFile {
  public:
   /// Throws `Code::system` if it cannot be made.
-  JobFile(const std::string& job, int rank, const std::string& address, const std::string& secret, bool admits);
+  JobFile(const std::string& job, int rank, const std::string& address, const std::string& secret,
+          bool admits);
   JobFile(const JobFile&) = delete;
   JobFile& operator=(const JobFile&) = delete;
   ~JobFile();
 
+  void remove_those_of(const std::vector<int>& lost) const;
+
  private:
+  std::string stem_;
   std::filesystem::path path_;
   Descriptor lock_;
   pid_t owner_ = ::getpid();
@@ -44,7 +48,8 @@ inline constexpr const char* kLocalJob = "local";
 /// or do not single out one job.
 std::vector<Endpoint> find_job(const std::string& addresses, std::string& secret, bool insecure);
 /// The same for any job, and the key with which it can be watched.
-std::vector<Endpoint> find_job_to_watch(const std::string& addresses, const std::string& secret, bool insecure, Key& key);
+std::vector<Endpoint> find_job_to_watch(const std::string& addresses, const std::string& secret,
+                                        bool insecure, Key& key);
 /// The reverse, without the secret.
 std::string to_text(const std::vector<Endpoint>& addresses);
 

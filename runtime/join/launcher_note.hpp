@@ -17,14 +17,14 @@ struct LauncherNote {
     member,    ///< It admits newcomers, together with `ranks`, at the addresses in `text`.
     left,      ///< It has left the job in good order.
     finished,  ///< The job has finished.
-    blocked,  ///< By what `text` says, or if that is empty, no longer.
+    blocked,   ///< By what `text` says, or if that is empty, no longer.
   };
 
   Kind kind = Kind::lost;
   int rank = 0;
   RankSet ranks;
   std::string text;
-  int process = 0;        ///< The launcher's number for the sender, which comes from its ticket.
+  int process = 0;  ///< The launcher's number for the sender, which comes from its ticket.
 };
 
 /// The launcher's end.

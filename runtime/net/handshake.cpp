@@ -172,7 +172,8 @@ Task<const Key*> Acceptor::read_hello(Socket& socket, Hello& hello) const {
     co_await socket.read(after_preamble(hello));
     const auto purpose = static_cast<Purpose>(hello.preamble.word);
     const Key& key = for_applicants_ && purpose == Purpose::apply ? *for_applicants_
-                     : for_watchers_ && purpose == Purpose::watch ? *for_watchers_ : key_;
+                     : for_watchers_ && purpose == Purpose::watch ? *for_watchers_
+                                                                  : key_;
     if (same_key(hello.mac, sign_hello(key, hello)) && (&key != &key_ || hello.to == rank_))
       co_return &key;
     turn_away(socket, Verdict::other_job, "it is of another job, or has another secret");

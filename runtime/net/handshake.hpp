@@ -69,7 +69,8 @@ class Acceptor {
   using Admit = std::function<Task<>(Connection& connection)>;
 
   /// It works in `tasks`, and must outlive them. A connection's failure ends only its own task.
-  /// With `for_applicants`, it also takes those that prove that key, for `Purpose::apply`, and watchers.
+  /// With `for_applicants`, it also takes those that prove that key, for `Purpose::apply`, and
+  /// watchers.
   Acceptor(Socket listener, const Key& key, int rank, TaskSet& tasks, Admit admit,
            std::optional<Key> for_applicants = {});
 

@@ -120,9 +120,9 @@ std::unique_ptr<Rma> Router::write(int peer, FrameHeader header, Bytes payload, 
   if (!rma) return {};
   rma->on_end = [&to, &ended, &state = rma->state, bytes = payload.size()] {
     if (state == Rma::State::done) {
-++to.traffic.sent;
-to.traffic.sent_bytes += bytes;
-}
+      ++to.traffic.sent;
+      to.traffic.sent_bytes += bytes;
+    }
     ended.wake_all();
   };
   return rma;

@@ -7,7 +7,8 @@ namespace rondo::detail {
 
 Engine::Engine(Host& host, int id, int size, const Limits& limits)
     : host(host), id(id), size(size), limits(limits), loop(host, this) {
-  level_of_environment();  // A wrong RONDO_LOG is reported here, and not in the middle of something.
+  level_of_environment();  // A wrong RONDO_LOG is reported here, and not in the middle of
+                           // something.
 }
 
 void Engine::fail(const std::exception_ptr& failure) {

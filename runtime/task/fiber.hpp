@@ -28,8 +28,8 @@ class Fiber : public Listed<InRunQueue>, public Listed<InRank> {
   /// What a report calls this fiber.
   virtual std::string name() const = 0;
 
-  Actor* actor = nullptr;   ///< The actor that this fiber works for, if any.
-  bool in_handler = false;  ///< Whether that actor's mailbox is held up until this fiber ends.
+  Actor* actor = nullptr;      ///< The actor that this fiber works for, if any.
+  bool in_handler = false;     ///< Whether that actor's mailbox is held up until this fiber ends.
   std::uint32_t handling = 0;  ///< The `MessageType::number` of the handler that it is part of.
 
  protected:

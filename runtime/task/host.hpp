@@ -43,8 +43,8 @@ class Host : public Clock {
   /// its own use for the signal.
   virtual std::unique_ptr<Termination> defer_termination() { return nullptr; }
   using OnSigterm = std::function<void(Termination& request)>;
-  /// Has `action` called on the rank once SIGTERM has come and nothing defers it. Unless the request
-  /// is honoured, the process dies of it when the rank has ended.
+  /// Has `action` called on the rank once SIGTERM has come and nothing defers it. Unless the
+  /// request is honoured, the process dies of it when the rank has ended.
   virtual void on_sigterm(const OnSigterm& /*action*/) {}
   /// The program has an actor, whose handlers may block the loop.
   virtual void mind_handlers() {}

@@ -15,7 +15,7 @@ import rondo
 
 PAGES = "".join(
     (ROOT / "docs" / name).read_text()
-    for name in ("python.md", "elastic.md", "sampling.md", "inference.md")
+    for name in ("python.md", "elastic.md", "sampling.md", "inference.md", "python-actors.md")
 )
 PROGRAMS = re.findall(r"^```python\n(.*?)^```", PAGES, re.DOTALL | re.MULTILINE)
 
@@ -70,7 +70,11 @@ def inference(program):
     assert rondo_run(2, program)[0] == "(1, 4)\n(2, 4)\n(3, 4)\n"
 
 
-CHECKS = [pytorch, collectives, graphs, parquet, splitting, elastic, sampling, inference]
+def actors(program):
+    assert rondo_run(2, program)[0] == "2\n[2, 0]\n"
+
+
+CHECKS = [pytorch, collectives, graphs, parquet, splitting, elastic, sampling, inference, actors]
 
 
 @pytest.mark.parametrize("check", CHECKS)

@@ -122,7 +122,8 @@ class Keeper {
 
   void read_notes() {
     while (const std::optional<LauncherNote> note = notes_.next()) {
-      if (note->kind == LauncherNote::Kind::blocked) coordinator_.rank_blocked(note->rank, note->text);
+      if (note->kind == LauncherNote::Kind::blocked)
+        coordinator_.rank_blocked(note->rank, note->text);
       kill_own(roll_.hear(*note));
     }
   }

@@ -27,9 +27,11 @@ class Lookout {
         tasks_.spawn(introduce({host, given.port}));
       }
     }
-    for (int i = 0; i < 1000 && trying_ > 0 && members_.empty(); ++i) co_await this_rank().sleep(std::chrono::milliseconds(10));
+    for (int i = 0; i < 1000 && trying_ > 0 && members_.empty(); ++i)
+      co_await this_rank().sleep(std::chrono::milliseconds(10));
     if (members_.empty()) obstacles_ += trying_ > 0 ? "; no rank has answered in 10 s" : "";
-    if (members_.empty()) throw Error(Code::failed, "cannot watch the job: " + obstacles_.substr(2));
+    if (members_.empty())
+      throw Error(Code::failed, "cannot watch the job: " + obstacles_.substr(2));
   }
 
   /// Asks all ranks, and gives them that long to answer.
@@ -42,9 +44,12 @@ class Lookout {
     }
     wants_members_ = 3;
     asked_.wake_all();
-    const auto is_due = [](const auto& entry) { return !entry.second.is_fresh && entry.second.trouble.empty(); };
+    const auto is_due = [](const auto& entry) {
+      return !entry.second.is_fresh && entry.second.trouble.empty();
+    };
     const Duration end = this_rank().now() + patience;
-    while (std::ranges::any_of(ranks, is_due) && this_rank().now() < end) co_await this_rank().sleep(std::chrono::milliseconds(5));
+    while (std::ranges::any_of(ranks, is_due) && this_rank().now() < end)
+      co_await this_rank().sleep(std::chrono::milliseconds(5));
   }
 
   bool has_job() const noexcept { return !followed_.empty(); }

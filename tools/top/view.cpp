@@ -11,11 +11,13 @@ namespace {
 constexpr double kLeastDelay = 0.1;
 
 /// Over all labels, or for one peer.
-double sum_of(const std::optional<detail::Status>& status, std::string_view name, const std::string& peer = "") {
+double sum_of(const std::optional<detail::Status>& status, std::string_view name,
+              const std::string& peer = "") {
   double sum = 0;
   if (!status) return sum;
   for (const Metric& metric : status->metrics) {
-    if (metric.name == name && (peer.empty() || metric.labels.at("peer") == peer)) sum += metric.value;
+    if (metric.name == name && (peer.empty() || metric.labels.at("peer") == peer))
+      sum += metric.value;
   }
   return sum;
 }
@@ -87,18 +89,24 @@ std::string printable(std::string text) {
 
 std::string view_of(const std::map<int, Sighting>& ranks, std::size_t width) {
   std::map<int, Delays> delays = delays_among(ranks);
-  std::vector<std::vector<std::string>> rows = {{"rank", "host", "out B/s", "in B/s", "messages/s", "calls/s", "in calls", "waits", "waited for", "actors", "queued", "restarts"}};
+  std::vector<std::vector<std::string>> rows = {{"rank", "host", "out B/s", "in B/s", "messages/s",
+                                                 "calls/s", "in calls", "waits", "waited for",
+                                                 "actors", "queued", "restarts"}};
   std::vector<std::string> remarks = {"now"};
   int straggler = -1;
   for (const auto& [number, rank] : ranks) {
     const auto rate = [&seen = rank](const char* name) { return with_prefix(rate_of(seen, name)); };
-    const auto count = [&seen = rank](const char* name) { return fmt::format("{:.0f}", sum_of(seen.latest, name)); };
+    const auto count = [&seen = rank](const char* name) {
+      return fmt::format("{:.0f}", sum_of(seen.latest, name));
+    };
     const Delays own = delays[number];
-    std::vector<std::string>& row = rows.emplace_back(std::vector{std::to_string(number), rank.host,
-        rate("rondo_link_sent_bytes_total"), rate("rondo_link_received_bytes_total"),
-        rate("rondo_link_sent_messages_total"), rate("rondo_collective_calls_total"),
-        percent(rate_of(rank, "rondo_collective_seconds_total")), percent(own.waits), percent(own.waited_for),
-        count("rondo_actors"), count("rondo_mailbox_messages"), count("rondo_actor_restarts_total")});
+    std::vector<std::string>& row = rows.emplace_back(
+        std::vector{std::to_string(number), rank.host, rate("rondo_link_sent_bytes_total"),
+                    rate("rondo_link_received_bytes_total"), rate("rondo_link_sent_messages_total"),
+                    rate("rondo_collective_calls_total"),
+                    percent(rate_of(rank, "rondo_collective_seconds_total")), percent(own.waits),
+                    percent(own.waited_for), count("rondo_actors"), count("rondo_mailbox_messages"),
+                    count("rondo_actor_restarts_total")});
     for (std::size_t i = 2; i < row.size() && !rank.is_fresh; ++i) {
       if (rows[0][i] != "waited for") row[i] = "-";
     }
@@ -106,9 +114,12 @@ std::string view_of(const std::map<int, Sighting>& ranks, std::size_t width) {
     if (own.causes > (straggler < 0 ? kLeastDelay : delays[straggler].causes)) straggler = number;
   }
 
-  const bool is_clear = straggler >= 0 && delays[straggler].waited_for >= delays[straggler].waits + kLeastDelay;
-  std::string text = is_clear ? fmt::format("Rank {} is the straggler: others wait for it {} of the time.\n", straggler, percent(delays[straggler].waited_for))
-                              : "No rank holds the others up.\n";
+  const bool is_clear =
+      straggler >= 0 && delays[straggler].waited_for >= delays[straggler].waits + kLeastDelay;
+  std::string text =
+      is_clear ? fmt::format("Rank {} is the straggler: others wait for it {} of the time.\n",
+                             straggler, percent(delays[straggler].waited_for))
+               : "No rank holds the others up.\n";
   const std::string table = detail::aligned(rows);
   std::size_t start = 0;
   for (const std::string& remark : remarks) {

@@ -6,7 +6,8 @@ namespace rondo::tools {
 /// What has been heard from one rank.
 struct Sighting {
   std::string host;
-  std::optional<detail::Status> earlier{};  ///< Rates are of the time since this, or since it began.
+  std::optional<detail::Status>
+      earlier{};  ///< Rates are of the time since this, or since it began.
   std::optional<detail::Status> latest{};
   bool is_fresh = false;  ///< Whether `latest` has come since the last view.
   std::string trouble{};  ///< Why it cannot be reached.

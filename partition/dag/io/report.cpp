@@ -1,8 +1,8 @@
 // A plan as JSON, as a picture and as a table.
-#include <rondo/runtime/base/table.hpp>
 #include <rondo/partition/dag/io/ports.hpp>
 #include <rondo/partition/dag/io/source.hpp>
 #include <rondo/partition/dag/search/advice.hpp>
+#include <rondo/runtime/base/table.hpp>
 
 #include <fmt/format.h>
 

@@ -181,7 +181,8 @@ Task<Values> run_batch(std::shared_ptr<OpenPipeline> open, Values inputs, std::u
   const ActorRef<Feeder> feeder = feeder_of(*open);
   if (sequence == 0 && only_resets) open->has_run_ahead = false;
   if (sequence == 0 && open->has_run_ahead) {
-    throw Error(Code::failed, "sequence 0 needs a reset, as a map has ended with batches under way", {}, "pipeline");
+    throw Error(Code::failed, "sequence 0 needs a reset, as a map has ended with batches under way",
+                {}, "pipeline");
   }
   dag::detail::Run run{std::move(inputs), sequence, only_resets, open->turns.join(),
                        open->window->join()};

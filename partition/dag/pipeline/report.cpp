@@ -1,5 +1,5 @@
-#include <rondo/runtime/base/table.hpp>
 #include <rondo/partition/dag/report.hpp>
+#include <rondo/runtime/base/table.hpp>
 
 #include <nlohmann/json.hpp>
 

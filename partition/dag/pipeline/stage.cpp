@@ -64,7 +64,8 @@ Task<> Stage::process(Start start, Line::Place room, Line::Place turn) {
     Delivery inputs =
         std::get<1>(co_await when_all(share_state(start, turn), fetch_inputs(start.batch)));
     Delivery& state = states_[start.sequence];
-    for (const Port& port : session_->inputs()) inputs.values.insert(state.values.extract(port.name));
+    for (const Port& port : session_->inputs())
+      inputs.values.insert(state.values.extract(port.name));
     state.values.clear();
     if (!inputs.failure) inputs.failure = state.failure;
     Task<Delivery> computing = compute(std::move(inputs));

@@ -84,9 +84,11 @@ Wiring::Wiring(const StoredPlan& plan, const std::vector<Signature>& parts,
   for (const auto& [input, feedback] : state) {
     fed_back.insert(feedback.output);
     const std::string& taken = std::ranges::find(inputs, input, &Port::name)->type;
-    const std::string& made = std::ranges::find(parts[feedback.part].outputs, feedback.output, &Port::name)->type;
+    const std::string& made =
+        std::ranges::find(parts[feedback.part].outputs, feedback.output, &Port::name)->type;
     if (taken == made) continue;
-    throw Error(Code::invalid_argument, fmt::format("the state '{}' is of {}, but '{}' is of {}", input, taken, feedback.output, made));
+    throw Error(Code::invalid_argument, fmt::format("the state '{}' is of {}, but '{}' is of {}",
+                                                    input, taken, feedback.output, made));
   }
 
   for (int k = 0; k < std::ssize(parts); ++k) {

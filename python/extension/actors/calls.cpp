@@ -38,7 +38,10 @@ class Blocking {
     }
     if (caller_->is_cancelled) throw Error(Code::cancelled, "the calling actor has been killed");
     if (needed.address == caller_->actor) {
-      throw Error(Code::deadlock, fmt::format("{} waits for itself, and cannot go on until its method {} has returned", needed.kind, caller_->method));
+      throw Error(
+          Code::deadlock,
+          fmt::format("{} waits for itself, and cannot go on until its method {} has returned",
+                      needed.kind, caller_->method));
     }
     caller_->blocking_call = detail::Loop::current().fiber();
     const bool is_certain = needed.address.rank == caller_->actor.rank && needed.limit == forever;
@@ -74,8 +77,11 @@ Task<T> aimed(const Target& to, const std::string& method, Task<T> task) {
     const detail::Discarding unawaited;
     task = {};
     std::string text = error.what();
-    for (const auto& [ours, theirs] : {std::pair(std::string_view("PythonActor"), std::string_view(to.kind)), {"PythonCall", method}}) {
-      if (const std::size_t at = text.find(ours); at != std::string::npos) text.replace(at, ours.size(), theirs);
+    for (const auto& [ours, theirs] :
+         {std::pair(std::string_view("PythonActor"), std::string_view(to.kind)),
+          {"PythonCall", method}}) {
+      if (const std::size_t at = text.find(ours); at != std::string::npos)
+        text.replace(at, ours.size(), theirs);
     }
     throw Error(error.code(), text, error.ranks(), error.operation());
   }
@@ -93,7 +99,8 @@ Task<> ask(Target to, PythonCall call, ErrandPtr caller, Answer answer) {
 Task<> tell(Target to, PythonCall call, ErrandPtr caller) {
   const std::string method = call.method;
   // An actor may tell itself while there is room.
-  if (caller && caller->actor == to.address && !Ref(to.address).try_tell(std::as_const(call))) co_return;
+  if (caller && caller->actor == to.address && !Ref(to.address).try_tell(std::as_const(call)))
+    co_return;
   const Blocking blocking(std::move(caller), to);
   co_await aimed(to, method, Ref(to.address).tell(moved(call)));
 }
@@ -104,20 +111,23 @@ Task<int> try_tell(Address to, PythonCall call) {
   co_return refused ? static_cast<int>(refused->why) : -1;
 }
 
-Task<> spawn(int rank, Recipe recipe, ErrandPtr caller, bool is_child, Answer answer, std::shared_ptr<Address> made) {
+Task<> spawn(int rank, Recipe recipe, ErrandPtr caller, bool is_child, Answer answer,
+             std::shared_ptr<Address> made) {
   const Target newborn{.kind = recipe.kind};
   const Blocking blocking(caller, newborn);
   const std::string method = "__init__";
   const Target there{{rank}, recipe.kind};
   if (!is_child) caller = nullptr;
-  Birth birth = co_await aimed(there, method, Nursery::of_this_rank().spawn(rank, std::move(recipe), caller));
+  Birth birth =
+      co_await aimed(there, method, Nursery::of_this_rank().spawn(rank, std::move(recipe), caller));
   *made = birth.actor;
   if (birth.outcome.failure) throw Error(*answer->emplace(std::move(birth.outcome)).failure);
 }
 
 Task<Address> lookup(Target where, ErrandPtr caller) {
   const Blocking blocking(std::move(caller), {});
-  co_return co_await aimed(where, where.kind, detail::lookup(where.address.rank, where.kind, typeid(PythonActor)));
+  co_return co_await aimed(where, where.kind,
+                           detail::lookup(where.address.rank, where.kind, typeid(PythonActor)));
 }
 
 Task<std::optional<Error>> await_stop(Target to, Ending ending, ErrandPtr caller) {
@@ -135,7 +145,8 @@ Task<std::optional<Error>> await_stop(Target to, Ending ending, ErrandPtr caller
 }
 
 Task<> bring_news(Ref watcher, Target watched) {
-  const Result<> end = co_await detail::await_end(watched.address, Ending::none, detail::Wait::Kind::quiet);
+  const Result<> end =
+      co_await detail::await_end(watched.address, Ending::none, detail::Wait::Kind::quiet);
   News news{watched.address, watched.kind, {}};
   if (!end) news.error = end.error();
   static_cast<void>(co_await attempt(watcher.tell(moved(news))));  // The watcher may be stopping.
@@ -151,7 +162,8 @@ Task<> linger() {
   co_await detail::linger();
 }
 
-Task<> open_nursery(std::shared_ptr<Crew> crew, std::shared_ptr<std::atomic<int>> count, int& rank) {
+Task<> open_nursery(std::shared_ptr<Crew> crew, std::shared_ptr<std::atomic<int>> count,
+                    int& rank) {
   rank = this_rank().id();
   co_return Nursery::of_this_rank().open(std::move(crew), std::move(count));
 }
@@ -163,7 +175,9 @@ class Hosting final : public Tenant {
  public:
   /// `run` does an errand, and `answer` unpickles an outcome. They are never freed.
   Hosting(const Group& world, nb::handle run, nb::handle answer)
-      : job(world.job), crew(std::make_shared<Crew>(job->rank(), run.inc_ref())), answer_(answer.inc_ref()) {
+      : job(world.job),
+        crew(std::make_shared<Crew>(job->rank(), run.inc_ref())),
+        answer_(answer.inc_ref()) {
     job->run(std::make_shared<Call>(), open_nursery(crew, count_, rank));
     job->tenant = this;
   }
@@ -175,7 +189,8 @@ class Hosting final : public Tenant {
   void leave_rank() override { crew->stop_driving(); }
   void dismiss() override { crew->dismiss(); }
 
-  PythonCall call_of(const Target& to, std::string method, const nb::bytes& pickle, nb::handle buffers, bool copies) const {
+  PythonCall call_of(const Target& to, std::string method, const nb::bytes& pickle,
+                     nb::handle buffers, bool copies) const {
     job->check_usable();
     return {std::move(method), Parcel::of(pickle, buffers, copies || to.address.rank == rank)};
   }
@@ -235,36 +250,65 @@ void bind_hosting(nb::module_& module) {
   nb::class_<Hosting>(module, "Hosting")
       .def(nb::init<const Group&, nb::handle, nb::handle>())
       .def_ro("rank", &Hosting::rank)
-      .def("ask", [](Of self, To to, std::string method, const nb::bytes& pickle, nb::handle buffers, ErrandPtr caller, bool waits) {
+      .def(
+          "ask",
+          [](Of self, To to, std::string method, const nb::bytes& pickle, nb::handle buffers,
+             ErrandPtr caller, bool waits) {
             const auto answer = std::make_shared<std::optional<Outcome>>();
             PythonCall call = self.call_of(to, std::move(method), pickle, buffers, false);
             const std::shared_ptr<Call> work = self.call_for(answer);
             work->actor = to.address.rank == self.rank ? to.address.id : 0;
             return self.perform(work, ask(to, std::move(call), std::move(caller), answer), waits);
-          }, any, any, any, any, or_none, any)
-      .def("tell", [](Of self, To to, std::string method, const nb::bytes& pickle, nb::handle buffers, ErrandPtr caller, bool waits) {
+          },
+          any, any, any, any, or_none, any)
+      .def(
+          "tell",
+          [](Of self, To to, std::string method, const nb::bytes& pickle, nb::handle buffers,
+             ErrandPtr caller, bool waits) {
             const Returned returned;
             PythonCall call = self.call_of(to, std::move(method), pickle, buffers, !waits);
-            return self.perform(std::make_shared<Call>(), tell(to, std::move(call), std::move(caller)), waits);
-          }, any, any, any, any, or_none, any)
-      .def("try_tell", [](Of self, To to, std::string method, const nb::bytes& pickle, nb::handle buffers) {
-             return self.job->run(try_tell(to.address, self.call_of(to, std::move(method), pickle, buffers, true)));
+            return self.perform(std::make_shared<Call>(),
+                                tell(to, std::move(call), std::move(caller)), waits);
+          },
+          any, any, any, any, or_none, any)
+      .def("try_tell",
+           [](Of self, To to, std::string method, const nb::bytes& pickle, nb::handle buffers) {
+             return self.job->run(
+                 try_tell(to.address, self.call_of(to, std::move(method), pickle, buffers, true)));
            })
-      .def("spawn", [](Of self, int rank, const detail::SpawnOptions& options, std::string kind, const nb::bytes& pickle, ErrandPtr caller, bool is_child) {
+      .def(
+          "spawn",
+          [](Of self, int rank, const detail::SpawnOptions& options, std::string kind,
+             const nb::bytes& pickle, ErrandPtr caller, bool is_child) {
             self.job->check_usable();
             const auto answer = std::make_shared<std::optional<Outcome>>();
             const auto made = std::make_shared<Address>();
             Recipe recipe{options, std::move(kind), Parcel::of(pickle, nb::list(), false)};
-            self.job->run(self.call_for(answer), spawn(rank, std::move(recipe), std::move(caller), is_child, answer, made));
+            self.job->run(self.call_for(answer), spawn(rank, std::move(recipe), std::move(caller),
+                                                       is_child, answer, made));
             return place_of(*made);
-          }, any, any, any, any, or_none, any)
-      .def("lookup", [](Of self, To where, ErrandPtr caller) { return place_of(self.sit_out(lookup(where, std::move(caller)))); }, any, or_none)
-      .def("end", [](Of self, To to, int ending, ErrandPtr caller) {
+          },
+          any, any, any, any, or_none, any)
+      .def(
+          "lookup",
+          [](Of self, To where, ErrandPtr caller) {
+            return place_of(self.sit_out(lookup(where, std::move(caller))));
+          },
+          any, or_none)
+      .def(
+          "end",
+          [](Of self, To to, int ending, ErrandPtr caller) {
             const bool is_itself = caller && caller->actor == to.address;
-            Task<std::optional<Error>> task = await_stop(to, static_cast<Ending>(ending), std::move(caller));
-            return to_python(is_itself ? self.job->run(std::move(task)) : self.sit_out(std::move(task)));
-          }, any, any, or_none)
-      .def("watch", [](Of self, To watched, ErrandPtr caller) { self.job->run(std::make_shared<Call>(), watch(watched, std::move(caller))); })
+            Task<std::optional<Error>> task =
+                await_stop(to, static_cast<Ending>(ending), std::move(caller));
+            return to_python(is_itself ? self.job->run(std::move(task))
+                                       : self.sit_out(std::move(task)));
+          },
+          any, any, or_none)
+      .def("watch",
+           [](Of self, To watched, ErrandPtr caller) {
+             self.job->run(std::make_shared<Call>(), watch(watched, std::move(caller)));
+           })
       .def("linger", [](Of self) { self.sit_out(linger()); })
       .def("conclude", [](Of self, const ErrandPtr& errand, nb::handle result) {
         errand->set_outcome(result);
@@ -276,13 +320,25 @@ void bind_hosting(nb::module_& module) {
 
 void bind_actors(nb::module_& module) {
   nb::class_<Target>(module, "Target")
-      .def("__init__", [](Target* self, const Place& place, std::string kind, std::optional<double> seconds) {
-             const auto [rank, mailbox, id] = place;
-             new (self) Target{{rank, mailbox, id}, std::move(kind), seconds ? to_duration(*seconds) : forever};
-           }, nb::arg(), nb::arg(), nb::arg().none());
+      .def(
+          "__init__",
+          [](Target* self, const Place& place, std::string kind, std::optional<double> seconds) {
+            const auto [rank, mailbox, id] = place;
+            new (self) Target{
+                {rank, mailbox, id}, std::move(kind), seconds ? to_duration(*seconds) : forever};
+          },
+          nb::arg(), nb::arg(), nb::arg().none());
   nb::class_<detail::SpawnOptions>(module, "SpawnOptions")
-      .def("__init__", [](detail::SpawnOptions* self, std::string name, std::uint32_t mailbox, OnFailure on_failure, int max_restarts, double window, double backoff, double max_backoff) {
-        new (self) detail::SpawnOptions{std::move(name), mailbox, on_failure, max_restarts, to_duration(window), to_duration(backoff), to_duration(max_backoff)};
+      .def("__init__", [](detail::SpawnOptions* self, std::string name, std::uint32_t mailbox,
+                          OnFailure on_failure, int max_restarts, double window, double backoff,
+                          double max_backoff) {
+        new (self) detail::SpawnOptions{std::move(name),
+                                        mailbox,
+                                        on_failure,
+                                        max_restarts,
+                                        to_duration(window),
+                                        to_duration(backoff),
+                                        to_duration(max_backoff)};
       });
   nb::enum_<OnFailure>(module, "OnFailure")
       .value("report", OnFailure::report)
@@ -295,7 +351,8 @@ void bind_actors(nb::module_& module) {
       .def_ro("method", &Errand::method)
       .def_prop_ro("is_cancelled", [](const Errand& self) { return self.is_cancelled.load(); })
       .def_prop_ro("news", [](const Errand& self) {
-        return nb::make_tuple(place_of(self.news.value().first), to_python(self.news.value().second));
+        return nb::make_tuple(place_of(self.news.value().first),
+                              to_python(self.news.value().second));
       });
   module.def("serve_actors_here", [] { Call::thread_serves_actors = true; });
   bind_hosting(module);

@@ -20,10 +20,14 @@ constexpr int kManyThreads = 64;
 
 class ErrandWait final : public detail::Wait {
  public:
-  ErrandWait(Errand& errand, OnCancel on_cancel) : Wait(&errand.ended.list(), on_cancel), errand_(errand) {}
-  std::string describe() const override { return fmt::format("its method {} to return", errand_.method); }
+  ErrandWait(Errand& errand, OnCancel on_cancel)
+      : Wait(&errand.ended.list(), on_cancel), errand_(errand) {}
+  std::string describe() const override {
+    return fmt::format("its method {} to return", errand_.method);
+  }
   std::vector<const detail::Fiber*> blockers() const override {
-    const detail::Actor* actor = errand_.blocker != 0 ? detail::Actors::current().find(errand_.blocker) : nullptr;
+    const detail::Actor* actor =
+        errand_.blocker != 0 ? detail::Actors::current().find(errand_.blocker) : nullptr;
     if (actor == nullptr) return {};
     return {actor};
   }
@@ -52,10 +56,12 @@ nb::object call_in_python(nb::handle function, const nb::tuple& arguments) {
 }  // namespace
 
 void Errand::set_outcome(nb::handle result) {
-  outcome = {Parcel::of(nb::bytes(result[1]), result[2], asker == actor.rank), from_python(result[0])};
+  outcome = {Parcel::of(nb::bytes(result[1]), result[2], asker == actor.rank),
+             from_python(result[0])};
 }
 
-Crew::Crew(const BackgroundRank& rank, nb::handle run) : run_(run), handle_(rank.handle()), rank_(&rank) {}
+Crew::Crew(const BackgroundRank& rank, nb::handle run)
+    : run_(run), handle_(rank.handle()), rank_(&rank) {}
 
 void Crew::give(ErrandPtr errand) {
   const std::scoped_lock lock(mutex_);
@@ -121,7 +127,8 @@ void Crew::look_for_stall() try {
   if (running_ == threads_ && (taken == 0 || (are_few && taken < threads_))) add_thread();
   stall_.arm_in(are_few ? 1ms : 10ms);
 } catch (const std::system_error& error) {
-  detail::Loop::current().engine().fail(Error(Code::system, fmt::format("cannot start a thread for an actor: {}", error.what())));
+  detail::Loop::current().engine().fail(
+      Error(Code::system, fmt::format("cannot start a thread for an actor: {}", error.what())));
 }
 
 ErrandPtr Crew::take() {
@@ -184,9 +191,10 @@ bool Crew::run(const ErrandPtr& errand) const try {
     return true;
   }
   const Parcel parcel = std::move(errand->parcel);
-  const nb::object result = call_in_python(
-      run_, nb::make_tuple(errand, static_cast<int>(errand->kind), errand->instance, errand->method,
-                           errand->asker >= 0, parcel.pickle_for_python(), parcel.buffers_for_python()));
+  const nb::object result =
+      call_in_python(run_, nb::make_tuple(errand, static_cast<int>(errand->kind), errand->instance,
+                                          errand->method, errand->asker >= 0,
+                                          parcel.pickle_for_python(), parcel.buffers_for_python()));
   if (!result.is_none()) errand->set_outcome(result);
   return !result.is_none();
 } catch (const std::exception& error) {

@@ -30,7 +30,7 @@ struct Errand {
   bool is_done = false;
   detail::WaitQueue ended{};
   detail::Fiber* blocking_call = nullptr;  ///< That the handler's own thread waits for.
-  std::uint64_t blocker = 0;               ///< The actor of this rank that must go on first, if any.
+  std::uint64_t blocker = 0;  ///< The actor of this rank that must go on first, if any.
 };
 using ErrandPtr = std::shared_ptr<Errand>;
 

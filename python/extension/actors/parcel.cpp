@@ -10,7 +10,8 @@ Block Block::allocate(std::size_t bytes) {
   // By plain malloc, which keeps a freed block for the next message, and so spares its page faults.
   constexpr std::size_t kAlignment = 64;
   std::size_t room = bytes + kAlignment;
-  const std::shared_ptr<void> memory(::operator new(room), [](void* done) { ::operator delete(done); });
+  const std::shared_ptr<void> memory(::operator new(room),
+                                     [](void* done) { ::operator delete(done); });
   void* start = memory.get();
   return {{static_cast<std::byte*>(std::align(kAlignment, bytes, start, room)), bytes}, memory};
 }
@@ -30,7 +31,8 @@ Parcel Parcel::of(const nb::bytes& pickle, nb::handle buffers, bool copies) {
     if (PyObject_GetBuffer(buffer.ptr(), &view, PyBUF_SIMPLE) != 0) throw nb::python_error();
     const std::span bytes(static_cast<std::byte*>(view.buf), view.len);
     PyBuffer_Release(&view);  // The memoryview itself holds the memory in place.
-    parcel.blocks.push_back(copies ? Block::allocate(bytes.size()) : Block{bytes, Returned::lend(nb::borrow(buffer))});
+    parcel.blocks.push_back(copies ? Block::allocate(bytes.size())
+                                   : Block{bytes, Returned::lend(nb::borrow(buffer))});
     if (copies) std::ranges::copy(bytes, parcel.blocks.back().begin());
   }
   return parcel;
@@ -39,8 +41,10 @@ Parcel Parcel::of(const nb::bytes& pickle, nb::handle buffers, bool copies) {
 nb::list Parcel::buffers_for_python() const {
   nb::list buffers;
   for (const Block& block : blocks) {
-    const nb::capsule owner(new Block(block), [](void* kept) noexcept { delete static_cast<Block*>(kept); });
-    buffers.append(nb::ndarray<nb::numpy, std::uint8_t>(block.bytes.data(), {block.size()}, owner).cast());
+    const nb::capsule owner(new Block(block),
+                            [](void* kept) noexcept { delete static_cast<Block*>(kept); });
+    buffers.append(
+        nb::ndarray<nb::numpy, std::uint8_t>(block.bytes.data(), {block.size()}, owner).cast());
   }
   return buffers;
 }

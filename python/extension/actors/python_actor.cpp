@@ -20,7 +20,8 @@ struct Midwife {
 
 AsActor::AsActor(const Errand& errand) {
   detail::Actor* actor = detail::Actors::current().find(errand.actor.id);
-  if (actor == nullptr || errand.is_cancelled) throw Error(Code::stopped, "the calling actor has stopped");
+  if (actor == nullptr || errand.is_cancelled)
+    throw Error(Code::stopped, "the calling actor has stopped");
   outer_ = detail::Loop::current().swap_fiber(actor);
 }
 
@@ -45,7 +46,9 @@ Task<Birth> Nursery::spawn_here(Recipe recipe, ErrandPtr parent) {
   detail::Engine& engine = detail::Loop::current().engine();
   while (!crew) co_await opened_.wait("rondo.init to return");
   if (is_closed_) {
-    throw Error(Code::rank_finished, fmt::format("rank {} has finished; to go on serving, it can linger()", engine.id), {engine.id});
+    throw Error(Code::rank_finished,
+                fmt::format("rank {} has finished; to go on serving, it can linger()", engine.id),
+                {engine.id});
   }
   engine.host.on_sigterm([this](detail::Termination& /*request*/) {
     if (!is_closed_) background(end_on_sigterm(), "ending on SIGTERM");
@@ -56,22 +59,30 @@ Task<Birth> Nursery::spawn_here(Recipe recipe, ErrandPtr parent) {
   const std::shared_ptr<PythonActor::Life> life(
       new PythonActor::Life{std::move(recipe), {}, number, [this] { return ++instances_; }},
       [this, number](PythonActor::Life* ended) {
-        if (ended->made != 0) crew->give(ErrandPtr(new Errand{.kind = Errand::Kind::drop, .instance = number}));
+        if (ended->made != 0)
+          crew->give(ErrandPtr(new Errand{.kind = Errand::Kind::drop, .instance = number}));
         delete ended;
         roots_.erase(number);
         --*count_;
       });
-  const ErrandPtr making(new Errand{.kind = Errand::Kind::construct, .instance = number, .method = "__init__", .parcel = life->recipe.parcel});
+  const ErrandPtr making(new Errand{.kind = Errand::Kind::construct,
+                                    .instance = number,
+                                    .method = "__init__",
+                                    .parcel = life->recipe.parcel});
   co_await crew->perform(making);
   if (const std::optional<Error>& cause = making->outcome.failure) {
-    making->outcome.failure = Error(cause->code(), fmt::format("spawning {} on rank {} failed: {}", life->recipe.kind, engine.id, cause->what()), {engine.id});
+    making->outcome.failure = Error(cause->code(),
+                                    fmt::format("spawning {} on rank {} failed: {}",
+                                                life->recipe.kind, engine.id, cause->what()),
+                                    {engine.id});
     co_return Birth{{}, std::move(making->outcome)};
   }
 
   const ActorOptions options = life->recipe.options.viewed();
   std::optional<AsActor> as_parent;
   if (parent) as_parent.emplace(*parent);
-  life->address = detail::spawn_under<PythonActor>(parent ? detail::Parent::this_actor : detail::Parent::rank, options, life);
+  life->address = detail::spawn_under<PythonActor>(
+      parent ? detail::Parent::this_actor : detail::Parent::rank, options, life);
   engine.actors->find(life->address.id)->call_it(life->recipe.kind);
   if (!parent) roots_[number] = life->address;
   if (options.on_failure != OnFailure::restart) life->recipe.parcel = {};
@@ -84,7 +95,8 @@ Task<> Nursery::close() {
     if (roots_.empty()) {
       co_await detail::pause_for(std::chrono::milliseconds(1), "an actor's constructor");
     } else {
-      static_cast<void>(co_await detail::await_end(roots_.rbegin()->second, detail::Ending::finish));
+      static_cast<void>(
+          co_await detail::await_end(roots_.rbegin()->second, detail::Ending::finish));
     }
   }
   is_closed_ = true;
@@ -109,7 +121,8 @@ Task<> outlast_failure() {
 using rondo::python::Errand;
 using rondo::python::ErrandPtr;
 
-PythonActor::PythonActor(std::shared_ptr<Life> life) : life_(std::move(life)), instance_(std::exchange(life_->made, 0)) {}
+PythonActor::PythonActor(std::shared_ptr<Life> life)
+    : life_(std::move(life)), instance_(std::exchange(life_->made, 0)) {}
 
 PythonActor::~PythonActor() { crew_->give(errand(Errand::Kind::drop, "")); }
 
@@ -138,7 +151,8 @@ rondo::Task<> PythonActor::on_start() {
   co_await perform(starting);
 }
 
-rondo::Task<> PythonActor::handle(const PythonCall& call, rondo::Reply<rondo::python::Outcome> reply) {
+rondo::Task<> PythonActor::handle(const PythonCall& call,
+                                  rondo::Reply<rondo::python::Outcome> reply) {
   using namespace rondo;
   using Slot = detail::Codec<Reply<python::Outcome>>;
   const detail::ReplyTo slot = Slot::take(reply);
@@ -151,7 +165,9 @@ rondo::Task<> PythonActor::handle(const PythonCall& call, rondo::Reply<rondo::py
   python::Outcome outcome = std::move(work->outcome);
   const std::optional<Error> failure = outcome.failure;
   const detail::Actor& actor = *detail::Loop::current().fiber()->actor;
-  if (failure) outcome.failure = actor.blame("while handling " + call.method, std::make_exception_ptr(*failure));
+  if (failure)
+    outcome.failure =
+        actor.blame("while handling " + call.method, std::make_exception_ptr(*failure));
   // The next message might change an array that is still being sent.
   std::shared_ptr<detail::Permits> departure;
   if (!outcome.parcel.blocks.empty() && slot.rank != life_->address.rank) {
@@ -160,7 +176,8 @@ rondo::Task<> PythonActor::handle(const PythonCall& call, rondo::Reply<rondo::py
   }
   reply.send(moved(outcome));
   if (departure) co_await departure->take("its answer to leave");
-  if (failure && (!slot || life_->recipe.options.on_failure != OnFailure::report)) throw Error(*failure);
+  if (failure && (!slot || life_->recipe.options.on_failure != OnFailure::report))
+    throw Error(*failure);
 }
 
 rondo::Task<> PythonActor::handle(rondo::python::News news) {
@@ -174,7 +191,9 @@ rondo::Task<> PythonActor::on_stop() {
   using namespace rondo;
   if (!last_->is_done) {
     co_return detail::log(LogLevel::warning, [&] {
-      return fmt::format("{} was killed in its method {}, which is left running, so its on_stop is not called", life_->recipe.kind, last_->method);
+      return fmt::format(
+          "{} was killed in its method {}, which is left running, so its on_stop is not called",
+          life_->recipe.kind, last_->method);
     });
   }
   const ErrandPtr stopping = errand(Errand::Kind::stop, "on_stop");

@@ -29,7 +29,9 @@ struct News {
 /// A rank's Python actors. It is for the rank alone.
 class Nursery {
  public:
-  static Nursery& of_this_rank() { return detail::Loop::current().engine().services.get<Nursery>(); }
+  static Nursery& of_this_rank() {
+    return detail::Loop::current().engine().services.get<Nursery>();
+  }
   ~Nursery();
 
   /// Until then, spawning waits.
@@ -46,7 +48,7 @@ class Nursery {
   Task<> end_on_sigterm();
 
   detail::WaitQueue opened_;
-  std::shared_ptr<std::atomic<int>> count_;          // Of those that have not stopped.
+  std::shared_ptr<std::atomic<int>> count_;         // Of those that have not stopped.
   std::map<std::uint64_t, detail::Address> roots_;  // Oldest first.
   std::uint64_t instances_ = 0;
   bool is_closed_ = false;
@@ -85,7 +87,8 @@ class PythonActor {
   struct Life {
     rondo::python::Recipe recipe;
     rondo::detail::Address address;
-    std::uint64_t made;  ///< The instance that the spawner has made, until the first start takes it.
+    std::uint64_t
+        made;  ///< The instance that the spawner has made, until the first start takes it.
     std::function<std::uint64_t()> next_instance;
   };
 

@@ -22,7 +22,8 @@ void check_script(std::vector<std::string> words, const std::string& cases = "")
   }
   words.insert(words.begin(), {ONNX_PYTHON, "-B"});
   const Finished result = run_process(words, {.environment = {{"RONDO", program("rondo")},
-                                                              {"CASES", cases}, {"IS_SANITIZED", IS_SANITIZED},
+                                                              {"CASES", cases},
+                                                              {"IS_SANITIZED", IS_SANITIZED},
                                                               {"ORT_DISABLE_TELEMETRY", "1"}},
                                               .folder = HERE,
                                               .limit = std::chrono::minutes(8)});

@@ -25,7 +25,7 @@ struct Subject {
   Bytes sources = 0;      ///< What they are computed from, beside that.
   Bytes activations = 0;  ///< Its other inputs, its outputs, and weights that it dequantises.
   Bytes records = 0;
-  Bytes halves = 0;  ///< Of its weights, those in float16.
+  Bytes halves = 0;          ///< Of its weights, those in float16.
   std::string shared;        ///< The names of the large weights that others read too.
   bool has_filters = false;  ///< Weights of three dimensions or more.
 };
@@ -53,7 +53,8 @@ Subject subject_of(const OnnxModel& source, std::size_t index, const std::vector
       if (kind != TensorKind::constant || !source.shapes.sized.contains(name)) continue;
       const auto& shape = source.shapes.sized.at(name).type.tensor_type().shape();
       subject.has_filters |= shape.dim_size() > 2 && !source.kept_quantised.contains(name);
-      if (source.shapes.sized.at(name).type.tensor_type().elem_type() == onnx::TensorProto::FLOAT16) subject.halves += bytes;
+      if (source.shapes.sized.at(name).type.tensor_type().elem_type() == onnx::TensorProto::FLOAT16)
+        subject.halves += bytes;
       if (readers[number] > 1 && bytes >= kBytesPerNode) subject.shared += " " + name;
     }
   }
@@ -160,7 +161,8 @@ std::vector<int> count_folds(const Graph& graph, const std::vector<int>& readers
     const Operation& operation = graph.operations[i];
     if (operation.outputs.size() == 1) folds[i] = by_tensor[operation.outputs[0]];
     std::vector<int> flowing = operation.inputs;
-    std::erase_if(flowing, [&](int input) { return graph.tensors[input].kind == TensorKind::constant; });
+    std::erase_if(flowing,
+                  [&](int input) { return graph.tensors[input].kind == TensorKind::constant; });
     const bool scales = is_one_of(operation.type, {"BatchNormalization", "Mul"});
     if (flowing.size() == 1 && readers[flowing[0]] == 1 && (scales || operation.type == "Add")) {
       by_tensor[flowing[0]] = folds[i] + (scales ? 1 : 0);
@@ -199,11 +201,13 @@ void add_overhead(OnnxModel& source) {
     // held twice more at each step of rewriting.
     const Bytes widened = 2 * subject.halves;
     const Bytes filters = subject.has_filters ? std::max(subject.weights, widened) : 0;
-    const Bytes replaced = subject.sources + 2 * filters * folds[i] +
+    const Bytes replaced =
+        subject.sources + 2 * filters * folds[i] +
         (subject.has_filters ? usage.rewritten + widened : std::max(usage.rewritten, widened));
     const Bytes while_packing = beyond(usage.packed, replaced);
     operation.overhead = subject.records + replaced + beyond(while_packing, subject.weights);
-    operation.scratch += std::max({while_packing, usage.workspace.value_or(subject.activations), filters + (filters > 0 ? widened : 0)});
+    operation.scratch +=
+        std::max({while_packing, usage.workspace.value_or(subject.activations), 2 * filters});
     if (subject.shared.empty() || while_packing == 0) continue;
     const std::string name = fmt::format("{}'s copy of{}", operation.type, subject.shared);
     const auto [copy, is_new] = copies.emplace(name, graph.tensors.size());
