@@ -17,6 +17,7 @@ Usage: ./x VERB [ARGUMENTS]
   split MODEL [ARGS]     Cut a neural network into parts; see ./x split --help
   test [BUILD] [ARGS]    Run the tests. BUILD is release (the default), sanitize, threads or
                          clang, and ARGS go to ctest, as in: ./x test -R launcher
+                         --only SUITES comes first, and builds no others
   test python [ARGS]     Install the Python package beside PyTorch, and run pytest with ARGS
   test python oldest     The same with the oldest Python and PyTorch that rondo supports
   test wheel             Install the wheel in a Debian root that has only Python, and use it there
@@ -85,14 +86,18 @@ verb_test() {
     fresh) exec "$root/tests/package/fresh_root.sh" "${@:2}" ;;
   esac
   local kind=release packages=("${build_packages[@]}" "${test_packages[@]}") status=0
-  local target=all folder=
+  local targets=(all) suites= chosen=()
   if (($# > 0)) && [[ $1 != -* ]]; then
     kind=$1
     shift
   fi
+  if [[ ${1:-} == --only ]]; then
+    suites=${2:-}
+    shift 2 || wrong_usage "--only takes suites, such as tasks,actors"
+  fi
   case $kind in
     release | sanitize) ;;
-    threads) target=embedding_test folder=tests/embedding ;;
+    threads) suites=${suites:-embedding} ;;
     clang)
       needs_debian "test clang"
       packages+=(clang-19 libclang-rt-19-dev)
@@ -103,11 +108,16 @@ verb_test() {
   need "${packages[@]}"
   onnxruntime_headers
   configure "$kind" -DRONDO_BUILD_TESTS=ON
-  build "$kind" "$target"
+  if [[ -n $suites ]]; then
+    read -ra targets <<<"${suites//,/_test }_test"
+    chosen=(-R "^(${suites//,/|})\$")
+  fi
+  build "$kind" "${targets[@]}"
   onnxruntime_library
-  folder=$root/build/$kind/$folder
+  local folder=$root/build/$kind
   UBSAN_OPTIONS=${UBSAN_OPTIONS:-print_stacktrace=1} ctest --test-dir "$folder" \
-    --parallel "$((2 * $(job_count) + 1))" --output-on-failure --no-tests=error "$@" || status=$?
+    --parallel "$((2 * $(job_count) + 1))" --output-on-failure --no-tests=error \
+    "${chosen[@]}" "$@" || status=$?
   grep -as '^SKIPPED: ' "$folder/Testing/Temporary/LastTest.log" | sort -u || true
   return "$status"
 }

@@ -72,8 +72,8 @@ def time_python(options: argparse.Namespace) -> None:
     header = ["argument", "rondo", "Pipe", "torch RPC", "ratio to Pipe", "to RPC"]
     print_table("Microseconds for an ask between two Python processes:", header, rows)
     idle = Driver([*driver, "idle", 10_000])
-    size = idle([0])[0]
-    print(f"\n10,000 idle Python actors: {size:,.0f} bytes each, {idle.extras[0]} threads in all.")
+    each = idle([0])[0]
+    print(f"\n10,000 idle Python actors: {each:,.0f} bytes each, {idle.extras[0]} threads in all.")
 
 
 def run(options: argparse.Namespace) -> None:

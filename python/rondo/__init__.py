@@ -8,7 +8,21 @@ and before anything is sent. Every other failure is an `Error`.
 """
 
 from . import _core
-from ._actors import ActorGroup, ActorOptions, ActorRef, Stopped, linger, lookup, lookup_group, self, spawn, spawn_child, spawn_group, watch, world
+from ._actors import (
+    ActorGroup,
+    ActorOptions,
+    ActorRef,
+    Stopped,
+    linger,
+    lookup,
+    lookup_group,
+    self,
+    spawn,
+    spawn_child,
+    spawn_group,
+    watch,
+    world,
+)
 from ._core import Collectives, Communicator, RangeBook, Work
 from ._error import Code, Error
 from ._graph import Csr, EdgePart, NodePart, Part, fetch_rows, load_owners, load_part

@@ -72,7 +72,7 @@ class ActorRef:
 
     @functools.cached_property
     def start(self) -> "Methods[_core.Work[Any]]":
-        """The same, but gives `Work` to wait for or await. Leave large arrays alone until it ends."""
+        """Gives `Work` to wait for or await. Leave large arrays alone until it ends."""
         target, send = self._target, self._host.core.ask
 
         def start(method: str, /, *arguments: object, **keywords: object) -> "_core.Work[Any]":

@@ -387,16 +387,49 @@ class Errand:
 
 class Hosting:
     rank: int
-    def __init__(self, world: Communicator, run: Callable[..., object], answer: Callable[..., object], /) -> None: ...
-    def ask(self, to: Target, method: str, data: bytes, buffers: list[memoryview], caller: Errand | None, waits: bool, /) -> Any: ...  # noqa: ANN401
-    def tell(self, to: Target, method: str, data: bytes, buffers: list[memoryview], caller: Errand | None, waits: bool, /) -> Work[None] | None: ...
-    def try_tell(self, to: Target, method: str, data: bytes, buffers: list[memoryview], /) -> int: ...
-    def spawn(self, rank: int, options: SpawnOptions, kind: str, recipe: bytes, caller: Errand | None, is_child: bool, /) -> _Place: ...
+    def __init__(
+        self, world: Communicator, run: Callable[..., object], answer: Callable[..., object], /
+    ) -> None: ...
+    def ask(
+        self,
+        to: Target,
+        method: str,
+        data: bytes,
+        buffers: list[memoryview],
+        caller: Errand | None,
+        waits: bool,
+        /,
+    ) -> Any: ...  # noqa: ANN401
+    def tell(
+        self,
+        to: Target,
+        method: str,
+        data: bytes,
+        buffers: list[memoryview],
+        caller: Errand | None,
+        waits: bool,
+        /,
+    ) -> Work[None] | None: ...
+    def try_tell(
+        self, to: Target, method: str, data: bytes, buffers: list[memoryview], /
+    ) -> int: ...
+    def spawn(
+        self,
+        rank: int,
+        options: SpawnOptions,
+        kind: str,
+        recipe: bytes,
+        caller: Errand | None,
+        is_child: bool,
+        /,
+    ) -> _Place: ...
     def lookup(self, where: Target, caller: Errand | None, /) -> _Place: ...
     def end(self, to: Target, ending: int, caller: Errand | None, /) -> Error | None: ...
     def watch(self, watched: Target, caller: Errand, /) -> None: ...
     def linger(self) -> None: ...
-    def conclude(self, errand: Errand, outcome: tuple[Error | None, bytes, list[memoryview]], /) -> None: ...
+    def conclude(
+        self, errand: Errand, outcome: tuple[Error | None, bytes, list[memoryview]], /
+    ) -> None: ...
 
 class Bell:
     def fileno(self) -> int: ...

@@ -207,4 +207,4 @@ def _watched(body: Coroutine[Any, Any, Any], name: str) -> Generator[Any, Any, A
         try:
             step, argument = body.send, (yield request)
         except BaseException as thrown:
-            step, argument = body.throw, thrown  # type: ignore[assignment]
+            step, argument = body.throw, thrown

@@ -10,7 +10,7 @@ namespace rondo::detail {
 struct MessageRegistry {
   std::mutex mutex;  // A library may be loaded while ranks run.
   std::unordered_multimap<std::uint64_t, const MessageType*> by_key;
-  std::uint32_t last_number = 0;
+  std::uint16_t last_number = 0;
 };
 
 /// Inline and visible, so that libraries which each hold a copy of rondo share it.

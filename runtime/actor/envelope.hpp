@@ -163,7 +163,7 @@ struct MessageType {
   Handler handler;
   std::uint64_t key;     ///< Of the actor's and the message's names.
   std::uint32_t schema;  ///< Of the message's and the answer's fields.
-  std::uint32_t number;  ///< In this process, from 1.
+  std::uint16_t number;  ///< In this process, from 1.
 };
 
 }  // namespace rondo::detail

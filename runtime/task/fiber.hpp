@@ -29,8 +29,8 @@ class Fiber : public Listed<InRunQueue>, public Listed<InRank> {
   virtual std::string name() const = 0;
 
   Actor* actor = nullptr;      ///< The actor that this fiber works for, if any.
+  std::uint16_t handling = 0;  ///< The `MessageType::number` of the handler that it is part of.
   bool in_handler = false;     ///< Whether that actor's mailbox is held up until this fiber ends.
-  std::uint32_t handling = 0;  ///< The `MessageType::number` of the handler that it is part of.
 
  protected:
   /// Called once the task has ended and its frames are gone. It may destroy the fiber.

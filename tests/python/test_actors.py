@@ -40,7 +40,9 @@ def on_first_of(size):
                 test(**arguments)
             rondo.linger()
 
-        return functools.wraps(test)(lambda **given: on_ranks(size, lambda w: main(w, **given)) and None)
+        return functools.wraps(test)(
+            lambda **given: on_ranks(size, lambda w: main(w, **given)) and None
+        )
 
     return decorate
 
@@ -118,7 +120,9 @@ def test_calls_are_handled_one_at_a_time_in_order(rank):
 def test_an_exception_arrives_with_its_traceback_and_causes(rank):
     box = rondo.spawn(Box, rank=rank, name="box")
     for error in failure_of(box.ask.fail), failure_of(box.start.fail().wait):
-        assert str(error) == f'Box "box" on rank {rank} failed while handling fail: ValueError: outer'
+        assert (
+            str(error) == f'Box "box" on rank {rank} failed while handling fail: ValueError: outer'
+        )
         assert (error.code, error.ranks) == (Code.failed, [rank])
         assert (repr(error.__cause__), repr(error.__cause__.__cause__)) == (
             "ValueError('outer')",
@@ -231,7 +235,9 @@ def test_a_restart_begins_anew_and_a_stop_is_watched(rank):
 
 
 def metric(name, **labels):
-    found = (it for it in rondo.metrics() if it.name == name and labels.items() <= it.labels.items())
+    found = (
+        it for it in rondo.metrics() if it.name == name and labels.items() <= it.labels.items()
+    )
     return sum(it.value for it in found)
 
 
@@ -335,7 +341,9 @@ def tell_to(actor):
 
 def test_a_failure_that_nobody_hears_of_fails_the_rank():
     for way in "tell", "start":
-        error = failure_of(on_ranks, 1, lambda _, way=way: getattr(rondo.spawn(Box), way).fail() and 0)
+        error = failure_of(
+            on_ranks, 1, lambda _, way=way: getattr(rondo.spawn(Box), way).fail() and 0
+        )
         assert "failed while handling fail: ValueError: outer" in str(error)
 
 

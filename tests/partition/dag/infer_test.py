@@ -92,7 +92,12 @@ class Infer(Case):
             (convolve + "t{n} = Relu(c{n})", "float", filters, image),
             (convolve + "t{n} = Relu(c{n})", "float16", filters, image),
             (folded, "float", filters, image),
-            ("a{n} = Mul(t0, w{n})  b{n} = Tanh(a{n})  t{n} = Add(b{n}, t{m})", "float", (1,), wide),
+            (
+                "a{n} = Mul(t0, w{n})  b{n} = Tanh(a{n})  t{n} = Add(b{n}, t{m})",
+                "float",
+                (1,),
+                wide,
+            ),
         ]:
             with self.subTest(layer=layer, kind=kind):
                 count, dtype = 3 if weights == filters else 12, "f4" if kind == "float" else "f2"
