@@ -86,7 +86,7 @@ verb_test() {
     fresh) exec "$root/tests/package/fresh_root.sh" "${@:2}" ;;
   esac
   local kind=release packages=("${build_packages[@]}" "${test_packages[@]}") status=0
-  local targets=(all) suites= chosen=()
+  local targets=(all) suites='' chosen=()
   if (($# > 0)) && [[ $1 != -* ]]; then
     kind=$1
     shift

@@ -282,6 +282,7 @@ Task<> Agreement::wait_for(std::vector<int> ranks, std::uint32_t Heard::* awaite
     });
     if (ranks.empty() || is_decided()) break;
     if (deadline.has_passed()) throw timed_out(engine_.limits.timeout, what(), who(), operation_);
+    const Router::WaitingFor waiting(network_.router, group_.members[ranks.front()]);
     co_await deadline.wait(changed_, what);
   }
 }

@@ -19,6 +19,9 @@ bool Call::has_ended() {
 }
 
 void Call::check_may_block() const {
+  if (actor != 0 && actor == thread_acts_for) {
+    throw Error(Code::deadlock, "an actor's method cannot wait for that very actor");
+  }
   if (!needs_actors || !thread_serves_actors) return;
   throw Error(Code::deadlock,
               "this wait would block all async methods of the rank; await actor.start.METHOD(), or "

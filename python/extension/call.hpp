@@ -31,6 +31,8 @@ class Call {
   std::uint64_t actor = 0;
   /// Such a thread must not wait for those methods.
   static inline thread_local bool thread_serves_actors = false;
+  /// Nor a thread in a plain method for that method's own actor.
+  static inline thread_local std::uint64_t thread_acts_for = 0;
 
   void begin(Pending<void> pending) { pending_.emplace(std::move(pending)); }
 

@@ -1,12 +1,13 @@
 """Actors: objects of any class, which take one call at a time from any rank."""
 
 import functools
+import numbers
 import pickle
 import signal
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NoReturn, TypedDict, TypeVar
 
 from . import _core
 from ._choice import choose
@@ -124,6 +125,13 @@ class ActorRef:
         """Waits until it has stopped, and gives its failure, or its rank's, if there was one."""
         return self._host.core.end(self._target, _NONE, _errand(self._host))
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            raise AttributeError(
+                f"an ActorRef has no '{name}'; call ref.ask.{name} or ref.tell.{name}"
+            )
+
     def __reduce__(self) -> tuple[Any, ...]:
         return (ActorRef, (self._place, self._kind, self._timeout))
 
@@ -214,6 +222,10 @@ def _spawn(
     is_child: bool = False,
 ) -> ActorRef:
     given = {key: keywords.pop(key, default) for key, default in _DEFAULTS.items()}
+    for key, default in _DEFAULTS.items():
+        wanted = str if isinstance(default, str) else numbers.Real
+        if not isinstance(given[key], wanted):
+            raise TypeError(f"`{key}` must be like {default!r}, not {given[key]!r}")
     if given["mailbox"] < 1:
         raise ValueError(f"`mailbox` must be 1 or more, not {given['mailbox']}")
     given["on_failure"] = choose("on_failure", given["on_failure"], _core.OnFailure)

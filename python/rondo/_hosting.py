@@ -144,6 +144,8 @@ class Host:
     ) -> None:
         import asyncio  # It takes long to load, and most jobs do without.
 
+        from ._event_loop import EventLoop
+
         name = f"{type(self._instances.get(instance)).__name__}'s method {method}"
         own.tells = deque()
 
@@ -159,6 +161,9 @@ class Host:
                 outcome = (None, *pack(value)) if is_asked else _NOTHING
             except BaseException as failure:
                 outcome = pack_failure(failure, is_asked)
+                for work in own.tells or ():  # They still go, but have no failure to add.
+                    with contextlib.suppress(BaseException):
+                        await (asyncio.wait_for(work, 0) if own.errand.is_cancelled else work)
             if method == "on_stop":
                 _flush()
             own.task = own.tells = None
@@ -167,7 +172,7 @@ class Host:
 
         with self._lock:
             if self._loop is None:
-                self._loop = asyncio.new_event_loop()
+                self._loop = EventLoop()
                 threading.Thread(target=self._serve, name="rondo-actors", daemon=True).start()
         self._loop.call_soon_threadsafe(self._loop.create_task, finish())
 

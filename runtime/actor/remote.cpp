@@ -78,7 +78,8 @@ RemoteActors::Window& RemoteActors::window(const Key& key) {
 
 void RemoteActors::retire_if_idle(const Key& key) {
   const auto found = windows_.find(key);
-  if (found != windows_.end() && found->second.in_flight.is_empty() && found->second.senders == 0) {
+  if (found != windows_.end() && found->second.in_flight.is_empty() &&
+      found->second.senders.empty()) {
     spare_window_ = windows_.extract(found);
   }
 }
@@ -107,13 +108,14 @@ Task<> RemoteActors::send(Address to, EnvelopePtr message) {
   const auto usable = [&] { return network_.lost(to.rank) == nullptr && !known_gone(key); };
   Window& open = window(key);
   // Those who wait are served in order: each one, on leaving, wakes the next.
-  if (open.senders > 0 || !has_room(open, to)) {
-    ++open.senders;
+  if (!open.senders.empty() || !has_room(open, to)) {
+    Sender sender;
+    open.senders.push_back(sender);
     const Router::WaitingFor waiting(network_.router, to.rank);
     std::exception_ptr failure;
     try {
-      for (bool first = true; usable() && (first || !has_room(open, to)); first = false) {
-        co_await open.credit.wait([&] {
+      while (usable() && (&open.senders.front() != &sender || !has_room(open, to))) {
+        co_await sender.turn.wait([&] {
           return fmt::format("room in the mailbox of {} on rank {}",
                              name_of(*message->type->actor.info), to.rank);
         });
@@ -121,8 +123,8 @@ Task<> RemoteActors::send(Address to, EnvelopePtr message) {
     } catch (...) {
       failure = std::current_exception();
     }
-    --open.senders;
-    if (has_room(open, to, failure ? 1 : 2)) open.credit.wake_one();
+    sender.unlink();
+    open.wake_first();
     if (failure) {
       retire_if_idle(key);
       std::rethrow_exception(failure);
@@ -184,7 +186,7 @@ std::optional<Refusal> RemoteActors::try_send(Address to, EnvelopePtr& message) 
     return Refusal::stopped;
   }
   Window& open = window({to.rank, to.id});
-  if (open.senders > 0 || !has_room(open, to)) return Refusal::mailbox_full;
+  if (!open.senders.empty() || !has_room(open, to)) return Refusal::mailbox_full;
   dispatch(to, open, std::move(message));
   return std::nullopt;
 }
@@ -195,8 +197,8 @@ void RemoteActors::take_credit(const Key& key, Credit credit) {
   if (found == windows_.end()) return CreditWindow().give_back(credit);
   Window& open = found->second;
   open.in_flight.give_back(credit);
-  open.credit.wake_one();
-  if (open.in_flight.is_empty() && open.senders == 0) spare_window_ = windows_.extract(found);
+  open.wake_first();
+  if (open.in_flight.is_empty() && open.senders.empty()) spare_window_ = windows_.extract(found);
 }
 
 void RemoteActors::owe_credit(int peer, std::uint64_t actor, std::uint64_t bytes) {
@@ -228,7 +230,7 @@ void RemoteActors::on_gone(int peer, const FrameHeader& header) {
   const Key key(peer, header.channel);
   gone_[header.channel % gone_.size()] = key;
   if (const auto found = windows_.find(key); found != windows_.end()) {
-    found->second.credit.wake_all();
+    found->second.wake_first();
   }
   const auto [late_tell] = header.as<ActorGone>();
   const MessageType* late = late_tell != 0 ? MessageType::find(late_tell, nullptr) : nullptr;
@@ -404,8 +406,8 @@ void RemoteActors::on_lost(int peer, const Error& cause) {
        it != windows_.end() && it->first.first == peer;) {
     write_off(it->first, it->second);
     it->second.in_flight = {};
-    it->second.credit.wake_all();
-    it = it->second.senders == 0 ? windows_.erase(it) : std::next(it);
+    it->second.wake_first();
+    it = it->second.senders.empty() ? windows_.erase(it) : std::next(it);
   }
   actors_.asks().for_each([&](PendingAsk& ask) {
     if (ask.answerer == peer) ask.settle(cause);

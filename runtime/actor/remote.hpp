@@ -57,11 +57,17 @@ class RemoteActors final : private Actors::Remote,
 
  private:
   using Key = std::pair<int, std::uint64_t>;
+  struct Sender : Listed<> {
+    WaitQueue turn;
+  };
   struct Window {
+    void wake_first() noexcept {
+      if (!senders.empty()) senders.front().turn.wake_all();
+    }
+
     CreditWindow in_flight;
-    std::uint32_t senders = 0;  // Those that wait for credit, or have been woken by it.
+    List<Sender> senders;  // Each keeps its place until it has sent, however often it is woken.
     bool has_told = false;
-    WaitQueue credit;
   };
   struct Owed {
     int peer;
@@ -91,9 +97,9 @@ class RemoteActors final : private Actors::Remote,
   void follow_slot(std::uint64_t request, std::uint32_t hops, int holder);
 
   bool known_gone(const Key& key) const noexcept { return gone_[key.second % gone_.size()] == key; }
-  /// Whether that many more messages fit, so long as the bytes are not used up.
-  bool has_room(const Window& window, Address to, std::uint32_t messages = 1) const noexcept {
-    return window.in_flight.fits({messages, 1}, {to.mailbox, window_bytes_});
+  /// Whether one more message fits, so long as the bytes are not used up.
+  bool has_room(const Window& window, Address to) const noexcept {
+    return window.in_flight.fits({1, 1}, {to.mailbox, window_bytes_});
   }
   Window& window(const Key& key);
   std::uint64_t dispatch(Address to, Window& window, EnvelopePtr message);

@@ -43,6 +43,8 @@ TEST_CASE("metrics say how long a rank has waited, in which calls and for whom")
       co_await world.allreduce(values);
     }
     co_await world.barrier();
+    if (rank.id() == 1) co_await rank.sleep(2s);
+    co_await world.agree(1);
     const double waited = rank.id() == 0 ? 5 : 0;
     CHECK(metric("rondo_collective_calls_total", {{"operation", "allreduce"}}) == 500);
     CHECK(metric("rondo_collective_calls_total", {{"operation", "barrier"}}) == 1);
@@ -50,7 +52,7 @@ TEST_CASE("metrics say how long a rank has waited, in which calls and for whom")
                    waited) < 0.05);
     CHECK(std::abs(
               metric("rondo_peer_wait_seconds_total", {{"peer", std::to_string(1 - rank.id())}}) -
-              waited) < 0.05);
+              7 * waited / 5) < 0.05);
   });
 }
 

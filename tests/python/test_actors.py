@@ -113,6 +113,38 @@ def test_calls_are_handled_one_at_a_time_in_order(rank):
         started.append(box.start.put(item=n + 2))
     assert box.ask.get() == list(range(300))
     assert [work.wait() for work in started] == [None] * 200
+    for n in range(300, 3000):
+        box.start.put(n)
+    assert box.ask.get() == list(range(3000))
+
+
+def distinct(array):
+    return EVENTS.put(np.unique(array).tolist())
+
+
+@on_first_of(2)
+def test_a_call_that_is_given_up_arrives_whole_or_not_at_all():
+    box, array = rondo.spawn(Box, rank=1), np.zeros(16 << 20, np.uint8)
+    for n in range(1, 6):
+        work = box.start.apply(distinct, array)
+        time.sleep(0.0005)
+        work.cancel()
+        array[:] = n
+    box.ask.apply(distinct, array)
+    assert [len(values) for values in EVENTS.queue] == [1] * EVENTS.qsize()
+    assert EVENTS.queue[-1] == [5]
+
+
+class Finder:
+    def __init__(self):
+        EVENTS.put(rondo.spawn(Box, 1, name="made") == rondo.lookup(rondo.world().rank, "made"))
+
+
+@both_places
+@on_first_of(2)
+def test_a_constructor_can_spawn_and_look_up(rank):
+    rondo.spawn(Finder, rank=rank)
+    assert events(1) == [True]
 
 
 @both_places
@@ -276,6 +308,14 @@ def ask_for(actor):
     return actor.ask.get()
 
 
+def wait_for(actor):
+    work = actor.start.get()
+    try:
+        return work.wait()
+    finally:
+        work.cancel()
+
+
 async def await_for(actor):
     return await actor.start.get()
 
@@ -292,7 +332,8 @@ async def tell_much(actor):
 @on_first_of(1)
 def test_a_wait_that_cannot_end_is_an_error():
     box, other = rondo.spawn(Box), rondo.spawn(Box, mailbox=1)
-    assert failure_of(box.ask.apply, ask_for, box).code == Code.deadlock
+    for way in ask_for, wait_for:
+        assert failure_of(box.ask.apply, way, box).code == Code.deadlock
     assert failure_of(box.ask.apply_async, await_for, box).code == Code.deadlock
     assert "asyncio.to_thread" in str(failure_of(box.ask.apply_async, block_for, other))
     box.ask.apply_async(tell_much, other)

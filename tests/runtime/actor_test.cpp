@@ -102,6 +102,16 @@ TEST_CASE("messages arrive once and in order, through a small mailbox") {
   });
 }
 
+TEST_CASE("senders that wait for room keep their order, however often they are woken") {
+  with_log({.mailbox = 2}, [](Rank&, ActorRef<Log> log) -> Task<> {
+    std::vector<Task<>> asks(300);
+    for (int i = 0; i < 300; ++i) asks[i] = log.ask(Append{i});
+    co_await when_all(std::move(asks));
+    const std::vector<int> seen = co_await log.ask(Seen{});
+    CHECK((seen == counting(300)));
+  });
+}
+
 TEST_CASE("messages may own memory, and may be move-only") {
   with_log({}, [](Rank&, ActorRef<Log> log) -> Task<> {
     const std::string name(100, 'n');

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 
 namespace rondo::tools {
 namespace {
@@ -57,6 +58,18 @@ std::map<int, Delays> delays_among(const std::map<int, Sighting>& ranks) {
   return delays;
 }
 
+/// A rank that waits as much as it is waited for only passes a delay on. If all do, it is one that
+/// holds up more ranks than it waits for. -1 if there is none.
+int straggler_among(const std::map<int, Delays>& delays) {
+  std::pair<double, int> alone{kLeastDelay, -1};
+  std::pair<double, int> most{1 + kLeastDelay, -1};
+  for (const auto& [rank, own] : delays) {
+    if (own.waited_for - own.waits > alone.first) alone = {own.waited_for - own.waits, rank};
+    if (own.causes > most.first) most = {own.causes, rank};
+  }
+  return alone.second >= 0 ? alone.second : most.second;
+}
+
 std::string with_prefix(double number) {
   constexpr std::array kPrefixes{"", "k", "M", "G", "T"};
   std::size_t prefix = 0;
@@ -69,9 +82,12 @@ std::string percent(double share) { return fmt::format("{:.0f}%", 100 * std::min
 std::string doing(const Sighting& rank) {
   if (!rank.trouble.empty()) return rank.trouble;
   if (!rank.is_fresh || !rank.latest) return "does not answer: it is computing, blocked or stopped";
-  const std::string& waits = rank.latest->waits;
-  const std::size_t start = waits.find("  ", 2) + 2;
-  return waits.substr(start, waits.find('\n') - start);
+  std::istringstream waits(rank.latest->waits);
+  for (std::string line; std::getline(waits, line);) {
+    // A BackgroundRank's program always does that.
+    if (!line.ends_with("work from another thread")) return line.substr(line.find("  ", 2) + 2);
+  }
+  return "waits for nothing";
 }
 
 /// Actors' names must not reach the terminal as commands.
@@ -93,7 +109,6 @@ std::string view_of(const std::map<int, Sighting>& ranks, std::size_t width) {
                                                  "calls/s", "in calls", "waits", "waited for",
                                                  "actors", "queued", "restarts"}};
   std::vector<std::string> remarks = {"now"};
-  int straggler = -1;
   for (const auto& [number, rank] : ranks) {
     const auto rate = [&seen = rank](const char* name) { return with_prefix(rate_of(seen, name)); };
     const auto count = [&seen = rank](const char* name) {
@@ -108,18 +123,16 @@ std::string view_of(const std::map<int, Sighting>& ranks, std::size_t width) {
                     percent(own.waited_for), count("rondo_actors"), count("rondo_mailbox_messages"),
                     count("rondo_actor_restarts_total")});
     for (std::size_t i = 2; i < row.size() && !rank.is_fresh; ++i) {
-      if (rows[0][i] != "waited for") row[i] = "-";
+      if (rows[0][i] != "waited for") row[i] = std::string("-");
     }
     remarks.push_back(doing(rank));
-    if (own.causes > (straggler < 0 ? kLeastDelay : delays[straggler].causes)) straggler = number;
   }
 
-  const bool is_clear =
-      straggler >= 0 && delays[straggler].waited_for >= delays[straggler].waits + kLeastDelay;
+  const int straggler = straggler_among(delays);
   std::string text =
-      is_clear ? fmt::format("Rank {} is the straggler: others wait for it {} of the time.\n",
-                             straggler, percent(delays[straggler].waited_for))
-               : "No rank holds the others up.\n";
+      straggler >= 0 ? fmt::format("Rank {} is the straggler: others wait for it {} of the time.\n",
+                                   straggler, percent(delays[straggler].waited_for))
+                     : "No rank holds the others up.\n";
   const std::string table = detail::aligned(rows);
   std::size_t start = 0;
   for (const std::string& remark : remarks) {

@@ -37,7 +37,7 @@ class Blocking {
       return;
     }
     if (caller_->is_cancelled) throw Error(Code::cancelled, "the calling actor has been killed");
-    if (needed.address == caller_->actor) {
+    if (needed.address.id != 0 && needed.address == caller_->actor) {
       throw Error(
           Code::deadlock,
           fmt::format("{} waits for itself, and cannot go on until its method {} has returned",
@@ -87,11 +87,20 @@ Task<T> aimed(const Target& to, const std::string& method, Task<T> task) {
   }
 }
 
+/// A call that has succeeded has left whole by then.
+struct Withdrawal {
+  ~Withdrawal() {
+    if (block.size() > 0) block.bytes[0] = std::byte{1};
+  }
+  Block block;
+};
+
 using Answer = std::shared_ptr<std::optional<Outcome>>;
 
 Task<> ask(Target to, PythonCall call, ErrandPtr caller, Answer answer) {
   const Blocking blocking(std::move(caller), to);
   const std::string method = call.method;
+  const Withdrawal at_the_end{call.withdrawal};
   answer->emplace(co_await aimed(to, method, Ref(to.address).ask(moved(call))));
   if (const std::optional<Error>& failure = answer->value().failure) throw Error(*failure);
 }
@@ -102,6 +111,7 @@ Task<> tell(Target to, PythonCall call, ErrandPtr caller) {
   if (caller && caller->actor == to.address && !Ref(to.address).try_tell(std::as_const(call)))
     co_return;
   const Blocking blocking(std::move(caller), to);
+  const Withdrawal at_the_end{call.withdrawal};
   co_await aimed(to, method, Ref(to.address).tell(moved(call)));
 }
 
@@ -192,7 +202,13 @@ class Hosting final : public Tenant {
   PythonCall call_of(const Target& to, std::string method, const nb::bytes& pickle,
                      nb::handle buffers, bool copies) const {
     job->check_usable();
-    return {std::move(method), Parcel::of(pickle, buffers, copies || to.address.rank == rank)};
+    copies |= to.address.rank == rank;
+    PythonCall call{std::move(method), Parcel::of(pickle, buffers, copies)};
+    if (!copies && !call.parcel.blocks.empty()) {
+      call.withdrawal = Block::allocate(detail::kSmallestBlock);
+      std::ranges::fill(call.withdrawal.bytes, std::byte());
+    }
+    return call;
   }
 
   /// One whose result is what comes in `answer`, if anything does.

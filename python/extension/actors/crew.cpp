@@ -6,6 +6,7 @@
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 
+#include "../call.hpp"
 #include "../errors.hpp"
 #include "../graph_arrays.hpp"
 #include "../without_gil.hpp"
@@ -191,6 +192,7 @@ bool Crew::run(const ErrandPtr& errand) const try {
     return true;
   }
   const Parcel parcel = std::move(errand->parcel);
+  Call::thread_acts_for = errand->actor.id;
   const nb::object result =
       call_in_python(run_, nb::make_tuple(errand, static_cast<int>(errand->kind), errand->instance,
                                           errand->method, errand->asker >= 0,

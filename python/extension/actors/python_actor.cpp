@@ -155,6 +155,9 @@ rondo::Task<> PythonActor::handle(const PythonCall& call,
                                   rondo::Reply<rondo::python::Outcome> reply) {
   using namespace rondo;
   using Slot = detail::Codec<Reply<python::Outcome>>;
+  if (call.withdrawal.size() > 0 && call.withdrawal.bytes[0] != std::byte()) {
+    co_return reply.fail({Code::stopped, "the call was withdrawn"});
+  }
   const detail::ReplyTo slot = Slot::take(reply);
   reply = Slot::make(slot);
   const ErrandPtr work = errand(Errand::Kind::call, call.method);
@@ -176,8 +179,15 @@ rondo::Task<> PythonActor::handle(const PythonCall& call,
   }
   reply.send(moved(outcome));
   if (departure) co_await departure->take("its answer to leave");
-  if (failure && (!slot || life_->recipe.options.on_failure != OnFailure::report))
-    throw Error(*failure);
+  const OnFailure policy = life_->recipe.options.on_failure;
+  if (!failure || (slot && policy == OnFailure::report)) co_return;
+  if (policy == OnFailure::report || policy == OnFailure::escalate) {
+    // Python's main thread hears of it only with its next call.
+    detail::log(LogLevel::error, [&] {
+      return fmt::format("{} has failed in {}: {}", actor.name(), call.method, failure->what());
+    });
+  }
+  throw Error(*failure);
 }
 
 rondo::Task<> PythonActor::handle(rondo::python::News news) {

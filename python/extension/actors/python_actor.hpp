@@ -74,6 +74,9 @@ class AsActor {
 struct PythonCall {
   std::string method;
   rondo::python::Parcel parcel;
+  /// A caller that gives up may change its arrays while they are still being read. It first sets a
+  /// byte of this block, which travels after them, and the call is then not made.
+  rondo::python::Block withdrawal{};
 };
 
 template <>

@@ -38,8 +38,8 @@ class Service:
     def fail(self):
         raise KeyError("lost word")
 
-    def on_stop(self):
-        print("on_stop")
+    async def on_stop(self):
+        await asyncio.to_thread(print, "on_stop")
 
 
 def hog(service):

@@ -1,0 +1,29 @@
+"""The event loop of a rank's async methods."""
+
+import asyncio
+import concurrent.futures
+import threading
+from collections.abc import Callable
+from typing import Any
+
+
+class EventLoop(asyncio.SelectorEventLoop):
+    """Actors stop as Python exits, when its pools are closed. `to_thread` must still work."""
+
+    def run_in_executor(
+        self, executor: concurrent.futures.Executor | None, func: Callable[..., Any], *args: object
+    ) -> "asyncio.Future[Any]":
+        if executor is not None or threading.main_thread().is_alive():
+            return super().run_in_executor(executor, func, *args)
+        outcome: concurrent.futures.Future[Any] = concurrent.futures.Future()
+
+        def run() -> None:
+            if not outcome.set_running_or_notify_cancel():
+                return
+            try:
+                outcome.set_result(func(*args))
+            except BaseException as failure:
+                outcome.set_exception(failure)
+
+        threading.Thread(target=run, daemon=True).start()
+        return asyncio.wrap_future(outcome, loop=self)
