@@ -79,7 +79,7 @@ void bind_pipeline(nb::module_& module) {
     for (const auto& [name, value] : self.get()) outputs[nb::cast(name)] = pack(value);
     return outputs;
   });
-  nb::class_<HeldPipeline>(module, "Pipeline")
+  nb::class_<HeldPipeline>(module, "OpenPipeline")
       .def("__init__",
            [](HeldPipeline* self, const Group& world, const std::filesystem::path& folder,
               const std::map<std::string, std::string>& state, int threads, int in_flight) {

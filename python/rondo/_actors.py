@@ -55,6 +55,7 @@ class ActorRef:
 
     @property
     def rank(self) -> int:
+        """Where the actor lives, by its number in the job."""
         return self._place[0]
 
     @functools.cached_property
@@ -161,6 +162,7 @@ class ActorGroup:
 
     @property
     def start(self) -> "Methods[list[_core.Work[Any]]]":
+        """Gives one `Work` for each member."""
         return Methods(functools.partial(self._each, "start"))
 
     @property
@@ -170,9 +172,11 @@ class ActorGroup:
 
     @property
     def tell(self) -> Methods[object]:
+        """Tells each member in turn."""
         return Methods(functools.partial(self._each, "tell"))
 
     def stop(self) -> None:
+        """As `ActorRef.stop`, for each member."""
         for member in self.members:
             member.stop()
 
@@ -276,6 +280,7 @@ def lookup(rank: int, name: str, *, timeout: float | None = None) -> ActorRef:
 
 
 def lookup_group(name: str, *, ranks: Iterable[int] | None = None) -> ActorGroup:
+    """The actors of this name, one from each rank."""
     return ActorGroup([lookup(rank, name) for rank in _ranks(ranks)])
 
 

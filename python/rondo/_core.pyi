@@ -449,7 +449,7 @@ def to_prometheus(metrics: Sequence[tuple[str, dict[str, str], float]], /) -> st
 class PipelineBatch:
     def get(self) -> dict[str, tuple[str, Any, Any]]: ...
 
-class Pipeline:
+class OpenPipeline:
     def __init__(
         self,
         world: Communicator,

@@ -109,7 +109,9 @@ class Pipeline:
             if count is not None and count < 1:
                 raise ValueError(f"`{name}` must be 1 or more, not {count}")
         os.environ.update(onnxruntime_setting())
-        self._core = _core.Pipeline(world, folder, dict(state or {}), threads or 0, in_flight or 0)
+        self._core = _core.OpenPipeline(
+            world, folder, dict(state or {}), threads or 0, in_flight or 0
+        )
         self._types = self._core.types()
         self._has_state = bool(state)
         self._has_run_ahead = False

@@ -90,9 +90,13 @@ def train(folder, *fates):
     own = job.group.members[job.rank]
     print(f"rank {own} starts at {job.steps}", flush=True)
 
+    struck = []
+
     def strike(_):
         for rank, step, name in (fate.split(":") for fate in fates):
-            if (int(rank), int(step)) == (own, job.steps):
+            # Only once, as a second SIGTERM would end it in mid-step.
+            if (int(rank), int(step)) == (own, job.steps) and not struck:
+                struck.append(name)
                 os.kill(os.getpid(), signal.Signals[name])
 
     model.conv.weight.register_hook(strike)
