@@ -5,10 +5,43 @@
 
 #include <malloc.h>
 
+#include <mutex>
+
 namespace rondo::dag::detail {
 namespace {
 
 using Held = std::shared_ptr<OrtValue>;
+
+/// While one of these lives, malloc gives each large block back to the system as it is freed. ONNX
+/// Runtime copies a weight several times as it loads, and malloc would otherwise keep those copies
+/// as holes in its heap, in a number that no plan can foresee. glibc cannot be made to adapt its
+/// thresholds again, so they are left at the values to which it would have raised them at most.
+class UnpooledBlocks {
+ public:
+  UnpooledBlocks() {
+    const std::scoped_lock lock(mutex_);
+    if (count_++ == 0) set_threshold(kFirstThreshold);
+  }
+  UnpooledBlocks(const UnpooledBlocks&) = delete;
+  UnpooledBlocks& operator=(const UnpooledBlocks&) = delete;
+  ~UnpooledBlocks() {
+    const std::scoped_lock lock(mutex_);
+    if (--count_ == 0) set_threshold(kLastThreshold);
+    ::malloc_trim(0);
+  }
+
+ private:
+  static constexpr int kFirstThreshold = 128 << 10;
+  static constexpr int kLastThreshold = 32 << 20;
+
+  static void set_threshold(int bytes) {
+    ::mallopt(M_MMAP_THRESHOLD, bytes);
+    ::mallopt(M_TRIM_THRESHOLD, 2 * bytes);
+  }
+
+  static inline std::mutex mutex_;
+  static inline int count_ = 0;
+};
 
 Port describe(const OrtTensorTypeAndShapeInfo* info) {
   const auto rank = result_of<std::size_t>(ort().GetDimensionsCount, info);
@@ -99,6 +132,7 @@ Value from_engine(const Held& value, const std::string& name) {
 }  // namespace
 
 Session::Session(const std::filesystem::path& model, const SessionOptions& options) {
+  const UnpooledBlocks while_loading;
   const auto held = object_of(ort().ReleaseSessionOptions, ort().CreateSessionOptions);
   OrtSessionOptions* settings = held.get();
   check(ort().SetIntraOpNumThreads(settings, options.threads));
@@ -122,7 +156,6 @@ Session::Session(const std::filesystem::path& model, const SessionOptions& optio
   }
   outputs_ = ports_of(session_.get(), ort().SessionGetOutputCount, ort().SessionGetOutputName,
                       ort().SessionGetOutputTypeInfo);
-  ::malloc_trim(0);
 }
 
 Values Session::run(const Values& inputs) const {

@@ -8,6 +8,10 @@ import numpy as np
 from onnx import numpy_helper
 from parts import WITHOUT_ENGINE, Case, floats, infer, input_options, model_of, rondo
 
+CONVOLVE = "c{n} = Conv<pads = [1, 1, 1, 1]>(t{m}, w{n})  "
+RECTIFIED = CONVOLVE + "t{n} = Relu(c{n})"
+FILTERS, IMAGE = (512, 512, 3, 3), (1, 512, 8, 8)
+
 
 class Infer(Case):
     def split_chain(self, *options):
@@ -76,38 +80,49 @@ class Infer(Case):
             self.assertGreater(plan["parts"][0]["memory"], 2 * bare)  # It is packed as it loads.
             self.assertEqual(plan.get("estimated_operations", 0), len(variables))
 
-    def peak_of(self, feeds):
+    def peak_of(self, feeds, parts=None):
         report = self.folder / "report.json"
-        infer(self.parts, feeds, "--threads=1", "--repeat=2", "--report", report)
+        infer(parts or self.parts, feeds, "--threads=1", "--repeat=2", "--report", report)
         return json.loads(report.read_text())["stages"][0]["peak_memory"]
+
+    def split_layers(self, layer, count, kind, weights, shape):
+        """Gives the memory that is planned for a chain of such layers, and an input for it."""
+        dtype = "f4" if kind == "float" else "f2"
+        body = "  ".join(layer.format(n=n + 1, m=n) for n in range(count))
+        declared = f"{kind}{list(shape)}"
+        model = model_of(f"g ({declared} t0) => ({declared} t{count}) {{{body}}}")
+        sizes = {"s": (shape[1],)} | {f"w{n + 1}": weights for n in range(count)}
+        for name, size in sizes.items():
+            values = (np.abs(floats(*size)) / 100).astype(dtype)
+            model.graph.initializer.append(numpy_helper.from_array(values, name))
+        planned = self.split(model, "--memory", "1G")["parts"][0]["memory"]
+        return planned, {"t0": floats(*shape).astype(dtype)}
 
     @unittest.skipIf(os.environ.get("IS_SANITIZED") == "1", "sanitizers take memory")
     def test_what_only_several_nodes_together_take_is_counted(self):
         self.split(model_of("g (float[1] x) => (float[1] y) {y = Neg(x)}"), "--memory", "1K")
         empty = self.peak_of({"x": floats(1)})
-        convolve = "c{n} = Conv<pads = [1, 1, 1, 1]>(t{m}, w{n})  "
-        folded = convolve + "t{n} = BatchNormalization(c{n}, s, s, s, s)"
-        filters, image, wide = (512, 512, 3, 3), (1, 512, 8, 8), (1 << 20,)
-        for layer, kind, weights, shape in [
-            (convolve + "t{n} = Relu(c{n})", "float", filters, image),
-            (convolve + "t{n} = Relu(c{n})", "float16", filters, image),
-            (folded, "float", filters, image),
-            (
-                "a{n} = Mul(t0, w{n})  b{n} = Tanh(a{n})  t{n} = Add(b{n}, t{m})",
-                "float",
-                (1,),
-                wide,
-            ),
+        folded = CONVOLVE + "t{n} = BatchNormalization(c{n}, s, s, s, s)"
+        branches = "a{n} = Mul(t0, w{n})  b{n} = Tanh(a{n})  t{n} = Add(b{n}, t{m})"
+        table = "i{n} = ArgMax<axis = 1, keepdims = 0>(t{m})  t{n} = Gather(w{n}, i{n})"
+        for case in [
+            (RECTIFIED, 3, "float", FILTERS, IMAGE),
+            (RECTIFIED, 4, "float16", FILTERS, IMAGE),
+            (RECTIFIED, 1, "float16", (1024, 1024, 3, 3), (1, 1024, 4, 4)),
+            (folded, 3, "float", FILTERS, IMAGE),
+            (branches, 12, "float", (1,), (1, 1 << 20)),
+            (table, 2, "float16", (20_000, 512), (4, 512)),
         ]:
-            with self.subTest(layer=layer, kind=kind):
-                count, dtype = 3 if weights == filters else 12, "f4" if kind == "float" else "f2"
-                body = "  ".join(layer.format(n=n + 1, m=n) for n in range(count))
-                declared = f"{kind}{list(shape)}"
-                model = model_of(f"g ({declared} t0) => ({declared} t{count}) {{{body}}}")
-                sizes = {"s": (512,)} | {f"w{n + 1}": weights for n in range(count)}
-                for name, size in sizes.items():
-                    values = (np.abs(floats(*size)) / 100).astype(dtype)
-                    model.graph.initializer.append(numpy_helper.from_array(values, name))
-                planned = self.split(model, "--memory", "1G")["parts"][0]["memory"]
-                taken = self.peak_of({"t0": floats(*shape).astype(dtype)}) - empty
-                self.assertTrue(planned / 2 < taken <= planned, (planned, taken))
+            with self.subTest(case=case):
+                planned, feeds = self.split_layers(*case)
+                taken = self.peak_of(feeds) - empty
+                self.assertTrue(planned / 3 < taken <= planned, (planned, taken))
+
+    @unittest.skipIf(os.environ.get("IS_SANITIZED") == "1", "sanitizers take memory")
+    def test_the_peak_does_not_depend_on_where_small_blocks_fall_in_the_heap(self):
+        _, feeds = self.split_layers(RECTIFIED, 4, "float", FILTERS, IMAGE)
+        peaks, parts = [], self.parts
+        for length in [1, 30, 100, 200]:
+            parts = parts.rename(parts.with_name("p" * length))
+            peaks.append(self.peak_of(feeds, parts))
+        self.assertLess(max(peaks) - min(peaks), 4 * np.prod(FILTERS) / 2, peaks)

@@ -197,17 +197,17 @@ void add_overhead(OnnxModel& source) {
     if (!subject.nodes.empty() && !usage.workspace) ++source.estimated_operations;
     // The optimiser holds all that it replaces until it is done. Weights are then packed one at a
     // time. Each original is freed, unless others read it; then kernels of a kind share one copy.
-    // Among other nodes, float16 may be widened even where a kernel could take it. Filters are
-    // held twice more at each step of rewriting.
+    // Among other nodes, float16 may be widened even where a kernel could take it. Each fold
+    // leaves one more copy of a filter, and the filter being rewritten is held three times more.
     const Bytes widened = 2 * subject.halves;
     const Bytes filters = subject.has_filters ? std::max(subject.weights, widened) : 0;
     const Bytes replaced =
-        subject.sources + 2 * filters * folds[i] +
+        subject.sources + filters * folds[i] +
         (subject.has_filters ? usage.rewritten + widened : std::max(usage.rewritten, widened));
     const Bytes while_packing = beyond(usage.packed, replaced);
     operation.overhead = subject.records + replaced + beyond(while_packing, subject.weights);
     operation.scratch +=
-        std::max({while_packing, usage.workspace.value_or(subject.activations), 2 * filters});
+        std::max({while_packing, usage.workspace.value_or(subject.activations), 3 * filters});
     if (subject.shared.empty() || while_packing == 0) continue;
     const std::string name = fmt::format("{}'s copy of{}", operation.type, subject.shared);
     const auto [copy, is_new] = copies.emplace(name, graph.tensors.size());
