@@ -40,7 +40,8 @@ def test_a_recipe_trains_as_one_process_does(name, launch, tmp_path, monkeypatch
 
 
 def test_the_manuals_recipes_are_the_tested_ones():
-    table = (ROOT / "docs/python.md").read_text().partition("| framework |")[2].partition("\n\n")[0]
+    page = (ROOT / "docs/pytorch.md").read_text()
+    table = page.partition("| framework |")[2].partition("\n\n")[0]
     recipes = re.findall("`(.*?)`", table)
     assert len(recipes) >= 5
     program = re.sub(r"\(\s+", "(", FRAMEWORKS.read_text())
