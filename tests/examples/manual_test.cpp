@@ -133,9 +133,20 @@ Texts body_of(const std::string& header, const std::string& opening) {
   return lines_of(unindented(between(read_file(kCheckout / header), opening, "\n};").at(0)));
 }
 
-/// What the table under a heading of failures.md names in one column, counted from 0.
-std::set<std::string> listed(const std::string& heading, int column) {
-  const std::string page = Page(kCheckout / "docs/failures.md").prose;
+std::set<std::string> fields_of(const std::string& header, const std::string& type) {
+  std::set<std::string> fields;
+  for (const std::string& line : body_of(header, "struct " + type + " {")) {
+    if (line.empty() || line.starts_with("//")) continue;
+    const std::string declaration =
+        line.substr(0, std::min(line.find(" ="), line.find_first_of("{;")));
+    fields.insert(declaration.substr(declaration.rfind(' ') + 1));
+  }
+  return fields;
+}
+
+/// What the table under a heading of a page names in one column, counted from 0.
+std::set<std::string> listed(const std::string& file, const std::string& heading, int column) {
+  const std::string page = Page(kCheckout / "docs" / file).prose;
   std::set<std::string> names;
   for (std::string row : lines_of(between(page, "\n## " + heading + '\n', "\n## ").at(0))) {
     if (!row.starts_with('|')) continue;
@@ -192,18 +203,16 @@ TEST_CASE("the manual lists just the variables that the code names") {
       }
     }
   }
-  CHECK(listed("Settings", 0) == named);
+  CHECK(listed("reference-settings.md", "Settings", 0) == named);
 }
 
-TEST_CASE("the manual lists just the fields of Options") {
-  std::set<std::string> fields;
-  for (const std::string& line : body_of("runtime/options.hpp", "struct Options {")) {
-    if (line.empty() || line.starts_with("//")) continue;
-    const std::string declaration =
-        line.substr(0, std::min(line.find(" ="), line.find_first_of("{;")));
-    fields.insert(declaration.substr(declaration.rfind(' ') + 1));
-  }
-  CHECK(listed("Settings", 1) == fields);
+TEST_CASE("the manual lists just the fields of each struct of options") {
+  const std::string page = "reference-settings.md";
+  CHECK(listed(page, "Settings", 1) == fields_of("runtime/options.hpp", "Options"));
+  CHECK(listed(page, "Actor options", 0) == fields_of("runtime/actor_options.hpp", "ActorOptions"));
+  CHECK(listed(page, "Elastic options", 0) ==
+        fields_of("collectives/elastic_options.hpp", "ElasticOptions"));
+  CHECK(listed(page, "Simulation options", 0) == fields_of("runtime/simulate.hpp", "SimOptions"));
 }
 
 TEST_CASE("the manual lists just the codes of errors") {
@@ -211,7 +220,7 @@ TEST_CASE("the manual lists just the codes of errors") {
   for (const std::string& line : body_of("runtime/error.hpp", "enum class Code : std::uint8_t {")) {
     if (!line.empty() && !line.starts_with("//")) codes.insert(line.substr(0, line.find(' ')));
   }
-  CHECK(listed("Errors", 0) == codes);
+  CHECK(listed("reference-errors.md", "Errors", 0) == codes);
 }
 
 }  // namespace manual
