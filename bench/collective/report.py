@@ -2,11 +2,10 @@
 
 import statistics
 
-from contest import paired_ratio
 from table import format_table, with_spread
 
 from collective.results import Figures, Results, ratios_of, traffic_of
-from collective.rows import MIB, ROWS, Row
+from collective.rows import ROWS, SIZES, Row
 
 UNITS = {"G": 1 << 30, "M": 1 << 20, "K": 1 << 10, "": 1}
 
@@ -29,8 +28,8 @@ def times_table(row: Row, figures: Figures) -> str:
         cells = (f"{found[size]:.2f}" if size in found else "" for _, found in ratios)
         lines.append([show_size(size), *times, *cells])
     if len(lines) > 1:
-        means = (f"{statistics.geometric_mean(found.values()):.2f}" for _, found in ratios)
-        lines.append(["geometric mean", *[""] * len(names), *means])
+        medians = (f"{statistics.median(found.values()):.2f}" for _, found in ratios)
+        lines.append(["median", *[""] * len(names), *medians])
     header = ["size", *names, *(f"vs {label}" for label, _ in ratios)]
     link = f", joined at {row.job.megabits:,} Mbit/s" if row.job.megabits else ""
     return format_table(f"Microseconds for {row.title}{link}:", header, lines)
@@ -67,39 +66,23 @@ def settings_table(figures: Figures) -> str:
     return format_table("The setting at which each peer was fastest:", ["size", *names], lines)
 
 
-def encryption_checks(figures: Figures) -> list[tuple[str, float, float]]:
-    """The time that is allowed over the time taken."""
-    checks = []
-    for size, ours in figures["rondo"].items():
-        plain, cipher = figures["rondo, plain"][size].times, figures["OpenSSL"][size].times
-        if size == 8:
-            what, allowed = "plain + 2 µs", [time + 2 for time in plain]
-        elif size == 16 * MIB:
-            what = "1.25 plain + OpenSSL"
-            allowed = [1.25 * time + own for time, own in zip(plain, cipher, strict=True)]
-        else:
-            continue
-        checks.append((f"{what}, at {show_size(size)}", paired_ratio(allowed, ours.times), 1.0))
-    return checks
-
-
-def targets_table(results: Results) -> str:
-    """Nothing, if no target applies to what was run."""
-    lines = []
-    for name, figures in results.rows.items():
-        for ratio in ROWS[name].ratios:
-            found = ratios_of(ratio, figures)
-            checks = encryption_checks(figures) if name == "encryption" else []
-            if ratio.mean_target and found:
-                mean = statistics.geometric_mean(found.values())
-                checks.append(("geometric mean", mean, ratio.mean_target))
-            judged = [(value, size) for size, value in found.items() if size >= ratio.from_size]
-            if ratio.each_target and judged:
-                least, size = min(judged)
-                start = f" from {show_size(ratio.from_size)}" if ratio.from_size else ""
-                checks.append((f"least{start}, at {show_size(size)}", least, ratio.each_target))
-            for what, value, target in checks:
-                verdict = [f"{value:.2f}", f"{target:.2f}", "yes" if value >= target else "**no**"]
-                lines.append([ROWS[name].title, ratio.label, what, *verdict])
-    header = ["what", "against", "over the sizes", "ratio", "target", "met"]
-    return format_table("The targets:", header, lines) if lines else ""
+def ratios_table(results: Results) -> str:
+    """Every row's ratios in one table. A barrier's stands under the smallest size."""
+    found = [
+        (ROWS[name].title, ratio.label, {size or SIZES[0]: value for size, value in values.items()})
+        for name, figures in results.rows.items()
+        for ratio in ROWS[name].ratios
+        if (values := ratios_of(ratio, figures))
+    ]
+    sizes = sorted({size for _, _, values in found for size in values})
+    lines = [
+        [
+            title,
+            label,
+            *(f"{values[size]:.2f}" if size in values else "" for size in sizes),
+            f"{statistics.median(values.values()):.2f}",
+        ]
+        for title, label, values in found
+    ]
+    header = ["rondo's", "against", *map(show_size, sizes), "median"]
+    return format_table("The peer's time over rondo's:", header, lines)

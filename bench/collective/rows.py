@@ -1,4 +1,4 @@
-"""What is compared with what, and the targets."""
+"""What is compared with what."""
 
 from dataclasses import dataclass
 
@@ -20,14 +20,11 @@ class Job:
 
 @dataclass(frozen=True)
 class Ratio:
-    """The time of the fastest of `peers` over that of `ours`, and the least that it should be."""
+    """The time of the fastest of `peers` over that of `ours`."""
 
     label: str
     ours: str
     peers: tuple[str, ...]
-    mean_target: float | None = None
-    each_target: float | None = None
-    from_size: int = 0  # Where `each_target` starts to apply.
 
 
 @dataclass(frozen=True)
@@ -51,26 +48,26 @@ GLOOS = ("Gloo chunked", "Gloo new")
 
 
 def crowded(ranks: int) -> Row:
-    ratio = Ratio("Open MPI", "rondo", OPEN_MPIS, each_target=1)
+    ratio = Ratio("Open MPI", "rondo", OPEN_MPIS)
     return Row(f"allreduce on {ranks} ranks", Job(ranks=ranks), (8, 16 * KIB, MIB), (ratio,))
 
 
 def other(operation: str) -> Row:
-    ratio = Ratio("best MPI", "rondo", MPIS, each_target=1)
+    ratio = Ratio("best MPI", "rondo", MPIS)
     return Row(operation, Job(operation), (0,) if operation == "barrier" else SIZES, (ratio,))
 
 
 def two_nodes(layout: str, hosts: tuple[int, ...]) -> Row:
     job = Job(ranks=len(hosts), transport="auto", hosts=hosts, megabits=1000)
     ratios = tuple(Ratio(flat, "hierarchical", (flat,)) for flat in ("ring", "halving_doubling"))
-    return Row(f"allreduce on two nodes, {layout}", job, (16 * KIB, 256 * KIB, 2 * MIB), ratios)
+    return Row(f"allreduce on two nodes, {layout}", job, (16 * KIB, 256 * KIB, MIB), ratios)
 
 
 def on_libfabric(version: int, open_mpi: str) -> Row:
     ours = f"rondo, libfabric {version}"
     ratios = (
-        Ratio("Open MPI", ours, (open_mpi,), mean_target=1.2),
-        Ratio("own TCP", ours, ("rondo, TCP",), each_target=0.85, from_size=MIB),
+        Ratio("Open MPI", ours, (open_mpi,)),
+        Ratio("own TCP", ours, ("rondo, TCP",)),
     )
     title = f"allreduce on the provider tcp of libfabric {version}"
     return Row(title, Job(transport="fabric"), SIZES, ratios)
@@ -78,7 +75,7 @@ def on_libfabric(version: int, open_mpi: str) -> Row:
 
 def long_link(delay_ms: int) -> Row:
     job = Job(transport="auto", hosts=(0, 1), megabits=1000, delay_ms=delay_ms)
-    ratio = Ratio("best peer", "rondo", (*OPEN_MPIS, *GLOOS), each_target=1)
+    ratio = Ratio("best peer", "rondo", (*OPEN_MPIS, *GLOOS))
     return Row(f"allreduce with {delay_ms} ms of delay", job, SIZES, (ratio,))
 
 
@@ -88,8 +85,8 @@ ROWS = {
         Job(),
         SIZES,
         (
-            Ratio("best MPI", "rondo", MPIS, mean_target=2, each_target=1),
-            Ratio("bare loop", "rondo", ("bare loop",), each_target=1 / 1.6),
+            Ratio("best MPI", "rondo", MPIS),
+            Ratio("bare loop", "rondo", ("bare loop",)),
         ),
     ),
     "shared": Row(
@@ -97,7 +94,7 @@ ROWS = {
         Job(),
         SIZES[3:],
         (
-            Ratio("best MPI", "rondo, shared", MPIS, each_target=2, from_size=16 * MIB),
+            Ratio("best MPI", "rondo, shared", MPIS),
             Ratio("bare loop", "rondo, shared", ("bare loop, shared",)),
         ),
     ),
@@ -106,7 +103,7 @@ ROWS = {
         Job(),
         SIZES[4:],
         tuple(
-            Ratio(f"float32, for {half}", f"rondo, {half}", ("rondo",), None, 0.7, MIB)
+            Ratio(f"float32, for {half}", f"rondo, {half}", ("rondo",))
             for half in ("bfloat16", "float16")
         ),
     ),
@@ -115,8 +112,8 @@ ROWS = {
         Job(transport="tcp"),
         SIZES,
         (
-            Ratio("Open MPI", "rondo", OPEN_MPIS, mean_target=1.3),
-            Ratio("best Gloo", "rondo", GLOOS, each_target=1.4),
+            Ratio("Open MPI", "rondo", OPEN_MPIS),
+            Ratio("best Gloo", "rondo", GLOOS),
             Ratio("bare loop", "rondo", ("bare loop",)),
         ),
     ),

@@ -1,4 +1,4 @@
-"""The collectives beside Open MPI, MPICH, Gloo and a bare loop, with a target for each row."""
+"""The collectives beside Open MPI, MPICH, Gloo and a bare loop."""
 
 import argparse
 import re
@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from collective.contenders import Programs
-from collective.report import UNITS, settings_table, tables_of, targets_table
+from collective.report import UNITS, ratios_table, settings_table, tables_of
 from collective.results import Figures, Results
 from collective.rows import MIB, ROWS, Job
 from collective.two_nodes import two_nodes
@@ -138,4 +138,4 @@ def run(options: argparse.Namespace) -> None:
         for name, figures in rows.items():
             for table in filter(None, [tables_of(ROWS[name], figures), settings_table(figures)]):
                 print(f"\n{table}", flush=True)
-    print(f"\n{targets_table(results)}\n\nSaved in {path}, for `./x bench docs`.")
+    print(f"\n{ratios_table(results)}\n\nSaved in {path}, for `./x bench docs`.")

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from collective.plot import plot
-from collective.report import tables_of
+from collective.report import ratios_table, times_table
 from collective.results import Results
 from collective.rows import ROWS
 from contest import BenchError
@@ -30,8 +30,8 @@ def run(options: argparse.Namespace) -> None:
     if picture is None:
         raise BenchError(f"{options.results} has none of the plot's rows: shm, shared and tcp")
 
-    parts = [results.conditions]
-    parts += [tables_of(ROWS[name], figures) for name, figures in results.rows.items()]
+    parts = [results.conditions, ratios_table(results)]
+    parts.append(times_table(ROWS["shm"], results.rows.get("shm", {})))
     if missing := [f"`{name}`" for name in ROWS if name not in results.rows]:
         parts.append(f"Not in this run: {', '.join(missing)}.")
     tables = "\n\n".join(filter(None, parts))

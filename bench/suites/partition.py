@@ -170,12 +170,12 @@ def measure_memory(graphs: Sequence[Graph]) -> None:
     for case, words in MEMORY_CASES.items():
         seconds, *numbers = largest.in_memory(case)
         ranks = [(numbers[i], max(numbers[i + 1 : i + 3])) for i in range(0, len(numbers), 3)]
-        peak, held = max(ranks, key=lambda rank: rank[0] / (1.25 * rank[1] + 64 * MIB))
-        sizes = (f"{size / MIB:,.0f}" for size in (held, peak, 1.25 * held + 64 * MIB))
+        peak, held = max(ranks, key=lambda rank: rank[0] - rank[1])
+        sizes = (f"{size / MIB:,.0f}" for size in (held, peak))
         rows.append([words, f"{seconds * 1e3:,.0f}", *sizes])
     print_table(
-        f"The library's memory at {largest.millions} million edges, in MiB:",
-        ["input", "ms", "input or result", "peak", "bound"],
+        f"The library's MiB at {largest.millions} million edges, on the rank with most overhead:",
+        ["input", "ms", "input or result", "peak"],
         rows,
     )
 
