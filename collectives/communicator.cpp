@@ -10,12 +10,14 @@ using detail::Lease;
 
 Task<> send_in(std::shared_ptr<Lease> lease, detail::Buffer values, int to, int tag,
                std::optional<Duration> timeout) {
+  if (to == no_rank) co_return;
   const detail::Evictor::Presence presence(lease->actor().evictor);
   co_await lease->actor().point_to_point.send(values, to, tag, lease->actor().timeout(timeout));
 }
 
 Task<Received> receive_in(std::shared_ptr<Lease> lease, detail::Buffer place, int from, int tag,
                           std::optional<Duration> timeout) {
+  if (from == no_rank) co_return Received{no_rank, 0};
   const detail::Evictor::Presence presence(lease->actor().evictor);
   co_return co_await lease->actor().point_to_point.receive(place, from, tag,
                                                            lease->actor().timeout(timeout));

@@ -7,6 +7,7 @@
 #include <rondo/runtime/task.hpp>
 #include <rondo/topology/topology.hpp>
 
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -31,6 +32,9 @@ using Counts = std::span<const std::size_t>;
 
 /// As the source of `receive`: whichever member's message comes first.
 inline constexpr int any_rank = -1;
+/// As the peer of `send` or `receive`: nobody, such as the neighbour beyond the edge of a grid. The
+/// call returns at once, and leaves its buffer alone. No slip in arithmetic on ranks gives this.
+inline constexpr int no_rank = std::numeric_limits<int>::min();
 
 /// What `receive` got.
 struct Received {

@@ -44,6 +44,10 @@ class [[nodiscard]] Pending {
  public:
   Pending() = default;
   Pending(Pending&& other) noexcept = default;
+  /// A `Pending<>` takes any work and drops its value, so one list can hold sends and receives.
+  template <class U>
+    requires std::is_void_v<T>
+  Pending(Pending<U>&& other) noexcept : state_(std::move(other.state_)) {}
   Pending& operator=(Pending&& other) noexcept {
     Pending(std::move(other)).state_.swap(state_);
     return *this;
@@ -70,13 +74,14 @@ class [[nodiscard]] Pending {
   /// Waits, and gives the work's value or throws its failure.
   T get() {
     wait_for(forever);
-    const std::shared_ptr<State> ended = std::move(state_);
+    const std::shared_ptr<detail::BlockingCall> ended = std::move(state_);
     if (ended->failure) ended->throw_failure();
-    if constexpr (!std::is_void_v<T>) return std::move(*ended->value);
+    if constexpr (!std::is_void_v<T>) return std::move(*static_cast<State&>(*ended).value);
   }
 
  private:
   friend class BackgroundRank;
+  friend class Pending<void>;
   struct State : detail::BlockingCall {
     std::optional<detail::Value<T>> value;
   };
@@ -86,19 +91,20 @@ class [[nodiscard]] Pending {
       : state_(std::make_shared<State>()) {
     state_->driver_lock = std::move(driver_lock);
     state_->submission = detail::submission_of(
-        std::move(job), [kept = state_](const std::exception_ptr& failure, auto& value) mutable {
+        std::move(job), [kept = std::static_pointer_cast<State>(state_)](
+                            const std::exception_ptr& failure, auto& value) mutable {
           const std::shared_ptr<State> state = std::move(kept);
           if (value) state->value.emplace(std::move(*value));
           state->finish(failure);
         });
     state_->submission->owes_report = true;
   }
-  State& state() const {
+  detail::BlockingCall& state() const {
     if (!state_) detail::throw_spent_task();
     return *state_;
   }
 
-  std::shared_ptr<State> state_;
+  std::shared_ptr<detail::BlockingCall> state_;
 };
 
 }  // namespace rondo

@@ -46,6 +46,33 @@ TEST_CASE("plain threads make every call, blocking, while their ranks really run
   CHECK(calls == std::vector<int>(ranks, 5 * all_methods().size()));
 }
 
+TEST_CASE("a halo exchange keeps its requests in one list, and has no neighbour at the edges") {
+  const auto rows = on_threads(3, Transport::shm, [](auto& rank, const Communicator& world) {
+    const int left = world.rank() > 0 ? world.rank() - 1 : no_rank;
+    const int right = world.rank() < 2 ? world.rank() + 1 : no_rank;
+    std::vector row{-1, 10 * world.rank(), -1};
+    std::vector<Pending<>> requests;
+    requests.push_back(rank.start(world.receive(one(row[0]), left)));
+    requests.push_back(rank.start(world.receive(one(row[2]), right)));
+    requests.push_back(rank.start(world.send(one(row[1]), left)));
+    requests.push_back(rank.start(world.send(one(row[1]), right)));
+    for (Pending<>& request : requests) request.get();
+    return row;
+  });
+  CHECK(rows == std::vector<std::vector<int>>{{-1, 0, 10}, {0, 10, 20}, {10, 20, -1}});
+}
+
+TEST_CASE("a receive from no rank gets nothing, and work whose value is dropped still throws") {
+  const BackgroundRank rank;
+  const Communicator world = rank.wait(Communicator::world);
+  int value = 0;
+  const Received nothing = rank.wait(world.receive(one(value), no_rank));
+  CHECK(nothing.source == no_rank);
+  CHECK(nothing.count == 0);
+  Pending<> wrong = rank.start(world.receive(one(value), -2));
+  CHECK(error_of([&] { wrong.get(); }).code() == Code::invalid_argument);
+}
+
 TEST_CASE("deferred work begins only when it is waited for") {
   const BackgroundRank rank;
   int turns = 0;
