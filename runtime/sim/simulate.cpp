@@ -1,6 +1,7 @@
 #include <rondo/runtime/base/environment.hpp>
 #include <rondo/runtime/sim/world.hpp>
 #include <rondo/runtime/simulate.hpp>
+#include <rondo/runtime/task/log.hpp>
 
 #include <fmt/core.h>
 
@@ -115,6 +116,7 @@ SimReport simulate(const SimOptions& options, const App& app) {
       wanted && !trial_seed && wanted->lone_run == lone_run) {
     seeded.seed = wanted->seed;
   }
+  detail::log(LogLevel::info, [&] { return fmt::format("simulating seed {}", seeded.seed); });
   detail::World world(seeded);
   SimReport report;
   try {

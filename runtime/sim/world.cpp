@@ -20,6 +20,15 @@ std::vector<int> nodes_with_newcomers(const SimOptions& options) {
   return layout.node_of;
 }
 
+/// A crash that the program has lived through may be the cause of a failure that does not name it.
+Error with_crashes(const Error& failure, const SimReport& report) {
+  std::string text = failure.what();
+  for (const int rank : report.crashed) {
+    text += fmt::format("\n(rank {} was made to crash at its step {})", rank, report.steps[rank]);
+  }
+  return {failure.code(), text, failure.ranks(), failure.operation()};
+}
+
 }  // namespace
 
 /// One rank's machine, and all that runs on it.
@@ -302,8 +311,8 @@ SimReport World::run(const App& app) {
   if (running_ > 0 && !failure) failure = stuck_error();
   SimReport report = report_;
   for (Member* member : started_) crash(*member);
-  if (failure) throw Error(*failure);
   for (const Member& member : members_) report.steps.push_back(member.steps);
+  if (failure) throw with_crashes(*failure, report);
   return report;
 }
 

@@ -334,6 +334,24 @@ TEST_CASE("explore finds that a ring without its handshake overwrites an inbox")
   explore(200, {.ranks = 5}, [](Rank& rank) { return pass_round_the_ring(rank, true); });
 }
 
+TEST_CASE("a failure says at which step a rank crashed, though the error does not name it") {
+  const Error error = error_of([] {
+    simulate({.ranks = 2, .faults = {Fault::crash_at_step(1, 1)}}, [](Rank& rank) -> Task<> {
+      co_await rank.sleep(1s);
+      throw std::runtime_error("a write is lost");
+    });
+  });
+  CHECK_THAT(error.what(), contains("a write is lost\n(rank 1 was made to crash at its step 1)"));
+}
+
+TEST_CASE("the log shows where each simulation begins") {
+  set_log_sink(nullptr, LogLevel::info);
+  const std::string output =
+      stderr_of([] { explore(2, {.seed = 7}, [](Rank& rank) { return rank.sleep(1s); }); });
+  set_log_sink(nullptr);
+  CHECK_THAT(output, contains("info: simulating seed 7\n") && contains("simulating seed 8\n"));
+}
+
 TEST_CASE("exploring warns of a crash that never happens") {
   const auto output_with = [](Fault crash) {
     return stderr_of([&] {
