@@ -23,7 +23,7 @@ def split(
     *,
     memory: int | str | Sequence[int | str] = (),
     devices: int | None = None,
-    objective: Literal["bytes", "load"] = "bytes",
+    objective: Literal["bytes", "load"] | None = None,
     strategy: Literal["best", "glow", "levels"] = "best",
     dims: Mapping[str, int] | None = None,
     shapes: Mapping[str, str | Sequence[int]] | None = None,
@@ -34,18 +34,19 @@ def split(
     live: bool | None = None,
     overhead: bool | None = None,
     output: str | os.PathLike[str] | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Cuts an ONNX model or a JSON graph into parts that fit devices, and gives the plan.
 
     That is what plan.json holds. The arguments are the options of `rondo split`. `memory` is every
     device's, in bytes or as in "200MiB", or a list with each one's. `inputs` are example arrays,
     and `times` is a file or what `Pipeline.report` gives, or a list of those. With `output`, that
-    folder gets the plan and the parts.
+    folder gets the plan and the parts, and with `force` they replace earlier ones.
 
     Raises `Error`: with `Code.invalid_argument` for wrong options, and otherwise with `Code.failed`
     and the splitter's advice, as for a model that cannot be read or does not fit.
     """
-    words = ["split", "--json", f"--objective={objective}", f"--strategy={strategy}"]
+    words = ["split", "--json", f"--strategy={strategy}"]
     words += [
         f"--memory={size}" for size in ([memory] if isinstance(memory, int | str) else memory)
     ]
@@ -55,18 +56,20 @@ def split(
     for name, shape in (shapes or {}).items():
         spelling = shape if isinstance(shape, str) else "x".join(map(str, shape))
         words.append(f"--shape={name}={spelling}")
-    if devices is not None:
-        words.append(f"--devices={devices}")
+    for name, value in (("devices", devices), ("objective", objective)):
+        if value is not None:
+            words.append(f"--{name}={value}")
     for name, is_on in (("live", live), ("overhead", overhead)):
         if is_on is not None:
             words.append(f"--{name}={'on' if is_on else 'off'}")
     if output is not None:
         words.append(f"--output={os.fspath(output)}")
+    if force:
+        words.append("--force")
     with tempfile.TemporaryDirectory(prefix="rondo-") as scratch:
         for number, (name, example) in enumerate((inputs or {}).items()):
             path = Path(scratch, f"{number}.npy")
-            array = to_numpy(example)
-            np.save(path, array.astype(str) if array.dtype == object else array)
+            np.save(path, to_numpy(example))
             words.append(f"--input={name}={path}")
         is_one = isinstance(times, Mapping | str | os.PathLike)
         for number, report in enumerate(cast(Sequence[_Report], [times] if is_one else times)):
@@ -83,7 +86,8 @@ def split(
             errors="backslashreplace",
         )
     if done.returncode != 0:
-        cause = done.stderr.strip().removeprefix("rondo: ") or f"it ended with {done.returncode}"
+        told = done.stderr.removeprefix("rondo: ").removesuffix("See 'rondo split --help'.\n")
+        cause = told.strip() or f"it ended with {done.returncode}"
         code = Code.invalid_argument if done.returncode == _WRONG_USAGE else Code.failed
         raise Error(cause, code=code, operation="split")
     plan: dict[str, Any] = json.loads(done.stdout)

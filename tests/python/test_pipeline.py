@@ -105,6 +105,11 @@ def test_a_map_that_has_run_ahead_spoils_its_state():
     fed(feed, state={"past": "present"})
 
 
+def test_a_model_in_place_of_its_parts_is_refused_with_the_missing_step():
+    with pytest.raises(rondo.Error, match="is a file; give the folder that rondo split makes"):
+        fed(None, SUMS / "part-0.onnx", ranks=1)
+
+
 def test_wrong_inputs_are_named_and_never_rounded():
     def feed(pipeline):
         good = {"i": [1], "j": [1], "k": [1]}

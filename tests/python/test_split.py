@@ -21,4 +21,30 @@ def test_what_cannot_be_split_raises_the_splitters_advice():
         rondo.split(shared("dags/light_squeezenet.onnx"), memory=1000)
     with pytest.raises(rondo.Error, match="strategy") as caught:
         rondo.split("model.onnx", memory=1000, strategy="guess")
-    assert caught.value.code == rondo.Code.invalid_argument
+    assert caught.value.code == rondo.Code.invalid_argument and "--help" not in str(caught.value)
+
+
+def test_devices_alone_give_even_stages_and_force_replaces_only_a_plan(tmp_path):
+    model, parts = tmp_path / "chain.json", tmp_path / "parts"
+    kinds = "input", "intermediate", "intermediate", "intermediate", "output"
+    tensors = [{"name": f"t{n}", "bytes": 8, "kind": kind} for n, kind in enumerate(kinds)]
+    ops = [{"name": f"f{n}", "inputs": [f"t{n}"], "outputs": [f"t{n + 1}"]} for n in range(4)]
+    model.write_text(json.dumps({"tensors": tensors, "ops": ops}))
+
+    def sizes():
+        plan = json.loads((parts / "plan.json").read_text())
+        return [len(part["operations"]) for part in plan["parts"]]
+
+    rondo.split(model, devices=2, output=parts)
+    with pytest.raises(rondo.Error, match="--force replaces it"):
+        rondo.split(model, devices=4, output=parts)
+    assert sizes() == [2, 2]
+    rondo.split(model, devices=4, output=parts, force=True)
+    assert sizes() == [1, 1, 1, 1]
+
+    (tmp_path / "plan.json").write_text('{"holiday": "July"}')
+    with pytest.raises(rondo.Error, match="choose another name"):
+        rondo.split(model, devices=2, output=tmp_path, force=True)
+    with pytest.raises(rondo.Error, match="holds the input"):
+        rondo.split(model.rename(parts / model.name), devices=2, output=parts, force=True)
+    assert sizes() == [1, 1, 1, 1]

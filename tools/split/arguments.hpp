@@ -12,7 +12,7 @@ struct SplitArguments {
   std::string folder;
   std::vector<std::uint64_t> memory;
   int devices = 0;
-  std::string objective = "bytes";
+  std::string objective;
   std::string strategy = "best";
   std::vector<std::string> dims;
   std::vector<std::string> shapes;
@@ -22,17 +22,21 @@ struct SplitArguments {
   std::vector<std::string> times;
   std::string live;
   std::string overhead = "on";
+  bool force = false;
   bool json = false;
 
   void declare(Command& command) {
     command.option("MODEL", model, "An ONNX model, or a graph in a .json file").required();
     command.option("-o,--output", folder, "The folder to make (default: only print the plan)")
         .value_name("DIR");
+    command.option("--force", force, "Replace the parts that are in DIR");
     command.option("--memory", memory, "Every device's memory, or a list with each one's").size();
     command.option("--devices", devices, "The most devices to use (default: any number)")
         .range(1, 1'000'000)
         .value_name("N");
-    command.option("--objective", objective, "Move the fewest bytes, or even the devices' load")
+    command
+        .option("--objective", objective,
+                "Fewest bytes moved, or an even load (default without --memory)")
         .choices({"bytes", "load"});
     command.option("--strategy", strategy, "The best plan that can be found, or one of Glow's")
         .choices({"best", "glow", "levels"});
@@ -59,7 +63,7 @@ struct SplitArguments {
                     "Make parts of at most 200 MiB that move the fewest bytes");
     command.example("rondo split model.onnx -o parts --memory 8G,2G,2G",
                     "Use up to three devices that differ");
-    command.example("rondo split model.onnx -o parts --devices 4 --objective load",
+    command.example("rondo split model.onnx -o parts --devices 4",
                     "Make four even stages for a pipeline");
   }
 };

@@ -62,20 +62,24 @@ struct Split : SplitArguments {
   }
 
   dag::SplitOptions split_options() const {
-    if (memory.empty() && objective != "load") throw UsageError("--memory is required");
+    const bool evens_load = objective.empty() ? memory.empty() && devices > 0 : objective == "load";
+    if (memory.empty() && !evens_load) {
+      throw UsageError(
+          "give --memory SIZE for parts that fit it, or --devices N alone for even stages");
+    }
     return {.memory = memory,
             .devices = devices,
             .strategy = strategy == "best"   ? dag::Strategy::best
                         : strategy == "glow" ? dag::Strategy::glow
                                              : dag::Strategy::levels,
-            .objective = objective == "load" ? dag::Objective::load : dag::Objective::bytes};
+            .objective = evens_load ? dag::Objective::load : dag::Objective::bytes};
   }
 
   int run() const {
     const dag::SplitOptions options = split_options();
     const dag::Model source = as_usage([&] { return dag::Model::read(model, read_options()); });
     const dag::Plan plan = as_usage([&] { return dag::split(source.graph(), options); });
-    if (!folder.empty()) source.write(plan, folder);
+    if (!folder.empty()) source.write(plan, folder, force);
     fmt::print("{}", json ? source.json(plan) : source.table(plan));
     return 0;
   }

@@ -85,8 +85,9 @@ std::string object_to_anything(const fs::path& /*target*/) {
   return "it already exists; remove it or choose another name";
 }
 
-void write_folder(const fs::path& folder, const std::function<void(const fs::path&)>& fill) try {
-  io::StagedFolder staged(folder, object_to_anything);
+void write_folder(const fs::path& folder, const io::StagedFolder::Objection& objection,
+                  const std::function<void(const fs::path&)>& fill) try {
+  io::StagedFolder staged(folder, objection);
   fill(staged.path());
   staged.publish();
 } catch (const std::invalid_argument& taken) {

@@ -23,8 +23,9 @@ void write_text(const std::filesystem::path& path, const std::string& text);
 /// A `StagedFolder::Objection` that lets nothing be replaced.
 std::string object_to_anything(const std::filesystem::path& target);
 /// Has `fill` write into a hidden draft, which then becomes `folder`. Throws
-/// `Code::invalid_argument` if anything but an empty folder is there. A failure leaves nothing.
+/// `Code::invalid_argument` if there is an `objection` to replacing it. A failure leaves nothing.
 void write_folder(const std::filesystem::path& folder,
+                  const std::function<std::string(const std::filesystem::path&)>& objection,
                   const std::function<void(const std::filesystem::path&)>& fill);
 
 }  // namespace rondo::dag::detail

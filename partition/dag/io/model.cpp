@@ -1,9 +1,21 @@
 #include <rondo/partition/dag/io/source.hpp>
+#include <rondo/partition/io/staged_folder.hpp>
 
 #include <algorithm>
 
 namespace rondo::dag {
 namespace fs = std::filesystem;
+
+namespace {
+
+bool holds_plan(const fs::path& folder) try {
+  detail::read_document(folder / "plan.json", "rondo-plan", [](const nlohmann::json& /*plan*/) {});
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace
 
 std::string detail::lower_case(std::string text) {
   std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
@@ -24,6 +36,7 @@ Model Model::read(const fs::path& path, const ReadOptions& options) {
   } catch (const Error& error) {
     throw Error(error.code(), path.string() + ": " + error.what());
   }
+  source->file = fs::absolute(path);
   source->graph.count_live = options.count_live.value_or(!is_json);
   for (const auto& report : options.times) detail::apply_times(source->graph, report);
   return Model(std::move(source));
@@ -31,9 +44,14 @@ Model Model::read(const fs::path& path, const ReadOptions& options) {
 
 const Graph& Model::graph() const noexcept { return source_->graph; }
 
-void Model::write(const Plan& plan, const fs::path& folder) const {
+void Model::write(const Plan& plan, const fs::path& folder, bool force) const {
   const std::string description = json(plan);
-  detail::write_folder(folder, [&](const fs::path& draft) {
+  const auto objection = [&](const fs::path& target) -> std::string {
+    if (!holds_plan(target)) return detail::object_to_anything(target);
+    if (!force) return "it already exists; --force replaces it";
+    return io::holds(target, source_->file) ? "it holds the input " + source_->file.string() : "";
+  };
+  detail::write_folder(folder, objection, [&](const fs::path& draft) {
     source_->write_parts(plan, draft);
     detail::write_text(draft / "plan.json", description);
     detail::write_text(draft / "plan.dot", dot(plan));

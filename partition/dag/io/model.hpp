@@ -50,8 +50,8 @@ class Model {
 
   /// Makes `folder`, whole or not at all, with plan.json, plan.dot and for ONNX each part-K.onnx.
   /// Throws `Code::invalid_plan`, `Code::system`, or `Code::invalid_argument` if anything but an
-  /// empty folder is there.
-  void write(const Plan& plan, const std::filesystem::path& folder) const;
+  /// empty folder is there. With `force`, it replaces a plan's folder that does not hold the model.
+  void write(const Plan& plan, const std::filesystem::path& folder, bool force = false) const;
 
   /// The text of plan.json. These three throw `Code::invalid_plan` for another graph's plan.
   std::string json(const Plan& plan) const;

@@ -20,6 +20,7 @@ class Source {
     std::optional<Dims> shape;
   };
 
+  std::filesystem::path file;
   Graph graph;
   /// By the tensor's name, if the format has any.
   std::unordered_map<std::string, Type> types;

@@ -40,6 +40,10 @@ StoredPlan::Part read_part(const nlohmann::json& json, int index,
 }  // namespace
 
 StoredPlan StoredPlan::read(const std::filesystem::path& folder) {
+  if (std::error_code ignored; std::filesystem::is_regular_file(folder, ignored)) {
+    throw Error(Code::bad_input,
+                folder.string() + " is a file; give the folder that rondo split makes of a model");
+  }
   StoredPlan plan;
   read_document(folder / "plan.json", "rondo-plan", [&](const nlohmann::json& json) {
     for (const nlohmann::json& part : json.at("parts")) {

@@ -141,7 +141,7 @@ TEST_CASE("a JSON graph may be saved in other ways, and a wrong one is refused w
 
 TEST_CASE("wrong usage of rondo split exits with 2") {
   const Workplace here;
-  here.check_refused(2, {}, kThreeSteps, "--memory is required");
+  here.check_refused(2, {}, kThreeSteps, "give --memory SIZE");
   here.check_refused(2, {"--memory", "lots"}, kThreeSteps, "--memory takes a size");
   here.check_refused(2, {"--memory", "1M", "--dim", "8"}, kThreeSteps, "such as batch=8");
   here.check_refused(2, {"--memory", "1M", "--dim", "n=8"}, kThreeSteps, "only for ONNX");
