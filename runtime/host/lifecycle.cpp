@@ -76,7 +76,9 @@ Task<> Lifecycle::run_program(const App& app) {
   try {
     co_await join_and_run(app);
   } catch (const Error& error) {
-    if (!early_end_ || error.code() != Code::cancelled) throw;
+    // When a whole job is told to end, news of the others may overtake the cancellation.
+    const bool is_expected = error.code() == Code::cancelled || error.code() == Code::rank_lost;
+    if (!early_end_ || !is_expected) throw;
   }
 }
 

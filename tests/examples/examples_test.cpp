@@ -127,7 +127,7 @@ TEST_CASE("the example to look into ends by itself, unless it is told to hang") 
       {program("rondo"), "run", "-n", "3", "--timeout", "0.5", program("seeing_inside"), "hang"});
   CHECK(hung.code == 1);
   CHECK_THAT(hung.err, contains("rondo: waiting:\n  rank 0  "));
-  CHECK_THAT(hung.err, !contains("died"));
+  CHECK_THAT(hung.err, !contains("died") && !contains("failed"));
 }
 
 TEST_CASE("the training example converges as well when both leaders are replaced") {
