@@ -19,9 +19,11 @@ struct Installed {
     succeed({CMAKE, "--install", BUILD_FOLDER, "--prefix", folder / "first"});
     std::filesystem::rename(folder / "first", prefix);
   }
-  Finished configure(const std::string& project) const {
-    return succeed({CMAKE, "-C", TOOLCHAIN, "-G", GENERATOR, "-S", project, "-B", build,
-                    "-DCMAKE_PREFIX_PATH=" + prefix});
+  /// `command` is what CMake is started through, if anything.
+  Finished configure(const std::string& project, std::vector<std::string> command = {}) const {
+    command.insert(command.end(), {CMAKE, "-C", TOOLCHAIN, "-G", GENERATOR, "-S", project, "-B",
+                                   build, "-DCMAKE_PREFIX_PATH=" + prefix});
+    return succeed(command);
   }
 
   TemporaryFolder folder;

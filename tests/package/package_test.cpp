@@ -78,3 +78,27 @@ TEST_CASE("the splitter's files are a component, and one that does not exist is 
   CHECK(refused.code == 1);
   CHECK_THAT(refused.err, contains("rondo has no component dragons"));
 }
+
+TEST_CASE("a plain main() needs one header, and builds with a conda environment on the PATH") {
+  const Installed rondo;
+  rondo.folder.write("conda/bin/python", "");
+  for (const std::string package : {"fmt", "hwy", "protobuf", "onnx"}) {
+    rondo.folder.write("conda/lib/cmake/" + package + '/' + package + "-config.cmake",
+                       "message(FATAL_ERROR \"rondo was not built with this\")");
+  }
+  rondo.folder.write("user/CMakeLists.txt", R"(
+    cmake_minimum_required(VERSION 3.25)
+    project(user CXX)
+    find_package(rondo REQUIRED COMPONENTS dag_io)
+    add_executable(user user.cpp)
+    target_link_libraries(user PRIVATE rondo::rondo)
+  )");
+  rondo.folder.write("user/user.cpp", R"(
+    #include <rondo/rondo.hpp>
+    int main() { rondo::BackgroundRank().finish(); }
+  )");
+  rondo.configure(rondo.folder / "user",
+                  {"sh", "-c", R"(PATH="$0:$PATH" exec "$@")", rondo.folder / "conda/bin"});
+  succeed({CMAKE, "--build", rondo.build});
+  succeed({rondo.build + "/user"});
+}
