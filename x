@@ -21,6 +21,7 @@ Usage: ./x VERB [ARGUMENTS]
   test python [ARGS]     Install the Python package beside PyTorch, and run pytest with ARGS
   test python oldest     The same with the oldest Python and PyTorch that rondo supports
   test wheel             Install the wheel in a Debian root that has only Python, and use it there
+  test upgrade [ARGS]    Run the examples and the manual of release 0.1.0 against this one
   test launchers [NAMES] Run the demo's job under openmpi, mpich, torchrun and slurm, or those named
   test libfabric2        Run the suites that use the fabric again, on conda-forge's libfabric 2
   test installs [WAYS]   Install rondo in each way, and run a job from it; see its --help
@@ -64,6 +65,24 @@ test_python() {
   "$torch_python" -B -m pytest --config-file "$root/pyproject.toml" -ra "$root/tests/python" "$@"
 }
 
+test_upgrade() {
+  local commit prefix=$root/build/upgrade/.local
+  commit=$(<"$root/tests/upgrade/commit")
+  if ! git --git-dir="$root/.git" cat-file -e "$commit" 2>/dev/null; then
+    echo "SKIPPED: NO UPGRADE WAS TESTED. That takes git, and a clone that has commit $commit"
+    return
+  fi
+  need "${build_packages[@]}" "${test_packages[@]}" openssl
+  install_package
+  configure release
+  build release rondo rondo-split
+  onnxruntime_library
+  rm -rf "$prefix"
+  cmake --install "$root/build/release" --prefix "$prefix" >/dev/null
+  CMAKE_BUILD_PARALLEL_LEVEL=$(job_count) "$torch_python" -B -m pytest -ra \
+    --config-file "$root/pyproject.toml" -o pythonpath=tests/python "$root/tests/upgrade" "$@"
+}
+
 test_libfabric2() {
   if ! conda_tools libfabric2 libfabric=2.6; then
     echo "SKIPPED: libfabric 2 comes from conda-forge, and there is no micromamba"
@@ -78,7 +97,7 @@ verb_test() {
       test_python "${@:2}"
       return
       ;;
-    launchers | libfabric2 | wheel)
+    launchers | libfabric2 | upgrade | wheel)
       "test_$1" "${@:2}"
       return
       ;;

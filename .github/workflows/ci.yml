@@ -22,5 +22,6 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0 # ./x test upgrade reads an earlier release from the history.
       # The shared data is not in the repository. The log names each test that is skipped for it.
       - run: .ci/run --without-shared-data
