@@ -31,6 +31,8 @@ TEST_CASE("a homogeneous store of version 1 opens whole") {
   const rondo::graph::Part second = store.load_part(1);
 
   CHECK(first.name(0) + first.name(1) + second.name(2) + second.name(3) == "annbobcyzoë");
+  CHECK((first.by == rondo::graph::End::source && second.index == 1));
+  CHECK(second.nodes().book.bounds() == std::vector<std::int64_t>{2, 4});
   CHECK(first.nodes().feature_names == std::vector<std::string>{"age", "height"});
   CHECK(holds<double>(first.nodes().features, {10, 1.25, 20, 1.5}));
   CHECK(holds<double>(second.nodes().features, {30, 2, 40, 1.75}));
@@ -38,16 +40,24 @@ TEST_CASE("a homogeneous store of version 1 opens whole") {
 
   CHECK(first.edges().book.bounds() == std::vector<std::int64_t>{3, 4});
   CHECK((holds(first.edges().index, {0, 1, 0, 1, 3, 2}) && holds(second.edges().index, {3, 0})));
+  CHECK(second.edges().feature_names == std::vector<std::string>{"weight"});
   CHECK(holds<double>(first.edges().features, {0.5, 1.5, 3.5}));
   CHECK(holds<double>(second.edges().features, {2.5}));
   CHECK(holds(first.edges(Role::positive).index, {0, 3}));
   CHECK(holds(second.edges(Role::negative).index, {2, 1}));
   CHECK(holds(second.edges(Role::positive).index, {}));
+  CHECK(holds(first.edges(Role::negative).index, {}));
+  CHECK(first.edges(Role::positive).book.bounds() == std::vector<std::int64_t>{1, 1});
+  CHECK(first.edges(Role::negative).book.bounds() == std::vector<std::int64_t>{0, 1});
 
   REQUIRE(first.edges().csr);
   const rondo::graph::Csr& csr = *first.edges().csr;
   CHECK((holds(csr.indptr, {0, 2, 3}) && holds(csr.indices, {1, 2, 3})));
   CHECK((holds(csr.edges, {0, 2, 1}) && holds(csr.halo, {2, 3})));
+  REQUIRE(second.edges().csr);
+  const rondo::graph::Csr& other = *second.edges().csr;
+  CHECK((holds(other.indptr, {0, 0, 1}) && holds(other.indices, {2})));
+  CHECK((holds(other.edges, {0}) && holds(other.halo, {0})));
 }
 
 TEST_CASE("a heterogeneous store of version 1 opens whole") {
@@ -58,7 +68,11 @@ TEST_CASE("a heterogeneous store of version 1 opens whole") {
   const rondo::graph::Part second = store.load_part(1);
   CHECK(first.by == rondo::graph::End::destination);
   CHECK((holds(first.nodes("item").names, {5}) && holds(second.nodes("item").names, {70})));
+  CHECK(first.name(0, "shop user") + first.name(1, "shop user") == "annbob");
   CHECK(second.name(2, "shop user") == "cy");
+  CHECK(first.nodes("item").book.bounds() == std::vector<std::int64_t>{1, 2});
+  CHECK(first.nodes("shop user").book.bounds() == std::vector<std::int64_t>{2, 3});
+  CHECK(first.edges(buys).book.bounds() == std::vector<std::int64_t>{1, 3});
   CHECK((holds(first.edges(buys).index, {1, 0}) && holds(second.edges(buys).index, {0, 2, 1, 1})));
 }
 
