@@ -5,6 +5,7 @@ set -euo pipefail
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")" && pwd)
 
 source "$root/tools/x/setup.sh"
+source "$root/tools/x/aarch64.sh"
 source "$root/tools/x/lint.sh"
 source "$root/tools/x/launchers.sh"
 source "$root/tools/x/wheel.sh"
@@ -15,8 +16,8 @@ Usage: ./x VERB [ARGUMENTS]
 
   demo [EDGES]           Partition a graph and rank its nodes, on four ranks
   split MODEL [ARGS]     Cut a neural network into parts; see ./x split --help
-  test [BUILD] [ARGS]    Run the tests. BUILD is release (the default), sanitize, threads or
-                         clang, and ARGS go to ctest, as in: ./x test -R launcher
+  test [BUILD] [ARGS]    Run the tests. BUILD is release (the default), sanitize, threads, clang
+                         or aarch64, and ARGS go to ctest, as in: ./x test -R launcher
                          --only SUITES comes first, and builds no others
   test python [ARGS]     Install the Python package beside PyTorch, and run pytest with ARGS
   test python oldest     The same with the oldest Python and PyTorch that rondo supports
@@ -40,9 +41,9 @@ END
 verb_demo() {
   if (($# > 0)) && [[ $1 != -* && ! -e $1 ]]; then die "there is no file '$1'"; fi
   need "${build_packages[@]}"
-  configure release
-  build release demo_launcher pagerank
-  exec "$root/build/release/bin/demo_launcher" "$root/build/release/bin/pagerank" "$@"
+  configure demo
+  build demo demo_launcher pagerank
+  exec "$root/build/demo/bin/demo_launcher" "$root/build/demo/bin/pagerank" "$@"
 }
 
 verb_split() {
@@ -120,6 +121,13 @@ verb_test() {
     clang)
       needs_debian "test clang"
       packages+=(clang-19 libclang-rt-19-dev)
+      ;;
+    aarch64)
+      needs_debian "test aarch64"
+      packages+=(g++-aarch64-linux-gnu qemu-user)
+      # These start no other program, which would need the emulator to be registered with the kernel.
+      suites=${suites:-tasks,actors,simulation,net,collectives}
+      aarch64_sysroot
       ;;
     *) wrong_usage "there is no build '$kind'" ;;
   esac

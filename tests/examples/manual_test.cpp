@@ -82,7 +82,9 @@ struct Page {
 
 std::vector<fs::path> pages_of(const fs::path& root) {
   std::vector<fs::path> pages = files_under(root / "docs", {".md"});
-  pages.push_back(root / "README.md");
+  for (const fs::path& file : fs::directory_iterator(root)) {
+    if (file.extension() == ".md") pages.push_back(file);
+  }
   return pages;
 }
 

@@ -50,14 +50,11 @@ enter() {
 
 make_root() {
   need debootstrap
-  if [[ -z $mirror ]]; then
-    # shellcheck disable=SC2016
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-  fi
+  mirror=${mirror:-$(debian_mirror)}
   say "making a Debian 12 root in $fresh"
   isolated debootstrap --variant=minbase bookworm "$fresh" ${mirror:+"$mirror"} >/dev/null ||
     die "debootstrap failed; --in keeps its log"
-  apt-config dump | sed -nE '/^Acquire::(Check-|https?::Proxy)/p' >"$fresh/etc/apt/apt.conf.d/99host"
+  apt_network_settings >"$fresh/etc/apt/apt.conf.d/99host"
   # Installing a package must start no service.
   printf '#!/bin/sh\nexit 101\n' >"$fresh/usr/sbin/policy-rc.d"
   chmod +x "$fresh/usr/sbin/policy-rc.d"

@@ -143,7 +143,7 @@ way_conda() {
 
   checkout/x demo
   local build=$PWD/checkout/build/release
-  cmake -B "$build" -S checkout -DRONDO_BUILD_TESTS=ON
+  cmake -B "$build" -S checkout -G Ninja
   cmake --build "$build" --parallel "$(job_count)" \
     --target rondo rondo-split tasks_test embedding_test fabric_test dag_test
   ctest --test-dir "$build" --output-on-failure --no-tests=error -R '^(tasks|embedding|fabric|dag)$'

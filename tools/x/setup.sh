@@ -67,6 +67,13 @@ need() {
   fi
 }
 
+# What apt uses here, for other trees of Debian's packages.
+debian_mirror() {
+  # shellcheck disable=SC2016
+  apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
+}
+apt_network_settings() { apt-config dump | sed -nE '/^Acquire::(Check-|https?::Proxy)/p'; }
+
 # One job a core, as far as memory allows: a compiler may take 1.5 GiB.
 job_count() {
   if [[ -n ${CMAKE_BUILD_PARALLEL_LEVEL:-} ]]; then
@@ -100,12 +107,17 @@ configure() {
     echo "$conda" >"$folder/conda"
   fi
   # Only the release build need show that the usual linker will do.
-  if [[ $1 != release && -z $conda ]] && command -v mold >/dev/null; then
+  if [[ $1 != release && $1 != aarch64 && -z $conda ]] && command -v mold >/dev/null; then
     settings+=(-DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold)
   fi
   [[ ! -d $root/.cache/onnxruntime ]] || settings+=(-DONNXRUNTIME_ROOT="$root/.cache/onnxruntime")
   case $1 in
     release) settings+=(-DCMAKE_BUILD_TYPE=Release) ;;
+    # The demo runs for a second, so it is built in the way that compiles soonest.
+    demo) settings+=(-DCMAKE_BUILD_TYPE=Demo -DCMAKE_CXX_FLAGS_DEMO="-Og -DNDEBUG"
+      -DRONDO_{FABRIC,PMIX,HWLOC,ONNX}=OFF) ;;
+    aarch64) settings+=(-DCMAKE_BUILD_TYPE=Release --toolchain "$root/cmake/aarch64.cmake"
+      -DCMAKE_SYSROOT="$root/.cache/aarch64") ;;
     # g++ takes twice as long over UBSan as clang does, but its coroutines need AddressSanitizer most.
     clang) settings+=(-DCMAKE_BUILD_TYPE=Checked -DCMAKE_CXX_COMPILER=clang++-19 -DRONDO_SANITIZE=undefined
       -DBUILD_SHARED_LIBS=ON) ;;
