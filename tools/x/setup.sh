@@ -115,7 +115,7 @@ configure() {
     release) settings+=(-DCMAKE_BUILD_TYPE=Release) ;;
     # The demo runs for a second, so it is built in the way that compiles soonest.
     demo) settings+=(-DCMAKE_BUILD_TYPE=Demo -DCMAKE_CXX_FLAGS_DEMO="-Og -DNDEBUG"
-      -DRONDO_{FABRIC,PMIX,HWLOC,ONNX}=OFF) ;;
+      -DRONDO_{FABRIC,PMIX,HWLOC,ONNX}"=OFF") ;;
     aarch64) settings+=(-DCMAKE_BUILD_TYPE=Release --toolchain "$root/cmake/aarch64.cmake"
       -DCMAKE_SYSROOT="$root/.cache/aarch64") ;;
     # g++ takes twice as long over UBSan as clang does, but its coroutines need AddressSanitizer most.
