@@ -6,8 +6,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace rondo::tools {
 namespace {
+
+namespace fs = std::filesystem;
 
 /// An output may be called anything, but its file must stay in the folder.
 std::string file_for(const std::string& output) {
@@ -26,6 +30,7 @@ struct Infer {
   std::vector<std::string> input_files;
   std::string folder;
   std::string report_file;
+  bool force = false;
   int repeat = 1;
   PipelineOptions options;
 
@@ -36,6 +41,7 @@ struct Infer {
         .whole();
     command.option("-o,--output", folder, "The folder to make, with OUTPUT.npy for each output")
         .value_name("DIR");
+    command.option("--force", force, "Replace the outputs that are in DIR");
     command.option("--threads", options.threads, "For each rank (default: its share of the cores)")
         .range(1, 4096)
         .value_name("N");
@@ -53,15 +59,36 @@ struct Infer {
                     "Time the parts, in one process");
   }
 
+  /// Only a folder of this model's outputs may go. Their names are known once it has run.
+  std::string objection_to_replacing(const fs::path& target, const dag::Values& outputs) const {
+    const auto may_be_output = [&](const fs::directory_entry& entry) {
+      const auto is_its_file = [&](const auto& output) {
+        return entry.path().filename() == file_for(output.first);
+      };
+      return entry.is_regular_file() && entry.path().extension() == ".npy" &&
+             (outputs.empty() || std::ranges::any_of(outputs, is_its_file));
+    };
+    if (!fs::is_directory(target) ||
+        !std::all_of(fs::directory_iterator(target), fs::directory_iterator(), may_be_output)) {
+      return dag::detail::object_to_anything(target);
+    }
+    if (!force) return "it already exists; --force replaces it";
+    for (const std::string& setting : input_files) {
+      const std::string file = name_and_file(setting).second;
+      if (io::holds(target, file)) return "it holds the input " + file;
+    }
+    return {};
+  }
+
   Task<> feed(Pipeline pipeline) const {
+    dag::Values outputs;
+    const auto objection = [&](const fs::path& at) { return objection_to_replacing(at, outputs); };
     std::optional<io::StagedFolder> draft;
-    if (!folder.empty()) draft.emplace(folder, dag::detail::object_to_anything);
-    if (!report_file.empty() &&
-        !std::filesystem::is_directory(std::filesystem::absolute(report_file).parent_path())) {
+    if (!folder.empty()) draft.emplace(folder, objection);
+    if (!report_file.empty() && !fs::is_directory(fs::absolute(report_file).parent_path())) {
       throw Error(Code::invalid_argument, "there is no folder for " + report_file);
     }
     const dag::Values inputs = read_inputs(input_files);
-    dag::Values outputs;
     int begun = 0;
     int ended = 0;
     const auto next = [&] { return begun++ < repeat ? std::optional(inputs) : std::nullopt; };

@@ -110,6 +110,25 @@ def test_a_model_in_place_of_its_parts_is_refused_with_the_missing_step():
         fed(None, SUMS / "part-0.onnx", ranks=1)
 
 
+def test_the_command_replaces_only_its_own_outputs_and_only_by_force(tmp_path):
+    parts = parts_of("g (float[1] x) => (float[1] y) {y = Neg(x)}", tmp_path)
+    results = tmp_path / "results"
+
+    def infer(file, *more, code=0):
+        words = "infer", parts, "--input", f"x={file}", "-o", results, *more
+        return finish(start(*COMMAND, *words), code)[1]
+
+    for n in 1, 2:
+        np.save(tmp_path / f"{n}.npy", np.float32([n]))
+    infer(tmp_path / "1.npy")
+    assert "--force replaces it" in infer(tmp_path / "2.npy", code=1)
+    infer(tmp_path / "2.npy", "--force")
+    assert "holds the input" in infer(results / "y.npy", "--force", code=1)
+    np.save(results / "mine.npy", 7)
+    assert "choose another name" in infer(tmp_path / "1.npy", "--force", code=1)
+    assert (np.load(results / "y.npy"), np.load(results / "mine.npy")) == (-2, 7)
+
+
 def test_wrong_inputs_are_named_and_never_rounded():
     def feed(pipeline):
         good = {"i": [1], "j": [1], "k": [1]}
