@@ -12,8 +12,9 @@ set(extension
   extension/errors.cpp extension/graph.cpp extension/graph_arrays.cpp extension/job.cpp
   extension/module.cpp extension/pipeline.cpp extension/sampler.cpp extension/tensor_view.cpp)
 set(actors
-  extension/actors/calls.cpp extension/actors/crew.cpp extension/actors/parcel.cpp
-  extension/actors/python_actor.cpp extension/bell.cpp extension/operating.cpp)
+  extension/actors/actor_system.cpp extension/actors/calls.cpp extension/actors/pickle.cpp
+  extension/actors/python_actor.cpp extension/actors/thread_pool.cpp
+  extension/completion_queue.cpp extension/operating.cpp)
 rondo_units(_core extension actors)
 target_link_libraries(_core PRIVATE rondo::rondo rondo::pipeline fmt::fmt)
 target_compile_definitions(_core PRIVATE RONDO_VERSION="${PROJECT_VERSION}")

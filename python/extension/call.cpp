@@ -18,10 +18,13 @@ bool Call::has_ended() {
   return ended_;
 }
 
+void Call::check_waiter(std::uint64_t waiter) const {
+  if (actor == 0 || actor != waiter) return;
+  throw Error(Code::deadlock, "an actor's method cannot wait for that very actor");
+}
+
 void Call::check_may_block() const {
-  if (actor != 0 && actor == thread_acts_for) {
-    throw Error(Code::deadlock, "an actor's method cannot wait for that very actor");
-  }
+  check_waiter(thread_acts_for);
   if (!needs_actors || !thread_serves_actors) return;
   throw Error(Code::deadlock,
               "this wait would block all async methods of the rank; await actor.start.METHOD(), or "

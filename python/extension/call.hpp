@@ -37,6 +37,8 @@ class Call {
   void begin(Pending<void> pending) { pending_.emplace(std::move(pending)); }
 
   bool has_ended();
+  /// Throws if it asks `waiter`, an actor of this rank whose method is about to wait for it.
+  void check_waiter(std::uint64_t waiter) const;
   /// Throws if this thread may not wait for it.
   void check_may_block() const;
   /// `action` is called on any thread, without the GIL.

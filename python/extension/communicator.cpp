@@ -258,11 +258,11 @@ void bind_group(nb::module_& module) {
           nb::kw_only(), majority)
       .def_prop_ro("is_newcomer", [](Of self) { return self.job->is_newcomer(); })
       .def("admit", [](Of self) { return derived(self, self.ranks().admit()); })
-      .def("leave", [](Of self) { self.job->run(std::make_shared<Call>(), self.ranks().leave()); })
+      .def("leave", [](Of self) { self.job->run(self.ranks().leave()); })
       .def(
           "evict_after",
           [](Of self, double seconds) {
-            self.job->run(std::make_shared<Call>(), set_eviction(self.ranks(), to_limit(seconds)));
+            self.job->run(set_eviction(self.ranks(), to_limit(seconds)));
           },
           "seconds"_a)
       .def("close", close, nb::kw_only(), "failure"_a = nb::none())

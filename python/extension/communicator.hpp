@@ -31,7 +31,7 @@ Duration to_duration(double seconds);
 Duration to_limit(double seconds);
 
 void bind_actors(nb::module_& module);
-void bind_bell(nb::module_& module);
+void bind_completion_queue(nb::module_& module);
 void bind_communicator(nb::module_& module);
 void bind_elastic(nb::module_& module);
 void bind_graph(nb::module_& module);

@@ -76,8 +76,7 @@ struct Membership {
 
   template <class Method, class... Arguments>
   void run(Method call, Arguments... arguments) {
-    world.job->check_usable();
-    world.job->run(std::make_shared<Call>(), (participant.*call)(arguments...));
+    world.job->run((participant.*call)(arguments...));
   }
 
   Group world;
@@ -103,7 +102,6 @@ void bind_elastic(nb::module_& module) {
       .def(
           "end_step",
           [](Membership& self, nb::handle loss) {
-            self.world.job->check_usable();
             return self.world.job->run(self.participant.end_step(from_python(loss)));
           },
           nb::arg().none())
@@ -111,7 +109,7 @@ void bind_elastic(nb::module_& module) {
       .def("drop_step", [](Membership& self) { self.participant.drop_step(); })
       .def("finish", [](Membership& self) { self.run(&Participant::finish); })
       .def("leave", [](Membership& self) { self.run(&Participant::leave); })
-      .def("is_scribe", [](const Membership& self) { return self.participant.is_scribe(); })
+      .def("writes_checkpoint", [](const Membership& self) { return self.participant.is_scribe(); })
       .def_prop_ro("steps", [](const Membership& self) { return self.participant.steps(); })
       .def_prop_ro("epoch", [](const Membership& self) { return self.participant.group().epoch(); })
       .def_prop_ro("group", [](const Membership& self) {

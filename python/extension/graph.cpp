@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "communicator.hpp"
+#include "deferred_release.hpp"
 #include "errors.hpp"
 #include "graph_arrays.hpp"
 
@@ -33,9 +34,9 @@ struct HeldBatch {
 
 /// `next()` gives a `HeldBatch`, or None at the end.
 graph::BatchStream stream_of(nb::object next) {
-  return [kept = Returned::lend(std::move(next))]() -> std::optional<graph::Batch> {
+  return [kept = DeferredRelease::share(std::move(next))]() -> std::optional<graph::Batch> {
     const nb::gil_scoped_acquire gil;
-    const Returned returned;
+    const DeferredRelease release;
     try {
       const nb::object item = nb::handle(static_cast<const PyObject*>(kept.get()))();
       if (item.is_none()) return std::nullopt;
@@ -219,13 +220,13 @@ void bind_graph(nb::module_& module) {
   bind_input(module);
 
   module.def("partition", [](const Group& world, graph::Input& input, const HeldOptions& held) {
-    const Returned returned;
+    const DeferredRelease release;
     return to_python(world.job->run(graph::partition(world.ranks(), std::move(input), held.view())),
                      false);
   });
   module.def("partition_into", [](const Group& world, graph::Input& input, const Path& folder,
                                   const HeldOptions& held, int parts, bool force) {
-    const Returned returned;
+    const DeferredRelease release;
     graph::PartitionOptions options = held.view();
     options.parts = parts;
     options.force = force;
@@ -252,7 +253,7 @@ void bind_graph(nb::module_& module) {
   });
   module.def("fetch_rows", [](const Group& world, const graph::RangeBook& book, nb::handle own,
                               nb::handle ids) {
-    const Returned returned;
+    const DeferredRelease release;
     const Array rows = borrow(own);
     const Array wanted = borrow(ids);
     const auto numbers = wanted.values<std::int64_t>();

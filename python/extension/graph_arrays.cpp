@@ -4,22 +4,12 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include <mutex>
+#include "deferred_release.hpp"
 
 namespace rondo::python {
 namespace {
 
 using graph::Array;
-
-struct Shelf {
-  std::mutex mutex;
-  std::vector<PyObject*> arrays;
-};
-
-Shelf& shelf() {
-  static Shelf& one = *new Shelf;
-  return one;
-}
 
 /// An array of the library's, as `numpy.asarray` takes it.
 struct Exported {
@@ -41,26 +31,12 @@ struct Exported {
 
 }  // namespace
 
-std::shared_ptr<const void> Returned::lend(nb::object array) {
-  return {array.release().ptr(), [](PyObject* done) {
-            const std::scoped_lock lock(shelf().mutex);
-            shelf().arrays.push_back(done);
-          }};
-}
-
-void Returned::drop() {
-  std::unique_lock lock(shelf().mutex);
-  const std::vector<PyObject*> arrays = std::exchange(shelf().arrays, {});
-  lock.unlock();
-  for (PyObject* array : arrays) Py_DECREF(array);
-}
-
 Array borrow(nb::handle array) {
   const nb::object layout = array.attr("__array_interface__");
   const auto address = nb::cast<std::uintptr_t>(layout["data"][0]);
   return Array::view(graph::DType::from_numpy(nb::cast<std::string>(layout["typestr"])),
                      nb::cast<graph::Shape>(layout["shape"]), reinterpret_cast<void*>(address),
-                     Returned::lend(nb::borrow(array)));
+                     DeferredRelease::share(nb::borrow(array)));
 }
 
 std::optional<Array> borrow_if_any(nb::handle array) {

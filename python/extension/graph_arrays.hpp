@@ -10,21 +10,6 @@ namespace rondo::python {
 
 namespace nb = nanobind;
 
-/// The library lets go of a borrowed array on any thread, and the rank's must not take the GIL. So
-/// the arrays wait for a thread that has it. Those that have come back are dropped as one of these
-/// is made, and as it ends.
-class Returned {
- public:
-  static std::shared_ptr<const void> lend(nb::object array);
-
-  Returned() { drop(); }
-  Returned(const Returned&) = delete;
-  ~Returned() { drop(); }
-
- private:
-  static void drop();
-};
-
 /// `array` is NumPy's, aligned and in C order.
 graph::Array borrow(nb::handle array);
 std::optional<graph::Array> borrow_if_any(nb::handle array);

@@ -114,9 +114,9 @@ Communicator Job::join() {
   return *world;
 }
 
-void Job::let_tenant_finish() try { tenant->finish_work(); } catch (const Error&) {
+void Job::let_executor_finish() try { executor->finish_work(); } catch (const Error&) {
   // The rank has failed, and says so as it ends. Its actors are being stopped.
-  while (tenant->has_work()) {
+  while (executor->has_work()) {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     const WithoutGil released;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -127,11 +127,11 @@ void Job::close(const std::optional<Error>& failure, bool at_exit) {
   if (process_.is_inherited() || !while_open_ || std::exchange(is_closing_, true)) return;
   std::exception_ptr interruption;
   try {
-    if (tenant != nullptr && !failure) let_tenant_finish();
+    if (executor != nullptr && !failure) let_executor_finish();
   } catch (const nb::python_error&) {
     interruption = std::current_exception();
   }
-  if (tenant != nullptr) tenant->leave_rank();
+  if (executor != nullptr) executor->leave_rank();
   while (!failure && !services_.empty()) close_service(services_.begin()->first);
   const std::shared_ptr<Job> self = std::move(while_open_);
   std::list<std::shared_ptr<Call>> calls = std::exchange(calls_, {});
@@ -156,9 +156,9 @@ void Job::close(const std::optional<Error>& failure, bool at_exit) {
   for (const auto& call : calls) {
     if (!call->has_ended()) call->cancel();
   }
-  const std::unique_ptr<Tenant, void (*)(Tenant*)> dismissal(tenant, [](Tenant* leaving) {
+  const std::unique_ptr<Executor, void (*)(Executor*)> shutdown(executor, [](Executor* leaving) {
     const WithoutGil released;
-    leaving->dismiss();
+    leaving->shut_down();
   });
   if (at_exit && !failure && !interruption) {
     finish_after_python(*std::exchange(rank_, std::nullopt), std::move(closings_));

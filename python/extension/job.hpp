@@ -10,16 +10,16 @@
 namespace rondo::python {
 
 /// What runs Python code for a rank, and so must end before Python does.
-class Tenant {
+class Executor {
  public:
-  virtual ~Tenant() = default;
+  virtual ~Executor() = default;
   /// As a job ends in good order. The rank can still be used.
   virtual void finish_work() = 0;
   virtual bool has_work() const = 0;
   /// The BackgroundRank is about to go.
   virtual void leave_rank() = 0;
   /// Is called without the GIL.
-  virtual void dismiss() = 0;
+  virtual void shut_down() = 0;
 };
 
 /// This process's rank in one job. The GIL guards it, and the rank's own thread never sees it.
@@ -42,12 +42,14 @@ class Job : public std::enable_shared_from_this<Job> {
 
   bool is_newcomer() const noexcept { return is_newcomer_; }
   const BackgroundRank& rank() const { return rank_.value(); }
-  /// Throws unless the rank can be used.
+  bool is_usable() const noexcept { return while_open_ && !process_.is_inherited(); }
+  /// Throws unless the rank can be used. `run` does so too.
   void check_usable() const;
 
   void start(const std::shared_ptr<Call>& call, Task<> task);
   /// Waits for `task`. If a signal handler raises, the task is cancelled first.
   nb::object run(const std::shared_ptr<Call>& call, Task<> task);
+  void run(Task<> task) { run(std::make_shared<Call>(), std::move(task)); }
   template <class T>
   T run(Task<T> task) {
     std::optional<T> value;
@@ -60,10 +62,10 @@ class Job : public std::enable_shared_from_this<Job> {
   void add_service(const void* service, std::function<Task<>()> close);
   void close_service(const void* service);
 
-  Tenant* tenant = nullptr;
+  Executor* executor = nullptr;
 
  private:
-  void let_tenant_finish();
+  void let_executor_finish();
   void forget_ended_calls();
 
   ProcessMark process_;

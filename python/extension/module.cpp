@@ -53,7 +53,7 @@ NB_MODULE(_core, module) {
       .value("fabric", Transport::fabric);
   bind_communicator(module);
   bind_actors(module);
-  bind_bell(module);
+  bind_completion_queue(module);
   bind_operating(module);
   bind_elastic(module);
   bind_graph(module);
@@ -63,6 +63,7 @@ NB_MODULE(_core, module) {
       "close_at_exit",
       [](const Group& world, nb::handle failure) { world.job->close(from_python(failure), true); },
       nb::arg(), nb::arg().none());
+  module.def("is_usable", [](const Group& world) { return world.job->is_usable(); });
   module.def("end_ranks", end_ranks, nb::call_guard<WithoutGil>());
   module.def("join", join, nb::kw_only(), "rank"_a.none(), "size"_a.none(), "rendezvous"_a,
              "store"_a.none(), "secret"_a, "interface"_a, "node"_a, "transport"_a.none(),

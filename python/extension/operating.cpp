@@ -78,10 +78,7 @@ class LogQueue {
 }  // namespace
 
 void bind_operating(nb::module_& module) {
-  module.def("metrics", [](const Group& world) {
-    world.job->check_usable();
-    return world.job->run(read_metrics());
-  });
+  module.def("metrics", [](const Group& world) { return world.job->run(read_metrics()); });
   module.def("to_prometheus", [](const std::vector<Sample>& samples) {
     std::vector<Metric> metrics;
     metrics.reserve(samples.size());

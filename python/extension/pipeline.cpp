@@ -6,7 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "communicator.hpp"
-#include "graph_arrays.hpp"
+#include "deferred_release.hpp"
 #include "started.hpp"
 
 // Running a split model, for rondo/_pipeline.py, which says how a value is packed.
@@ -24,7 +24,8 @@ dag::Value unpack(nb::handle packed) {
   }
   const auto shape = nb::cast<dag::Dims>(packed[1]);
   if (type != "string") {
-    return dag::Value::view(type, shape, nb::bytes(content).data(), Returned::lend(content));
+    return dag::Value::view(type, shape, nb::bytes(content).data(),
+                            DeferredRelease::share(content));
   }
   std::vector<std::string> strings;
   for (const nb::handle text : content) {
@@ -61,8 +62,8 @@ struct HeldPipeline {
     return pipeline;
   }
   void await(Task<> task) const {
-    job->run(std::make_shared<Call>(), std::move(task));
-    const Returned returned;
+    job->run(std::move(task));
+    const DeferredRelease release;
   }
 
   std::shared_ptr<Job> job;
@@ -74,7 +75,7 @@ struct HeldPipeline {
 void bind_pipeline(nb::module_& module) {
   using Batch = Started<dag::Values>;
   nb::class_<Batch>(module, "PipelineBatch").def("get", [](const Batch& self) {
-    const Returned returned;
+    const DeferredRelease release;
     nb::dict outputs;
     for (const auto& [name, value] : self.get()) outputs[nb::cast(name)] = pack(value);
     return outputs;

@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "communicator.hpp"
+#include "deferred_release.hpp"
 #include "graph_arrays.hpp"
 #include "started.hpp"
 
@@ -52,7 +53,7 @@ struct HeldService {
 
   static graph::GraphService start(const Group& world, nb::handle given,
                                    graph::ServiceOptions options) {
-    const Returned returned;
+    const DeferredRelease release;
     if (!nb::isinstance<nb::list>(given)) {
       const std::string store = nb::cast<std::filesystem::path>(given);
       return world.job->run(graph::GraphService::start(world.ranks(), store, options));
@@ -100,7 +101,7 @@ struct HeldSampler {
 
   StartedSample start(const std::map<std::string, nb::handle>& given,
                       std::uint64_t random_seed) const {
-    const Returned returned;
+    const DeferredRelease release;
     job->check_usable();
     std::map<std::string, std::vector<graph::NodeId>> seeds;
     for (const auto& [type, array] : given) {

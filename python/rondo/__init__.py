@@ -8,11 +8,9 @@ and before anything is sent. Every other failure is an `Error`.
 """
 
 from . import _core
+from ._actor_ref import ActorGroup, ActorRef, Stopped
 from ._actors import (
-    ActorGroup,
     ActorOptions,
-    ActorRef,
-    Stopped,
     linger,
     lookup,
     lookup_group,

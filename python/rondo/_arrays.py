@@ -57,8 +57,9 @@ def to_rows_if_any(values: ArrayLike | None, argument: str) -> Array | None:
 def to_ids(values: ArrayLike, argument: str) -> Array:
     array = to_numpy(values)
     if array.ndim != 1 or (array.size > 0 and array.dtype.kind not in "iu"):
+        advice = "; number names first, as by numpy.unique" if array.dtype.kind in "OSTU" else ""
         raise TypeError(
             f"`{argument}` must be a list of integers, not an array of {array.dtype} "
-            f"with shape {array.shape}"
+            f"with shape {array.shape}{advice}"
         )
     return to_rows(array if array.dtype.kind in "iu" else np.empty(0, np.int64), argument)

@@ -1,4 +1,4 @@
-"""Awaiting `Work` in asyncio. The rank rings a descriptor that the event loop watches."""
+"""Awaiting `Work` in asyncio. The rank writes to a descriptor that the event loop watches."""
 
 import asyncio
 import itertools
@@ -6,21 +6,20 @@ import weakref
 from typing import TypeVar
 
 from . import _core
-from ._error import Code, Error
-from ._hosting import turn
+from ._dispatcher import turn
 
 Value = TypeVar("Value")
 
 
 class _Listener:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self.bell = _core.Bell()
+        self.completions = _core.CompletionQueue()
         self.waiting: dict[int, asyncio.Future[None]] = {}
         self.tokens = itertools.count()
-        loop.add_reader(self.bell.fileno(), self.wake)
+        loop.add_reader(self.completions.fileno(), self.wake)
 
     def wake(self) -> None:
-        for token in self.bell.take():
+        for token in self.completions.take():
             if (future := self.waiting.get(token)) and not future.done():
                 future.set_result(None)
 
@@ -39,10 +38,8 @@ async def result_of(work: "_core.Work[Value]") -> Value:
     ended = listener.waiting[token] = loop.create_future()
     try:
         own = turn.get()
-        is_handler = own is not None and own.task is asyncio.current_task()
-        if own and is_handler and _core.local_actor_of(work) == own.errand.actor[2]:
-            raise Error("an actor's method cannot await that very actor", code=Code.deadlock)
-        listener.bell.ring_after(work, token)
+        waiter = own.invocation.actor[2] if own and own.task is asyncio.current_task() else 0
+        listener.completions.add(work, token, waiter)
         await ended
     except BaseException:
         work.cancel()

@@ -2,8 +2,11 @@
 
 import asyncio
 import concurrent.futures
+import logging
 import threading
-from collections.abc import Callable
+import time
+import types
+from collections.abc import Callable, Coroutine, Generator
 from typing import Any
 
 
@@ -27,3 +30,24 @@ class EventLoop(asyncio.SelectorEventLoop):
 
         threading.Thread(target=run, daemon=True).start()
         return asyncio.wrap_future(outcome, loop=self)
+
+
+@types.coroutine
+def warn_if_blocking(body: Coroutine[Any, Any, Any], name: str) -> Generator[Any, Any, Any]:
+    """Runs `body`, and warns of each step that holds up the event loop for long."""
+    step, argument = body.send, None
+    while True:
+        began = time.monotonic()
+        try:
+            request = step(argument)
+        except StopIteration as end:
+            return end.value
+        finally:
+            if (seconds := time.monotonic() - began) > 1:
+                logging.getLogger("rondo").warning(
+                    "%s has blocked the event loop for %.1f s", name, seconds
+                )
+        try:
+            step, argument = body.send, (yield request)
+        except BaseException as thrown:
+            step, argument = body.throw, thrown

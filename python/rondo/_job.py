@@ -10,7 +10,7 @@ from typing import Literal, NoReturn, Protocol
 from . import _core
 from ._choice import choose
 from ._core import Communicator
-from ._hosting import Host
+from ._dispatcher import Dispatcher
 from ._operating import LogForwarder
 
 
@@ -29,6 +29,8 @@ class Store(Protocol):
 
 
 _worlds: list[Communicator] = []
+_launched: Communicator | None = None  # The latest that `init` joined without being told its rank.
+_claimed: Communicator | None = None
 
 # Called once every rank of this process has ended, and before Python does.
 after_leaving: list[Callable[[], None]] = []
@@ -53,7 +55,8 @@ def init(
     """Joins the job that started this process, and gives the group of all its ranks.
 
     What is left unset comes from the launcher and the RONDO_ variables. A process that nothing
-    launched is a job of one. It leaves the job as it exits, or at `Communicator.close`.
+    launched is a job of one. It leaves the job as it exits, or at `Communicator.close`. Until
+    then, another call with no arguments gives the same group.
 
     `rank` and `size` go together, and then the ranks meet through `store`, or at `rendezvous`, the
     "host:port" where rank 0 listens. `secret` lets a rank in. `interface` is the network interface
@@ -68,24 +71,18 @@ def init(
 
     Raises `Error` if the settings are wrong, or a rank is lost or late.
     """
+    settings = dict(locals())
+    global _launched
+    if settings == init.__kwdefaults__ and _launched is not None and _core.is_usable(_launched):
+        return _launched
     LogForwarder.start()
-    world = _core.join(
-        rank=rank,
-        size=size,
-        rendezvous=rendezvous,
-        store=store,
-        secret=secret,
-        interface=interface,
-        node=node,
-        transport=None if transport is None else choose("transport", transport, _core.Transport),
-        timeout=timeout,
-        host_timeout=host_timeout,
-        encrypt=encrypt,
-        join=join,
-        port=port,
-    )
+    if transport is not None:
+        settings["transport"] = choose("transport", transport, _core.Transport)
+    world = _core.join(**settings)
     _worlds.append(world)
-    Host(world)
+    if rank is None:
+        _launched = world
+    Dispatcher(world)
     processes = sys.modules.get("multiprocessing")
     if processes and processes.parent_process() and processes.get_start_method() != "spawn":
         # Such a process ends with `os._exit`, and not as Python does.
@@ -93,6 +90,15 @@ def init(
 
         Finalize(None, _leave_with_child, (world,), exitpriority=0)
     return world
+
+
+def claim_world() -> Communicator:
+    """As `init()`, but it never gives one world twice: an elastic job uses its world up."""
+    global _launched, _claimed
+    if _launched is _claimed:
+        _launched = None
+    _claimed = init()
+    return _claimed
 
 
 def _leave_with_child(world: Communicator) -> None:

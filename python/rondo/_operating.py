@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from . import _core
-from ._hosting import current_host
+from ._dispatcher import current_dispatcher
 
 _LEVELS = {1: logging.ERROR, 2: logging.WARNING, 3: logging.INFO, 4: logging.DEBUG}
 
@@ -22,7 +22,7 @@ class Metric(NamedTuple):
 
 def metrics() -> list[Metric]:
     """This rank's counters and gauges, as they stand."""
-    return [Metric(*fields) for fields in _core.metrics(current_host().world)]
+    return [Metric(*fields) for fields in _core.metrics(current_dispatcher().world)]
 
 
 def to_prometheus(metrics: Iterable[Metric]) -> str:

@@ -207,7 +207,10 @@ def _add_edges(
         if not isinstance(ends, tuple | list):
             ends = to_numpy(ends)
         if len(ends) != 2:
-            raise ValueError(f"edges must be 2 x E, or a pair of arrays, but there are {len(ends)}")
+            raise ValueError(
+                f"edges must be 2 x E, or a pair of arrays, but they have {len(ends)} rows; "
+                "transpose E x 2"
+            )
         batch = EdgeBatch(ends[0], ends[1], features=rows, ids=ids.get(type), type=type, role=role)
         given.add(_batch(batch))
 

@@ -1,4 +1,4 @@
-"""Pickles whose arrays and tensors stay out of band, and exceptions that keep their story."""
+"""Pickles whose arrays and tensors stay out of band, and exceptions that keep their traceback."""
 
 import contextlib
 import pickle
@@ -11,6 +11,9 @@ from ._error import Error
 
 # The runtime copies what is smaller into a message's head anyway.
 _SMALLEST_BLOCK = 4096
+
+# Its stream, and its out-of-band buffers.
+Pickle = tuple[bytes, list[memoryview]]
 
 
 class _Packer(pickle.Pickler):
@@ -57,7 +60,7 @@ def _tensor(data: bytearray, dtype: object, shape: tuple[int, ...], requires_gra
 _spare_packers: list[_Packer] = []
 
 
-def pack(value: object) -> tuple[bytes, list[memoryview]]:
+def pack(value: object) -> Pickle:
     try:
         packer = _spare_packers.pop()
     except IndexError:
@@ -78,18 +81,18 @@ def pack_failure(failure: BaseException, is_asked: bool) -> tuple[Error, bytes, 
     frames = failure.__traceback__
     while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
         frames = frames.tb_next
-    story = "".join(traceback.format_exception(type(failure), failure, frames)).rstrip()
+    trace = "".join(traceback.format_exception(type(failure), failure, frames)).rstrip()
     own = failure if isinstance(failure, Error) else Error(_last_line(failure))
-    text = str(own)[:4000] + ("" if is_asked else "\n" + story[-8000:])
+    text = str(own)[:4000] + ("" if is_asked else "\n" + trace[-8000:])
     error = Error(text, code=own.code, ranks=own.ranks, operation=own.operation)
 
     chain: list[bytes] = []
     link: BaseException | None = failure
-    with contextlib.suppress(Exception):  # The story still tells of one that cannot be pickled.
+    with contextlib.suppress(Exception):  # The traceback still tells of one that cannot be pickled.
         while link is not None and is_asked and len(chain) < 16:
             chain.append(pickle.dumps(link))
             link = link.__cause__ or (None if link.__suppress_context__ else link.__context__)
-    return error, pickle.dumps((story, chain)), []
+    return error, pickle.dumps((trace, chain)), []
 
 
 def _last_line(failure: BaseException) -> str:
@@ -102,9 +105,9 @@ def _last_line(failure: BaseException) -> str:
 def unpack_answer(failure: Error | None, data: bytes, buffers: list[Any]) -> object:
     if failure is None:
         return pickle.loads(data, buffers=buffers)
-    story, chain = pickle.loads(data) if data else ("", [])
-    if story:
-        failure.add_note(f"\nIn the actor:\n{story}")
+    trace, chain = pickle.loads(data) if data else ("", [])
+    if trace:
+        failure.add_note(f"\nIn the actor:\n{trace}")
     effect: BaseException = failure
     with contextlib.suppress(Exception):
         for link in chain:

@@ -164,9 +164,27 @@ def test_an_exception_arrives_with_its_traceback_and_causes(rank):
     assert "no attribute 'typo'" in str(failure_of(box.ask.typo))
     assert "cannot pickle" in str(failure_of(box.ask.apply, threading.Lock))
     assert isinstance(failure_of(rondo.spawn, int, "x", rank=rank).__cause__, ValueError)
-    assert "is taken" in str(failure_of(rondo.spawn, Box, rank=rank, name="box"))
+    taken = failure_of(rondo.spawn, Box, rank=rank, name="box")
+    assert str(taken) == f'cannot spawn Box: the name "box" is taken on rank {rank}'
     assert "no rank 7" in str(failure_of(rondo.spawn, Box, rank=7))
     assert box.ask.get() == []
+
+
+class Shard:
+    def __init__(self, name="unnamed", rank=-1):
+        self.given = name, rank
+
+    def get(self):
+        return self.given
+
+
+@on_first_of(1)
+def test_an_option_is_never_taken_from_a_constructor_that_has_one_of_its_name():
+    for option, value in ("name", "a"), ("rank", 0):
+        with pytest.raises(TypeError, match=f"`{option}` is an option of spawn"):
+            rondo.spawn(Shard, **{option: value})
+    rondo.spawn(functools.partial(Shard, rank=7), "own", name="registered", rank=0)
+    assert rondo.lookup(0, "registered").ask.get() == ("own", 7)
 
 
 class Weights:
@@ -205,7 +223,8 @@ def test_arrays_and_tensors_are_never_shared_or_torn(rank):
 def test_references_and_groups_travel_and_actors_make_collective_calls():
     group = rondo.spawn_group(Box, 5, name="each")
     assert group == rondo.lookup_group("each")
-    assert [member.rank for member in group.members] == [0, 1, 2]
+    assert [member.rank for member in group] == [0, 1, 2]
+    assert (len(group), group[-1].rank) == (3, 2)
     group.tell.put(group)
     assert group.ask.get() == [[5, group]] * 3
     assert group.ask.apply(rondo.self) == group.members
@@ -213,6 +232,20 @@ def test_references_and_groups_travel_and_actors_make_collective_calls():
     assert group.ask.apply_async(awaited_sum_of_ranks) == [3] * 3
     group.stop()
     assert [failure_of(it.ask.get).code for it in group.members] == [Code.stopped] * 3
+
+
+class Counted:
+    def __reduce__(self):
+        EVENTS.put("pickled")
+        return int, ()
+
+
+@on_first_of(2)
+def test_a_group_pickles_its_arguments_once():
+    group = rondo.spawn_group(Box)
+    group.tell.put(Counted())
+    group.ask.put(Counted())
+    assert group.ask.get() == [[0, 0]] * 2 and list(EVENTS.queue) == ["pickled"] * 2
 
 
 def sum_of_ranks():
@@ -335,6 +368,9 @@ def test_a_wait_that_cannot_end_is_an_error():
     for way in ask_for, wait_for:
         assert failure_of(box.ask.apply, way, box).code == Code.deadlock
     assert failure_of(box.ask.apply_async, await_for, box).code == Code.deadlock
+    both = rondo.ActorGroup([other, box])
+    assert failure_of(box.ask.apply, ask_for, both).code == Code.deadlock
+    assert failure_of(box.ask.apply_async, asyncio.to_thread, ask_for, both).code == Code.deadlock
     assert "asyncio.to_thread" in str(failure_of(box.ask.apply_async, block_for, other))
     box.ask.apply_async(tell_much, other)
     assert box.ask.apply_async(asyncio.to_thread, ask_for, other) == list(range(20))

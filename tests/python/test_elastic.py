@@ -309,11 +309,49 @@ def test_misuse_is_refused_by_name(tmp_path):
         pass
     with pytest.raises(TypeError, match="a list lacks state_dict"):
         Elastic(model, optimizer, [])
-    with pytest.raises(rondo.Error, match="folder is missing"):
-        line(checkpoint=tmp_path / "absent/job.ckpt")
     (damaged := tmp_path / "job.ckpt").write_bytes(b"PK\3\4")
     with pytest.raises(rondo.Error, match=r"cannot resume from .*job\.ckpt"):
         line(checkpoint=damaged)
+    with pytest.raises(rondo.Error, match="folder cannot be made"):
+        line(checkpoint=damaged / "job.ckpt")
+
+
+def test_a_process_that_has_joined_trains_on_that_world_and_can_train_again():
+    rondo.init().close()  # An earlier test's.
+    world = rondo.init()
+    for is_first in True, False:
+        model, _, job = line()
+        assert (rondo.init() is world) == is_first
+        with job.step():
+            model(torch.ones(1)).backward()
+        job.finish()
+        assert model.weight.item() == -1
+
+
+def test_a_checkpoints_folder_is_made(tmp_path):
+    _, _, job = line(checkpoint=(saved := tmp_path / "runs/first/job.ckpt"))
+    job.save()
+    job.finish()
+    assert torch.load(saved)["steps"] == 0
+
+
+def test_a_loop_that_would_train_nothing_is_refused():
+    model, optimizer, job = line()
+    for following in job.step, job.finish:
+        job.step()
+        with pytest.raises(RuntimeError, match=r"inside `with job\.step"):
+            following()
+    with pytest.raises(RuntimeError, match="leave out zero_grad"), job.step():
+        model(torch.ones(1)).backward()
+        optimizer.zero_grad()
+    for skips_batch in False, True:
+        with job.step():
+            optimizer.zero_grad()
+            model(torch.ones(1)).backward()
+            if skips_batch:
+                optimizer.zero_grad()
+    job.finish()
+    assert (job.steps, model.weight.item()) == (2, -1)
 
 
 def test_large_tensors_are_sent_from_where_they_lie_and_arrive_where_they_stay():

@@ -252,7 +252,8 @@ def test_a_stream_that_raises_fails_every_rank_and_the_group_still_works():
 @pytest.mark.parametrize(
     ("graph", "error", "words"),
     [
-        ({"edges": np.zeros((5, 2), int)}, ValueError, "2 x E"),
+        ({"edges": np.zeros((5, 2), int)}, ValueError, "5 rows; transpose"),
+        ({"edges": (["a"], ["b"])}, TypeError, "number names first"),
         ({"edges": np.zeros((2, 5))}, TypeError, "`sources` must be a list of integers"),
         ({"edges": (pa.array([1, None]), [0, 1])}, TypeError, "must be a list of integers"),
         ({"edges": {"likes": EDGES}}, TypeError, "source, relation, destination"),

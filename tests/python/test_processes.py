@@ -19,6 +19,11 @@ def test_ranks_join_under_rondo_run_or_a_script_or_alone():
     assert [finish(rank)[0] for rank in ranks] == ["rank 0 has 2\n", "rank 1 has 2\n"]
 
 
+def test_a_second_init_gives_the_same_group_until_that_is_closed():
+    assert lines(rondo_run(2, FATES, "joins_twice")[0]) == ["rank 0 has 2", "rank 1 has 2"]
+    assert finish(start(sys.executable, FATES, "joins_after_leaving"))[0] == "rank 0 has 1\n"
+
+
 def test_ranks_join_under_mpirun():
     if not (mpirun := shutil.which("mpirun.openmpi")):
         skip_outside_ci("Open MPI is missing")

@@ -11,40 +11,48 @@
 namespace rondo::python {
 
 /// Spawns one actor for another rank, and stops.
-struct Midwife {
-  Task<Birth> handle(Recipe recipe) {
+struct RemoteSpawner {
+  Task<SpawnResult> handle(SpawnRequest request) {
     co_await self(this).stop();
-    co_return co_await Nursery::of_this_rank().spawn_here(std::move(recipe), nullptr);
+    Result<SpawnResult> result =
+        co_await attempt(ActorFactory::of_this_rank().spawn_here(std::move(request), nullptr));
+    // A failure that was thrown from here would be reported under this type's name.
+    if (!result) co_return SpawnResult{{}, {}, result.error()};
+    co_return std::move(result.value());
   }
 };
 
-AsActor::AsActor(const Errand& errand) {
-  detail::Actor* actor = detail::Actors::current().find(errand.actor.id);
-  if (actor == nullptr || errand.is_cancelled)
+AsActor::AsActor(const Invocation& invocation) {
+  detail::Actor* actor = detail::Actors::current().find(invocation.actor.id);
+  if (actor == nullptr || invocation.is_cancelled)
     throw Error(Code::stopped, "the calling actor has stopped");
   outer_ = detail::Loop::current().swap_fiber(actor);
 }
 
-Nursery::~Nursery() {
-  if (crew) crew->disarm();
+ActorFactory::~ActorFactory() {
+  if (pool) pool->disarm();
 }
 
-void Nursery::open(std::shared_ptr<Crew> threads, std::shared_ptr<std::atomic<int>> count) {
-  crew = std::move(threads);
+void ActorFactory::open(std::shared_ptr<ThreadPool> threads,
+                        std::shared_ptr<std::atomic<int>> count) {
+  pool = std::move(threads);
   count_ = std::move(count);
   opened_.wake_all();
 }
 
-Task<Birth> Nursery::spawn(int rank, Recipe recipe, ErrandPtr parent) {
-  if (rank == this_rank().id()) co_return co_await spawn_here(std::move(recipe), std::move(parent));
+Task<SpawnResult> ActorFactory::spawn(int rank, SpawnRequest request, InvocationPtr parent) {
+  if (rank == this_rank().id())
+    co_return co_await spawn_here(std::move(request), std::move(parent));
   check_trusted(rank);
-  const ActorRef<Midwife> midwife = co_await this_rank().spawn_on<Midwife>(rank);
-  co_return co_await midwife.ask(moved(recipe));
+  const ActorRef<RemoteSpawner> spawner = co_await this_rank().spawn_on<RemoteSpawner>(rank);
+  SpawnResult result = co_await spawner.ask(moved(request));
+  if (result.refusal) throw Error(*result.refusal);
+  co_return result;
 }
 
-Task<Birth> Nursery::spawn_here(Recipe recipe, ErrandPtr parent) {
+Task<SpawnResult> ActorFactory::spawn_here(SpawnRequest request, InvocationPtr parent) {
   detail::Engine& engine = detail::Loop::current().engine();
-  while (!crew) co_await opened_.wait("rondo.init to return");
+  while (!pool) co_await opened_.wait("rondo.init to return");
   if (is_closed_) {
     throw Error(Code::rank_finished,
                 fmt::format("rank {} has finished; to go on serving, it can linger()", engine.id),
@@ -57,39 +65,40 @@ Task<Birth> Nursery::spawn_here(Recipe recipe, ErrandPtr parent) {
   const std::uint64_t number = ++instances_;
   ++*count_;
   const std::shared_ptr<PythonActor::Life> life(
-      new PythonActor::Life{std::move(recipe), {}, number, [this] { return ++instances_; }},
+      new PythonActor::Life{std::move(request), {}, number, [this] { return ++instances_; }},
       [this, number](PythonActor::Life* ended) {
         if (ended->made != 0)
-          crew->give(ErrandPtr(new Errand{.kind = Errand::Kind::drop, .instance = number}));
+          pool->submit(
+              InvocationPtr(new Invocation{.kind = Invocation::Kind::drop, .instance = number}));
         delete ended;
         roots_.erase(number);
         --*count_;
       });
-  const ErrandPtr making(new Errand{.kind = Errand::Kind::construct,
-                                    .instance = number,
-                                    .method = "__init__",
-                                    .parcel = life->recipe.parcel});
-  co_await crew->perform(making);
+  const InvocationPtr making(new Invocation{.kind = Invocation::Kind::construct,
+                                            .instance = number,
+                                            .method = "__init__",
+                                            .pickle = life->request.pickle});
+  co_await pool->perform(making);
   if (const std::optional<Error>& cause = making->outcome.failure) {
     making->outcome.failure = Error(cause->code(),
                                     fmt::format("spawning {} on rank {} failed: {}",
-                                                life->recipe.kind, engine.id, cause->what()),
+                                                life->request.kind, engine.id, cause->what()),
                                     {engine.id});
-    co_return Birth{{}, std::move(making->outcome)};
+    co_return SpawnResult{{}, std::move(making->outcome)};
   }
 
-  const ActorOptions options = life->recipe.options.viewed();
+  const ActorOptions options = life->request.options.viewed();
   std::optional<AsActor> as_parent;
   if (parent) as_parent.emplace(*parent);
   life->address = detail::spawn_under<PythonActor>(
       parent ? detail::Parent::this_actor : detail::Parent::rank, options, life);
-  engine.actors->find(life->address.id)->call_it(life->recipe.kind);
+  engine.actors->find(life->address.id)->call_it(life->request.kind);
   if (!parent) roots_[number] = life->address;
-  if (options.on_failure != OnFailure::restart) life->recipe.parcel = {};
-  co_return Birth{life->address, {}};
+  if (options.on_failure != OnFailure::restart) life->request.pickle = {};
+  co_return SpawnResult{life->address, {}};
 }
 
-Task<> Nursery::close() {
+Task<> ActorFactory::close() {
   if (*count_ > 0) co_await detail::Drain::settle(detail::Loop::current());
   while (*count_ > 0) {
     if (roots_.empty()) {
@@ -102,7 +111,7 @@ Task<> Nursery::close() {
   is_closed_ = true;
 }
 
-Task<> Nursery::end_on_sigterm() {
+Task<> ActorFactory::end_on_sigterm() {
   co_await close();
   detail::Loop::current().engine().fail(detail::ended_by_sigterm());
 }
@@ -118,16 +127,16 @@ Task<> outlast_failure() {
 }  // namespace
 }  // namespace rondo::python
 
-using rondo::python::Errand;
-using rondo::python::ErrandPtr;
+using rondo::python::Invocation;
+using rondo::python::InvocationPtr;
 
 PythonActor::PythonActor(std::shared_ptr<Life> life)
     : life_(std::move(life)), instance_(std::exchange(life_->made, 0)) {}
 
-PythonActor::~PythonActor() { crew_->give(errand(Errand::Kind::drop, "")); }
+PythonActor::~PythonActor() { pool_->submit(invocation(Invocation::Kind::drop, "")); }
 
-ErrandPtr PythonActor::errand(Errand::Kind kind, std::string method) {
-  last_ = std::make_shared<Errand>();
+InvocationPtr PythonActor::invocation(Invocation::Kind kind, std::string method) {
+  last_ = std::make_shared<Invocation>();
   last_->kind = kind;
   last_->instance = instance_;
   last_->actor = life_->address;
@@ -135,19 +144,19 @@ ErrandPtr PythonActor::errand(Errand::Kind kind, std::string method) {
   return last_;
 }
 
-rondo::Task<> PythonActor::perform(ErrandPtr errand) {
-  co_await crew_->perform(errand);
-  if (errand->outcome.failure) throw rondo::Error(*errand->outcome.failure);
+rondo::Task<> PythonActor::perform(InvocationPtr invocation) {
+  co_await pool_->perform(invocation);
+  if (invocation->outcome.failure) throw rondo::Error(*invocation->outcome.failure);
 }
 
 rondo::Task<> PythonActor::on_start() {
   if (instance_ == 0) {
     instance_ = life_->next_instance();
-    const ErrandPtr making = errand(Errand::Kind::construct, "__init__");
-    making->parcel = life_->recipe.parcel;
+    const InvocationPtr making = invocation(Invocation::Kind::construct, "__init__");
+    making->pickle = life_->request.pickle;
     co_await perform(making);
   }
-  const ErrandPtr starting = errand(Errand::Kind::start, "on_start");
+  const InvocationPtr starting = invocation(Invocation::Kind::start, "on_start");
   co_await perform(starting);
 }
 
@@ -160,10 +169,10 @@ rondo::Task<> PythonActor::handle(const PythonCall& call,
   }
   const detail::ReplyTo slot = Slot::take(reply);
   reply = Slot::make(slot);
-  const ErrandPtr work = errand(Errand::Kind::call, call.method);
-  work->parcel = std::move(const_cast<PythonCall&>(call).parcel);  // The method stays, for reports.
+  const InvocationPtr work = invocation(Invocation::Kind::call, call.method);
+  work->pickle = std::move(const_cast<PythonCall&>(call).pickle);  // The method stays, for reports.
   work->asker = slot ? slot.rank : -1;
-  co_await crew_->perform(work);
+  co_await pool_->perform(work);
 
   python::Outcome outcome = std::move(work->outcome);
   const std::optional<Error> failure = outcome.failure;
@@ -173,13 +182,13 @@ rondo::Task<> PythonActor::handle(const PythonCall& call,
         actor.blame("while handling " + call.method, std::make_exception_ptr(*failure));
   // The next message might change an array that is still being sent.
   std::shared_ptr<detail::Permits> departure;
-  if (!outcome.parcel.blocks.empty() && slot.rank != life_->address.rank) {
+  if (!outcome.pickle.blocks.empty() && slot.rank != life_->address.rank) {
     departure = std::make_shared<detail::Permits>(0);
-    outcome.parcel.seal.held = {nullptr, [departure](void* /*nothing*/) { departure->close(); }};
+    outcome.pickle.check.held = {nullptr, [departure](void* /*nothing*/) { departure->close(); }};
   }
   reply.send(moved(outcome));
   if (departure) co_await departure->take("its answer to leave");
-  const OnFailure policy = life_->recipe.options.on_failure;
+  const OnFailure policy = life_->request.options.on_failure;
   if (!failure || (slot && policy == OnFailure::report)) co_return;
   if (policy == OnFailure::report || policy == OnFailure::escalate) {
     // Python's main thread hears of it only with its next call.
@@ -190,9 +199,9 @@ rondo::Task<> PythonActor::handle(const PythonCall& call,
   throw Error(*failure);
 }
 
-rondo::Task<> PythonActor::handle(rondo::python::News news) {
-  const ErrandPtr work = errand(Errand::Kind::news, "stopped");
-  work->parcel.pickle = std::move(news.kind);
+rondo::Task<> PythonActor::handle(rondo::python::StopNotice news) {
+  const InvocationPtr work = invocation(Invocation::Kind::news, "stopped");
+  work->pickle.stream = std::move(news.kind);
   work->news.emplace(news.actor, std::move(news.error));
   co_await perform(work);
 }
@@ -203,9 +212,9 @@ rondo::Task<> PythonActor::on_stop() {
     co_return detail::log(LogLevel::warning, [&] {
       return fmt::format(
           "{} was killed in its method {}, which is left running, so its on_stop is not called",
-          life_->recipe.kind, last_->method);
+          life_->request.kind, last_->method);
     });
   }
-  const ErrandPtr stopping = errand(Errand::Kind::stop, "on_stop");
+  const InvocationPtr stopping = invocation(Invocation::Kind::stop, "on_stop");
   static_cast<void>(co_await when_any(perform(stopping), python::outlast_failure()));
 }

@@ -2,49 +2,50 @@
 // The C++ actor behind each Python one. Its mailbox, supervision and links are the runtime's own.
 #include <rondo/runtime/actor/spawner.hpp>
 
-#include "crew.hpp"
+#include "thread_pool.hpp"
 
 namespace rondo::python {
 
 /// All that it takes to make an actor, and to make it again.
-struct Recipe {
+struct SpawnRequest {
   detail::SpawnOptions options;
   std::string kind;  ///< Its class's name.
-  Parcel parcel;     ///< The class and its arguments.
+  Pickle pickle;     ///< The class and its arguments.
 };
 
 /// What a spawner hears.
-struct Birth {
+struct SpawnResult {
   detail::Address actor;
-  Outcome outcome;  ///< The constructor's.
+  Outcome outcome;                 ///< The constructor's.
+  std::optional<Error> refusal{};  ///< Another rank's, on its way to be thrown here.
 };
 
 /// Like `Stopped`, for `watch`.
-struct News {
+struct StopNotice {
   detail::Address actor;
   std::string kind;
   std::optional<Error> error;
 };
 
 /// A rank's Python actors. It is for the rank alone.
-class Nursery {
+class ActorFactory {
  public:
-  static Nursery& of_this_rank() {
-    return detail::Loop::current().engine().services.get<Nursery>();
+  static ActorFactory& of_this_rank() {
+    return detail::Loop::current().engine().services.get<ActorFactory>();
   }
-  ~Nursery();
+  ~ActorFactory();
 
   /// Until then, spawning waits.
-  void open(std::shared_ptr<Crew> threads, std::shared_ptr<std::atomic<int>> count);
+  void open(std::shared_ptr<ThreadPool> threads, std::shared_ptr<std::atomic<int>> count);
   /// On any rank. A `parent` must be of this one.
-  Task<Birth> spawn(int rank, Recipe recipe, ErrandPtr parent);
+  Task<SpawnResult> spawn(int rank, SpawnRequest request, InvocationPtr parent);
   /// Does for these actors what a program's end does, which must be while Python can still run.
   Task<> close();
 
-  std::shared_ptr<Crew> crew;
+  std::shared_ptr<ThreadPool> pool;
 
  private:
-  Task<Birth> spawn_here(Recipe recipe, ErrandPtr parent);
+  Task<SpawnResult> spawn_here(SpawnRequest request, InvocationPtr parent);
   Task<> end_on_sigterm();
 
   detail::WaitQueue opened_;
@@ -53,13 +54,13 @@ class Nursery {
   std::uint64_t instances_ = 0;
   bool is_closed_ = false;
 
-  friend struct Midwife;
+  friend struct RemoteSpawner;
 };
 
-/// While it lives, the calling task passes for the actor of a running errand.
+/// While it lives, the calling task passes for the actor of a running invocation.
 class AsActor {
  public:
-  explicit AsActor(const Errand& errand);
+  explicit AsActor(const Invocation& invocation);
   AsActor(const AsActor&) = delete;
   ~AsActor() { detail::Loop::current().swap_fiber(outer_); }
 
@@ -73,7 +74,7 @@ class AsActor {
 
 struct PythonCall {
   std::string method;
-  rondo::python::Parcel parcel;
+  rondo::python::Pickle pickle;
   /// A caller that gives up may change its arrays while they are still being read. It first sets a
   /// byte of this block, which travels after them, and the call is then not made.
   rondo::python::Block withdrawal{};
@@ -88,10 +89,10 @@ class PythonActor {
  public:
   /// What its restarts share.
   struct Life {
-    rondo::python::Recipe recipe;
+    rondo::python::SpawnRequest request;
     rondo::detail::Address address;
-    std::uint64_t
-        made;  ///< The instance that the spawner has made, until the first start takes it.
+    /// The instance that the spawner has made, until the first start takes it.
+    std::uint64_t made;
     std::function<std::uint64_t()> next_instance;
   };
 
@@ -101,16 +102,17 @@ class PythonActor {
 
   rondo::Task<> on_start();
   rondo::Task<> handle(const PythonCall& call, rondo::Reply<rondo::python::Outcome> reply);
-  rondo::Task<> handle(rondo::python::News news);
+  rondo::Task<> handle(rondo::python::StopNotice news);
   rondo::Task<> on_stop();
 
  private:
-  rondo::python::ErrandPtr errand(rondo::python::Errand::Kind kind, std::string method);
-  /// Throws the errand's failure.
-  rondo::Task<> perform(rondo::python::ErrandPtr errand);
+  rondo::python::InvocationPtr invocation(rondo::python::Invocation::Kind kind, std::string method);
+  /// Throws the invocation's failure.
+  rondo::Task<> perform(rondo::python::InvocationPtr invocation);
 
   std::shared_ptr<Life> life_;
-  std::shared_ptr<rondo::python::Crew> crew_ = rondo::python::Nursery::of_this_rank().crew;
+  std::shared_ptr<rondo::python::ThreadPool> pool_ =
+      rondo::python::ActorFactory::of_this_rank().pool;
   std::uint64_t instance_;
-  rondo::python::ErrandPtr last_;
+  rondo::python::InvocationPtr last_;
 };

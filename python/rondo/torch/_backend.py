@@ -8,9 +8,9 @@ import torch.distributed as dist
 from .._core import Communicator
 from ._classes import HAS_PYTHON_BACKENDS, Backend, ProcessGroup
 from ._group import Group
-from ._meeting import meet
 from ._operations import Operations
 from ._reconfigure import ReconfigurableGroup
+from ._rendezvous import rendezvous
 
 
 def create(request: Any) -> Backend | ProcessGroup:  # noqa: ANN401
@@ -23,7 +23,7 @@ def create(request: Any) -> Backend | ProcessGroup:  # noqa: ANN401
     if world is not None:
         ranks = world.ranks.with_timeout(seconds).subgroup(request.global_ranks_in_group)
     else:
-        ranks = meet(request.store, request.group_rank, request.group_size, seconds)
+        ranks = rendezvous(request.store, request.group_rank, request.group_size, seconds)
     group = Group(ranks, request.timeout, owns_job=world is None)
     planned = getattr(request, "process_group", None)
     if planned is not None and (planned.name() != "custom" or planned._device_types):

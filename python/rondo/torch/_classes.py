@@ -3,7 +3,6 @@
 import functools
 import sys
 from collections.abc import Callable
-from datetime import timedelta
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,7 +13,7 @@ from torch._C import _distributed_c10d as c10d
 from ._group import Group
 from ._kernels import register_kernels
 from ._observers import hidden_from_dynamo, is_observed, watch_for_hooks
-from ._operations import SUM, Operations, made_on_this_thread
+from ._operations import SUM, Lifecycle, Operations, made_on_this_thread
 from ._work import Work
 
 HAS_PYTHON_BACKENDS = not isinstance(c10d.Backend.__init__, type(object.__init__))
@@ -92,7 +91,7 @@ _dispatch_allreduce = _through_dispatcher("allreduce")
 _ALL_REDUCE = getattr(dist.all_reduce, "__wrapped__", dist.all_reduce).__code__
 
 
-class ProcessGroup(dist.ProcessGroup):
+class ProcessGroup(Lifecycle, dist.ProcessGroup):
     """A group of rondo's alone."""
 
     has_hooks = False
@@ -115,7 +114,7 @@ class ProcessGroup(dist.ProcessGroup):
         return cls(Backend(group) if HAS_PYTHON_BACKENDS else Operations(group), store)
 
     @property
-    def group(self) -> Group:
+    def group(self) -> Group:  # type: ignore[override]
         return self.operations.group
 
     @hidden_from_dynamo
@@ -156,19 +155,6 @@ class ProcessGroup(dist.ProcessGroup):
     def _set_group_desc(self, desc: str) -> None:
         super()._set_group_desc(desc)
         self.group_desc = desc
-
-    @hidden_from_dynamo
-    def getBackendName(self) -> str:
-        return "rondo"
-
-    def set_timeout(self, timeout: timedelta) -> None:
-        self.group.set_timeout(timeout)
-
-    def shutdown(self) -> None:
-        self.group.close()
-
-    def abort(self) -> None:
-        self.group.abort()
 
 
 for _name in filter(lambda name: hasattr(dist.ProcessGroup, name), Operations.NAMES):

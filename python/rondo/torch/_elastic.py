@@ -4,7 +4,7 @@ import operator
 import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ from torch.utils.data import DataLoader
 from .. import _core
 from .._core import Communicator
 from .._error import Code, Error
-from .._job import init
+from .._job import claim_world
 from ._gradients import Averager
 from ._snapshot import Snapshot
 from ._state import State, Stateful
@@ -51,7 +51,7 @@ class Elastic:
 
     With fewer members than `min_size`, the job waits for newcomers. A member for which most others
     have waited `evict_after` seconds is evicted; by default that is a third of the job's timeout,
-    and 0 is never. `world` is what `rondo.init` has given, if the program has called that.
+    and 0 is never. `world` is the group to train on, by default what `rondo.init()` gives.
 
     A call raises `rondo.Error` if the majority is lost, or has gone on without this rank.
     """
@@ -80,9 +80,10 @@ class Elastic:
         self._checkpoint = None if checkpoint is None else Path(checkpoint)
         self._iterators: dict[int, tuple[object, Iterator[Any]]] = {}  # By the loader's id.
         self._is_to_restore = False
+        self._is_step_entered = True
         self._failure: BaseException | None = None
 
-        self._group = world = world or init()
+        self._group = world = world or claim_world()
         self._participant = _core.Participant(
             world,
             self._state,
@@ -118,14 +119,20 @@ class Elastic:
         """How many members there are."""
         return self._group.size
 
-    @contextmanager
-    def step(self) -> Iterator[Step]:
+    def step(self) -> AbstractContextManager[Step]:
         """A block that begins with no gradients. Each `backward` in it leaves the members' mean
         gradients, which may then be clipped. As it ends, either the optimizer steps on every member
         and `steps` grows, or a rank has been lost and the block is to be run again.
 
         On SIGTERM, the rank leaves the job as the next step begins, and this raises `SystemExit`.
         """
+        self._check_entered()
+        self._is_step_entered = False
+        return self._step()
+
+    @contextmanager
+    def _step(self) -> Iterator[Step]:
+        self._is_step_entered = True
         self._roll_back()
         self._call(self._participant.begin_step)
         step, loss = Step(), None
@@ -183,7 +190,7 @@ class Elastic:
 
     def save(self) -> None:
         """Writes the checkpoint, on the first member. On any other it does nothing."""
-        if self._participant.is_scribe() and self._checkpoint:
+        if self._participant.writes_checkpoint() and self._checkpoint:
             self._roll_back(again_later=True)  # The others have yet to.
             self._state.save(self._checkpoint, self.steps)
 
@@ -195,7 +202,14 @@ class Elastic:
         """Leaves the job between two steps. The others go on."""
         self._end(self._participant.leave)
 
+    def _check_entered(self) -> None:
+        """A bare `job.step()` in the place of `optimizer.step()` would train nothing."""
+        if not self._is_step_entered:
+            self._is_step_entered = True
+            raise RuntimeError("put the forward and backward pass inside `with job.step():`")
+
     def _end(self, call: Callable[[], None]) -> None:
+        self._check_entered()
         self._roll_back()
         self._call(call)
         self._averager.close()
@@ -219,6 +233,12 @@ class Elastic:
 
     def _check_block(self) -> None:
         self._update.check_untouched()
+        # Later on, that is a way to skip a bad batch.
+        if self.steps == 0 and self._averager.were_gradients_cleared():
+            raise RuntimeError(
+                "the gradients were cleared before Elastic could step the optimizer; "
+                "leave out zero_grad, as each block begins with none"
+            )
         for part in self._state.parts:
             if isinstance(part, DataLoader) and id(part) not in self._iterators:
                 raise ValueError(

@@ -17,7 +17,7 @@ from ._work import is_crowded
 _BUCKET_BYTES = 4 << 20
 _SECONDS_BETWEEN_CHECKS = 0.01
 # A pass ends with the greatest of the members' flags. There is one for each parameter, which says
-# whether it has a gradient, then a seal that must be the same on all, and then these.
+# whether it has a gradient, then a checksum that must be the same on all, and then these.
 _AFTERWARDS, _IN_BACKWARD, _AGAIN = -3, -2, -1
 
 
@@ -80,7 +80,7 @@ class Averager:
         self._check, self._checked_at = check, time.monotonic()
         digest = hash(settings) & 0xFFFF_FFFF
         # With its complement, the greatest differs from any member's own unless all are equal.
-        self._seal = (digest << 32 | digest ^ 0xFFFF_FFFF).to_bytes(8)
+        self._checksum = (digest << 32 | digest ^ 0xFFFF_FFFF).to_bytes(8)
         for parameter in self.parameters:
             parameter.grad = None
         self._group = self._ranks = group
@@ -99,6 +99,11 @@ class Averager:
                     "with a GradScaler, every member needs a backward pass in each step"
                 )
             self._take_those_of_a_backward_pass()
+
+    def were_gradients_cleared(self) -> bool:
+        """Whether this step's backward pass has left some, and they are all gone."""
+        had_some = self._is_averaged and any(self._flags[: len(self.parameters)])
+        return had_some and all(each.grad is None for each in self.parameters)
 
     def stop(self) -> None:
         for work in self._works:
@@ -131,7 +136,7 @@ class Averager:
         self._is_in_pass = True
         self._sent = 0
         self._is_collected = bytearray(len(self.parameters))
-        self._flags = bytearray(len(self.parameters)) + self._seal + bytes(3)
+        self._flags = bytearray(len(self.parameters)) + self._checksum + bytes(3)
         for bucket in self._buckets:
             bucket.missing = len(bucket.indices)
 
@@ -172,7 +177,7 @@ class Averager:
         for work in self._works:
             work.wait()
         self._works.clear()
-        if self._flags[len(self.parameters) : _AFTERWARDS] != self._seal:
+        if self._flags[len(self.parameters) : _AFTERWARDS] != self._checksum:
             text = "the members' learning rates differ, or their frozen parameters"
             raise Error(text, code=Code.mismatch, operation="step")
         self._hand_back()

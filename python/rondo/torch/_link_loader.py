@@ -8,10 +8,10 @@ import numpy as np
 from .._arrays import Array, ArrayLike, to_rows, to_rows_if_any
 from .._core import Communicator
 from .._graph import PLAIN_EDGES, PLAIN_NODES, EdgeType, Part
+from ._graph_service import Parts
 from ._loader import Loader, joined, node_ids
 from ._negatives import negatives_of
 from ._options import Fanouts, Options, edge_type_of
-from ._served import Parts
 from ._subgraph import Fields
 
 

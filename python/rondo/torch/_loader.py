@@ -12,8 +12,8 @@ import torch
 
 from .. import _core
 from .._arrays import Array, ArrayLike, to_ids
+from ._graph_service import Parts, serve
 from ._options import Fanouts, Options, check, fanouts_of, subgraph_type, weights_of
-from ._served import Parts, serve
 from ._subgraph import (
     Batch,
     Fields,

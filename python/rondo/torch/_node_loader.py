@@ -7,9 +7,9 @@ import numpy as np
 from .._arrays import Array, ArrayLike, to_numpy
 from .._core import Communicator
 from .._graph import PLAIN_NODES, NodePart, Part
+from ._graph_service import Parts
 from ._loader import Loader, joined, node_ids
 from ._options import Fanouts, Options
-from ._served import Parts
 from ._subgraph import Fields
 
 

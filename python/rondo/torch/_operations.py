@@ -91,7 +91,26 @@ def _operation(event: str, inputs: int) -> Callable[[Function], Function]:
     return decorate
 
 
-class Operations:
+class Lifecycle:
+    """What PyTorch calls on a backend and on a process group alike."""
+
+    group: Group
+
+    @hidden_from_dynamo
+    def getBackendName(self) -> str:
+        return "rondo"
+
+    def set_timeout(self, timeout: timedelta) -> None:
+        self.group.set_timeout(timeout)
+
+    def shutdown(self) -> None:
+        self.group.close()
+
+    def abort(self) -> None:
+        self.group.abort()
+
+
+class Operations(Lifecycle):
     """The methods of a backend. PyTorch fixes their names and arguments."""
 
     # Those that give a Work.
@@ -347,19 +366,6 @@ class Operations:
         call = self.group.messages.receive(writing(_only(tensors), steps), source, tag)
         peer = None if source is None else self.group.ranks.members[source]
         return Message(call, tensors, steps, self.group.timeout, peer, "receive")
-
-    @hidden_from_dynamo
-    def getBackendName(self) -> str:
-        return "rondo"
-
-    def set_timeout(self, timeout: timedelta) -> None:
-        self.group.set_timeout(timeout)
-
-    def shutdown(self) -> None:
-        self.group.close()
-
-    def abort(self) -> None:
-        self.group.abort()
 
     # What C++ and earlier releases of PyTorch call some of these.
     recvAnysource = recv_anysource

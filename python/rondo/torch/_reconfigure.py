@@ -8,7 +8,7 @@ import torch.distributed as dist
 
 from ._classes import Backend, ProcessGroup
 from ._group import Group
-from ._meeting import meet
+from ._rendezvous import rendezvous
 from ._work import Work
 
 
@@ -65,7 +65,7 @@ class _ReconfigurableBackend(Backend):
         store = dist.PrefixStore(f"{opts.uuid}/{handles[0]}", self._store)
         old, self.group = self.group, cast(Group, _NoGroup(self.group.timeout))
         try:
-            ranks = meet(store, *place, (opts.timeout or old.timeout).total_seconds())
+            ranks = rendezvous(store, *place, (opts.timeout or old.timeout).total_seconds())
         finally:
             old.abort()  # Only now, as the others may have been in its last call.
         self.group, self.place = Group(ranks, old.timeout, owns_job=True), place

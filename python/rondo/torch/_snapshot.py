@@ -4,10 +4,13 @@ import copy
 from collections.abc import Iterable
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from .._core import Communicator
 from ._state import State
+
+# Where a module keeps a persistent buffer, which it may replace.
+Slot = tuple[dict[str, Tensor | None], str]
 
 
 def _flatten(tensors: list[Tensor]) -> Tensor:
@@ -28,6 +31,20 @@ def _by_type(tensors: Iterable[Tensor | None]) -> Iterable[list[Tensor]]:
     return lists.values()
 
 
+def _buffer_slots(roots: Iterable[nn.Module]) -> list[Slot]:
+    return [
+        (module._buffers, name)
+        for root in roots
+        for module in root.modules()
+        for name in module._buffers
+        if name not in module._non_persistent_buffers_set
+    ]
+
+
+def _buffers(slots: list[Slot]) -> list[Tensor | None]:
+    return [table[name] for table, name in slots]
+
+
 class Snapshot:
     """The modules' persistent buffers, the optimizers' settings, and all of any other object,
     such as a module that holds a moving average."""
@@ -38,21 +55,14 @@ class Snapshot:
         trained = [each for each in state.modules if optimized & set(map(id, each.parameters()))]
         known = {id(part) for part in (state.modules[0], *trained, *state.optimizers)}
         self._others = [part for part in state.parts if id(part) not in known]
-        self._slots = [
-            (module._buffers, name)
-            for root in state.modules
-            for module in root.modules()
-            for name in module._buffers
-            if name not in module._non_persistent_buffers_set
-        ]
+        self._slots = _buffer_slots(state.modules)
+        # The others' buffers are in their `state_dict`s.
+        self._saved_slots = _buffer_slots(each for each in state.modules if id(each) in known)
         self.take()
-
-    def _buffers(self) -> list[Tensor | None]:
-        return [table[name] for table, name in self._slots]
 
     @torch.no_grad()
     def take(self) -> None:
-        self._held = self._buffers()
+        self._held = _buffers(self._saved_slots)
         self._values = [(tensors, _flatten(tensors)) for tensors in _by_type(self._held)]
         self._settings = [
             (group, {key: copy.deepcopy(value) for key, value in group.items() if key != "params"})
@@ -63,7 +73,7 @@ class Snapshot:
 
     @torch.no_grad()
     def restore(self) -> None:
-        for (table, name), tensor in zip(self._slots, self._held, strict=True):
+        for (table, name), tensor in zip(self._saved_slots, self._held, strict=True):
             table[name] = tensor
         for tensors, flat in self._values:
             if sum(tensor.numel() for tensor in tensors) == flat.numel():  # An observer may resize.
@@ -76,7 +86,7 @@ class Snapshot:
     @torch.no_grad()
     def share_buffers(self, group: Communicator) -> None:
         """All take the first member's, as in DDP."""
-        for tensors in _by_type(self._buffers()):
+        for tensors in _by_type(_buffers(self._slots)):
             flat = _flatten(tensors)
             group.broadcast(flat, 0)
             if group.rank != 0:

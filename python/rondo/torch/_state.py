@@ -1,5 +1,6 @@
 """An elastic job's state: as bytes for newcomers, and as a checkpoint."""
 
+import contextlib
 import ctypes
 import io
 import os
@@ -199,10 +200,12 @@ class State:
             draft.unlink(missing_ok=True)
 
     def resume(self, path: Path) -> int | None:
-        """Gives the checkpoint's steps, or None if there is none yet."""
+        """Gives the checkpoint's steps, or None if there is none yet. It makes the folder."""
         if not path.exists():
-            if not os.access(path.absolute().parent, os.W_OK):
-                text = f"cannot keep a checkpoint at {path}: its folder is missing or read-only"
+            with contextlib.suppress(OSError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+            if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+                text = f"cannot keep a checkpoint at {path}: its folder cannot be made or written"
                 raise Error(text, code=Code.system)
             return None
         try:

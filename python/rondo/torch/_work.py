@@ -24,12 +24,12 @@ Tensors: TypeAlias = list[torch.Tensor]
 _LONGEST_HELP = timedelta(milliseconds=50)
 
 
-def is_crowded(neighbours: int) -> bool:
-    """Whether a group's work needs only cores, and PyTorch's threads take them all. `neighbours` is
+def is_crowded(local_size: int) -> bool:
+    """Whether a group's work needs only cores, and PyTorch's threads take them all. `local_size` is
     its size if it is all on one node, and otherwise 0."""
-    if neighbours == 0:
+    if local_size == 0:
         return False
-    cores = min(len(os.sched_getaffinity(0)), (os.cpu_count() or 1) // neighbours)
+    cores = min(len(os.sched_getaffinity(0)), (os.cpu_count() or 1) // local_size)
     return torch.get_num_threads() >= cores
 
 
@@ -139,7 +139,7 @@ class Work(dist.Work):
         self._future = future = ended.then(lambda _: alive.pop()._finish())
         engine: Any = torch.autograd.Variable._execution_engine
         is_for_ddp = sys._getframe(1).f_code.co_name == "_engine_run_backward"
-        if is_for_ddp and self._finisher is not None and is_crowded(self._finisher.neighbours):
+        if is_for_ddp and self._finisher is not None and is_crowded(self._finisher.local_size):
             # With no core to overlap on, the work is done soonest by this thread. The limit is
             # for a peer that waits for something else of this rank's.
             with contextlib.suppress(Error):
@@ -165,18 +165,18 @@ class Message(Work):
         call: _core.Work[Any],
         results: Tensors,
         steps: list[Step],
-        patience: timedelta,
+        timeout: timedelta,
         peer: int | None,
         operation: str,
     ) -> None:
         super().__init__([call], results, steps, None)
-        self._patience = patience
+        self._timeout = timeout
         self._peer = peer
         self._operation = operation
 
     @hidden_from_dynamo
     def wait(self, timeout: timedelta | None = None) -> bool:
-        limit = timeout or self._patience
+        limit = timeout or self._timeout
         try:
             return super().wait(limit)
         except Error:
@@ -198,9 +198,9 @@ class Finisher:
 
     _running: "set[Finisher]" = set()
 
-    def __init__(self, neighbours: int = 0) -> None:
-        """`neighbours` is the size of its group, if that is all on one node."""
-        self.neighbours = neighbours
+    def __init__(self, local_size: int = 0) -> None:
+        """`local_size` is the size of its group, if that is all on one node."""
+        self.local_size = local_size
         # Work whose future a hook has taken in this backward pass, and the end of its callbacks.
         self.from_hooks: deque[tuple[Work, threading.Event]] = deque()
         self._queue: queue.SimpleQueue[tuple[Work, Step] | None] = queue.SimpleQueue()

@@ -5,7 +5,7 @@ from torchft.process_group import ProcessGroupWrapper
 
 from ._classes import ProcessGroup
 from ._group import Group
-from ._meeting import meet
+from ._rendezvous import rendezvous
 
 __all__ = ["ProcessGroupRondo"]
 
@@ -14,7 +14,7 @@ class ProcessGroupRondo(ProcessGroupWrapper):  # type: ignore[misc]
     """Each quorum is a new job, which meets through torchft's store."""
 
     def _create_pg(self, store: dist.Store, rank: int, world_size: int) -> dist.ProcessGroup:
-        ranks = meet(store, rank, world_size, self._timeout.total_seconds())
+        ranks = rendezvous(store, rank, world_size, self._timeout.total_seconds())
         return ProcessGroup.of(Group(ranks, self._timeout, owns_job=True), store)
 
     def getBackendName(self) -> str:

@@ -21,6 +21,17 @@ def sum_ones(world):
     print(f"rank {world.rank} has {total(world)}")
 
 
+def joins_twice(world):
+    if world.rank == 0:
+        assert rondo.init() is world
+    sum_ones(world)
+
+
+def joins_after_leaving(world):
+    world.close()
+    sum_ones(rondo.init())
+
+
 def exception(world):
     total(world)
     if world.rank == 1:

@@ -26,7 +26,7 @@ class _TorchStore:
 _served_stores: dict[int, dist.Store] = {}
 
 
-def meet(store: dist.Store, rank: int, size: int, timeout: float) -> Communicator:
+def rendezvous(store: dist.Store, rank: int, size: int, timeout: float) -> Communicator:
     if rank == 0 and size > 1:
         _keep_serving(store)
     interface = "" if os.environ.get("RONDO_INTERFACE") else _address_beside(store)

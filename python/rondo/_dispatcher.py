@@ -5,14 +5,13 @@ Plain methods run on the runtime's threads, and `async` ones on one event loop.
 
 import contextlib
 import contextvars
-import logging
 import pickle
 import sys
 import threading
 import time
 import types
 from collections import deque
-from collections.abc import Coroutine, Generator
+from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any
 
 from . import _core
@@ -30,31 +29,33 @@ _NOTHING: _Outcome = (None, b"", [])
 class Turn:
     """An actor's time with one message."""
 
-    __slots__ = ("errand", "host", "task", "tells")
+    __slots__ = ("invocation", "dispatcher", "task", "tells")
 
-    def __init__(self, host: "Host", errand: _core.Errand) -> None:
-        self.host = host
-        self.errand = errand
+    def __init__(self, dispatcher: "Dispatcher", invocation: _core.Invocation) -> None:
+        self.dispatcher = dispatcher
+        self.invocation = invocation
         self.task: asyncio.Task[Any] | None = None
         # Those of an async method that still wait for room. It has not ended until they have.
         self.tells: deque[_core.Work[None]] | None = None
 
 
 turn: contextvars.ContextVar[Turn | None] = contextvars.ContextVar("rondo.turn", default=None)
-_hosts: list["Host"] = []
+_dispatchers: list["Dispatcher"] = []
 _of_thread = threading.local()
 
 
-def current_host() -> "Host":
+def current_dispatcher() -> "Dispatcher":
     """That of the running actor, or else of the latest `init` on this thread or any other."""
     own = turn.get()
-    host: Host | None = own.host if own else getattr(_of_thread, "host", None)
-    if host is None and not _hosts:
+    dispatcher: Dispatcher | None = (
+        own.dispatcher if own else getattr(_of_thread, "dispatcher", None)
+    )
+    if dispatcher is None and not _dispatchers:
         raise Error("call rondo.init() first", code=Code.invalid_argument)
-    return host or _hosts[-1]
+    return dispatcher or _dispatchers[-1]
 
 
-class Host:
+class Dispatcher:
     def __init__(self, world: _core.Communicator) -> None:
         self.world = world
         self.is_lingering = False
@@ -64,17 +65,22 @@ class Host:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._lock = threading.Lock()
         self._is_ready = threading.Event()
-        self.core = _core.Hosting(world, self._run, unpack_answer)
-        _hosts.append(self)
-        _of_thread.host = self
+        self.core = _core.ActorSystem(world, self._run, unpack_answer)
+        _dispatchers.append(self)
+        _of_thread.dispatcher = self
         self._is_ready.set()
 
-    def instance_of(self, errand: _core.Errand) -> object:
-        return self._instances.get(errand.instance)
+    def running_invocation(self) -> _core.Invocation | None:
+        """That of the calling method, if it is of one of this rank's actors."""
+        own = turn.get()
+        return own.invocation if own is not None and own.dispatcher is self else None
+
+    def instance_of(self, invocation: _core.Invocation) -> object:
+        return self._instances.get(invocation.instance)
 
     def _run(
         self,
-        errand: _core.Errand,
+        invocation: _core.Invocation,
         kind: int,
         instance: int,
         method: str,
@@ -82,8 +88,8 @@ class Host:
         data: bytes,
         buffers: list[Any],
     ) -> _Outcome | None:
-        """Gives None if the errand goes on in the event loop."""
-        own = Turn(self, errand)
+        """Gives None if the invocation goes on in the event loop."""
+        own = Turn(self, invocation)
         turn.set(own)
         try:
             if kind == _CALL:
@@ -91,7 +97,7 @@ class Host:
                 value = getattr(self._instances[instance], method)(*arguments, **keywords)
             else:
                 is_asked = kind == _CONSTRUCT
-                value = self._look_after(errand, kind, instance, method, data)
+                value = self._manage(invocation, kind, instance, method, data)
             if type(value) is types.CoroutineType:
                 self._schedule(own, instance, method, is_asked, value)
                 return None
@@ -103,19 +109,19 @@ class Host:
                 _flush()
             turn.set(None)
 
-    def _look_after(
-        self, errand: _core.Errand, kind: int, instance: int, method: str, data: bytes
+    def _manage(
+        self, invocation: _core.Invocation, kind: int, instance: int, method: str, data: bytes
     ) -> object:
         if kind == _CONSTRUCT:
             self._is_ready.wait()
-            make, arguments, keywords = self._load_recipe(data)
+            make, arguments, keywords = self._load_constructor(data)
             self._instances[instance] = make(*arguments, **keywords)
-            if errand.is_cancelled:
+            if invocation.is_cancelled:
                 self._instances.pop(instance, None)
         elif kind == _NEWS:
-            from ._actors import ActorRef, Stopped
+            from ._actor_ref import ActorRef, Stopped
 
-            place, error = errand.news
+            place, error = invocation.news
             return self._instances[instance].stopped(Stopped(ActorRef(place, data.decode()), error))
         elif kind == _CANCEL:
             if self._loop:
@@ -126,14 +132,14 @@ class Host:
             return hook()
         return None
 
-    def _load_recipe(self, data: bytes) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
+    def _load_constructor(self, data: bytes) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
         """Another rank may have come to the class before this one's script has."""
-        patience = time.monotonic() + 10
+        deadline = time.monotonic() + 10
         while True:
-            is_last_try = self.is_lingering or time.monotonic() > patience
+            is_last_try = self.is_lingering or time.monotonic() > deadline
             try:
-                recipe: tuple[Any, tuple[Any, ...], dict[str, Any]] = pickle.loads(data)
-                return recipe
+                constructor: tuple[Any, tuple[Any, ...], dict[str, Any]] = pickle.loads(data)
+                return constructor
             except AttributeError as error:
                 if is_last_try or "__main__" not in str(error):
                     raise
@@ -144,7 +150,7 @@ class Host:
     ) -> None:
         import asyncio  # It takes long to load, and most jobs do without.
 
-        from ._event_loop import EventLoop
+        from ._event_loop import EventLoop, warn_if_blocking
 
         name = f"{type(self._instances.get(instance)).__name__}'s method {method}"
         own.tells = deque()
@@ -152,10 +158,10 @@ class Host:
         async def finish() -> None:
             own.task = self._tasks[instance] = asyncio.current_task()  # type: ignore[assignment]
             try:
-                if own.errand.is_cancelled:
+                if own.invocation.is_cancelled:
                     body.close()
                     raise asyncio.CancelledError
-                value = await _watched(body, name)
+                value = await warn_if_blocking(body, name)
                 while own.tells:
                     await own.tells.popleft()
                 outcome = (None, *pack(value)) if is_asked else _NOTHING
@@ -163,12 +169,12 @@ class Host:
                 outcome = pack_failure(failure, is_asked)
                 for work in own.tells or ():  # They still go, but have no failure to add.
                     with contextlib.suppress(BaseException):
-                        await (asyncio.wait_for(work, 0) if own.errand.is_cancelled else work)
+                        await (asyncio.wait_for(work, 0) if own.invocation.is_cancelled else work)
             if method == "on_stop":
                 _flush()
             own.task = own.tells = None
             del self._tasks[instance]
-            self.core.conclude(own.errand, outcome)
+            self.core.complete(own.invocation, outcome)
 
         with self._lock:
             if self._loop is None:
@@ -179,7 +185,7 @@ class Host:
     def _serve(self) -> None:
         assert self._loop is not None
         self.loop_thread = threading.get_ident()
-        _of_thread.host = self
+        _of_thread.dispatcher = self
         _core.serve_actors_here()
         self._loop.run_forever()
 
@@ -192,24 +198,3 @@ def _flush() -> None:
     """SIGTERM ends the process as soon as its actors have stopped."""
     with contextlib.suppress(Exception):
         sys.stdout.flush()
-
-
-@types.coroutine
-def _watched(body: Coroutine[Any, Any, Any], name: str) -> Generator[Any, Any, Any]:
-    """Runs `body`, and warns of each step that holds up the event loop for long."""
-    step, argument = body.send, None
-    while True:
-        began = time.monotonic()
-        try:
-            request = step(argument)
-        except StopIteration as end:
-            return end.value
-        finally:
-            if (seconds := time.monotonic() - began) > 1:
-                logging.getLogger("rondo").warning(
-                    "%s has blocked the event loop for %.1f s", name, seconds
-                )
-        try:
-            step, argument = body.send, (yield request)
-        except BaseException as thrown:
-            step, argument = body.throw, thrown

@@ -9,14 +9,16 @@
 namespace rondo::python {
 namespace {
 
-struct Bell {
+struct CompletionQueue {
   struct State {
     detail::Descriptor descriptor{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd"};
     std::mutex mutex;
     std::vector<std::uint64_t> tokens;
   };
 
-  void ring_after(Call& call, std::uint64_t token) const {
+  /// `waiter` is the actor of this rank whose method awaits the call, or 0.
+  void add(Call& call, std::uint64_t token, std::uint64_t waiter) const {
+    call.check_waiter(waiter);
     call.when_ended([kept = state, token] {
       const std::scoped_lock lock(kept->mutex);
       if (kept->tokens.empty()) ::eventfd_write(kept->descriptor.get(), 1);
@@ -36,13 +38,12 @@ struct Bell {
 
 }  // namespace
 
-void bind_bell(nb::module_& module) {
-  nb::class_<Bell>(module, "Bell")
+void bind_completion_queue(nb::module_& module) {
+  nb::class_<CompletionQueue>(module, "CompletionQueue")
       .def(nb::init<>())
-      .def("fileno", [](const Bell& self) { return self.state->descriptor.get(); })
-      .def("ring_after", &Bell::ring_after)
-      .def("take", &Bell::take);
-  module.def("local_actor_of", [](const Call& call) { return call.actor; });
+      .def("fileno", [](const CompletionQueue& self) { return self.state->descriptor.get(); })
+      .def("add", &CompletionQueue::add)
+      .def("take", &CompletionQueue::take);
 }
 
 }  // namespace rondo::python

@@ -1,8 +1,8 @@
-#include "parcel.hpp"
+#include "pickle.hpp"
 
 #include <nanobind/ndarray.h>
 
-#include "../graph_arrays.hpp"
+#include "../deferred_release.hpp"
 
 namespace rondo::python {
 
@@ -24,21 +24,21 @@ void check_trusted(int rank) {
               "only in a job that has a secret; set RONDO_SECRET");
 }
 
-Parcel Parcel::of(const nb::bytes& pickle, nb::handle buffers, bool copies) {
-  Parcel parcel{.pickle = {pickle.c_str(), pickle.size()}};
+Pickle Pickle::of(const nb::bytes& stream, nb::handle buffers, bool copies) {
+  Pickle pickle{.stream = {stream.c_str(), stream.size()}};
   for (const nb::handle buffer : nb::borrow<nb::list>(buffers)) {
     Py_buffer view;
     if (PyObject_GetBuffer(buffer.ptr(), &view, PyBUF_SIMPLE) != 0) throw nb::python_error();
     const std::span bytes(static_cast<std::byte*>(view.buf), view.len);
     PyBuffer_Release(&view);  // The memoryview itself holds the memory in place.
-    parcel.blocks.push_back(copies ? Block::allocate(bytes.size())
-                                   : Block{bytes, Returned::lend(nb::borrow(buffer))});
-    if (copies) std::ranges::copy(bytes, parcel.blocks.back().begin());
+    pickle.blocks.push_back(copies ? Block::allocate(bytes.size())
+                                   : Block{bytes, DeferredRelease::share(nb::borrow(buffer))});
+    if (copies) std::ranges::copy(bytes, pickle.blocks.back().begin());
   }
-  return parcel;
+  return pickle;
 }
 
-nb::list Parcel::buffers_for_python() const {
+nb::list Pickle::buffers_for_python() const {
   nb::list buffers;
   for (const Block& block : blocks) {
     const nb::capsule owner(new Block(block),

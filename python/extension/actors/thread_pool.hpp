@@ -4,13 +4,13 @@
 #include <condition_variable>
 #include <deque>
 
-#include "parcel.hpp"
+#include "pickle.hpp"
 
 namespace rondo::python {
 
 /// Something that an actor needs Python to do.
-struct Errand {
-  /// `Host.run` in rondo/_hosting.py has a case for each.
+struct Invocation {
+  /// `Dispatcher._run` in rondo/_dispatcher.py has a case for each.
   enum class Kind : std::uint8_t { call, construct, start, news, stop, drop, cancel };
 
   /// With the GIL. `result` is an exception or None, a pickle and its buffers.
@@ -20,7 +20,7 @@ struct Errand {
   std::uint64_t instance = 0;  ///< Names the Python object.
   detail::Address actor{};
   std::string method{};
-  Parcel parcel{};
+  Pickle pickle{};
   int asker = -1;  ///< Its rank, if there is one.
   std::optional<std::pair<detail::Address, std::optional<Error>>> news{};
   Outcome outcome{};
@@ -32,42 +32,43 @@ struct Errand {
   detail::Fiber* blocking_call = nullptr;  ///< That the handler's own thread waits for.
   std::uint64_t blocker = 0;  ///< The actor of this rank that must go on first, if any.
 };
-using ErrandPtr = std::shared_ptr<Errand>;
+using InvocationPtr = std::shared_ptr<Invocation>;
 
-/// The threads that run errands, so that the rank itself never takes the GIL.
+/// The threads that run invocations, so that the rank itself never takes the GIL.
 ///
-/// There are as many as there are errands that block. One that has finished an errand drives the
-/// rank for a moment, so a run of messages wakes no thread at all.
-class Crew : public std::enable_shared_from_this<Crew> {
+/// There are as many as there are invocations that block. One that has finished an invocation
+/// drives the rank for a moment, so a run of messages wakes no thread at all.
+class ThreadPool : public std::enable_shared_from_this<ThreadPool> {
  public:
   /// `run` must never be freed.
-  Crew(const BackgroundRank& rank, nb::handle run);
+  ThreadPool(const BackgroundRank& rank, nb::handle run);
 
   // For the rank.
 
-  /// It must not be called once the crew is dismissed.
-  void give(ErrandPtr errand);
-  /// If it is cancelled, it tells the errand, and leaves one that has not ended within a second.
-  Task<> perform(ErrandPtr errand);
+  /// It must not be called once the pool is shut down.
+  void submit(InvocationPtr invocation);
+  /// If it is cancelled, it tells the invocation, and leaves one that has not ended within a
+  /// second.
+  Task<> perform(InvocationPtr invocation);
   void disarm() noexcept { stall_.disarm(); }
 
   // For any thread.
 
-  void conclude(ErrandPtr errand) const;
-  /// The BackgroundRank is about to go. Errands are still run.
+  void complete(InvocationPtr invocation) const;
+  /// The BackgroundRank is about to go. Invocations are still run.
   void stop_driving();
-  /// Waits for the threads that are in no errand to end. The caller must not have the GIL.
-  void dismiss();
+  /// Waits for the threads that are in no invocation to end. The caller must not have the GIL.
+  void shut_down();
 
  private:
   void work();
-  /// False if the errand goes on elsewhere.
-  bool run(const ErrandPtr& errand) const;
-  ErrandPtr next(ErrandPtr done, bool has_run);
-  Task<ErrandPtr> trade(ErrandPtr done);
+  /// False if the invocation goes on elsewhere.
+  bool run(const InvocationPtr& invocation) const;
+  InvocationPtr next(InvocationPtr done, bool has_run);
+  Task<InvocationPtr> exchange(InvocationPtr done);
   // These three need the mutex.
-  ErrandPtr take();
-  void summon();
+  InvocationPtr take();
+  void wake_thread();
   void add_thread();
   void look_for_stall();
 
@@ -77,15 +78,15 @@ class Crew : public std::enable_shared_from_this<Crew> {
   std::mutex mutex_;
   std::condition_variable changed_;
   const BackgroundRank* rank_;
-  std::deque<ErrandPtr> queue_;
+  std::deque<InvocationPtr> queue_;
   int threads_ = 0;
   int running_ = 0;
   int taken_ = 0;  // Since the last look for a stall.
   bool has_driver_ = false;
-  bool is_dismissed_ = false;
+  bool is_shut_down_ = false;
 
   // Only the rank touches these.
-  bool is_trading_ = false;  // A thread will take the next errand without being woken.
+  bool is_exchanging_ = false;  // A thread will take the next invocation without being woken.
   detail::WaitQueue arrived_;
   detail::TimerFor<std::function<void()>> stall_{[this] { look_for_stall(); }};
 };

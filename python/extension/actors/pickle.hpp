@@ -20,36 +20,36 @@ struct Block {
 };
 
 /// It is refused on arrival in a job without a secret, and so is all that holds one.
-struct Seal {
+struct SecretCheck {
   std::shared_ptr<void> held;  ///< Is let go of once the message has left.
 };
 
 /// To unpickle is to run code. Throws unless `rank` is this one, or has proved the job's secret.
 void check_trusted(int rank);
 
-struct Parcel {
+struct Pickle {
   /// Borrows the `buffers`, a list of memoryviews, unless it `copies`. These three need the GIL.
-  static Parcel of(const nb::bytes& pickle, nb::handle buffers, bool copies);
-  nb::bytes pickle_for_python() const { return nb::bytes(pickle.data(), pickle.size()); }
+  static Pickle of(const nb::bytes& stream, nb::handle buffers, bool copies);
+  nb::bytes stream_for_python() const { return nb::bytes(stream.data(), stream.size()); }
   nb::list buffers_for_python() const;
 
-  Seal seal;
-  std::string pickle;
+  SecretCheck check;
+  std::string stream;
   std::vector<Block> blocks;
 };
 
 /// What a method has returned, or what it has raised.
 struct Outcome {
-  Parcel parcel;
+  Pickle pickle;
   std::optional<Error> failure;
 };
 
 }  // namespace rondo::python
 
 template <>
-struct rondo::Wire<rondo::python::Seal> {
-  static bool to_wire(const python::Seal& /*seal*/) { return true; }
-  static python::Seal from_wire(bool /*nothing*/) {
+struct rondo::Wire<rondo::python::SecretCheck> {
+  static bool to_wire(const python::SecretCheck& /*check*/) { return true; }
+  static python::SecretCheck from_wire(bool /*nothing*/) {
     if (detail::Loop::current().engine().has_secret) return {};
     throw Error(Code::protocol, "pickles are taken only in a job that has a secret");
   }
