@@ -16,7 +16,7 @@
 namespace rondo::python {
 namespace {
 
-/// From what `_fields` in rondo/torch/_served.py gives.
+/// From what `_fields` in rondo/torch/_graph_service.py gives.
 graph::Part borrow_part(nb::handle fields) {
   graph::Part part{.index = nb::cast<int>(fields[0]), .by = nb::cast<graph::End>(fields[1])};
   for (const nb::handle of : fields[2]) {
