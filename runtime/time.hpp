@@ -10,4 +10,10 @@ using Duration = std::chrono::nanoseconds;
 /// A limit that never passes.
 inline constexpr Duration forever = Duration::max();
 
+namespace detail {
+constexpr double to_seconds(Duration length) {
+  return std::chrono::duration<double>(length).count();
+}
+}  // namespace detail
+
 }  // namespace rondo

@@ -33,8 +33,6 @@ Task<> until_stopped(Rank& rank) {
   while (stop_signal == 0) co_await rank.sleep(std::chrono::milliseconds(50));
 }
 
-double seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
-
 void print(const graph::Summary& summary, const std::string& folder) {
   constexpr int kMostPartsListed = 16;
   const int parts = summary.parts();
@@ -61,9 +59,10 @@ void print(const graph::Summary& summary, const std::string& folder) {
                counts([&](const graph::RangeBook& book) { return book.size(part); }));
   }
   const graph::Timings& timings = summary.timings;
-  fmt::print(stderr,
-             "rondo: reading took {:.2f} s, numbering and cutting {:.2f} s, placing {:.2f} s\n",
-             seconds(timings.reading), seconds(timings.numbering), seconds(timings.placing));
+  fmt::print(
+      stderr, "rondo: reading took {:.2f} s, numbering and cutting {:.2f} s, placing {:.2f} s\n",
+      rondo::detail::to_seconds(timings.reading), rondo::detail::to_seconds(timings.numbering),
+      rondo::detail::to_seconds(timings.placing));
 }
 
 /// Nothing if no column was named, and an empty list for "none".

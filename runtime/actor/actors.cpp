@@ -48,14 +48,14 @@ Address Actors::spawn(const ActorType& type, void* state, std::function<void*()>
     for (auto it = first; it != last; ++it) introduce(*actor, it->second);
     seekers_.erase(first, last);
   }
-  if (!is_of_the_runtime(*actor)) engine_.host.mind_handlers();
+  if (!is_system_actor(actor->address().id)) engine_.host.mind_handlers();
   return actor->address();
 }
 
 void Actors::add_metrics(std::vector<Metric>& all) const {
   std::map<Labels, std::pair<double, double>> kinds;
   actors_.for_each([&](Actor& actor) {
-    if (is_of_the_runtime(actor)) return;
+    if (is_system_actor(actor.address().id)) return;
     auto& [count, queued] = kinds[labels_of(actor)];
     ++count;
     for (const Envelope* next = actor.mailbox().front(); next != nullptr; next = next->next)
@@ -140,7 +140,7 @@ void Actors::turn_away(std::uint64_t id, EnvelopePtr message, bool was_accepted)
 }
 
 Error Actors::stopped_error(Address actor, const ActorType& type) const {
-  if (actor.id == kRegistryId || actor.id == kSpawnerId) {
+  if (is_system_actor(actor.id)) {
     return ending_of(actor.rank,
                      actor.rank == engine_.id ? engine_.failure_as_error() : std::nullopt);
   }

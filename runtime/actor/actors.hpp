@@ -87,9 +87,6 @@ class Actors final : public ActorOwner {
   static Labels labels_of(const Actor& actor) {
     return {{"type", actor.kind()}, {"name", std::string(actor.given_name())}};
   }
-  static bool is_of_the_runtime(const Actor& actor) {
-    return actor.address().id == kRegistryId || actor.address().id == kSpawnerId;
-  }
   static void check_type(const Actor& actor, const MessageType& type);
   void introduce(const Actor& actor, const Seeker& seeker);
   const Error* failure_of(std::uint64_t id) const;

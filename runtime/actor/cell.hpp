@@ -22,6 +22,9 @@ class ActorOwner {
   // The runtime's own actors, which have the same ids on every rank.
   static constexpr std::uint64_t kRegistryId = Slots<Actor>::first_id(0);
   static constexpr std::uint64_t kSpawnerId = Slots<Actor>::first_id(1);
+  static constexpr bool is_system_actor(std::uint64_t id) noexcept {
+    return id == kRegistryId || id == kSpawnerId;
+  }
 
   explicit ActorOwner(Engine& engine) : engine_(engine) {}
   virtual ~ActorOwner() = default;

@@ -1,7 +1,6 @@
 #include <rondo/runtime/actor/calls.hpp>
 #include <rondo/runtime/actor/remote.hpp>
 #include <rondo/runtime/task/engine.hpp>
-#include <rondo/runtime/task/log.hpp>
 
 #include <fmt/core.h>
 
@@ -339,9 +338,9 @@ EnvelopePtr RemoteActors::open_message(int peer, const FrameHeader& header, Deco
       if (error.code() == Code::protocol) {
         refuse(peer, header, error.what());
       } else {  // Not the sender's fault, which will hear that this rank has failed.
-        engine_.fail(std::make_exception_ptr(
+        engine_.fail(
             Error(error.code(), fmt::format("cannot take {} from rank {}: {}",
-                                            name_of(*type->message.info), peer, error.what()))));
+                                            name_of(*type->message.info), peer, error.what())));
       }
     }
   }

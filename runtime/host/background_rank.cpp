@@ -32,8 +32,7 @@ class DriverLock {
 
   void fail(const Error& failure) const {
     call_queue()->failure_is_known = true;
-    call_queue()->post(
-        [failure] { Loop::current().engine().fail(std::make_exception_ptr(failure)); });
+    call_queue()->post([failure] { Loop::current().engine().fail(failure); });
   }
 
   /// Throws an error of some work in such a way that `quit` can tell whether it is still in flight.
@@ -73,8 +72,7 @@ class DriverLock {
       engine.drained.wake_all();
       if (last == Order::quit && !engine.has_joined && !engine.failure()) {
         call_queue()->failure_is_known = true;
-        engine.fail(
-            std::make_exception_ptr(Error(Code::stopped, "the rank ended before it had joined")));
+        engine.fail(Error(Code::stopped, "the rank ended before it had joined"));
       }
     });
     if (thread_.joinable()) thread_.join();

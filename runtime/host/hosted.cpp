@@ -17,8 +17,7 @@ void start_hosted(std::unique_ptr<Executor> executor, App app, const Options& op
     call_queue->post([] {
       Engine& engine = Loop::current().engine();
       if (engine.is_ending) return;
-      engine.fail(std::make_exception_ptr(
-          Error(Code::cancelled, "the rank was cancelled by its host", {engine.id})));
+      engine.fail(Error(Code::cancelled, "the rank was cancelled by its host", {engine.id}));
     });
   });
   driver->start(std::move(app), std::move(done));

@@ -2,7 +2,6 @@
 #include <rondo/runtime/join/joiner.hpp>
 #include <rondo/runtime/offload.hpp>
 #include <rondo/runtime/task/deadline.hpp>
-#include <rondo/runtime/task/log.hpp>
 #include <rondo/runtime/task/wait_monitor.hpp>
 #include <rondo/runtime/wire/codec.hpp>
 

@@ -1,7 +1,6 @@
 #include <rondo/runtime/join/affinity.hpp>
 #include <rondo/runtime/join/machine.hpp>
 
-#include <fmt/core.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>

@@ -52,14 +52,6 @@ namespace {
 
 }  // namespace
 
-Limits limits_from_environment() {
-  Limits limits;
-  limits.timeout = env_seconds("RONDO_TIMEOUT").value_or(limits.timeout);
-  limits.largest_message =
-      env_number("RONDO_MAX_MESSAGE", std::uint64_t{1} << 62U).value_or(limits.largest_message);
-  return limits;
-}
-
 Settings settings_from_environment() {
   Settings settings;
   settings.secret = env_text("RONDO_SECRET").value_or("");
@@ -72,7 +64,10 @@ Settings settings_from_environment() {
   settings.transport =
       static_cast<Transport>(env_choice("RONDO_TRANSPORT", kTransportNames).value_or(0));
   settings.host_timeout = env_seconds("RONDO_HOST_TIMEOUT").value_or(settings.host_timeout);
-  settings.limits = limits_from_environment();
+  Limits& limits = settings.limits;
+  limits.timeout = env_seconds("RONDO_TIMEOUT").value_or(limits.timeout);
+  limits.largest_message =
+      env_number("RONDO_MAX_MESSAGE", std::uint64_t{1} << 62U).value_or(limits.largest_message);
   return settings;
 }
 

@@ -39,9 +39,7 @@ struct Settings {
   bool alone() const { return rendezvous.empty() && !store && join.empty(); }
 };
 
-/// What RONDO_TIMEOUT and RONDO_MAX_MESSAGE say, and the defaults where they are unset.
-Limits limits_from_environment();
-/// The same for every variable that does not depend on who started the process.
+/// What the variables say that do not depend on who started the process, or else the defaults.
 Settings settings_from_environment();
 /// Throws `Code::invalid_argument` for options, or an environment, that are wrong or half set.
 Settings settle(const Options& options);

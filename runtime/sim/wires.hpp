@@ -14,9 +14,8 @@ class Wires {
   Duration round_trip(int from, int to) const { return 2 * model_of(from, to).latency; }
   /// When the link is full.
   std::size_t bytes_in_flight(int from, int to) const {
-    const std::chrono::duration<double> time = round_trip(from, to);
     return static_cast<std::size_t>(
-        std::min(1e9, time.count() * model_of(from, to).bytes_per_second));
+        std::min(1e9, to_seconds(round_trip(from, to)) * model_of(from, to).bytes_per_second));
   }
   /// When bytes that are sent now arrive, if nothing is ahead of them. `forever` if they never do.
   /// `busy_until` is when the sender's side of the link is free.

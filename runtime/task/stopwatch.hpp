@@ -23,6 +23,4 @@ class Stopwatch {
   Duration total_{};
 };
 
-inline double to_seconds(Duration length) { return std::chrono::duration<double>(length).count(); }
-
 }  // namespace rondo::detail

@@ -1,4 +1,5 @@
 #include <rondo/partition/dag/engine/arena.hpp>
+#include <rondo/runtime/base/bytes.hpp>
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -10,16 +11,14 @@
 namespace rondo::dag::detail {
 namespace {
 
+using rondo::detail::round_up;
+
 constexpr std::size_t kAlignment = 64;
 /// Less comes from malloc.
 constexpr std::size_t kSmallestRange = 32 << 10;
 constexpr std::size_t kSmallestRegion = 256 << 20;
 /// Free pages that are kept beyond the peak, as they seldom lie just where the next block fits.
 constexpr std::size_t kSlack = 2 << 20;
-
-std::size_t round_up(std::size_t bytes, std::size_t unit) {
-  return (bytes + unit - 1) / unit * unit;
-}
 
 std::size_t in_pages(std::size_t bytes) { return round_up(bytes, ::getpagesize()); }
 

@@ -145,7 +145,7 @@ Task<Delivery> Stage::compute(Delivery inputs) {
   const auto run = [&] {
     const auto began = std::chrono::steady_clock::now();
     outputs.values = session_->run(std::exchange(inputs.values, {}));
-    seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+    seconds = rondo::detail::to_seconds(std::chrono::steady_clock::now() - began);
   };
   if (const Result<> outcome = co_await attempt(offload(run)); !outcome) {
     const int rank = this_rank().id();

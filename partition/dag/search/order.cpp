@@ -1,8 +1,8 @@
 #include <rondo/partition/dag/search/order.hpp>
 
 #include <algorithm>
-#include <numeric>
 #include <random>
+#include <tuple>
 
 namespace rondo::dag::detail {
 namespace {

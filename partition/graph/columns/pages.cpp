@@ -1,8 +1,8 @@
 #include <rondo/partition/graph/columns/pages.hpp>
+#include <rondo/runtime/base/region.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -10,7 +10,7 @@
 namespace rondo::graph::detail {
 namespace {
 
-std::size_t page_bytes() { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)); }
+using rondo::detail::page_bytes;
 
 std::size_t bytes_to_page(ByteView bytes) {
   return (0 - reinterpret_cast<std::uintptr_t>(bytes.data())) % page_bytes();

@@ -10,10 +10,14 @@
 #include <algorithm>
 
 namespace rondo::graph::detail {
+namespace {
 
+/// Which end of an edge decides its part.
 std::size_t deciding_end(const EdgeType& type, End by) {
   return type.role == Role::message && by == End::destination ? 1 : 0;
 }
+
+}  // namespace
 
 Table table_of(const EdgeType& type, EdgeSet edges, End by) {
   std::vector<ColumnPtr> columns;

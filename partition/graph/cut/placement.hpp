@@ -6,8 +6,6 @@
 
 namespace rondo::graph::detail {
 
-/// Which end of an edge decides its part.
-std::size_t deciding_end(const EdgeType& type, End by);
 /// The edges as they are sent.
 Table table_of(const EdgeType& type, EdgeSet edges, End by);
 

@@ -30,7 +30,7 @@ void Progress::show(std::int64_t done, std::int64_t total) {
   next_ = now + std::chrono::milliseconds(200);
   say(fmt::format("{}{}, {:.0f} s so far", activity_,
                   total > 0 ? fmt::format(" {}%", done * 100 / total) : "",
-                  std::chrono::duration<double>(now - began_).count()));
+                  rondo::detail::to_seconds(now - began_)));
   is_shown_ = true;
 }
 

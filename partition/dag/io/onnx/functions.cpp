@@ -1,7 +1,5 @@
 #include <rondo/partition/dag/io/onnx/functions.hpp>
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <unordered_map>
 
