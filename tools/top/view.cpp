@@ -11,24 +11,40 @@ namespace {
 /// Below this share of the time, nobody is called a straggler.
 constexpr double kLeastDelay = 0.1;
 
-/// Over all labels, or for one peer.
-double sum_of(const std::optional<detail::Status>& status, std::string_view name,
-              const std::string& peer = "") {
+/// Over all labels.
+double sum_of(const std::optional<detail::Status>& status, std::string_view name) {
   double sum = 0;
   if (!status) return sum;
-  for (const Metric& metric : status->metrics) {
-    if (metric.name == name && (peer.empty() || metric.labels.at("peer") == peer))
-      sum += metric.value;
-  }
+  for (const Metric& metric : status->metrics) sum += metric.name == name ? metric.value : 0;
   return sum;
 }
 
-double rate_of(const Sighting& rank, std::string_view name, const std::string& peer = "") {
-  const auto growth = [&](std::string_view of, const std::string& with) {
-    return sum_of(rank.latest, of, with) - sum_of(rank.earlier, of, with);
-  };
-  const double seconds = growth("rondo_uptime_seconds", "");
-  return rank.is_fresh && seconds > 0 ? std::max(growth(name, peer), 0.0) / seconds : 0;
+double growth_of(const Sighting& rank, std::string_view name) {
+  return sum_of(rank.latest, name) - sum_of(rank.earlier, name);
+}
+
+/// Between its last two answers, or 0 if the last is not fresh.
+double seconds_of(const Sighting& rank) {
+  return rank.is_fresh ? growth_of(rank, "rondo_uptime_seconds") : 0;
+}
+
+double per_second(double growth, double seconds) {
+  return seconds > 0 ? std::max(growth, 0.0) / seconds : 0;
+}
+
+double rate_of(const Sighting& rank, std::string_view name) {
+  return per_second(growth_of(rank, name), seconds_of(rank));
+}
+
+/// The seconds that a rank has waited for each peer.
+std::map<int, double> waits_in(const std::optional<detail::Status>& status) {
+  std::map<int, double> waits;
+  if (!status) return waits;
+  for (const Metric& metric : status->metrics) {
+    if (metric.name == "rondo_peer_wait_seconds_total")
+      waits[std::stoi(metric.labels.at("peer"))] += metric.value;
+  }
+  return waits;
 }
 
 /// In shares of the time.
@@ -39,16 +55,14 @@ struct Delays {
 };
 
 std::map<int, Delays> delays_among(const std::map<int, Sighting>& ranks) {
-  constexpr std::string_view kWaits = "rondo_peer_wait_seconds_total";
   std::map<int, Delays> delays;
   for (const auto& [number, rank] : ranks) {
-    if (!rank.latest) continue;
-    for (const Metric& metric : rank.latest->metrics) {
-      if (metric.name != kWaits) continue;
-      const std::string& name = metric.labels.at("peer");
-      const double share = std::min(rate_of(rank, kWaits, name), 1.0);
+    const double seconds = seconds_of(rank);
+    std::map<int, double> earlier = waits_in(rank.earlier);
+    for (const auto& [other, waited] : waits_in(rank.latest)) {
+      const double share = std::min(per_second(waited - earlier[other], seconds), 1.0);
       Delays& own = delays[number];
-      Delays& peer = delays[std::stoi(name)];
+      Delays& peer = delays[other];
       own.waits = std::max(own.waits, share);
       own.causes -= share;
       peer.waited_for = std::max(peer.waited_for, share);
