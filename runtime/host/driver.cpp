@@ -40,7 +40,7 @@ Driver::Driver(std::unique_ptr<Executor> executor, Settings settings, PollPolicy
       rank_(*this, platform_, settings_, settings_.limits,
             {.met = [this] { met(); }, .regrouped = [this] { regrouped(); }}) {
   call_queue_ = std::make_shared<CallQueue>(rank_.engine.loop, rank_.engine.unobserved);
-  sigterm_ = std::make_shared<EndingOnSigterm>(call_queue_);
+  sigterm_ = std::make_shared<SigtermListener>(call_queue_);
 }
 
 Driver::~Driver() {
@@ -275,7 +275,7 @@ void Driver::leave_job_file(bool admits) {
 
 void Driver::on_sigterm(const OnSigterm& action) { sigterm_->listen(*executor_, action); }
 
-std::unique_ptr<Termination> Driver::defer_termination() { return sigterm_->put_off(); }
+std::unique_ptr<Termination> Driver::defer_termination() { return sigterm_->defer(); }
 
 void Driver::mind_handlers() {
   if (sentry_) return;

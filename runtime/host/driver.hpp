@@ -1,8 +1,8 @@
 #pragma once
 #include <rondo/runtime/handle.hpp>
-#include <rondo/runtime/host/ending_on_sigterm.hpp>
 #include <rondo/runtime/host/lifecycle.hpp>
 #include <rondo/runtime/host/sentry.hpp>
+#include <rondo/runtime/host/sigterm.hpp>
 #include <rondo/runtime/host/system_platform.hpp>
 #include <rondo/runtime/host/workers.hpp>
 #include <rondo/runtime/join/job_file.hpp>
@@ -31,7 +31,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   void start(App app, Done done);
   Engine& engine() noexcept { return rank_.engine; }
   bool is_done() const noexcept { return rank_.done(); }
-  bool end_early(const Error& cause) { return rank_.end_early(cause); }
+  bool end_early(const std::exception_ptr& cause) { return rank_.end_early(cause); }
   Platform& platform() noexcept { return platform_; }
 
   Duration now() const override { return std::chrono::steady_clock::now() - began_; }
@@ -90,7 +90,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   Lifecycle rank_;
   std::optional<JobFile> job_file_;
   bool admits_ = false;
-  std::shared_ptr<EndingOnSigterm> sigterm_;
+  std::shared_ptr<SigtermListener> sigterm_;
   Seat seat_;
   bool oversubscribed_ = false;
   Done done_;

@@ -82,7 +82,7 @@ Task<> Lifecycle::run_program(const App& app) {
   }
 }
 
-bool Lifecycle::end_early(const Error& cause) {
+bool Lifecycle::end_early(const std::exception_ptr& cause) {
   if (engine.is_ending || engine.failure()) return false;
   early_end_ = cause;
   unwinding_.emplace(engine.loop);
@@ -104,7 +104,7 @@ Task<> Lifecycle::live(App app) {
   engine.is_ending = true;
   co_await record_failure(actors_->shut_down());
   co_await record_failure(remote_->close(static_cast<bool>(engine.failure())));
-  if (early_end_) engine.fail(*early_end_);
+  if (early_end_) engine.fail(early_end_);
   unwinding_.reset();
   fail_if_anything_was_lost();
   detector_.stop();

@@ -32,7 +32,7 @@ class Lifecycle {
   void crash();
   /// Cancels the program, and lets the actors finish as if it had returned. The rank then fails
   /// with `cause`. False if it was ending anyway.
-  bool end_early(const Error& cause);
+  bool end_early(const std::exception_ptr& cause);
   /// What has to follow any run of fibers.
   void end_turn() {
     remote_->pay_credits();
@@ -70,9 +70,9 @@ class Lifecycle {
   Scope program_;
   WaitMonitor monitor_;
   DeadlockDetector detector_;
-  std::optional<Error> early_end_;
-  std::optional<Loop::Unwinding>
-      unwinding_;  // So that the others hear of that, and not of its calls.
+  std::exception_ptr early_end_;
+  // So that the others hear of the early end, and not of the calls that it cancels.
+  std::optional<Loop::Unwinding> unwinding_;
   bool done_ = false;
 };
 

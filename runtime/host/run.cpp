@@ -30,14 +30,15 @@ void report_waits_on_quit(IoContext& io, Driver& driver) {
   ours = present.sa_handler;
 }
 
-/// Sets `who` once the rank has its number.
-void drive(App app, const Settings& settings, std::string& who) {
+/// Gives the exit code, or throws the failure to report. Sets `who` once the rank has its number.
+int drive(App app, const Settings& settings, std::string& who) {
   const std::unique_ptr<IoContext> io = IoContext::make();
   const auto driver =
       std::make_shared<Driver>(io->make_executor(), settings, Driver::PollPolicy::own_thread);
   report_waits_on_quit(*io, *driver);
-  driver->on_sigterm([&rank = *driver](Termination& request) {
-    request.is_honoured = rank.end_early(ended_by_sigterm());
+  const std::exception_ptr terminated = std::make_exception_ptr(ended_by_sigterm());
+  driver->on_sigterm([&rank = *driver, terminated](Termination& request) {
+    request.is_honoured = rank.end_early(terminated);
   });
   std::exception_ptr failure;
   driver->start(std::move(app), [&](const std::exception_ptr& outcome) {
@@ -48,7 +49,9 @@ void drive(App app, const Settings& settings, std::string& who) {
   if (const Engine& engine = driver->engine(); engine.numbered > 1 && engine.id >= 0) {
     who = fmt::format("rank {}: ", engine.id);
   }
+  if (failure == terminated) return 128 + SIGTERM;  // Whoever sent the signal knows of it.
   if (failure) std::rethrow_exception(failure);
+  return 0;
 }
 
 }  // namespace
@@ -57,13 +60,9 @@ void drive(App app, const Settings& settings, std::string& who) {
 int run(App app, const Options& options) {
   std::string who;
   try {
-    const detail::Settings settings = detail::settle(options);
-    detail::drive(std::move(app), settings, who);
-    return 0;
+    return detail::drive(std::move(app), detail::settle(options), who);
   } catch (...) {
     const Error error = detail::to_error(std::current_exception());
-    // Whoever sent the signal knows of it.
-    if (std::string_view(error.what()) == detail::ended_by_sigterm().what()) return 128 + SIGTERM;
     std::fputs(fmt::format("rondo: {}{}\n", who, error.what()).c_str(), stderr);
     return error.operation() == detail::kLeftOnSigterm ? 128 + SIGTERM : 1;
   }

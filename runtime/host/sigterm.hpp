@@ -1,23 +1,32 @@
 #pragma once
 #include <rondo/runtime/base/descriptor.hpp>
+#include <rondo/runtime/task/executor.hpp>
 #include <rondo/runtime/task/host.hpp>
 
 namespace rondo::detail {
 
-/// Keeps a first SIGTERM from ending the process. The ranks of one process share the handler.
-class DeferredSigterm final : public Termination {
+/// Calls an action on a rank when SIGTERM has come, and no task of the rank defers it.
+class SigtermListener : public std::enable_shared_from_this<SigtermListener> {
  public:
-  /// Null if the program has its own use for the signal.
-  static std::unique_ptr<DeferredSigterm> make();
-  DeferredSigterm(const DeferredSigterm&) = delete;
-  ~DeferredSigterm() override;
+  explicit SigtermListener(std::shared_ptr<CallQueue> calls) : calls_(std::move(calls)) {}
 
-  bool is_requested() const noexcept override;
-  /// A descriptor that is readable once the signal has come.
-  Descriptor bell() const;
+  /// Only the first call counts, and none if the program has its own use for the signal.
+  void listen(Executor& executor, const Host::OnSigterm& action);
+  /// A request that is honoured meanwhile needs no action.
+  std::unique_ptr<Termination> defer();
+  /// The process then dies of a signal that nobody has honoured.
+  void close();
 
  private:
-  DeferredSigterm() = default;
+  class Delay;
+  void consider();
+
+  std::shared_ptr<CallQueue> calls_;
+  Host::OnSigterm action_;
+  std::unique_ptr<Termination> signal_;
+  Descriptor bell_;
+  std::unique_ptr<Executor::Watch> watch_;
+  std::atomic<int> delays_ = 0;
 };
 
 }  // namespace rondo::detail
