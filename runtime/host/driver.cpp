@@ -1,7 +1,6 @@
 #include <rondo/runtime/host/driver.hpp>
 #include <rondo/runtime/task/log.hpp>
 
-#include <fmt/core.h>
 #include <sched.h>
 
 namespace rondo::detail {
@@ -215,8 +214,7 @@ void Driver::alarm_rang() {
 }
 
 void Driver::finish() {
-  if (job_file_) job_file_->remove_those_of(rank_.network.membership.lost_in_order());
-  job_file_.reset();
+  announcer_.ended();
   sentry_.reset();
   sigterm_->close();
   call_queue_->close(rank_.engine.failure_as_error());
@@ -236,41 +234,17 @@ void Driver::share_cores_with(const std::vector<PeerInfo>& peers, int place) {
 }
 
 void Driver::regrouped() {
-  using enum Admissions::Standing;
   const Network& network = rank_.network;
-  const Admissions& admissions = network.admissions;
-  if (admissions.standing() != member) {
-    job_file_.reset();
-    return tell_launcher(
-        {admissions.standing() == left ? LauncherNote::Kind::left : LauncherNote::Kind::finished});
+  if (network.admissions.standing() == Admissions::Standing::member) {
+    const std::vector<int>& members = network.admissions.lineup().members;
+    std::vector<PeerInfo> peers;
+    peers.reserve(members.size());
+    for (const int rank : members) peers.push_back(network.peers.info(rank));
+    share_cores_with(peers,
+                     static_cast<int>(std::ranges::find(members, engine().id) - members.begin()));
+    make_room_for_links(static_cast<int>(members.size()));
   }
-  const std::vector<int>& members = admissions.lineup().members;
-  std::vector<PeerInfo> peers;
-  peers.reserve(members.size());
-  for (const int rank : members) peers.push_back(network.peers.info(rank));
-  share_cores_with(peers,
-                   static_cast<int>(std::ranges::find(members, engine().id) - members.begin()));
-  make_room_for_links(static_cast<int>(members.size()));
-  if (!std::exchange(admits_, true)) leave_job_file(true);
-  tell_launcher({.kind = LauncherNote::Kind::member,
-                 .ranks = RankSet::of(members),
-                 .text = to_text(admissions.addresses())});
-}
-
-void Driver::leave_job_file(bool admits) {
-  const PeerTable& peers = rank_.network.peers;
-  const std::string address = to_text(peers.info(engine().id).tcp);
-  if (admits) log(Level::info, [&] { return "newcomers can join at " + address; });
-  try {
-    job_file_.reset();
-    job_file_.emplace(peers.layout->directory.token.substr(0, 16), engine().id, address,
-                      rank_.secret(), admits);
-  } catch (const std::exception& error) {
-    log(admits ? Level::warning : Level::info, [&] {
-      return fmt::format("{} will need this rank's address, {}: {}",
-                         admits ? "--join" : "rondo top", address, error.what());
-    });
-  }
+  announcer_.regrouped();
 }
 
 void Driver::on_sigterm(const OnSigterm& action) { sigterm_->listen(*executor_, action); }
@@ -283,7 +257,7 @@ void Driver::mind_handlers() {
   sentry_.emplace(engine().loop, [this, rank,
                                   is_alone = engine().numbered == 1](const std::string& handler) {
     const std::string text = handler.empty() ? "" : handler + " has blocked the loop for over 1 s";
-    tell_launcher({.kind = LauncherNote::Kind::blocked, .text = text});
+    announcer_.tell_launcher({.kind = LauncherNote::Kind::blocked, .text = text});
     if (text.empty() || log_level() < Level::warning) return;
     write_log(
         {Level::warning, text + "; give long work to rondo::offload", is_alone ? -1 : rank, now()});
@@ -294,7 +268,7 @@ void Driver::met() {
   const Directory& directory = rank_.network.peers.layout->directory;
   const bool is_alone = directory.peers.empty();
   if (!is_alone && !engine().is_newcomer()) share_cores_with(directory.peers, engine().id);
-  if (!is_alone && !admits_) leave_job_file(false);
+  if (!is_alone) announcer_.joined();
   if (settings_.trace.empty()) return;
   const Duration since =
       std::chrono::system_clock::now().time_since_epoch() - Duration(directory.began_ns);
@@ -304,17 +278,12 @@ void Driver::met() {
                                now() - (is_alone ? Duration() : std::max(since, Duration())));
 }
 
-void Driver::tell_launcher(LauncherNote note) const {
-  note.rank = rank_.engine.id;
-  if (!settings_.launcher.empty()) send_note(settings_.launcher, std::move(note));
-}
-
 void Driver::tell_launcher_of_loss(int rank) {
-  tell_launcher({.kind = LauncherNote::Kind::lost, .ranks = {rank, rank + 1}});
+  announcer_.tell_launcher({.kind = LauncherNote::Kind::lost, .ranks = {rank, rank + 1}});
 }
 
 void Driver::tell_launcher_of_eviction(const RankSet& ranks) {
-  tell_launcher({.kind = LauncherNote::Kind::evicted, .ranks = ranks});
+  announcer_.tell_launcher({.kind = LauncherNote::Kind::evicted, .ranks = ranks});
 }
 
 Task<> Driver::offload(std::function<void()> job) {

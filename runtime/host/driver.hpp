@@ -1,12 +1,11 @@
 #pragma once
 #include <rondo/runtime/handle.hpp>
+#include <rondo/runtime/host/announcer.hpp>
 #include <rondo/runtime/host/lifecycle.hpp>
 #include <rondo/runtime/host/sentry.hpp>
 #include <rondo/runtime/host/sigterm.hpp>
 #include <rondo/runtime/host/system_platform.hpp>
 #include <rondo/runtime/host/workers.hpp>
-#include <rondo/runtime/join/job_file.hpp>
-#include <rondo/runtime/join/launcher_note.hpp>
 #include <rondo/runtime/join/machine.hpp>
 #include <rondo/runtime/join/settings.hpp>
 #include <rondo/runtime/net/reactor.hpp>
@@ -69,9 +68,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   void met();
   void regrouped();
   void share_cores_with(const std::vector<PeerInfo>& peers, int place);
-  void leave_job_file(bool admits);
   void wake_up();
-  void tell_launcher(LauncherNote note) const;
   void step();
   bool turn();
   /// Takes turns for a short while. False once the rank has been quiet long enough to sleep.
@@ -88,8 +85,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   std::shared_ptr<CallQueue> call_queue_;
   SystemPlatform platform_{*this};
   Lifecycle rank_;
-  std::optional<JobFile> job_file_;
-  bool admits_ = false;
+  Announcer announcer_{rank_, settings_};
   std::shared_ptr<SigtermListener> sigterm_;
   Seat seat_;
   bool oversubscribed_ = false;

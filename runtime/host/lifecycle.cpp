@@ -1,17 +1,7 @@
 #include <rondo/runtime/host/lifecycle.hpp>
 #include <rondo/runtime/host/watching.hpp>
 
-namespace rondo {
-
-int Rank::id() const noexcept { return engine_.id; }
-int Rank::size() const noexcept { return engine_.size; }
-Duration Rank::now() const { return engine_.loop.now(); }
-Task<> Rank::sleep(Duration length) { return detail::sleep_for(length); }
-std::uint64_t Rank::random() { return engine_.host.random(); }
-
-Rank& this_rank() { return *detail::Loop::current().engine().rank; }
-
-namespace detail {
+namespace rondo::detail {
 
 Lifecycle::Lifecycle(Host& host, Platform& platform, const Settings& settings, const Limits& limits,
                      Hooks hooks)
@@ -136,5 +126,4 @@ void Lifecycle::crash() {
   detector_.stop();
 }
 
-}  // namespace detail
-}  // namespace rondo
+}  // namespace rondo::detail

@@ -1,12 +1,7 @@
 #pragma once
-#include <rondo/partition/dag/io/onnx/values.hpp>
+#include <rondo/partition/dag/io/onnx/inference.hpp>
 
 namespace rondo::dag::detail {
-
-struct NodeCost {
-  std::uint64_t work = 0;
-  Bytes scratch = 0;  ///< The peak of the tensors inside its bodies.
-};
 
 /// What is known of the main graph.
 struct Shapes {

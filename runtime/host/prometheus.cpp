@@ -1,11 +1,12 @@
-#include <rondo/runtime/actor/actors.hpp>
-#include <rondo/runtime/rank.hpp>
+#include <rondo/runtime/error.hpp>
+#include <rondo/runtime/metrics.hpp>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace rondo {
 namespace {
@@ -30,15 +31,6 @@ std::string escaped(const std::string& text) {
 }
 
 }  // namespace
-
-std::vector<Metric> Rank::metrics() const {
-  std::vector<Metric> all{{"rondo_uptime_seconds", {}, detail::to_seconds(now())}};
-  engine_.network->router.add_metrics(all);
-  engine_.actors->add_metrics(all);
-  for (const auto& add_more : engine_.metric_sources) add_more(all);
-  for (Metric& metric : all) metric.labels["rank"] = std::to_string(id());
-  return all;
-}
 
 std::string to_prometheus(std::vector<Metric> metrics) {
   std::ranges::stable_sort(metrics, {}, &Metric::name);
