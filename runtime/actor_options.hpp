@@ -22,7 +22,8 @@ struct ActorOptions {
   /// How many messages from any one rank may wait before their senders have to.
   std::uint32_t mailbox = 256;
   OnFailure on_failure = OnFailure::report;
-  /// One more failure than this within `restart_window` escalates. The pauses are not part of it.
+  /// One more failure than this within `restart_window` escalates. Time spent in `backoff` does not
+  /// count towards the window.
   int max_restarts = 3;
   Duration restart_window = std::chrono::minutes(1);
   /// The pause before a restart. It doubles with each restart in the window, up to `max_backoff`.

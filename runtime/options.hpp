@@ -18,9 +18,9 @@ enum class Transport : std::uint8_t {
 };
 
 /// A host application's key-value store, through which the ranks of one job find each other. It
-/// carries an address and public keys, so to read it lets nobody in; whoever can write to it can
-/// join a job that has no `secret`. It is called from another
-/// thread and may block; what it throws ends the rank.
+/// carries only an address and public keys, so reading it gives no access to the job. Whoever can
+/// write to it can join a job that has no `secret`. It is called from another thread and may block;
+/// an exception that it throws ends the rank.
 class Store {
  public:
   virtual ~Store() = default;

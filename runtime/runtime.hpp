@@ -1,6 +1,6 @@
 #pragma once
-// The runtime, but for the ways to embed it, which take longer to compile: async_run.hpp, asio.hpp,
-// background_rank.hpp, handle.hpp and polled_rank.hpp.
+// All of the runtime except the ways to embed it, which take longer to compile: async_run.hpp,
+// asio.hpp, background_rank.hpp, handle.hpp and polled_rank.hpp.
 #include <rondo/runtime/actor.hpp>
 #include <rondo/runtime/actor_group.hpp>
 #include <rondo/runtime/channel.hpp>

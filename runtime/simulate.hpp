@@ -52,7 +52,7 @@ struct Fault {
     return {.kind = Kind::join, .at = at, .node = node};
   }
 
-  // What those functions were given, to be read. `other` is `rank` where only one is named.
+  // The arguments of the function that made it. `other` is `rank` where only one is named.
   Kind kind = Kind::crash;
   int rank = 0;
   int other = 0;
@@ -69,7 +69,7 @@ struct LinkModel {
   double bytes_per_second = 0;
 };
 
-/// The job that is simulated, and what befalls it.
+/// The job that is simulated, and its faults.
 struct SimOptions {
   int ranks = 1;
   /// Fixes every choice and delay.
@@ -85,7 +85,7 @@ struct SimOptions {
   /// As in `Options`, but virtual.
   Duration timeout = std::chrono::minutes(30);
   Duration host_timeout = std::chrono::seconds(30);
-  /// Ends a job that is busy for ever, such as one stuck beside a periodic timer.
+  /// Fails a job that is busy for ever, such as one stuck beside a periodic timer.
   std::uint64_t step_limit = 200'000'000;
 };
 

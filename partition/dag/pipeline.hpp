@@ -37,14 +37,15 @@ class Pipeline {
     return open_with(std::move(world), folder, {});
   }
 
-  /// What the model takes, its state too.
+  /// The model's inputs, including those that are state.
   const std::vector<dag::Port>& inputs() const noexcept;
 
   /// Gives the model's outputs, less its state. Calls may overlap, and pass each stage in the order
   /// in which they began. One that is cancelled may still run.
   ///
-  /// Each `sequence` has a state of its own. It starts as zeros, with the symbolic sizes of the
-  /// other inputs, or else none; an input of its name replaces it.
+  /// Each `sequence` has a state of its own. A state tensor starts as zeros. Its symbolic
+  /// dimensions have the sizes that the other inputs give them, or else 0. An input with the
+  /// tensor's name replaces it.
   ///
   /// Throws `Code::invalid_argument` for a wrong input, and `Code::failed` if a part fails. Other
   /// calls go on, but a sequence's state is then spoilt until `reset`. Once a rank is lost, or late

@@ -68,7 +68,7 @@ struct TextOptions {
   /// Where ids are row numbers, the id of the first row: 0 or 1.
   std::optional<int> first_id;
 
-  /// Those that are not about one file's layout, for the other files of the same graph.
+  /// The options that do not describe one file's layout, and so suit the graph's other files too.
   TextOptions for_other_files() const {
     return {.decimal = decimal,
             .float32 = float32,
@@ -115,9 +115,11 @@ struct PartitionOptions {
   /// Whether `log` is a terminal, on which a run of over a second keeps a line of progress.
   bool progress = false;
 
-  /// About the bytes in a chunk. It has no effect on the result.
+  // These two tune speed and memory, and have no effect on the result.
+
+  /// The approximate size of the chunks in which rows travel between ranks.
   std::size_t chunk_bytes = std::size_t{256} << 10;
-  /// About the most memory that a rank spends on the names of nodes that are not its own. The same.
+  /// About the most memory that a rank spends on the names of nodes that are not its own.
   std::size_t name_cache_bytes = std::size_t{64} << 20;
 };
 

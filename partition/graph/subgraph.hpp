@@ -10,11 +10,11 @@ struct SampledNodes {
   Array nodes;
   /// How many are seeds, and how many each hop added.
   std::vector<std::int64_t> counts;
-  /// Those that the parts have.
+  /// Each is present if the parts have it.
   std::optional<Array> features;
   std::optional<Array> labels;
   std::map<std::string, Array> arrays;
-  /// With `ServiceOptions::names`.
+  /// Present with `ServiceOptions::names`.
   std::optional<Array> names;
 };
 
@@ -26,7 +26,7 @@ struct SampledEdges {
   Array edges;
   /// How many each hop added. Empty for an induced subgraph.
   std::vector<std::int64_t> counts;
-  /// Those that the parts have.
+  /// Each is present if the parts have it.
   std::optional<Array> features;
   std::optional<Array> ids;
 };
@@ -37,7 +37,7 @@ struct Subgraph {
   std::map<std::string, SampledNodes> node_types;
   std::map<EdgeType, SampledEdges> edge_types;
 
-  /// As those of `Part`.
+  /// These look up a type as `Part::nodes` and `Part::edges` do.
   const SampledNodes& nodes(std::string_view type = {}) const;
   const SampledEdges& edges(const EdgeType& type = {}) const;
 };
@@ -46,7 +46,7 @@ struct Subgraph {
 struct SampleOptions {
   /// For each hop, how many of the edges that lead to each new node are drawn. -1 takes them all.
   std::vector<int> fanouts;
-  /// In place of those, for some types. All lists have one length.
+  /// Replaces `fanouts` for some types of edges. All lists have one length.
   std::map<EdgeType, std::vector<int>> fanouts_by_type;
   /// Whether an edge can be drawn again. A node that has any edge then gets its full fan-out.
   bool replace = false;
@@ -59,7 +59,7 @@ struct SampleOptions {
 
 /// What a rank's samples have needed from other ranks.
 struct Traffic {
-  /// Of the ids and rows in its requests and in their answers.
+  /// The size of the ids and rows in its requests and in their answers.
   std::int64_t bytes = 0;
   /// The nodes and edges whose rows came from another rank, and those that the cache had.
   std::int64_t fetched_rows = 0;
