@@ -13,7 +13,7 @@ namespace detail {
 namespace {
 
 /// `ranks` are the parent's.
-Communicator derive(CollectiveActor& parent, Context context, std::string name,
+Communicator derive(CollectiveActor& parent, ContextId context, std::string name,
                     std::vector<int> ranks) {
   for (int& rank : ranks) rank = parent.group.members[rank];
   return Groups::of(parent.engine).add(context, std::move(name), std::move(ranks));
@@ -34,7 +34,7 @@ Task<Communicator> split_group(Communicator parent, int colour, int key) {
   const auto way = static_cast<std::uint64_t>(Operation::split);
   std::string name =
       fmt::format("{}/split {}, colour {}", actor.group.name, actor.offspring[way], colour);
-  Context context = next_context(actor, way);
+  ContextId context = next_context(actor, way);
   context.group += static_cast<std::uint32_t>(colour);
 
   std::vector<Wish> wishes(parent.size(), {colour, key});
@@ -50,7 +50,7 @@ Task<Communicator> duplicate_group(Communicator parent) {
   CollectiveActor& actor = CollectiveActor::of(parent);
   const auto way = static_cast<std::uint64_t>(Operation::duplicate);
   std::string name = fmt::format("{}/duplicate {}", actor.group.name, actor.offspring[way]);
-  const Context context = next_context(actor, way);
+  const ContextId context = next_context(actor, way);
   co_await CollectiveActor::perform(parent, parent, Operation::duplicate);
   co_return derive(actor, context, std::move(name), first_ranks(parent.size()));
 }
@@ -78,7 +78,7 @@ Task<Communicator> subgroup_of(Communicator parent, std::vector<int> ranks) {
   check_subgroup(parent, sorted);
   CollectiveActor& actor = CollectiveActor::of(parent);
   // The order plays no part in the context, so members that differ in it meet, and are told.
-  const Context context = next_context(actor, stable_hash(std::as_bytes(std::span(sorted))));
+  const ContextId context = next_context(actor, stable_hash(std::as_bytes(std::span(sorted))));
   const auto order = static_cast<int>(stable_hash(std::as_bytes(std::span(ranks))));
   std::string name = fmt::format("{}/{:.60}", actor.group.name, name_ranks(sorted));
   Communicator group = derive(actor, context, std::move(name), std::move(ranks));

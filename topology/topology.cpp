@@ -18,7 +18,7 @@ std::shared_ptr<const Topology> build(const detail::PeerTable& peers,
   std::vector<int> job_nodes;
   job_nodes.reserve(members.size());
   for (const int member : members) job_nodes.push_back(peers.node_of(member));
-  detail::Layout own;
+  detail::JobLayout own;
   own.place(job_nodes);
 
   auto topology = std::make_shared<Topology>();

@@ -30,7 +30,7 @@ void print_one_way(std::chrono::duration<double, std::micro> took, int round_tri
 }
 
 /// Sends each frame straight back, with one less to go.
-class Racket final : public rondo::detail::Channel {
+class Racket final : public rondo::detail::ChannelHandler {
  public:
   explicit Racket(rondo::detail::Network& network) : network_(network) {
     network.channels.attach(kChannel, *this);

@@ -40,13 +40,13 @@ class CallMeter {
   Stopwatch& rest_of(Operation operation) noexcept { return of(operation).rest; }
 
  private:
-  struct Tally {
+  struct Totals {
     std::uint64_t calls = 0;
     Duration starts{};
     Stopwatch rest;
   };
 
-  Tally& of(Operation operation) noexcept { return tallies_[static_cast<std::size_t>(operation)]; }
+  Totals& of(Operation operation) noexcept { return totals_[static_cast<std::size_t>(operation)]; }
 
   [[gnu::noinline]] void take_sample(Operation operation, Duration began) {
     constexpr int kStride = 61;  // A prime, so that no cycle of calls always shows the same one.
@@ -58,8 +58,8 @@ class CallMeter {
   }
 
   void add_metrics(std::vector<Metric>& all) const {
-    for (std::size_t i = 0; i < tallies_.size(); ++i) {
-      const auto& [calls, starts, rest] = tallies_[i];
+    for (std::size_t i = 0; i < totals_.size(); ++i) {
+      const auto& [calls, starts, rest] = totals_[i];
       if (calls == 0) continue;
       const std::map<std::string, std::string> labels{
           {"operation", name_of(static_cast<Operation>(i))}};
@@ -73,7 +73,7 @@ class CallMeter {
   int until_sample_ = 1;
   int stride_ = 1;
   Duration sampled_at_{};
-  std::array<Tally, static_cast<std::size_t>(Operation::subgroup) + 1> tallies_{};
+  std::array<Totals, static_cast<std::size_t>(Operation::subgroup) + 1> totals_{};
 };
 
 }  // namespace rondo::detail

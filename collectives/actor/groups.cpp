@@ -8,12 +8,13 @@ Groups::~Groups() {
   }
 }
 
-Communicator Groups::add(Context context, std::string name, std::vector<int> members) {
+Communicator Groups::add(ContextId context, std::string name, std::vector<int> members) {
   return add(context, std::move(name),
              std::make_shared<const Roster>(engine_.network->peers, std::move(members)));
 }
 
-Communicator Groups::add(Context context, std::string name, std::shared_ptr<const Roster> roster) {
+Communicator Groups::add(ContextId context, std::string name,
+                         std::shared_ptr<const Roster> roster) {
   // What other members may still need to hear of a group is in the bulletin.
   entries_.remove_if([](const Entry& entry) {
     return entry.lease.expired() && !entry.actor->revocation.is_held_back();
@@ -27,7 +28,7 @@ Communicator Groups::add(Context context, std::string name, std::shared_ptr<cons
   return CollectiveActor::handle_on(std::move(lease));
 }
 
-Context next_context(CollectiveActor& parent, std::uint64_t way) {
+ContextId next_context(CollectiveActor& parent, std::uint64_t way) {
   const std::array words{parent.group.context.channel(), way, parent.offspring[way]++};
   return {stable_hash(bytes_of(words)), parent.group.context.epoch};
 }

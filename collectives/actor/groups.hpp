@@ -16,8 +16,8 @@ class Groups {
   static Groups& of(Engine& engine) { return engine.services.get<Groups>(engine); }
 
   /// `members` are the job's ranks.
-  Communicator add(Context context, std::string name, std::vector<int> members);
-  Communicator add(Context context, std::string name, std::shared_ptr<const Roster> roster);
+  Communicator add(ContextId context, std::string name, std::vector<int> members);
+  Communicator add(ContextId context, std::string name, std::shared_ptr<const Roster> roster);
 
   std::optional<Communicator> world;
 
@@ -31,6 +31,6 @@ class Groups {
 };
 
 /// For the next group that is made of `parent` in this way. Each member counts these for itself.
-Context next_context(CollectiveActor& parent, std::uint64_t way);
+ContextId next_context(CollectiveActor& parent, std::uint64_t way);
 
 }  // namespace rondo::detail

@@ -32,7 +32,7 @@ Agreement::Agreement(Engine& engine, const Group& group)
     : engine_(engine),
       network_(*engine.network),
       group_(group),
-      channel_(group.context.channel(Context::Use::agreement)) {
+      channel_(group.context.channel(ContextId::Use::agreement)) {
   network_.channels.attach(channel_, *this);
 }
 

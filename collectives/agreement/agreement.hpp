@@ -49,7 +49,7 @@ struct Decision {
 ///
 /// The *outcome* is a notice, which every member that hears it posts in turn. So nobody needs a
 /// particular rank in order to hear it.
-class Agreement final : private Channel {
+class Agreement final : private ChannelHandler {
  public:
   Agreement(Engine& engine, const Group& group);
   Agreement(const Agreement&) = delete;

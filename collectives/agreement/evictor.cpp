@@ -24,7 +24,7 @@ Evictor::Evictor(Engine& engine, const Group& group, const CallChecker& calls,
       calls_(calls),
       revocation_(revocation),
       agreement_(agreement),
-      channel_(group.context.channel(Context::Use::eviction)) {
+      channel_(group.context.channel(ContextId::Use::eviction)) {
   network_.channels.attach(channel_, *this);
 }
 
@@ -81,7 +81,7 @@ void Evictor::evict(const RankSet& ranks, Duration waited) {
                                       to_bytes(evicted_), evicted_.size(), group_.roster->set);
   for (const int rank : added.ranks()) {
     if (engine_.id == (group_.roster->set - evicted_).at(0)) {
-      log(Level::warning, [&] { return std::string(loss(rank).what()); });
+      log(LogLevel::warning, [&] { return std::string(loss(rank).what()); });
     }
     network_.membership.give_up_on(rank, loss(rank));
   }

@@ -9,7 +9,7 @@ namespace rondo::detail {
 /// A member that has waited in one call for the limit surveys the others. If most members have
 /// waited as long, those that are in no call of the group, or do not answer, are taken for dead. A
 /// minority never evicts, however long it waits.
-class Evictor final : private Channel, private Timer {
+class Evictor final : private ChannelHandler, private Timer {
  public:
   struct Limit {
     Duration length = forever;

@@ -132,7 +132,7 @@ Task<> Participant::wait_for_enough() {
   int reported = 0;
   for (Deadline pace(forever); !has_left() && group().size() < min_size_;) {
     if (std::exchange(reported, group().size()) != group().size() && group().rank() == 0) {
-      log(Level::warning, [&] {
+      log(LogLevel::warning, [&] {
         return fmt::format(
             "the job waits for newcomers: it has {} of the {} ranks that min_size asks for",
             group().size(), min_size_);
@@ -200,7 +200,7 @@ Task<Decision> Participant::regroup() {
   }
   if (result.successor->members() != group().members()) {
     futile_losses_ = 0;
-    log(Level::info, [&] {
+    log(LogLevel::info, [&] {
       return fmt::format("the job goes on with {}", name_ranks(result.successor->members()));
     });
   }

@@ -11,7 +11,7 @@ namespace {
 
 /// What a successor is made of, beside its members.
 struct Charter {
-  Context context;
+  ContextId context;
   std::string name;
   std::vector<int> learners;
   Evictor::Limit evict_after;
@@ -33,7 +33,7 @@ void revoke_for_successor(CollectiveActor& actor) {
   if (const Error* cause = actor.revocation.cause();
       cause != nullptr &&
       (cause->code() == Code::mismatch || cause->code() == Code::invalid_argument)) {
-    log(Level::warning,
+    log(LogLevel::warning,
         [&] { return fmt::format("shrinking will not mend this: {}", cause->what()); });
   }
   actor.revocation.revoke(actor.calls.open_number(),
@@ -45,7 +45,7 @@ void revoke_for_successor(CollectiveActor& actor) {
 }
 
 /// "world", "world@1", "world@2", and so on.
-std::string successor_name(const Group& group, const Context& context) {
+std::string successor_name(const Group& group, const ContextId& context) {
   const std::string suffix = fmt::format("@{}", group.context.epoch);
   std::string name = group.name;
   if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());

@@ -13,7 +13,7 @@ namespace rondo::detail {
 /// Each member has two *inboxes* for each other one, so one fills while the other is read: a credit
 /// window of two chunks. Credits carry over from call to call. In a group with a long link, the
 /// window also holds the chunks, and the credits, that are on their way.
-class Exchange final : private Channel {
+class Exchange final : private ChannelHandler {
  public:
   static constexpr int kInboxes = 2;
   /// A group's window has this many times the inboxes.

@@ -10,7 +10,7 @@
 namespace rondo::detail {
 
 /// Tells a group's frames from all others. It is the same on every member.
-struct Context {
+struct ContextId {
   enum class Use : std::uint8_t { collectives, messages, agreement, eviction };
 
   std::uint64_t channel(Use use = Use::collectives) const noexcept {
@@ -51,7 +51,7 @@ struct Group {
     if (!has(peer)) throw Error(Code::protocol, "it wrote to a group that it is not in");
   }
 
-  Context context;
+  ContextId context;
   std::string name;
   std::shared_ptr<const Roster> roster;
   int rank;  ///< This member's, in the group.

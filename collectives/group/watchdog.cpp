@@ -109,7 +109,7 @@ void Watchdog::judge() {
     return;
   }
   if (!heard_ || heard_->question != question() || engine_.id < heard_->initiator) {
-    log(Level::warning, [&] {
+    log(LogLevel::warning, [&] {
       return fmt::format("{}, has waited for {}: {}", calls_.describe(), to_text(limit_), who);
     });
   }

@@ -54,7 +54,7 @@ PointToPoint::PointToPoint(Engine& engine, const Group& group, const CallChecker
       group_(group),
       calls_(calls),
       revocation_(revocation),
-      channel_(group.context.channel(Context::Use::messages)),
+      channel_(group.context.channel(ContextId::Use::messages)),
       window_(window_for(group.size())),
       matcher_(
           network_.transfers,

@@ -12,7 +12,7 @@ namespace rondo::detail {
 /// A small message is *eager*: it travels at once, while its sender has credit. Any other is a
 /// *rendezvous*: only its header travels, and the receive that matches it pulls the rest. So no
 /// message stands in the way of a later one, and memory is bounded.
-class PointToPoint final : private Channel {
+class PointToPoint final : private ChannelHandler {
  public:
   PointToPoint(Engine& engine, const Group& group, const CallChecker& calls,
                Revocation& revocation);

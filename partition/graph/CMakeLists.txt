@@ -37,10 +37,10 @@ set(within_a_rank
   formats/text/text_file.cpp ids/raw_graph.cpp shuffle/outputs.cpp store/assembly.cpp
   store/manifest.cpp)
 set(across_ranks
-  fetch.cpp partition.cpp cut/advice.cpp cut/balance.cpp cut/placement.cpp formats/batches.cpp formats/files.cpp
+  fetch.cpp partition.cpp cut/advice.cpp cut/balance.cpp cut/placer.cpp formats/batches.cpp formats/files.cpp
   formats/text/reading.cpp ids/numbering.cpp ids/renumbering.cpp shuffle/lookup.cpp
   shuffle/owner.cpp shuffle/progress.cpp shuffle/records.cpp
-  shuffle/shipment.cpp shuffle/team.cpp shuffle/worker.cpp
+  shuffle/shipment.cpp shuffle/context.cpp shuffle/worker.cpp
   store/publishing.cpp)
 add_library(rondo_graph_steps OBJECT ../io/staged_folder.cpp)
 rondo_units(rondo_graph_steps within_a_rank across_ranks)

@@ -15,36 +15,37 @@ struct Holding {
   Array rows;
 };
 
-void check_fetch(const Team& team, const Holding& own, std::span<const NodeId> ids) {
+void check_fetch(const Context& context, const Holding& own, std::span<const NodeId> ids) {
   const RangeBook& book = *own.book;
-  if (book.parts() != team.size() || book.size(team.rank()) != own.rows.rows()) {
-    throw Error(Code::invalid_argument,
-                fmt::format("rank {} of {} holds {} rows, which are not part {} of the book's {}",
-                            team.rank(), team.size(), own.rows.rows(), team.rank(), book.parts()));
+  if (book.parts() != context.size() || book.size(context.rank()) != own.rows.rows()) {
+    throw Error(
+        Code::invalid_argument,
+        fmt::format("rank {} of {} holds {} rows, which are not part {} of the book's {}",
+                    context.rank(), context.size(), own.rows.rows(), context.rank(), book.parts()));
   }
   if (const std::size_t bad = first_outside(ids, book.total()); bad < ids.size()) {
     throw Error(Code::invalid_argument, fmt::format("rank {} asks for id {} in a book of {} ids",
-                                                    team.rank(), ids[bad], book.total()));
+                                                    context.rank(), ids[bad], book.total()));
   }
 }
 
 /// `find` may throw, which fails every rank.
 Task<Array> fetch(Communicator world, std::function<Holding()> find, std::span<const NodeId> ids) {
-  Team team(std::move(world), {});
-  team.worker.stays_on_loop = true;
+  Context context(std::move(world), {});
+  context.worker.stays_on_loop = true;
   Holding own;
   Array result;
   std::string request;
-  co_await team.worker.run([&] {
+  co_await context.worker.run([&] {
     own = find();
-    check_fetch(team, own, ids);
+    check_fetch(context, own, ids);
     const RowFormat format = format_of(own.rows);
     result = allocate(format, std::ssize(ids));
     request = fmt::format("rows of {} from a book of {} ids, {}", format.words(), own.book->total(),
                           fingerprint(std::as_bytes(std::span(own.book->bounds()))));
   });
-  co_await team.expect_same("what to fetch", request);
-  co_await look_up(team, *own.book, own.rows, ids, result);
+  co_await context.expect_same("what to fetch", request);
+  co_await look_up(context, *own.book, own.rows, ids, result);
   co_return result;
 }
 

@@ -4,7 +4,7 @@
 #include <rondo/partition/graph/cut/advice.hpp>
 #include <rondo/partition/graph/cut/balance.hpp>
 #include <rondo/partition/graph/cut/mincut/mincut.hpp>
-#include <rondo/partition/graph/cut/placement.hpp>
+#include <rondo/partition/graph/cut/placer.hpp>
 #include <rondo/partition/graph/formats/batches.hpp>
 #include <rondo/partition/graph/formats/description.hpp>
 #include <rondo/partition/graph/formats/files.hpp>
@@ -82,24 +82,26 @@ void check_types(const RawGraph& graph) {
 class Partitioner {
  public:
   Partitioner(Communicator world, Input& input, const PartitionOptions& options)
-      : team_(std::move(world), options),
+      : context_(std::move(world), options),
         request_(std::move(input.request_)),
         scratch_(options.scratch) {}
 
   Task<Part> into_memory() {
     const bool reads = !files_in(request_).empty();
-    team_.worker.stays_on_loop = !reads;
-    co_await team_.worker.run([&] {
-      const int parts = team_.options().parts;
-      require(parts == 0 || parts == team_.size(), "in memory, each rank gets one part");
+    context_.worker.stays_on_loop = !reads;
+    co_await context_.worker.run([&] {
+      const int parts = context_.options().parts;
+      require(parts == 0 || parts == context_.size(), "in memory, each rank gets one part");
       if (reads && scratch_.empty()) scratch_ = std::filesystem::temp_directory_path();
     });
     co_await check_request("memory");
     Outputs outputs("");
     spools_ = reads;
-    co_await run_passes(outputs, team_.size());
-    const auto find = [&](const std::string& array) { return outputs.find(team_.rank(), array); };
-    co_return assemble_part(manifest_, team_.rank(), find, "memory");
+    co_await run_passes(outputs, context_.size());
+    const auto find = [&](const std::string& array) {
+      return outputs.find(context_.rank(), array);
+    };
+    co_return assemble_part(manifest_, context_.rank(), find, "memory");
   }
 
   Task<Summary> into_folder(const std::string& folder) {
@@ -107,16 +109,16 @@ class Partitioner {
     const std::vector<std::string> inputs = files_in(request_);
     const auto fill = [&](Outputs& outputs) {
       if (scratch_.empty()) scratch_ = outputs.folder();
-      return run_passes(outputs, team_.options().parts);
+      return run_passes(outputs, context_.options().parts);
     };
-    co_await write_store(team_, folder, inputs, manifest_, fill);
+    co_await write_store(context_, folder, inputs, manifest_, fill);
     co_return manifest_.summary;
   }
 
  private:
   /// Makes sure that the request is sound, and the same on every rank.
   Task<> check_request(std::string destination) {
-    const PartitionOptions& options = team_.options();
+    const PartitionOptions& options = context_.options();
     std::string lines = fmt::format(
         "into {} by {}, balancing {}{}{}{}{}, {} parts, chunks of {} and a name cache of {} "
         "bytes\n",
@@ -129,7 +131,7 @@ class Partitioner {
         options.undirected ? ", undirected" : "", options.csr ? ", with CSR" : "",
         options.force ? ", by force" : "", options.parts, options.chunk_bytes,
         options.name_cache_bytes);
-    co_await team_.worker.run([&] {
+    co_await context_.worker.run([&] {
       check_options(options);
       if (!options.scratch.empty()) File::scratch(scratch_);
       for (const std::string& path : request_.descriptions) add_described(path, request_);
@@ -150,13 +152,13 @@ class Partitioner {
               "a table of owners leaves the method mincut nothing to choose");
       lines += files_.emplace(request_, graph_).words();
     });
-    co_await team_.expect_same("what to partition", lines);
+    co_await context_.expect_same("what to partition", lines);
   }
 
   void take_owners(const std::string& type, const Array& owners) {
-    const RangeBook shares = RangeBook::even(owners.rows(), team_.size());
+    const RangeBook shares = RangeBook::even(owners.rows(), context_.size());
     const auto share = std::make_shared<HeldColumn>(RowFormat());
-    share->keep(owners.slice(shares.begin(team_.rank()), shares.size(team_.rank())));
+    share->keep(owners.slice(shares.begin(context_.rank()), shares.size(context_.rank())));
     graph_.nodes[type].owners = {
         .in_order = true, .arrays = {{"", share}}, .what = "the table book"};
   }
@@ -169,62 +171,62 @@ class Partitioner {
   /// `parts` is 0 if it is open.
   Task<> run_passes(Outputs& outputs, int parts) {
     Summary& summary = manifest_.summary;
-    summary.by = team_.options().by;
+    summary.by = context_.options().by;
     auto lap = [last = this_rank().now()]() mutable {
       const Duration now = this_rank().now();
       return now - std::exchange(last, now);
     };
 
-    team_.progress.begin("reading");
+    context_.progress.begin("reading");
     co_await read(outputs);
     summary.timings.reading = lap();
 
-    team_.progress.begin("numbering nodes");
+    context_.progress.begin("numbering nodes");
     for (auto& [type, nodes] : graph_.nodes) co_await give_ids(type, nodes, outputs.on_disk());
-    const bool keeps_ranges = team_.options().method == Method::ranges &&
+    const bool keeps_ranges = context_.options().method == Method::ranges &&
                               std::ranges::none_of(graph_.nodes, [](auto& nodes) {
                                 return nodes.second.owners.has_value();
                               });
-    team_.progress.begin("choosing ranges");
+    context_.progress.begin("choosing ranges");
     co_await cut(parts);
     summary.timings.numbering = lap();
 
     // On disk there is no memory to save by sending tables together, and a bad one is found sooner.
-    Placement placement(team_, outputs, summary.nodes);
+    Placer placer(context_, outputs, summary.nodes);
     for (auto& [type, nodes] : graph_.nodes) {
       for (NodeTable& rows : nodes.tables) {
-        team_.progress.begin("placing nodes");
-        co_await placement.add_nodes(type, rows);
-        if (outputs.on_disk()) co_await placement.place();
+        context_.progress.begin("placing nodes");
+        co_await placer.add_nodes(type, rows);
+        if (outputs.on_disk()) co_await placer.place();
       }
     }
     for (auto& [type, edges] : graph_.edges) {
-      team_.progress.begin("placing edges");
-      const RangeBook book = co_await placement.add_edges(type, edges);
+      context_.progress.begin("placing edges");
+      const RangeBook book = co_await placer.add_edges(type, edges);
       summary.edges[type] = book;
-      if (outputs.on_disk()) co_await placement.place();
+      if (outputs.on_disk()) co_await placer.place();
     }
-    co_await placement.place();
-    if (keeps_ranges) co_await note_large_cut(team_, outputs, summary);
+    co_await placer.place();
+    if (keeps_ranges) co_await note_large_cut(context_, outputs, summary);
     manifest_.columns = std::move(graph_.columns);
     summary.timings.placing = lap();
   }
 
   Task<> read(const Outputs& outputs) {
-    co_await take_batches(team_, request_, graph_, column_maker_);
-    co_await team_.worker.run([&] {
+    co_await take_batches(context_, request_, graph_, column_maker_);
+    co_await context_.worker.run([&] {
       if (graph_.nodes.empty()) graph_.nodes[""].naming.count = 0;
       for (const auto& [type, nodes] : graph_.nodes) check_room(type, nodes.naming, outputs);
     });
-    co_await team_.agree();
-    co_await files_->read(team_, scratch_);
-    co_await team_.worker.run([&] {
+    co_await context_.agree();
+    co_await files_->read(context_, scratch_);
+    co_await context_.worker.run([&] {
       check_types(graph_);
       list_node_arrays();
       if (!graph_.nodes.contains("") || graph_.edges.contains({})) return;
       for (Keys& end : graph_.add_edges({}).ends) end.ids = counting(0, 0);
     });
-    co_await team_.agree();
+    co_await context_.agree();
     note_lone_types();
   }
 
@@ -249,14 +251,14 @@ class Partitioner {
         return edges.first.source == nodes.first || edges.first.destination == nodes.first;
       });
       if (named || graph_.edges.empty()) continue;
-      team_.progress.say(fmt::format("no edge type has the node type {}", excerpt(nodes.first)));
+      context_.progress.say(fmt::format("no edge type has the node type {}", excerpt(nodes.first)));
     }
   }
 
   /// Refuses an absurd count before any work is spent on it.
   void check_room(const std::string& type, const Naming& naming, const Outputs& outputs) const {
     if (!naming.count || (!outputs.on_disk() && naming.first == 0)) return;
-    const std::uint64_t room = outputs.room() * (outputs.on_disk() ? 1 : team_.size());
+    const std::uint64_t room = outputs.room() * (outputs.on_disk() ? 1 : context_.size());
     if (std::cmp_less_equal(*naming.count, room / sizeof(NodeId))) return;
     throw Error(
         Code::bad_input,
@@ -272,13 +274,13 @@ class Partitioner {
     ColumnPtr names;
     if (!naming.count) {
       const std::vector<Keys*> keys = graph_.keys_of(type);
-      names = co_await number_nodes(team_, keys, naming, scratch_);
-      const RangeBook runs = co_await team_.book_of(names->rows());
+      names = co_await number_nodes(context_, keys, naming, scratch_);
+      const RangeBook runs = co_await context_.book_of(names->rows());
       naming.count = runs.total();
     } else if (on_disk || naming.first != 0 || nodes.owners ||
-               team_.options().method == Method::mincut) {
-      const RangeBook runs = RangeBook::even(*naming.count, team_.size());
-      names = counting(naming.first + runs.begin(team_.rank()), runs.size(team_.rank()));
+               context_.options().method == Method::mincut) {
+      const RangeBook runs = RangeBook::even(*naming.count, context_.size());
+      names = counting(naming.first + runs.begin(context_.rank()), runs.size(context_.rank()));
     }
     if (names)
       nodes.tables.insert(nodes.tables.begin(),
@@ -289,16 +291,16 @@ class Partitioner {
 
   Task<> number_rows(const std::string& type, NodeTable& rows) {
     if (!rows.in_order) co_return;
-    const RangeBook shares = co_await team_.book_of(rows.arrays.begin()->second->rows());
+    const RangeBook shares = co_await context_.book_of(rows.arrays.begin()->second->rows());
     const Naming& naming = graph_.nodes[type].naming;
     if (shares.total() != naming.count) {
-      team_.refuse(fmt::format("there are {} rows in {}, but {} {}{}", shares.total(), rows.what,
-                               *naming.count, nodes_in_words(type),
-                               !rows.paths.empty() && shares.total() > naming.count
-                                   ? "; if some have no edge, give their number"
-                                   : ""));
+      context_.refuse(fmt::format("there are {} rows in {}, but {} {}{}", shares.total(), rows.what,
+                                  *naming.count, nodes_in_words(type),
+                                  !rows.paths.empty() && shares.total() > naming.count
+                                      ? "; if some have no edge, give their number"
+                                      : ""));
     }
-    rows.keys.ids = counting(shares.begin(team_.rank()), shares.size(team_.rank()));
+    rows.keys.ids = counting(shares.begin(context_.rank()), shares.size(context_.rank()));
   }
 
   /// Chooses the book of each node type.
@@ -306,29 +308,30 @@ class Partitioner {
     int in_tables = request_.owner_parts;
     for (auto& [type, nodes] : graph_.nodes) {
       if (!nodes.owners) continue;
-      const int named = co_await parts_in(team_, *nodes.owners, parts > 0 ? parts : kMostParts);
+      const int named = co_await parts_in(context_, *nodes.owners, parts > 0 ? parts : kMostParts);
       in_tables = std::max(in_tables, named);
     }
-    if (parts == 0) parts = in_tables > 0 ? in_tables : team_.size();
-    if (team_.options().method == Method::mincut) co_await choose_owners(team_, graph_, parts);
+    if (parts == 0) parts = in_tables > 0 ? in_tables : context_.size();
+    if (context_.options().method == Method::mincut)
+      co_await choose_owners(context_, graph_, parts);
 
     std::map<std::string, RangeBook>& books = manifest_.summary.nodes;
     for (auto& [type, nodes] : graph_.nodes) {
       books[type] = RangeBook::even(*nodes.naming.count, parts);
       if (!nodes.owners) continue;
-      team_.progress.begin("renumbering nodes");
+      context_.progress.begin("renumbering nodes");
       const std::vector<Keys*> keys = graph_.keys_of(type);
-      const RangeBook book = co_await renumber(team_, *nodes.owners, parts, keys, column_maker_);
+      const RangeBook book = co_await renumber(context_, *nodes.owners, parts, keys, column_maker_);
       books[type] = book;
       for (NodeTable& rows : nodes.tables) rows.in_order = false;
     }
-    co_await team_.worker.run([&] { add_reverses(); });
-    co_await team_.agree();
+    co_await context_.worker.run([&] { add_reverses(); });
+    co_await context_.agree();
 
     for (auto& [type, nodes] : graph_.nodes) {
-      if (nodes.owners || team_.options().balance == Balance::nodes) continue;
+      if (nodes.owners || context_.options().balance == Balance::nodes) continue;
       const RangeBook book =
-          co_await balance_rows(team_, edges_decided_by(type), *nodes.naming.count, parts);
+          co_await balance_rows(context_, edges_decided_by(type), *nodes.naming.count, parts);
       books[type] = book;
     }
   }
@@ -338,7 +341,7 @@ class Partitioner {
     std::vector<EdgeType> two_sided;
     for (auto& [type, edges] : graph_.edges) {
       edges.undirected =
-          type.role == Role::message && (edges.undirected || team_.options().undirected);
+          type.role == Role::message && (edges.undirected || context_.options().undirected);
       if (edges.undirected && type.source != type.destination) two_sided.push_back(type);
       if (edges.symmetric || type.source != type.destination) edges.undirected = false;
     }
@@ -356,7 +359,7 @@ class Partitioner {
   }
 
   std::vector<Table> edges_decided_by(const std::string& node_type) const {
-    const End by = team_.options().by;
+    const End by = context_.options().by;
     std::vector<Table> tables;
     for (const auto& [type, edges] : graph_.edges) {
       if (type.role == Role::message &&
@@ -367,7 +370,7 @@ class Partitioner {
     return tables;
   }
 
-  Team team_;
+  Context context_;
   Request request_;
   std::filesystem::path scratch_;
   /// Whether rows that have to wait do so on disk.

@@ -52,7 +52,7 @@ struct SampleOptions {
   bool replace = false;
   /// The edge feature to which an edge's chance is proportional, by its label or by its number from
   /// 1. An edge of weight 0 is never taken. If empty, and in types that lack it, all are alike.
-  std::string weights;
+  std::string edge_weights;
   /// Gives all edges among the sampled nodes, in place of those that were drawn.
   bool induced = false;
 };

@@ -83,7 +83,7 @@ void Actors::remember_failure(std::uint64_t id, const Error& failure) {
   if (failure_of(id) != nullptr) return;
   if (recent_failures_.size() == kRemembered) {
     const std::uint64_t oldest = recent_failures_.back().first;
-    std::uint64_t& highest = forgotten_failures_[Slots<Actor>::index_of(oldest)];
+    std::uint64_t& highest = forgotten_failures_[SlotMap<Actor>::index_of(oldest)];
     highest = std::max(highest, oldest);
     recent_failures_.pop_back();
   }
@@ -131,7 +131,7 @@ void Actors::turn_away(std::uint64_t id, EnvelopePtr message, bool was_accepted)
   if (message->reply_to) {
     answer_with_error(message->reply_to, stopped_error(actor, message->type->actor));
   } else {
-    log(Level::info, [&] {
+    log(LogLevel::info, [&] {
       return fmt::format("{} was dropped: {}", name_of(*message->type->message.info),
                          stopped_error(actor, message->type->actor).what());
     });
@@ -160,7 +160,7 @@ void Actors::answer(ReplyTo asker, EnvelopePtr value) {
 void Actors::answer_with_error(ReplyTo asker, const Error& error) {
   if (asker.rank != engine_.id) return remote->answer_with_error(asker, error);
   if (PendingAsk* ask = asks_.find(asker.request)) return ask->settle(error);
-  log(error.code() == Code::stopped || engine_.is_ending ? Level::debug : Level::warning,
+  log(error.code() == Code::stopped || engine_.is_ending ? LogLevel::debug : LogLevel::warning,
       [&] { return fmt::format("{} (its asker had given up)", error.what()); });
 }
 
@@ -195,7 +195,7 @@ void Actors::watch(std::uint64_t id, Ending ending, ReplyTo asker) {
     return actor->end(ending);
   }
   std::optional<Error> failure;
-  const auto forgotten = forgotten_failures_.find(Slots<Actor>::index_of(id));
+  const auto forgotten = forgotten_failures_.find(SlotMap<Actor>::index_of(id));
   if (const Error* known = failure_of(id)) {
     failure = *known;
   } else if (forgotten != forgotten_failures_.end() && id <= forgotten->second) {

@@ -26,7 +26,7 @@ class Actors final : public ActorOwner {
   Actors(Engine& engine, Network& network);
   static Actors& current();
 
-  Slots<PendingAsk>& asks() noexcept { return asks_; }
+  SlotMap<PendingAsk>& asks() noexcept { return asks_; }
   Actor* find(std::uint64_t id) const noexcept { return actors_.find(id); }
 
   /// Stops the rank's background tasks, lets its actors finish unless it has failed, and stops
@@ -92,8 +92,8 @@ class Actors final : public ActorOwner {
   const Error* failure_of(std::uint64_t id) const;
 
   Network& network_;
-  Slots<Actor> actors_;
-  Slots<PendingAsk> asks_;
+  SlotMap<Actor> actors_;
+  SlotMap<PendingAsk> asks_;
   Children roots_;
   std::map<std::string, Actor*, std::less<>> names_;
   std::multimap<std::string, Seeker, std::less<>> seekers_;

@@ -1,6 +1,6 @@
 #pragma once
 #include <rondo/runtime/actor/envelope.hpp>
-#include <rondo/runtime/base/slots.hpp>
+#include <rondo/runtime/base/slot_map.hpp>
 #include <rondo/runtime/task/wait.hpp>
 
 #include <optional>
@@ -11,7 +11,7 @@ namespace rondo::detail {
 /// after the asker has given up finds nothing.
 class PendingAsk {
  public:
-  PendingAsk(Slots<PendingAsk>& table, const MessageType& type, int answerer)
+  PendingAsk(SlotMap<PendingAsk>& table, const MessageType& type, int answerer)
       : type(type), answerer(answerer), id(table.insert(*this)), table_(table) {}
   PendingAsk(const PendingAsk&) = delete;
   PendingAsk& operator=(const PendingAsk&) = delete;
@@ -38,7 +38,7 @@ class PendingAsk {
   WaitQueue asker;
 
  private:
-  Slots<PendingAsk>& table_;
+  SlotMap<PendingAsk>& table_;
 };
 
 }  // namespace rondo::detail

@@ -251,7 +251,7 @@ Error Actor::handler_failed(const Envelope& message, const std::exception_ptr& f
   const bool finds_others_gone =
       error.code() == Code::stopped || error.code() == Code::rank_finished;
   if (is_own_end(failure) || (ending_ == Ending::kill && finds_others_gone)) {
-    log(Level::info, [&] { return std::string(error.what()); });
+    log(LogLevel::info, [&] { return std::string(error.what()); });
   } else if (!reaches_asker || (rare_ && rare_->policy.on_failure != OnFailure::report)) {
     fail(error);
   }
@@ -268,7 +268,7 @@ void Actor::fail(const Error& error) {
     return;
   }
   if (std::exchange(troubled_, true)) {
-    return log(Level::warning, [&] { return std::string(error.what()); });
+    return log(LogLevel::warning, [&] { return std::string(error.what()); });
   }
   rare().trouble = error;
   if (active()) return cancel();
@@ -312,7 +312,7 @@ Task<> Actor::recover() {
     mailbox_.turn_senders_away();
     co_return;
   }
-  log(Level::warning,
+  log(LogLevel::warning,
       [&] { return fmt::format("{}; restarting it in {}", error.what(), to_text(*pause)); });
   owner_.count_restart(*this);
   // Until this is done, further failures are those of the old state, and are only logged.
@@ -367,7 +367,7 @@ void Actor::depart() {
   rare_->parent_waiting.wake_all();
   if (!cause) return;
   if (!rare_->escalates) {
-    log(Level::warning, [&] { return fmt::format("{}; it has stopped", cause->what()); });
+    log(LogLevel::warning, [&] { return fmt::format("{}; it has stopped", cause->what()); });
   } else if (parent_ != nullptr) {
     parent_->fail(*cause);
   } else {

@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/runtime/actor/calls.hpp>
 #include <rondo/runtime/actor/mailbox.hpp>
-#include <rondo/runtime/base/slots.hpp>
+#include <rondo/runtime/base/slot_map.hpp>
 #include <rondo/runtime/task/engine.hpp>
 
 namespace rondo::detail {
@@ -20,8 +20,8 @@ struct OwnEnd : Error {
 class ActorOwner {
  public:
   // The runtime's own actors, which have the same ids on every rank.
-  static constexpr std::uint64_t kRegistryId = Slots<Actor>::first_id(0);
-  static constexpr std::uint64_t kSpawnerId = Slots<Actor>::first_id(1);
+  static constexpr std::uint64_t kRegistryId = SlotMap<Actor>::first_id(0);
+  static constexpr std::uint64_t kSpawnerId = SlotMap<Actor>::first_id(1);
   static constexpr bool is_system_actor(std::uint64_t id) noexcept {
     return id == kRegistryId || id == kSpawnerId;
   }

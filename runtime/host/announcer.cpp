@@ -36,13 +36,13 @@ void Announcer::ended() {
 void Announcer::write_job_file() {
   const PeerTable& peers = rank_.network.peers;
   const std::string address = to_text(peers.info(rank_.engine.id).tcp);
-  if (admits_) log(Level::info, [&] { return "newcomers can join at " + address; });
+  if (admits_) log(LogLevel::info, [&] { return "newcomers can join at " + address; });
   try {
     job_file_.reset();
     job_file_.emplace(peers.layout->directory.token.substr(0, 16), rank_.engine.id, address,
                       rank_.secret(), admits_);
   } catch (const std::exception& error) {
-    log(admits_ ? Level::warning : Level::info, [&] {
+    log(admits_ ? LogLevel::warning : LogLevel::info, [&] {
       return fmt::format("{} will need this rank's address, {}: {}",
                          admits_ ? "--join" : "rondo top", address, error.what());
     });

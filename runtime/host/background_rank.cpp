@@ -17,7 +17,7 @@ class DriverLock {
   enum class Order : std::uint8_t { serve, finish, quit };
 
   explicit DriverLock(const Options& options)
-      : driver_(std::make_shared<Passed>(*this, settle(options))) {
+      : driver_(std::make_shared<SharedDriver>(*this, settle(options))) {
     driver_->engine().is_open_to_host = true;
     driver_->start([this](Rank&) { return serve(); },
                    [this](const std::exception_ptr& outcome) {
@@ -138,8 +138,8 @@ class DriverLock {
   static constexpr Duration kLongestWait = std::chrono::years(100);
   static constexpr Duration kLinger = std::chrono::milliseconds(2);
 
-  struct Passed final : Driver {
-    Passed(DriverLock& owner, Settings settings)
+  struct SharedDriver final : Driver {
+    SharedDriver(DriverLock& owner, Settings settings)
         : Driver(owner.io_->make_executor(), std::move(settings), PollPolicy::never),
           driver_lock(owner) {}
     void posted() override { driver_lock.summon(); }
@@ -213,7 +213,7 @@ class DriverLock {
   bool is_dozing_ = false;        // Through a long call, with no timer.
 
   std::unique_ptr<IoContext> io_ = IoContext::make();
-  std::shared_ptr<Passed> driver_;
+  std::shared_ptr<SharedDriver> driver_;
   Order order_ = Order::serve;
   std::exception_ptr failure_;
   std::weak_ptr<const Error> thrown_;

@@ -226,7 +226,7 @@ void Driver::finish() {
 void Driver::share_cores_with(const std::vector<PeerInfo>& peers, int place) {
   oversubscribed_ = is_oversubscribed(peers, place);
   seat_ = seat_of(peers, place);
-  log(Level::debug, [this] {
+  log(LogLevel::debug, [this] {
     return std::string(oversubscribed_
                            ? "shares its cores with other ranks, so yields them as it waits"
                            : "has a core to itself, so may poll as it waits");
@@ -258,9 +258,9 @@ void Driver::mind_handlers() {
                                   is_alone = engine().numbered == 1](const std::string& handler) {
     const std::string text = handler.empty() ? "" : handler + " has blocked the loop for over 1 s";
     announcer_.tell_launcher({.kind = LauncherNote::Kind::blocked, .text = text});
-    if (text.empty() || log_level() < Level::warning) return;
-    write_log(
-        {Level::warning, text + "; give long work to rondo::offload", is_alone ? -1 : rank, now()});
+    if (text.empty() || log_level() < LogLevel::warning) return;
+    write_log({LogLevel::warning, text + "; give long work to rondo::offload", is_alone ? -1 : rank,
+               now()});
   });
 }
 

@@ -95,8 +95,8 @@ PeerInfo SystemPlatform::prepare(int ranks) {
 
 std::vector<std::byte> SystemPlatform::pack(Directory directory) { return to_bytes(directory); }
 
-std::shared_ptr<const Layout> SystemPlatform::unpack(Bytes directory) {
-  auto layout = std::make_shared<Layout>();
+std::shared_ptr<const JobLayout> SystemPlatform::unpack(Bytes directory) {
+  auto layout = std::make_shared<JobLayout>();
   layout->directory = from_bytes<Directory>(directory);
   const std::vector<PeerInfo>& peers = layout->directory.peers;
   if (peers.empty()) throw Error(Code::protocol, "the rendezvous gave an empty directory");

@@ -14,7 +14,7 @@ class SystemPlatform final : public Platform {
   Duration silence_of(const std::string& host) const override;
   PeerInfo prepare(int ranks) override;
   std::vector<std::byte> pack(Directory directory) override;
-  std::shared_ptr<const Layout> unpack(Bytes directory) override;
+  std::shared_ptr<const JobLayout> unpack(Bytes directory) override;
   std::unique_ptr<LinkFactory> open_transports(const PeerTable& peers, int rank) override;
 
  private:

@@ -185,13 +185,13 @@ bool take_plain_variables(Settings& settings) {
 /// Where several tasks may or may not be meant as one job, a job of one says that it is one.
 void warn_of_other_tasks() {
   if (in_slurm_shell() && env_text("SLURM_STEP_NUM_TASKS").value_or("1") != "1") {
-    log(Level::warning, [] {
+    log(LogLevel::warning, [] {
       return std::string(
           "in the shell of `srun --pty`, this is a job of one; for more ranks, "
           "start it with `srun --overlap`");
     });
   } else if (env_text("JOB_COMPLETION_INDEX").value_or("0") != "0") {
-    log(Level::warning, [] {
+    log(LogLevel::warning, [] {
       return std::string(
           "JOB_COMPLETION_INDEX is set but RONDO_SIZE is not, so this pod is a job "
           "of one");

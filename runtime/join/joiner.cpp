@@ -276,7 +276,7 @@ const PeerInfo& Joiner::introduce(const Socket& line) {
 }
 
 JobAccess Joiner::grant(Welcome welcome) {
-  std::shared_ptr<const Layout> layout = platform_.unpack(welcome.directory);
+  std::shared_ptr<const JobLayout> layout = platform_.unpack(welcome.directory);
   return {std::move(layout),          std::move(welcome),       applicant_key(secret_),
           std::move(local_listener_), std::move(tcp_listener_), settings_.host_timeout,
           settings_.encrypt};
@@ -296,7 +296,7 @@ Task<JobAccess> Joiner::trade_info() {
       throw Error(Code::rank_lost, "the rendezvous closed before the job had begun");
     throw loss_of(0, "or the launcher closed the rendezvous before the job had begun");
   }
-  auto outcome = from_bytes<Outcome>(record);
+  auto outcome = from_bytes<RendezvousAnswer>(record);
   if (const auto* error = std::get_if<Error>(&outcome)) throw Error(*error);
   JobAccess access = grant({.directory = std::get<0>(std::move(outcome))});
   if (std::ssize(access.layout->node_of) != settings_.size) {

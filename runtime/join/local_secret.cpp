@@ -38,7 +38,7 @@ Task<> LocalSecret::serve() {
       if (is_of_this_user(caller)) {
         caller.write_some(std::as_bytes(std::span(text_)));
       } else {
-        log(Level::info, [] { return std::string("turned away a process of another user"); });
+        log(LogLevel::info, [] { return std::string("turned away a process of another user"); });
       }
     }
   }

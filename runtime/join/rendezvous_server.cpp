@@ -24,7 +24,7 @@ struct RendezvousServer::Round {
 
   std::vector<std::optional<PeerInfo>> peers;
   int missing;
-  std::vector<std::byte> answer;  // An encoded Outcome.
+  std::vector<std::byte> answer;  // An encoded RendezvousAnswer.
   WaitQueue done;
 };
 
@@ -50,7 +50,7 @@ std::vector<int> RendezvousServer::absent() const {
   return ranks;
 }
 
-void RendezvousServer::conclude(const Outcome& outcome) {
+void RendezvousServer::conclude(const RendezvousAnswer& outcome) {
   if (!round_->answer.empty()) return;
   round_->answer = to_bytes(outcome);
   round_->done.wake_all();
@@ -91,8 +91,8 @@ Task<> RendezvousServer::admit(Connection& connection) {
   auto arrival = from_bytes<Arrival>(record);
   const int rank = connection.visit.from;
   if (const std::optional<Error> error = objection(rank, arrival)) {
-    log(Level::info, [&] { return fmt::format("turned away a rank: {}", error->what()); });
-    const Outcome refusal = *error;
+    log(LogLevel::info, [&] { return fmt::format("turned away a rank: {}", error->what()); });
+    const RendezvousAnswer refusal = *error;
     co_await connection.socket.write_record(to_bytes(refusal));
     co_return;
   }

@@ -16,7 +16,7 @@ struct Arrival {
   int size = 0;
   PeerInfo info;
 };
-using Outcome = std::variant<std::vector<std::byte>, Error>;  // A packed directory.
+using RendezvousAnswer = std::variant<std::vector<std::byte>, Error>;  // A packed directory.
 
 Key rendezvous_key(std::string_view secret, std::string_view job);
 
@@ -56,7 +56,7 @@ class RendezvousServer {
   Task<> keep_time(std::shared_ptr<Round> round);
   Task<> all_reported();
   std::vector<int> absent() const;
-  void conclude(const Outcome& outcome);
+  void conclude(const RendezvousAnswer& outcome);
 
   Platform& platform_;
   int size_;

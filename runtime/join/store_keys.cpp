@@ -92,7 +92,7 @@ Task<bool> StoreKeys::admit(Connection& connection) {
   if (admission.answer == welcome) {
     admission.masked_secret = masked(made_secret_, shared);
   } else {
-    log(Level::info,
+    log(LogLevel::info,
         [&] { return fmt::format("turned away a process that claims rank {}", rank); });
   }
   co_await connection.socket.write(bytes_of(admission));

@@ -4,7 +4,7 @@
 
 namespace rondo::detail {
 
-void Channels::attach(std::uint64_t id, Channel& channel) {
+void Channels::attach(std::uint64_t id, ChannelHandler& channel) {
   assert(!attached_.contains(id));
   attached_[id] = &channel;
   for (auto it = early_.lower_bound(id); it != early_.end() && it->first == id;) {
@@ -25,14 +25,14 @@ void Channels::detach(std::uint64_t id) {
   detached_in_order_.pop_front();
 }
 
-Channel* Channels::find(std::uint64_t id) const {
+ChannelHandler* Channels::find(std::uint64_t id) const {
   const auto found = attached_.find(id);
   return found != attached_.end() ? found->second : nullptr;
 }
 
 void Channels::on_frame(int peer, const Frame& frame) {
   const std::uint64_t id = frame.header.channel;
-  if (Channel* channel = find(id)) return channel->on_frame(peer, frame);
+  if (ChannelHandler* channel = find(id)) return channel->on_frame(peer, frame);
   if (detached_.contains(id)) return;
   Early early{peer, frame.header, {frame.payload.begin(), frame.payload.end()}};
   // Credits allow less than a megabyte for each group.

@@ -9,7 +9,7 @@ namespace rondo::detail {
 struct Findings;
 
 /// The frames of one use of one group, which have the same id on every member.
-class Channel : public FrameSink {
+class ChannelHandler : public FrameSink {
  public:
   /// Adds this rank's answer to a survey that `initiator` has begun on this channel.
   virtual void answer(int /*initiator*/, std::uint64_t /*question*/, Findings& /*findings*/) {}
@@ -26,10 +26,10 @@ class Channels final : public FrameSink {
   static constexpr std::size_t kMostEarlyBytes = std::size_t{256} << 20U;
 
   /// Frames that came early are handed over now.
-  void attach(std::uint64_t id, Channel& channel);
+  void attach(std::uint64_t id, ChannelHandler& channel);
   /// For good: frames that still come are dropped.
   void detach(std::uint64_t id);
-  Channel* find(std::uint64_t id) const;
+  ChannelHandler* find(std::uint64_t id) const;
   void on_finishing() const;
   void on_leaving() const;
 
@@ -46,7 +46,7 @@ class Channels final : public FrameSink {
   void on_lost(int peer, const Error& cause) override;
   void forget(const RankSet& ranks) override;
 
-  std::map<std::uint64_t, Channel*> attached_;
+  std::map<std::uint64_t, ChannelHandler*> attached_;
   std::set<std::uint64_t> detached_;  // The latest, as only they can have frames on the way.
   std::list<std::uint64_t> detached_in_order_;
   std::multimap<std::uint64_t, Early> early_;

@@ -6,7 +6,7 @@ namespace rondo::detail {
 
 /// What a rank has from the rendezvous, or from the member that has let it in.
 struct JobAccess {
-  std::shared_ptr<const Layout> layout;
+  std::shared_ptr<const JobLayout> layout;
   Welcome welcome;  ///< A rank that began the job has only the key and the directory.
   Key for_applicants{};
   Socket local_listener;

@@ -65,7 +65,7 @@ MutableBytes after_preamble(Message& message) {
 }
 
 void turn_away(Socket& socket, Verdict verdict, const char* why) {
-  log(Level::info,
+  log(LogLevel::info,
       [&] { return fmt::format("turned away {}: {}", to_text(socket->remote_endpoint()), why); });
   const Preamble refusal{.word = static_cast<std::uint16_t>(verdict)};
   if (verdict != Verdict::not_rondo) socket.write_some(bytes_of(refusal));
@@ -158,7 +158,7 @@ Task<> Acceptor::receive(Socket socket) {
     if (proved) co_await admit_(connection);
   } catch (const Error& error) {
     if (error.code() == Code::cancelled || error.code() == Code::system) throw;
-    log(Level::debug, [&] { return fmt::format("dropped a connection: {}", error.what()); });
+    log(LogLevel::debug, [&] { return fmt::format("dropped a connection: {}", error.what()); });
   }
 }
 

@@ -160,7 +160,7 @@ void Membership::declare(int peer, const Error& cause) {
   if (!has_finished) lost_.push_back(peer);
   if (!is_leaving_) engine_.note_loss(kept);
   // A rank that has heard this one's goodbye drops the link.
-  log(has_finished || is_leaving_ ? Level::debug : Level::info,
+  log(has_finished || is_leaving_ ? LogLevel::debug : LogLevel::info,
       [&] { return fmt::format("rank {} is gone: {}", peer, kept.what()); });
   router_.remove(peer, kept);
   mend_soon();

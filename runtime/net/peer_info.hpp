@@ -46,7 +46,7 @@ struct Directory {
 };
 
 /// Where the ranks that began a job sit, and what links them. It is the same on every rank.
-struct Layout {
+struct JobLayout {
   /// Gives ranks with equal labels the same node.
   template <class Label>
   void place(const std::vector<Label>& labels) {

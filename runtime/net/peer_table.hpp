@@ -27,7 +27,7 @@ class PeerTable {
   void forget(const RankSet& ranks);
 
   /// Of the ranks that began the job.
-  std::shared_ptr<const Layout> layout = std::make_shared<Layout>();
+  std::shared_ptr<const JobLayout> layout = std::make_shared<JobLayout>();
 
  private:
   std::map<int, Newcomer> newcomers_;

@@ -36,7 +36,7 @@ class Platform {
   // Simulated ranks share one directory, where real ones each get a copy.
   virtual std::vector<std::byte> pack(Directory directory) = 0;
   /// Throws if the ranks ask for transports that cannot link them.
-  virtual std::shared_ptr<const Layout> unpack(Bytes directory) = 0;
+  virtual std::shared_ptr<const JobLayout> unpack(Bytes directory) = 0;
   virtual std::unique_ptr<LinkFactory> open_transports(const PeerTable& peers, int rank) = 0;
 };
 

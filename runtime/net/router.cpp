@@ -327,7 +327,7 @@ bool Router::add_link(int peer, std::unique_ptr<Link> link) {
   to.link = std::move(link);
   linked_.push_back(&to);
   polled_.push_back(&to);
-  log(Level::debug, [&] { return fmt::format("linked to rank {}", peer); });
+  log(LogLevel::debug, [&] { return fmt::format("linked to rank {}", peer); });
   push_backlog(to);
   return true;
 }

@@ -62,7 +62,7 @@ Surveys::Surveys(const Engine& engine, Router& router, const Channels& channels,
 
 Findings Surveys::own_answer(int initiator, std::uint64_t channel, std::uint64_t question) const {
   Findings findings{.gone = membership_.gone()};
-  if (Channel* respondent = channels_.find(channel)) {
+  if (ChannelHandler* respondent = channels_.find(channel)) {
     findings.answered.insert(engine_.id);
     respondent->answer(initiator, question, findings);
   }

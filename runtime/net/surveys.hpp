@@ -24,7 +24,8 @@ class Surveys final : private FrameSink, private Timer {
   /// Collects answers for as long as it lives.
   class Survey {
    public:
-    /// Ranks answer in `Channel::answer`. If only a few `members` matter, they are asked directly.
+    /// Ranks answer in `ChannelHandler::answer`. If only a few `members` matter, they are asked
+    /// directly.
     Survey(Surveys& surveys, std::uint64_t channel, std::uint64_t question,
            const std::optional<RankSet>& members);
     Survey(const Survey&) = delete;

@@ -129,7 +129,7 @@ class TlsEnd final : public SocketEnd {
 
   void break_off() {
     const std::string reason = openssl_reason();
-    log(Level::info,
+    log(LogLevel::info,
         [&] { return fmt::format("TLS with {} failed: {}", to_text(remote_endpoint()), reason); });
     flush();  // OpenSSL's alert, by which the other end learns the cause.
     ended = write_error = std::error_code(EBADMSG, std::system_category());

@@ -15,7 +15,7 @@ std::vector<int> nodes_with_newcomers(const SimOptions& options) {
   for (const Fault& fault : options.faults) {
     if (fault.kind == Fault::Kind::join) labels.push_back(fault.node);
   }
-  Layout layout;
+  JobLayout layout;
   layout.place(labels);
   return layout.node_of;
 }
@@ -79,7 +79,7 @@ class World::Process final : public Host, public Platform {
     world.layout_->directory = std::move(directory);
     return {};
   }
-  std::shared_ptr<const Layout> unpack(Bytes /*directory*/) override { return world.layout_; }
+  std::shared_ptr<const JobLayout> unpack(Bytes /*directory*/) override { return world.layout_; }
   std::unique_ptr<LinkFactory> open_transports(const PeerTable& /*peers*/, int /*rank*/) override {
     return world.sockets_.open_transports();
   }

@@ -31,7 +31,7 @@ class World {
   Error stuck_error();
 
   const SimOptions& options_;
-  std::shared_ptr<Layout> layout_ = std::make_shared<Layout>();
+  std::shared_ptr<JobLayout> layout_ = std::make_shared<JobLayout>();
   const std::vector<int> node_of_;  // For newcomers too.
   const App* app_ = nullptr;
   Limits limits_;

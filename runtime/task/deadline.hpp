@@ -60,7 +60,7 @@ class Deadline final : private Timer {
   }
   void fire() override {
     if (warning_) {
-      log(Level::warning, std::exchange(warning_, nullptr));
+      log(LogLevel::warning, std::exchange(warning_, nullptr));
       return arm_at(due_);
     }
     has_passed_ = true;

@@ -17,7 +17,8 @@ void Engine::fail(const std::exception_ptr& failure) {
     failure_ = failure;
     on_failure();
   } else if (!is_cancellation(failure) && !loop.abandoned()) {
-    log(Level::info, [&] { return fmt::format("a later failure: {}", to_error(failure).what()); });
+    log(LogLevel::info,
+        [&] { return fmt::format("a later failure: {}", to_error(failure).what()); });
   }
 }
 

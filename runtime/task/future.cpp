@@ -31,14 +31,14 @@ void FutureWatch::report() const noexcept {
   const Error forgotten = UnobservedErrors::of_forgotten_work(error);
   // None of these can still be observed by itself, so the first may stand for all.
   if (call_queue_->unobserved->add(UnobservedErrors::Cause::of(error, 0), forgotten)) {
-    log(Level::warning, [&] { return std::string(forgotten.what()); });
+    log(LogLevel::warning, [&] { return std::string(forgotten.what()); });
   }
 }
 
 void FutureWatch::before_waiting() const { call_queue_->refuse_to_block_own_rank(); }
 
 void FutureWatch::warn_of_long_wait() {
-  log(Level::warning, [] {
+  log(LogLevel::warning, [] {
     return fmt::format(
         "a thread has waited {} for a submitted job; if that thread drives the rank, it waits for "
         "ever",

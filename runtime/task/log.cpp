@@ -26,15 +26,15 @@ struct Sink {
 
 }  // namespace
 
-Level level_of_environment() {
-  static const auto level = static_cast<Level>(
-      env_choice("RONDO_LOG", kNames).value_or(static_cast<std::size_t>(Level::warning)));
+LogLevel level_of_environment() {
+  static const auto level = static_cast<LogLevel>(
+      env_choice("RONDO_LOG", kNames).value_or(static_cast<std::size_t>(LogLevel::warning)));
   return level;
 }
 
-Level log_level() {
+LogLevel log_level() {
   const int chosen = Sink::instance().level;
-  return chosen < 0 ? level_of_environment() : static_cast<Level>(chosen);
+  return chosen < 0 ? level_of_environment() : static_cast<LogLevel>(chosen);
 }
 
 void write_log(const LogRecord& record) {
@@ -48,7 +48,7 @@ void write_log(const LogRecord& record) {
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 
-void write_log(Level level, const std::string& text) {
+void write_log(LogLevel level, const std::string& text) {
   LogRecord record{level, text};
   if (current_pool != nullptr) {
     const Loop& loop = Loop::current();

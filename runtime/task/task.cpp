@@ -24,7 +24,7 @@ void report_unawaited(Describe describe) noexcept {
     const std::string task = describe();
     const std::scoped_lock lock(mutex);
     if (!reported.insert(task).second) return;
-    log(Level::warning, [&] {
+    log(LogLevel::warning, [&] {
       return fmt::format("a task was made and never awaited, so it did nothing: {}", task);
     });
   } catch (...) {  // There is no memory for the text, or RONDO_LOG is wrong.

@@ -121,7 +121,7 @@ void Tracer::flush_or_warn() noexcept {
     flush();
   } catch (const std::exception& error) {
     broken_ = true;
-    log(Level::warning, [&] { return fmt::format("{}; tracing stops here", error.what()); });
+    log(LogLevel::warning, [&] { return fmt::format("{}; tracing stops here", error.what()); });
   }
 }
 

@@ -87,7 +87,7 @@ Duration WaitMonitor::warn_of_long_waits() {
       // A loop that often waits this long for the same thing is warned of once too.
       if (warned_.size() == kMostRemembered) warned_.clear();
       if (!warned_.insert(fiber.name() + what).second || ++count > kMostShown) continue;
-      log(Level::warning, [&] {
+      log(LogLevel::warning, [&] {
         return fmt::format("{} has waited {} for {}", fiber.name(), to_text(Limits::kWarnAfter),
                            what);
       });
@@ -95,7 +95,7 @@ Duration WaitMonitor::warn_of_long_waits() {
     next = std::min(next, wait->warning_due);
   }
   if (count > kMostShown) {
-    log(Level::warning, [&] { return fmt::format("and so have {} more", count - kMostShown); });
+    log(LogLevel::warning, [&] { return fmt::format("and so have {} more", count - kMostShown); });
   }
   return next;
 }

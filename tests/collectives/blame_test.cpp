@@ -159,7 +159,7 @@ TEST_CASE("an exception that a rank meets as it reads a message is its own") {
 }
 
 TEST_CASE("so is one that is thrown while a link is polled") {
-  struct Greedy final : detail::Channel {
+  struct Greedy final : detail::ChannelHandler {
     void on_frame(int, const detail::Frame&) override { throw std::bad_alloc(); }
   } sink;
   std::optional<Error> heard;

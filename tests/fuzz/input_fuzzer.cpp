@@ -80,7 +80,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     read_edges(scratch.write("edges", "1 2\n"), scratch.write("nodes", bytes));
   if (data[0] == 'n') {
     const auto rows = graph::detail::NpyColumn::open({scratch.write("rows.npy", bytes)});
-    graph::detail::Buffer buffer;
+    graph::detail::ByteVector buffer;
     if (rows->rows() > 0) rows->read(0, std::min(rows->rows(), kMostNodes), buffer);
   }
   if (graph::detail::Request request; data[0] == 'j') {

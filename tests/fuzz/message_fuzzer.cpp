@@ -28,7 +28,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const Bytes bytes = std::as_bytes(std::span(data, size));
   try_as<rondo::test::Specimen>(bytes);
   try_as<Arrival>(bytes);
-  try_as<Outcome>(bytes);
+  try_as<RendezvousAnswer>(bytes);
   try_as<Directory>(bytes);
   try_as<ExitRecord>(bytes);
   return 0;

@@ -97,7 +97,7 @@ Task<> NodeLines::seat(Connection& connection) {
   }
   connection.socket->keep_alive(settings_.host_timeout);
   lines_[node] = {std::move(connection.socket), 0, offer.ranks};
-  log(Level::info, [&] { return fmt::format("node {} has joined", node); });
+  log(LogLevel::info, [&] { return fmt::format("node {} has joined", node); });
   changed_.wake_all();
   co_await follow(node);
 }

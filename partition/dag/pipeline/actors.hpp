@@ -10,7 +10,7 @@ class Feeder;
 class Stage;
 
 /// What the actors of one rank share. It is whole before the first batch starts.
-struct Layout {
+struct Deployment {
   StoredPlan plan;
   std::optional<Wiring> wiring;
   ActorRef<Feeder> feeder;
@@ -33,7 +33,8 @@ struct GetReport {};
 /// order.
 class Stage {
  public:
-  Stage(std::shared_ptr<const Layout> layout, int part, std::shared_ptr<const Session> session);
+  Stage(std::shared_ptr<const Deployment> deployment, int part,
+        std::shared_ptr<const Session> session);
 
   void handle(Start start);
   void handle(Fetch address, Reply<Delivery> reply) { outbox_.fetch(address, std::move(reply)); }
@@ -47,7 +48,7 @@ class Stage {
   Task<Delivery> compute(Delivery inputs);
   Delivery pick(const Delivery& all, const Route& route);
 
-  std::shared_ptr<const Layout> layout_;
+  std::shared_ptr<const Deployment> deployment_;
   int part_;
   std::shared_ptr<const Session> session_;
   Line room_;
@@ -69,7 +70,8 @@ struct Run {
 /// have fetched them, and collects the results.
 class Feeder {
  public:
-  explicit Feeder(std::shared_ptr<const Layout> layout) : layout_(std::move(layout)) {}
+  explicit Feeder(std::shared_ptr<const Deployment> deployment)
+      : deployment_(std::move(deployment)) {}
 
   void handle(Run run, Reply<Values> outputs);
   void handle(Fetch address, Reply<Delivery> reply) { outbox_.fetch(address, std::move(reply)); }
@@ -82,7 +84,7 @@ class Feeder {
   template <class T>
   Task<T> with_stage(int part, Task<T> call);
 
-  std::shared_ptr<const Layout> layout_;
+  std::shared_ptr<const Deployment> deployment_;
   std::uint64_t batches_ = 0;
   std::set<std::uint64_t> begun_;  // Sequences.
   std::optional<rondo::Error> breakage_;

@@ -8,7 +8,7 @@ namespace rondo::dag::detail {
 
 template <class T>
 Task<T> Feeder::with_stage(int part, Task<T> call) {
-  const int rank = layout_->stages[part].rank();
+  const int rank = deployment_->stages[part].rank();
   Result<T> answer =
       co_await attempt(rondo::detail::in_time(rank, "running its part", std::move(call)));
   if (!answer && !breakage_) {
@@ -38,17 +38,17 @@ Task<Values> Feeder::feed(Run& run) {
   if (run.only_resets) begun_.erase(run.sequence);
   if (!run.only_resets) post_inputs(std::move(run.inputs), run.sequence);
   const Start start{batches_++, run.sequence, run.only_resets};
-  for (int part = 0; part < std::ssize(layout_->stages); ++part) {
-    co_await with_stage(part, layout_->stages[part].tell(start));
+  for (int part = 0; part < std::ssize(deployment_->stages); ++part) {
+    co_await with_stage(part, deployment_->stages[part].tell(start));
   }
   run.turn = {};
 
-  const std::vector<Route>& routes = layout_->wiring->routes;
+  const std::vector<Route>& routes = deployment_->wiring->routes;
   std::vector<Task<Delivery>> collecting;
   for (std::size_t i = 0; i < routes.size(); ++i) {
     if (routes[i].reader != kCaller) continue;
     const int part = routes[i].maker;
-    collecting.push_back(with_stage(part, fetch(layout_->stages[part], {start.batch, i})));
+    collecting.push_back(with_stage(part, fetch(deployment_->stages[part], {start.batch, i})));
   }
   std::vector<Delivery> results = co_await when_all(std::move(collecting));
   Values outputs;
@@ -60,8 +60,8 @@ Task<Values> Feeder::feed(Run& run) {
 }
 
 void Feeder::post_inputs(Values inputs, std::uint64_t sequence) try {
-  const Wiring& wiring = *layout_->wiring;
-  check_inputs(inputs, layout_->plan, wiring);
+  const Wiring& wiring = *deployment_->wiring;
+  check_inputs(inputs, deployment_->plan, wiring);
   if (!wiring.state.empty() && !begun_.contains(sequence)) {
     add_first_state(inputs, wiring);
     begun_.insert(sequence);

@@ -12,7 +12,7 @@
 namespace rondo::dag::detail {
 
 struct OpenPipeline {
-  std::shared_ptr<Layout> layout = std::make_shared<Layout>();
+  std::shared_ptr<Deployment> deployment = std::make_shared<Deployment>();
   std::vector<ActorRef<Stage>> own_stages;
   Line turns{1};
   std::optional<Line> window;
@@ -28,8 +28,8 @@ namespace {
 
 using dag::Values;
 using dag::detail::as_runtime_error;
+using dag::detail::Deployment;
 using dag::detail::Feeder;
-using dag::detail::Layout;
 using dag::detail::Line;
 using dag::detail::OpenPipeline;
 using dag::detail::Session;
@@ -63,17 +63,17 @@ struct Introduction {
   double quota;
 };
 
-Introduction introduce(Layout& layout, const std::filesystem::path& folder,
+Introduction introduce(Deployment& deployment, const std::filesystem::path& folder,
                        const PipelineOptions& options) try {
   if (options.threads < 0 || options.in_flight < 0 || options.in_flight > kMostInFlight) {
     throw Error(Code::invalid_argument,
                 "threads must be from 0 up, and in_flight from 0 to 65,536");
   }
-  layout.plan = dag::detail::StoredPlan::read(folder);
-  layout.in_flight =
-      options.in_flight > 0 ? options.in_flight : static_cast<int>(layout.plan.parts.size()) + 2;
+  deployment.plan = dag::detail::StoredPlan::read(folder);
+  deployment.in_flight = options.in_flight > 0 ? options.in_flight
+                                               : static_cast<int>(deployment.plan.parts.size()) + 2;
   const detail::PeerInfo machine = detail::describe_machine();
-  return {layout.plan.fingerprint, options.state, machine.kernel, machine.cores,
+  return {deployment.plan.fingerprint, options.state, machine.kernel, machine.cores,
           machine.quota.cores};
 } catch (const dag::Error& error) {
   throw as_runtime_error(error);
@@ -114,7 +114,7 @@ Task<Offer> load(OpenPipeline& open, const std::vector<int>& places, int place, 
   Rank& rank = this_rank();
   for (int part = 0; part < std::ssize(places); ++part) {
     if (places[part] != place) continue;
-    const std::filesystem::path& file = open.layout->plan.parts[part].file;
+    const std::filesystem::path& file = open.deployment->plan.parts[part].file;
     const auto make = [&, id = rank.id()] {
       try {
         return std::make_shared<const Session>(file,
@@ -124,23 +124,23 @@ Task<Offer> load(OpenPipeline& open, const std::vector<int>& places, int place, 
       }
     };
     const std::shared_ptr<const Session> session = co_await offload(make);
-    open.own_stages.push_back(rank.spawn<Stage>(open.layout, part, session));
+    open.own_stages.push_back(rank.spawn<Stage>(open.deployment, part, session));
     offer.stages[part] = {open.own_stages.back(), {session->inputs(), session->outputs()}};
   }
-  if (open.feeds) offer.feeder = open.layout->feeder = rank.spawn<Feeder>(open.layout);
+  if (open.feeds) offer.feeder = open.deployment->feeder = rank.spawn<Feeder>(open.deployment);
   co_return offer;
 }
 
 Task<> connect(OpenPipeline& open, Communicator world, const std::filesystem::path& folder,
                const PipelineOptions& options) {
-  Layout& layout = *open.layout;
-  const auto read = [&] { return introduce(layout, folder, options); };
+  Deployment& deployment = *open.deployment;
+  const auto read = [&] { return introduce(deployment, folder, options); };
   const Result<Introduction> own = co_await attempt(offload(read));
   const std::vector<Introduction> all = co_await share(world, own);
   check_alike(all, world);
-  open.window.emplace(layout.in_flight);
+  open.window.emplace(deployment.in_flight);
 
-  const std::vector<int> places = layout.plan.places(world.size());
+  const std::vector<int> places = deployment.plan.places(world.size());
   const int threads =
       options.threads > 0 ? options.threads : share_of_cores(all, places, world.rank());
   const Result<Offer> loaded = co_await attempt(load(open, places, world.rank(), threads));
@@ -148,12 +148,12 @@ Task<> connect(OpenPipeline& open, Communicator world, const std::filesystem::pa
   std::vector<Signature> signatures;
   for (int part = 0; part < std::ssize(places); ++part) {
     const auto& [stage, signature] = offers[places[part]].stages.at(part);
-    layout.stages.push_back(stage);
+    deployment.stages.push_back(stage);
     signatures.push_back(signature);
   }
-  layout.feeder = offers[0].feeder;
+  deployment.feeder = offers[0].feeder;
   try {
-    layout.wiring.emplace(layout.plan, signatures, options.state);
+    deployment.wiring.emplace(deployment.plan, signatures, options.state);
   } catch (const dag::Error& error) {
     throw as_runtime_error(error);
   }
@@ -161,7 +161,7 @@ Task<> connect(OpenPipeline& open, Communicator world, const std::filesystem::pa
 }
 
 Task<> stop_own_actors(const OpenPipeline& open) {
-  if (open.feeds && open.layout->feeder) co_await open.layout->feeder.kill();
+  if (open.feeds && open.deployment->feeder) co_await open.deployment->feeder.kill();
   for (const ActorRef<Stage>& stage : open.own_stages) co_await stage.kill();
 }
 
@@ -171,7 +171,7 @@ ActorRef<Feeder> feeder_of(const OpenPipeline& open) {
                 "only rank 0 feeds a pipeline; the others serve it in close");
   }
   if (open.is_closed) throw Error(Code::stopped, "the pipeline is closed");
-  return open.layout->feeder;
+  return open.deployment->feeder;
 }
 
 // A task may start after its `Pipeline` is gone, so these are not members.
@@ -194,10 +194,10 @@ Task<> discard(Task<Values> task) { co_await task; }
 Task<dag::Report> collect_report(std::shared_ptr<OpenPipeline> open) {
   feeder_of(*open);
   dag::Report report;
-  for (const ActorRef<Stage>& stage : open->layout->stages) {
+  for (const ActorRef<Stage>& stage : open->deployment->stages) {
     dag::StageReport own =
         co_await detail::in_time(stage.rank(), "reporting", stage.ask(dag::detail::GetReport{}));
-    own.operations = open->layout->plan.parts[report.stages.size()].operations;
+    own.operations = open->deployment->plan.parts[report.stages.size()].operations;
     report.stages.push_back(std::move(own));
   }
   co_return report;
@@ -205,11 +205,11 @@ Task<dag::Report> collect_report(std::shared_ptr<OpenPipeline> open) {
 
 Task<> close_pipeline(std::shared_ptr<OpenPipeline> open) {
   if (std::exchange(open->is_closed, true)) co_return;
-  const ActorRef<Feeder> feeder = open->layout->feeder;
+  const ActorRef<Feeder> feeder = open->deployment->feeder;
   std::exception_ptr failure;
   try {
     if (open->feeds) {
-      std::vector<Line::Place> all(open->layout->in_flight);
+      std::vector<Line::Place> all(open->deployment->in_flight);
       for (Line::Place& place : all) place = open->window->join();
       co_await all.back().admitted("the batches in flight");
     } else {
@@ -243,7 +243,7 @@ Task<Pipeline> Pipeline::open_with(Communicator world, std::filesystem::path fol
 }
 
 const std::vector<dag::Port>& Pipeline::inputs() const noexcept {
-  return open_->layout->wiring->inputs;
+  return open_->deployment->wiring->inputs;
 }
 
 Task<Values> Pipeline::run(const Values& inputs, std::uint64_t sequence) const {
@@ -265,12 +265,12 @@ Task<> Pipeline::map_with(std::shared_ptr<OpenPipeline> open,
       done(std::move(outputs.value()));
     }
   };
-  std::vector<Task<>> lanes(open->layout->in_flight);
+  std::vector<Task<>> lanes(open->deployment->in_flight);
   for (Task<>& task : lanes) task = lane();
   try {
     co_await when_all(std::move(lanes));
   } catch (...) {
-    open->has_run_ahead = !open->layout->wiring->state.empty();
+    open->has_run_ahead = !open->deployment->wiring->state.empty();
     throw;
   }
 }
@@ -279,7 +279,7 @@ Task<> Pipeline::reset(std::uint64_t sequence) const {
   return discard(run_batch(open_, {}, sequence, true));
 }
 Task<dag::Report> Pipeline::report() const { return collect_report(open_); }
-int Pipeline::in_flight() const noexcept { return open_->layout->in_flight; }
+int Pipeline::in_flight() const noexcept { return open_->deployment->in_flight; }
 Task<> Pipeline::close() const { return close_pipeline(open_); }
 
 }  // namespace rondo

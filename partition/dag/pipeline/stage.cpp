@@ -23,9 +23,9 @@ std::uint64_t size_of(const Values& values) {
   return total;
 }
 
-std::size_t batches_that_fit(const Layout& layout, int part) {
-  const auto most = static_cast<std::uint64_t>(layout.in_flight);
-  return 1 + std::min(layout.plan.parts[part].spare_batches.value_or(most), most);
+std::size_t batches_that_fit(const Deployment& deployment, int part) {
+  const auto most = static_cast<std::uint64_t>(deployment.in_flight);
+  return 1 + std::min(deployment.plan.parts[part].spare_batches.value_or(most), most);
 }
 
 }  // namespace
@@ -37,11 +37,12 @@ rondo::Error as_runtime_error(const Error& error, const std::string& context) {
   return {code, context + error.what(), {}, "pipeline"};
 }
 
-Stage::Stage(std::shared_ptr<const Layout> layout, int part, std::shared_ptr<const Session> session)
-    : layout_(std::move(layout)),
+Stage::Stage(std::shared_ptr<const Deployment> deployment, int part,
+             std::shared_ptr<const Session> session)
+    : deployment_(std::move(deployment)),
       part_(part),
       session_(std::move(session)),
-      room_(batches_that_fit(*layout_, part)) {}
+      room_(batches_that_fit(*deployment_, part)) {}
 
 void Stage::handle(Start start) {
   background(process(start, room_.join(), turn_.join()), fmt::format("batch {}", start.batch));
@@ -73,7 +74,7 @@ Task<> Stage::process(Start start, Line::Place room, Line::Place turn) {
     keep_state(start.sequence, outputs);
   }
   outputs.room = std::move(room);
-  const std::vector<Route>& routes = layout_->wiring->routes;
+  const std::vector<Route>& routes = deployment_->wiring->routes;
   for (std::size_t i = 0; i < routes.size(); ++i) {
     const bool is_fetched = start.only_resets ? routes[i].reader == kCaller : !routes[i].is_state;
     if (routes[i].maker == part_ && is_fetched)
@@ -85,7 +86,7 @@ Task<> Stage::process(Start start, Line::Place room, Line::Place turn) {
 /// Other parts may need the state before this one has its own inputs.
 Task<> Stage::share_state(Start start, const Line::Place& turn) {
   co_await turn.admitted("the batches before");
-  const std::vector<Route>& routes = layout_->wiring->routes;
+  const std::vector<Route>& routes = deployment_->wiring->routes;
   for (std::size_t i = 0; i < routes.size(); ++i) {
     if (routes[i].maker != part_ || !routes[i].is_state) continue;
     outbox_.post({start.batch, i}, pick(states_[start.sequence], routes[i]));
@@ -94,7 +95,7 @@ Task<> Stage::share_state(Start start, const Line::Place& turn) {
 
 void Stage::keep_state(std::uint64_t sequence, const Delivery& outputs) {
   Delivery& state = states_[sequence];
-  for (const auto& [input, feedback] : layout_->wiring->state) {
+  for (const auto& [input, feedback] : deployment_->wiring->state) {
     if (!outputs.failure && feedback.part == part_)
       state.values[input] = outputs.values.at(feedback.output);
     if (!outputs.failure || state.failure) continue;
@@ -109,15 +110,15 @@ void Stage::keep_state(std::uint64_t sequence, const Delivery& outputs) {
 }
 
 Task<Delivery> Stage::fetch_inputs(std::uint64_t batch) {
-  const std::vector<Route>& routes = layout_->wiring->routes;
+  const std::vector<Route>& routes = deployment_->wiring->routes;
   std::vector<int> makers;
   std::vector<Task<Result<Delivery>>> fetching;
   for (std::size_t i = 0; i < routes.size(); ++i) {
     if (routes[i].reader != part_) continue;
     const int maker = makers.emplace_back(routes[i].maker);
     const Fetch address{batch, i};
-    fetching.push_back(attempt(maker == kCaller ? fetch(layout_->feeder, address)
-                                                : fetch(layout_->stages[maker], address)));
+    fetching.push_back(attempt(maker == kCaller ? fetch(deployment_->feeder, address)
+                                                : fetch(deployment_->stages[maker], address)));
   }
   std::vector<Result<Delivery>> fetched = co_await when_all(std::move(fetching));
 
@@ -139,7 +140,7 @@ Task<Delivery> Stage::compute(Delivery inputs) {
   Delivery outputs;
   outputs.failure = inputs.failure;
   if (outputs.failure) co_return outputs;
-  const Line::Place processor = layout_->processor.join();
+  const Line::Place processor = deployment_->processor.join();
   co_await processor.admitted("another part of this rank");
   double seconds = 0;
   const auto run = [&] {
@@ -166,7 +167,7 @@ Delivery Stage::pick(const Delivery& all, const Route& route) {
   for (const std::string& name : route.names) {
     if (!all.values.contains(name)) continue;
     const Value& value = all.values.at(name);
-    if (route.is_state && layout_->plan.parts[route.reader].shape_only.contains(name)) {
+    if (route.is_state && deployment_->plan.parts[route.reader].shape_only.contains(name)) {
       share.outlines[name] = {value.type(), value.shape()};
     } else {
       share.values[name] = value;

@@ -10,11 +10,11 @@ namespace {
 /// A column that is nothing but its way of reading.
 class DerivedColumn final : public Column {
  public:
-  using Reader = std::function<ByteView(std::int64_t, std::int64_t, Buffer&)>;
+  using Reader = std::function<ByteView(std::int64_t, std::int64_t, ByteVector&)>;
   DerivedColumn(RowFormat format, std::int64_t rows, Reader reader)
       : Column(std::move(format), rows), reader_(std::move(reader)) {}
 
-  ByteView read(std::int64_t first, std::int64_t count, Buffer& buffer) override {
+  ByteView read(std::int64_t first, std::int64_t count, ByteVector& buffer) override {
     return reader_(first, count, buffer);
   }
 
@@ -28,7 +28,7 @@ class CheckedColumn final : public Column {
   CheckedColumn(ColumnPtr ids, std::uint64_t limit, Refusal refuse)
       : Column({}, ids->rows()), ids_(std::move(ids)), limit_(limit), refuse_(std::move(refuse)) {}
 
-  ByteView read(std::int64_t first, std::int64_t count, Buffer& buffer) override {
+  ByteView read(std::int64_t first, std::int64_t count, ByteVector& buffer) override {
     const auto some = ids_->ids(first, count, buffer);
     if (highest_of(some) >= limit_) {
       const std::size_t bad = first_outside(some, limit_);
@@ -50,7 +50,7 @@ ColumnPtr derived(const RowFormat& format, std::int64_t rows, DerivedColumn::Rea
   return std::make_shared<DerivedColumn>(format, rows, std::move(reader));
 }
 
-ByteView to_float32(ByteView from, Buffer& buffer) {
+ByteView to_float32(ByteView from, ByteVector& buffer) {
   const auto reals = elements<double>(from);
   const auto to = room_in<float>(buffer, reals.size());
   for (std::size_t i = 0; i < reals.size(); ++i) to[i] = static_cast<float>(reals[i]);
@@ -74,7 +74,7 @@ ColumnPtr computed(RowFormat format, std::int64_t rows,
                    std::function<void(std::int64_t, std::span<std::byte>)> fill) {
   return derived(format, rows,
                  [width = format.bytes(), fill = std::move(fill)](
-                     std::int64_t first, std::int64_t count, Buffer& buffer) -> ByteView {
+                     std::int64_t first, std::int64_t count, ByteVector& buffer) -> ByteView {
                    const auto bytes = room_in(buffer, count * width);
                    fill(first, bytes);
                    return bytes;
@@ -82,7 +82,7 @@ ColumnPtr computed(RowFormat format, std::int64_t rows,
 }
 
 ColumnPtr counting(std::int64_t first, std::int64_t rows) {
-  return derived({}, rows, [first](std::int64_t row, std::int64_t count, Buffer& buffer) {
+  return derived({}, rows, [first](std::int64_t row, std::int64_t count, ByteVector& buffer) {
     const auto ids = room_in<std::int64_t>(buffer, count);
     std::iota(ids.begin(), ids.end(), first + row);
     return std::as_bytes(ids);
@@ -91,7 +91,7 @@ ColumnPtr counting(std::int64_t first, std::int64_t rows) {
 
 ColumnPtr slice_of(ColumnPtr whole, std::int64_t first, std::int64_t rows) {
   return derived(whole->format(), rows,
-                 [whole, first](std::int64_t row, std::int64_t count, Buffer& buffer) {
+                 [whole, first](std::int64_t row, std::int64_t count, ByteVector& buffer) {
                    return whole->read(first + row, count, buffer);
                  });
 }
@@ -102,8 +102,8 @@ ColumnPtr checked(ColumnPtr ids, std::uint64_t limit, CheckedColumn::Refusal ref
 
 ColumnPtr converted(ColumnPtr from, RowFormat format) {
   return derived(format, from->rows(),
-                 [from, type = format.type, raw = Buffer()](std::int64_t first, std::int64_t count,
-                                                            Buffer& buffer) mutable {
+                 [from, type = format.type, raw = ByteVector()](
+                     std::int64_t first, std::int64_t count, ByteVector& buffer) mutable {
                    if (from->format().type == type) return from->read(first, count, buffer);
                    const ByteView bytes = from->read(first, count, raw);
                    if (!from->format().type.is_integer()) return to_float32(bytes, buffer);

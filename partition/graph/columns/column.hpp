@@ -23,9 +23,9 @@ class Column {
   std::int64_t rows() const noexcept { return rows_; }
 
   /// At least one row. The result may lie in `buffer`.
-  virtual ByteView read(std::int64_t first, std::int64_t count, Buffer& buffer) = 0;
+  virtual ByteView read(std::int64_t first, std::int64_t count, ByteVector& buffer) = 0;
   /// The same for a column of int64.
-  std::span<const std::int64_t> ids(std::int64_t first, std::int64_t count, Buffer& buffer) {
+  std::span<const std::int64_t> ids(std::int64_t first, std::int64_t count, ByteVector& buffer) {
     return elements<std::int64_t>(read(first, count, buffer));
   }
   /// Says that these rows will not be read again.

@@ -3,7 +3,7 @@
 
 namespace rondo::graph::detail {
 
-using Buffer = std::vector<std::byte>;
+using ByteVector = std::vector<std::byte>;
 using ByteView = std::span<const std::byte>;
 using Numbers = std::vector<std::int64_t>;
 
@@ -44,7 +44,7 @@ std::span<const T> elements(ByteView bytes) {
 /// Makes `buffer` at least this long, and gives its start. It never shrinks, so it is seldom
 /// zeroed.
 template <class T = std::byte>
-std::span<T> room_in(Buffer& buffer, std::size_t count) {
+std::span<T> room_in(ByteVector& buffer, std::size_t count) {
   if (buffer.size() < count * sizeof(T)) buffer.resize(count * sizeof(T));
   return {reinterpret_cast<T*>(buffer.data()), count};
 }

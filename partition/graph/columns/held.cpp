@@ -55,7 +55,7 @@ HeldColumn::Piece& HeldColumn::piece_with(std::int64_t row) {
                                [row](const Piece& piece) { return piece.end <= row; });
 }
 
-ByteView HeldColumn::read(std::int64_t first, std::int64_t count, Buffer& buffer) {
+ByteView HeldColumn::read(std::int64_t first, std::int64_t count, ByteVector& buffer) {
   for (std::int64_t done = 0; done < count;) {
     const Piece& piece = piece_with(first + done);
     const std::int64_t rows = std::min(count - done, piece.end - first - done);

@@ -18,7 +18,7 @@ class HeldColumn final : public GrowingColumn {
   void keep(Array rows);
   void append(ByteView bytes, std::int64_t rows) override;
 
-  ByteView read(std::int64_t first, std::int64_t count, Buffer& buffer) override;
+  ByteView read(std::int64_t first, std::int64_t count, ByteVector& buffer) override;
   void release(std::int64_t first, std::int64_t count, PageRecycler& pages) override;
 
  private:

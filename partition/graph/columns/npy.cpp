@@ -9,24 +9,24 @@ namespace {
 
 [[noreturn]] void refuse_npy(const std::string& why) { throw Error(Code::bad_input, why); }
 
-NpyHeader parse_npy_header(const File& file) {
+NpyContents parse_npy_header(const File& file) {
   const auto parsed = io::NpyHeader::parse(file.head(io::NpyHeader::kMostBytes));
   const Shape& shape = parsed.shape;
   if (shape.empty()) refuse_npy("it holds one value, not rows");
-  const NpyHeader header{{DType::from_numpy(parsed.type), {shape.begin() + 1, shape.end()}},
-                         shape.front(),
-                         parsed.fortran_order,
-                         parsed.big_endian,
-                         parsed.offset};
+  const NpyContents header{{DType::from_numpy(parsed.type), {shape.begin() + 1, shape.end()}},
+                           shape.front(),
+                           parsed.fortran_order,
+                           parsed.big_endian,
+                           parsed.offset};
   parsed.check_length(file.size(), header.format.bytes(header.rows), header.words());
   return header;
 }
 
 }  // namespace
 
-std::string NpyHeader::words() const { return fmt::format("{} x {}", rows, format.words()); }
+std::string NpyContents::words() const { return fmt::format("{} x {}", rows, format.words()); }
 
-NpyHeader read_npy_header(const File& file) try {
+NpyContents read_npy_header(const File& file) try {
   return parse_npy_header(file);
 } catch (const std::runtime_error& failure) {
   if (rondo::detail::to_error(std::current_exception()).code() == Code::system) throw;
@@ -38,7 +38,7 @@ std::string npy_header(const RowFormat& format, std::int64_t rows) {
 }
 
 Array map_npy(const File& file, bool writable) {
-  const NpyHeader header = read_npy_header(file);
+  const NpyContents header = read_npy_header(file);
   if (header.fortran_order || header.big_endian || header.offset % io::NpyHeader::kAlignment != 0) {
     refuse_npy(file.name() + " is not little-endian, aligned and in C order");
   }

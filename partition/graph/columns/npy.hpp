@@ -5,7 +5,7 @@
 namespace rondo::graph::detail {
 
 /// What a `.npy` file holds.
-struct NpyHeader {
+struct NpyContents {
   RowFormat format;
   std::int64_t rows = 0;
   bool fortran_order = false;
@@ -18,7 +18,7 @@ struct NpyHeader {
 };
 
 /// Throws `Code::bad_input` unless the file is an array of numbers, and as long as it says.
-NpyHeader read_npy_header(const File& file);
+NpyContents read_npy_header(const File& file);
 /// The start of a `.npy` file, version 1.0. It is a multiple of 64 bytes long.
 std::string npy_header(const RowFormat& format, std::int64_t rows);
 /// Maps a file that starts so. Throws `Code::bad_input` for any other.

@@ -28,10 +28,10 @@ void swap_bytes(DType type, std::span<std::byte> bytes) {
 
 }  // namespace
 
-NpyColumn::NpyColumn(std::vector<std::string> paths, std::vector<NpyHeader> headers)
+NpyColumn::NpyColumn(std::vector<std::string> paths, std::vector<NpyContents> headers)
     : Column(headers.front().format), paths_(std::move(paths)), headers_(std::move(headers)) {
   Numbers sizes;
-  for (const NpyHeader& header : headers_) {
+  for (const NpyContents& header : headers_) {
     if (header.format != format()) {
       throw Error(Code::bad_input,
                   fmt::format("{} has rows of {}, but {} has rows of {}", paths_[sizes.size()],
@@ -44,12 +44,12 @@ NpyColumn::NpyColumn(std::vector<std::string> paths, std::vector<NpyHeader> head
 }
 
 std::shared_ptr<NpyColumn> NpyColumn::open(const std::vector<std::string>& paths) {
-  std::vector<NpyHeader> headers;
+  std::vector<NpyContents> headers;
   for (const std::string& path : paths) headers.push_back(read_npy_header(File::open(path)));
   return std::make_shared<NpyColumn>(paths, std::move(headers));
 }
 
-ByteView NpyColumn::read(std::int64_t first, std::int64_t count, Buffer& buffer) {
+ByteView NpyColumn::read(std::int64_t first, std::int64_t count, ByteVector& buffer) {
   const auto all = room_in(buffer, count * row_bytes());
   for (std::int64_t row = first; row < first + count;) {
     const int file = shards_.owner(row);
@@ -62,7 +62,7 @@ ByteView NpyColumn::read(std::int64_t first, std::int64_t count, Buffer& buffer)
 
 void NpyColumn::read_from(int file, std::int64_t first, std::int64_t count, std::byte* to) {
   if (!file_ || file_->name() != paths_[file]) file_ = File::open(paths_[file]);
-  const NpyHeader& header = headers_[file];
+  const NpyContents& header = headers_[file];
   const std::size_t width = row_bytes();
   const std::size_t unit = format().type.bytes;
   if (header.fortran_order) {

@@ -12,19 +12,19 @@ namespace rondo::graph::detail {
 class NpyColumn final : public Column {
  public:
   /// Throws `Code::bad_input` if the files' rows differ in type or width.
-  NpyColumn(std::vector<std::string> paths, std::vector<NpyHeader> headers);
+  NpyColumn(std::vector<std::string> paths, std::vector<NpyContents> headers);
   static std::shared_ptr<NpyColumn> open(const std::vector<std::string>& paths);
 
-  ByteView read(std::int64_t first, std::int64_t count, Buffer& buffer) override;
+  ByteView read(std::int64_t first, std::int64_t count, ByteVector& buffer) override;
 
  private:
   void read_from(int file, std::int64_t first, std::int64_t count, std::byte* to);
 
   std::vector<std::string> paths_;
-  std::vector<NpyHeader> headers_;
+  std::vector<NpyContents> headers_;
   RangeBook shards_;
   std::optional<File> file_;
-  Buffer strip_;
+  ByteVector strip_;
 };
 
 }  // namespace rondo::graph::detail

@@ -36,7 +36,7 @@ void scatter_rows(const std::byte* from, std::size_t row_bytes,
 }
 
 void sort_rows(std::span<const Array> arrays, std::span<std::int64_t> ids, std::int64_t first) {
-  Buffer spare;
+  ByteVector spare;
   for (const Array& array : arrays) room_in(spare, array.row_bytes());
   const auto send_home = [&](std::int64_t here) {
     const std::int64_t home = ids[here] - first;

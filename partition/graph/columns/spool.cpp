@@ -15,8 +15,8 @@ void Spool::get(std::uint64_t offset, std::span<std::byte> bytes) const {
   if (file_) file_->read(offset, bytes);
 }
 
-Buffer Spool::get(Extent extent) const {
-  Buffer bytes(extent.bytes);
+ByteVector Spool::get(Extent extent) const {
+  ByteVector bytes(extent.bytes);
   get(extent.offset, bytes);
   return bytes;
 }
@@ -45,8 +45,8 @@ void SpooledColumn::append(ByteView bytes, std::int64_t rows) {
 
 void SpooledColumn::close() {
   if (!open_.empty()) put(open_);
-  open_ = Buffer();
-  narrow_ = Buffer();
+  open_ = ByteVector();
+  narrow_ = ByteVector();
 }
 
 void SpooledColumn::put(ByteView block) {
@@ -69,7 +69,7 @@ void SpooledColumn::put(ByteView block) {
   blocks_.push_back({spool_->put(block).offset, narrow});
 }
 
-ByteView SpooledColumn::read(std::int64_t first, std::int64_t count, Buffer& buffer) {
+ByteView SpooledColumn::read(std::int64_t first, std::int64_t count, ByteVector& buffer) {
   const std::size_t width = row_bytes();
   const auto all = room_in(buffer, count * width);
   for (std::int64_t done = 0; done < count && width > 0;) {

@@ -21,7 +21,7 @@ class Spool {
 
   Extent put(ByteView bytes);
   void get(std::uint64_t offset, std::span<std::byte> bytes) const;
-  Buffer get(Extent extent) const;
+  ByteVector get(Extent extent) const;
 
  private:
   std::filesystem::path folder_;
@@ -39,7 +39,7 @@ class SpooledColumn final : public GrowingColumn {
 
   void append(ByteView bytes, std::int64_t rows) override;
   void close() override;
-  ByteView read(std::int64_t first, std::int64_t count, Buffer& buffer) override;
+  ByteView read(std::int64_t first, std::int64_t count, ByteVector& buffer) override;
 
   /// The least and the greatest of a column of ids. With no rows, `lowest() > highest()`.
   std::int64_t lowest() const noexcept { return lowest_; }
@@ -55,8 +55,8 @@ class SpooledColumn final : public GrowingColumn {
   SpoolPtr spool_;
   std::int64_t block_rows_;
   std::vector<Block> blocks_;
-  Buffer open_;
-  Buffer narrow_;
+  ByteVector open_;
+  ByteVector narrow_;
   std::int64_t lowest_ = INT64_MAX;
   std::int64_t highest_ = INT64_MIN;
 };

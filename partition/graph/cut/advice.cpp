@@ -25,10 +25,10 @@ std::int64_t estimate_outside(std::span<const NodeId> ids, const RangeBook& book
 
 }  // namespace
 
-Task<> note_large_cut(Team& team, const Outputs& outputs, const Summary& summary) {
+Task<> note_large_cut(Context& context, const Outputs& outputs, const Summary& summary) {
   // In a smaller graph, the cut costs nothing worth a word.
   constexpr std::int64_t kFewestEdges = 1000;
-  const RangeBook hosts = RangeBook::even(summary.parts(), team.size());
+  const RangeBook hosts = RangeBook::even(summary.parts(), context.size());
   const bool by_source = summary.by == End::source;
   std::int64_t edges = 0;
   std::int64_t own = 0;
@@ -37,17 +37,17 @@ Task<> note_large_cut(Team& team, const Outputs& outputs, const Summary& summary
     if (type.role != Role::message) continue;
     edges += set.second.total();
     const RangeBook& far = summary.nodes.at(by_source ? type.destination : type.source);
-    co_await team.step([&] {
-      for (auto part = static_cast<int>(hosts.begin(team.rank())); part < hosts.end(team.rank());
-           ++part) {
+    co_await context.step([&] {
+      for (auto part = static_cast<int>(hosts.begin(context.rank()));
+           part < hosts.end(context.rank()); ++part) {
         const Array index = *outputs.find(part, array_name(type, kEdgeIndex));
         own += estimate_outside(index[by_source ? 1 : 0].values<NodeId>(), far, part);
       }
     });
   }
-  const std::int64_t cut = co_await team.sum(own);
+  const std::int64_t cut = co_await context.sum(own);
   if (edges < kFewestEdges || 2 * cut <= edges) co_return;
-  team.progress.say(fmt::format(
+  context.progress.say(fmt::format(
       "ranges of ids cut about {:.0f}% of the edges; --method mincut keeps neighbours together",
       100.0 * cut / edges));
 }

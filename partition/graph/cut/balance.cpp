@@ -25,7 +25,8 @@ int bits_for(std::int64_t count) {
 
 }  // namespace
 
-Task<RangeBook> balance_rows(Team& team, std::vector<Table> tables, std::int64_t nodes, int parts) {
+Task<RangeBook> balance_rows(Context& context, std::vector<Table> tables, std::int64_t nodes,
+                             int parts) {
   if (nodes == 0 || parts < 2) co_return RangeBook::even(nodes, parts);
   std::vector<Cut> cuts(parts - 1);
   const int id_bits = std::max(bits_for(nodes), 1);
@@ -37,12 +38,12 @@ Task<RangeBook> balance_rows(Team& team, std::vector<Table> tables, std::int64_t
     const int split = std::clamp(kBucketBits - bits_for(std::ssize(windows)), 1, bits);
     Numbers counts(windows.size() << split);
     for (Table& table : tables) {
-      co_await team.worker.sweep(table.rows(), [&](std::int64_t first, std::int64_t count) {
+      co_await context.worker.sweep(table.rows(), [&](std::int64_t first, std::int64_t count) {
         count_in_windows(table.keys(first, count), windows, bits, split, counts);
       });
     }
-    co_await team.agree();
-    co_await team.world().allreduce(counts);
+    co_await context.agree();
+    co_await context.world().allreduce(counts);
     const RangeBook buckets = RangeBook::of_sizes(std::move(counts));
 
     if (bits == id_bits) {

@@ -100,25 +100,25 @@ Heading heading_of(const Batch& batch, const NamedArrays& arrays, int rank) {
 
 class BatchIntake {
  public:
-  BatchIntake(Team& team, RawGraph& graph, ColumnMaker make_column)
-      : team_(team), graph_(graph), make_column_(std::move(make_column)) {}
+  BatchIntake(Context& context, RawGraph& graph, ColumnMaker make_column)
+      : context_(context), graph_(graph), make_column_(std::move(make_column)) {}
 
   Task<> run(Request& request) {
-    co_await team_.worker.run([&] { pile_up(request.batches); });
+    co_await context_.worker.run([&] { pile_up(request.batches); });
     std::int64_t streamed = 0;
-    const bool on_loop = team_.worker.stays_on_loop;
-    team_.worker.stays_on_loop = false;
+    const bool on_loop = context_.worker.stays_on_loop;
+    context_.worker.stays_on_loop = false;
     for (BatchStream& stream : request.streams) {
-      while (stream && !team_.worker.failure()) {
-        co_await team_.worker.run([&] { drain_some(stream); });
-        team_.progress.show(++streamed, 0);
+      while (stream && !context_.worker.failure()) {
+        co_await context_.worker.run([&] { drain_some(stream); });
+        context_.progress.show(++streamed, 0);
       }
     }
-    team_.worker.stays_on_loop = on_loop;
+    context_.worker.stays_on_loop = on_loop;
     co_await agree_on_tables();
     co_await count_nodes();
-    co_await team_.worker.run([&] { hand_over(); });
-    co_await team_.agree();
+    co_await context_.worker.run([&] { hand_over(); });
+    co_await context_.agree();
   }
 
  private:
@@ -143,14 +143,14 @@ class BatchIntake {
   /// Gives the number of rows. Arrays that are `lasting` need no copy.
   std::int64_t add(Batch& batch, bool lasting) {
     const NamedArrays arrays = arrays_in(batch);
-    const Heading heading = heading_of(batch, arrays, team_.rank());
+    const Heading heading = heading_of(batch, arrays, context_.rank());
     Pile& pile = piles_[{heading.of_nodes, heading.type}];
     // A batch with no rows has a say in types and widths only where there is no other.
     if (pile.heading.rows == 0) start(pile, heading);
     if (heading.rows == 0) return 0;
     if (heading.fields != pile.heading.fields) {
       throw Error(Code::bad_input,
-                  fmt::format("rank {} has batches of {} that differ\n  {}\n  {}", team_.rank(),
+                  fmt::format("rank {} has batches of {} that differ\n  {}\n  {}", context_.rank(),
                               heading.subject(), pile.heading.words(), heading.words()));
     }
     for (std::size_t i = 0; i < arrays.size(); ++i) {
@@ -174,17 +174,17 @@ class BatchIntake {
   /// Leaves a pile for each table of any rank, whose heading counts the rows of all.
   Task<> agree_on_tables() {
     std::vector<Heading> mine;
-    co_await team_.worker.run([&] {
+    co_await context_.worker.run([&] {
       for (const auto& [key, pile] : piles_) {
         mine.push_back(pile.heading);
         for (const auto& column : pile.columns) column->close();
       }
     });
-    const std::vector<std::vector<Heading>> all = co_await team_.gather(mine);
+    const std::vector<std::vector<Heading>> all = co_await context_.gather(mine);
 
     std::map<PileKey, Heading> agreed;
     std::map<PileKey, int> set_by;
-    for (int rank = 0; rank < team_.size(); ++rank) {
+    for (int rank = 0; rank < context_.size(); ++rank) {
       for (const Heading& theirs : all[rank]) {
         const PileKey key{theirs.of_nodes, theirs.type};
         Heading& heading = agreed[key];
@@ -194,7 +194,7 @@ class BatchIntake {
         } else if (theirs.rows == 0 || theirs.fields == heading.fields) {
           heading.rows += theirs.rows;
         } else {
-          team_.throw_together(Error(
+          context_.throw_together(Error(
               Code::mismatch,
               fmt::format("ranks disagree on the {}\n  rank {}  {}\n  rank {}  {}",
                           theirs.subject(), set_by[key], heading.words(), rank, theirs.words())));
@@ -245,8 +245,8 @@ class BatchIntake {
       }
       counts[*reference.type];
     }
-    co_await team_.agree();
-    co_await team_.world().allreduce(ends, max);
+    co_await context_.agree();
+    co_await context_.world().allreduce(ends, max);
     for (std::size_t i = 0; i < ends.size(); ++i) {
       counts[*references[i].type] = std::max(counts[*references[i].type], ends[i]);
     }
@@ -265,7 +265,7 @@ class BatchIntake {
         count ? fmt::format("there are {}", *count) : "that is no id for",
         nodes_in_words(*reference.type));
     const bool counted_rows = heading.of_nodes && count == heading.rows;
-    const auto refuse = [where, counted_rows, rank = team_.rank()](std::int64_t row, NodeId id) {
+    const auto refuse = [where, counted_rows, rank = context_.rank()](std::int64_t row, NodeId id) {
       throw Error(
           Code::bad_input,
           fmt::format("rank {} has id {} in row {} of {}{}", rank, id, row, where,
@@ -278,8 +278,8 @@ class BatchIntake {
   /// Leaves one more than the highest id in `end`.
   Task<> find_end(const Reference& reference, std::int64_t& end) {
     const ColumnPtr column = checked_ids(reference);
-    Buffer buffer;
-    co_await team_.worker.sweep(column->rows(), [&](std::int64_t first, std::int64_t rows) {
+    ByteVector buffer;
+    co_await context_.worker.sweep(column->rows(), [&](std::int64_t first, std::int64_t rows) {
       end = std::max<std::int64_t>(end, highest_of(column->ids(first, rows, buffer)) + 1);
     });
   }
@@ -312,7 +312,7 @@ class BatchIntake {
 
   using PileKey = std::pair<bool, EdgeType>;
 
-  Team& team_;
+  Context& context_;
   RawGraph& graph_;
   ColumnMaker make_column_;
   std::map<PileKey, Pile> piles_;
@@ -320,12 +320,13 @@ class BatchIntake {
 
 }  // namespace
 
-Task<> take_batches(Team& team, Request& request, RawGraph& graph, const ColumnMaker& make_column) {
+Task<> take_batches(Context& context, Request& request, RawGraph& graph,
+                    const ColumnMaker& make_column) {
   // What the caller holds in memory anyway is not spooled.
   const ColumnMaker held = [](const RowFormat& format) {
     return std::make_shared<HeldColumn>(format);
   };
-  BatchIntake intake(team, graph, request.streams.empty() ? held : make_column);
+  BatchIntake intake(context, graph, request.streams.empty() ? held : make_column);
   co_await intake.run(request);
 }
 

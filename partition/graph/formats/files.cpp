@@ -48,19 +48,20 @@ ColumnPtr as_features(const ColumnPtr& values, const TextOptions& text) {
   return text.float32 ? converted(values, {DType::of<float>(), values->format().inner}) : values;
 }
 
-Task<FileTable> read_npy_edges(Team& team, const SourceFiles& files,
+Task<FileTable> read_npy_edges(Context& context, const SourceFiles& files,
                                const std::vector<Naming>& namings,
                                const std::filesystem::path& scratch) {
   std::optional<NpyEdges> reader;
-  co_await team.worker.run([&] { reader.emplace(files.paths, namings, scratch); });
-  const RangeBook shares = RangeBook::even(reader ? reader->edges() : 0, team.size());
-  co_await team.worker.sweep(shares.size(team.rank()), [&](std::int64_t first, std::int64_t count) {
-    reader->read(shares.begin(team.rank()) + first, count);
-  });
+  co_await context.worker.run([&] { reader.emplace(files.paths, namings, scratch); });
+  const RangeBook shares = RangeBook::even(reader ? reader->edges() : 0, context.size());
+  co_await context.worker.sweep(shares.size(context.rank()),
+                                [&](std::int64_t first, std::int64_t count) {
+                                  reader->read(shares.begin(context.rank()) + first, count);
+                                });
   FileTable table;
-  co_await team.worker.run([&] { table = reader->finish(); });
+  co_await context.worker.run([&] { table = reader->finish(); });
   const Misfit mine = table.misfit.value_or(Misfit());
-  const std::vector<Misfit> misfits = co_await team.gather(mine);
+  const std::vector<Misfit> misfits = co_await context.gather(mine);
   const auto first = std::find_if(misfits.begin(), misfits.end(),
                                   [](const Misfit& theirs) { return !theirs.why.empty(); });
   if (first != misfits.end()) table.misfit = *first;
@@ -208,14 +209,14 @@ std::string FileIntake::words() const {
   return lines;
 }
 
-Task<FileTable> FileIntake::read_source(Team& team, const Source& source,
+Task<FileTable> FileIntake::read_source(Context& context, const Source& source,
                                         const std::filesystem::path& scratch) {
   std::vector<Naming> namings;
   for (const std::string& type : source.types) namings.push_back(graph_.nodes[type].naming);
   if (!source.files.npy) {
-    co_return co_await read_text(team, source.files, source.spec, namings, scratch);
+    co_return co_await read_text(context, source.files, source.spec, namings, scratch);
   }
-  if (source.edges) co_return co_await read_npy_edges(team, source.files, namings, scratch);
+  if (source.edges) co_return co_await read_npy_edges(context, source.files, namings, scratch);
   FileTable table;
   table.notes.push_back(fmt::format("{}: {} rows of {}, {} in id order", source.files.words(),
                                     source.npy_values->rows(), source.npy_values->format().words(),
@@ -224,11 +225,11 @@ Task<FileTable> FileIntake::read_source(Team& team, const Source& source,
 }
 
 /// Values get the other of their two types. For a name, all that refers to its type is read again.
-void FileIntake::read_again(Team& team, Source& source) {
+void FileIntake::read_again(Context& context, Source& source) {
   const Misfit misfit = *std::exchange(source.table, std::nullopt)->misfit;
   if (misfit.key == Misfit::kValue) {
     if (!source.retyped.empty()) {
-      team.refuse(
+      context.refuse(
           fmt::format("neither float64 nor int64 holds all values; choose the columns to keep, or "
                       "round features with --float32\n  {}\n  {}",
                       source.retyped, misfit.why));
@@ -237,7 +238,7 @@ void FileIntake::read_again(Team& team, Source& source) {
     source.spec.integers = !source.spec.integers;
     return;
   }
-  team.progress.say(misfit.why);
+  context.progress.say(misfit.why);
   const std::string& type = source.types[misfit.key];
   graph_.nodes[type].naming.kind = misfit.needs;
   graph_.nodes[type].naming.spelled = misfit.spelled;
@@ -246,42 +247,42 @@ void FileIntake::read_again(Team& team, Source& source) {
   }
 }
 
-Task<> FileIntake::read(Team& team, const std::filesystem::path& scratch) {
+Task<> FileIntake::read(Context& context, const std::filesystem::path& scratch) {
   for (std::size_t next = 0; next < sources_.size();) {
     Source& source = sources_[next++];
     if (source.table) continue;
-    source.table = co_await read_source(team, source, scratch);
+    source.table = co_await read_source(context, source, scratch);
     if (!source.table->misfit) continue;
-    read_again(team, source);
+    read_again(context, source);
     next = 0;
   }
 
   for (Source& source : sources_) {
-    for (const std::string& line : source.table->notes) team.progress.say(line);
-    note_doubts(team, source);
+    for (const std::string& line : source.table->notes) context.progress.say(line);
+    note_doubts(context, source);
     if (source.edges) {
       const Keys& sources = source.table->keys[0];
-      const RangeBook shares = co_await team.book_of(sources.rows);
-      co_await team.worker.run([&] { add_edges(source, shares, team.rank()); });
+      const RangeBook shares = co_await context.book_of(sources.rows);
+      co_await context.worker.run([&] { add_edges(source, shares, context.rank()); });
     } else {
-      co_await team.worker.run([&] { add_nodes(source, team); });
+      co_await context.worker.run([&] { add_nodes(source, context); });
     }
   }
   sources_.clear();
-  co_await team.agree();
+  co_await context.agree();
 }
 
 /// Names the options for two things that no file can show.
-void FileIntake::note_doubts(Team& team, const Source& source) const {
+void FileIntake::note_doubts(Context& context, const Source& source) const {
   if (!source.edges || source.edges->type.role != Role::message) return;
   const Naming& naming = graph_.nodes.at(source.types[0]).naming;
   if (!naming.counted_by.empty() && naming.first == 0 && !source.spec.text.first_id) {
-    team.progress.say(
+    context.progress.say(
         fmt::format("{}: id 0 is the first row of {}; pass --first-id 1 if ids count from 1",
                     source.files.words(), naming.counted_by));
   }
   if (source.types[0].empty() && source.table->ends_may_differ) {
-    team.progress.say(
+    context.progress.say(
         source.files.words() +
         ": both ends name nodes of one type; if not, pass --edge-type SOURCE,RELATION,DESTINATION");
   }
@@ -311,7 +312,7 @@ void FileIntake::add_edges(Source& source, const RangeBook& shares, int rank) {
   edges.arrays[kEdgeFeatures] = slice_of(source.npy_values, shares.begin(rank), shares.size(rank));
 }
 
-void FileIntake::add_nodes(Source& source, const Team& team) {
+void FileIntake::add_nodes(Source& source, const Context& context) {
   const NodeFiles& files = *source.nodes;
   FileTable& table = *source.table;
   if (!table.values && !source.npy_values) {
@@ -333,8 +334,8 @@ void FileIntake::add_nodes(Source& source, const Team& team) {
 
   ColumnPtr values = table.values;
   if (source.npy_values) {
-    const RangeBook shares = RangeBook::even(source.npy_values->rows(), team.size());
-    values = slice_of(source.npy_values, shares.begin(team.rank()), shares.size(team.rank()));
+    const RangeBook shares = RangeBook::even(source.npy_values->rows(), context.size());
+    values = slice_of(source.npy_values, shares.begin(context.rank()), shares.size(context.rank()));
   } else if (files.holds == NodeData::features) {
     values = as_features(values, files.text);
     graph_.columns[array_name(files.type, kNodeFeatures)] = table.labels;

@@ -2,7 +2,7 @@
 #include <rondo/partition/graph/formats/source_files.hpp>
 #include <rondo/partition/graph/formats/text/dialect.hpp>
 #include <rondo/partition/graph/ids/raw_graph.hpp>
-#include <rondo/partition/graph/shuffle/team.hpp>
+#include <rondo/partition/graph/shuffle/context.hpp>
 
 namespace rondo::graph::detail {
 
@@ -16,7 +16,7 @@ class FileIntake {
   /// What will be read, a line for each table, by which ranks can compare their requests.
   std::string words() const;
   /// Has every rank read its share.
-  Task<> read(Team& team, const std::filesystem::path& scratch);
+  Task<> read(Context& context, const std::filesystem::path& scratch);
 
  private:
   /// Files that are read as one table: of edges, or else of nodes.
@@ -36,14 +36,14 @@ class FileIntake {
 
   void survey(const EdgeFiles& edges, const Request& request);
   void take_naming(const Source& source);
-  void note_doubts(Team& team, const Source& source) const;
+  void note_doubts(Context& context, const Source& source) const;
   void survey(const NodeFiles& nodes, const Request& request);
   void set_count(const std::string& type, std::int64_t count, const std::string& origin);
-  Task<FileTable> read_source(Team& team, const Source& source,
+  Task<FileTable> read_source(Context& context, const Source& source,
                               const std::filesystem::path& scratch);
-  void read_again(Team& team, Source& source);
+  void read_again(Context& context, Source& source);
   void add_edges(Source& source, const RangeBook& shares, int rank);
-  void add_nodes(Source& source, const Team& team);
+  void add_nodes(Source& source, const Context& context);
 
   RawGraph& graph_;
   std::vector<Source> sources_;

@@ -13,7 +13,7 @@ NpyEdges::NpyEdges(const std::vector<std::string>& paths, const std::vector<Nami
     : paths_(paths), writer_(namings, {.inner = {0}}, scratch) {
   bool some_are_tall = false;
   for (const std::string& path : paths) {
-    const NpyHeader& header = headers_.emplace_back(read_npy_header(File::open(path)));
+    const NpyContents& header = headers_.emplace_back(read_npy_header(File::open(path)));
     const Shape& inner = header.format.inner;
     if (!header.format.type.is_integer() || inner.size() != 1 ||
         (header.rows != 2 && inner[0] != 2)) {
@@ -24,7 +24,7 @@ NpyEdges::NpyEdges(const std::vector<std::string>& paths, const std::vector<Nami
   }
 
   Numbers sizes;
-  for (NpyHeader& header : headers_) {
+  for (NpyContents& header : headers_) {
     // Two edges could lie either way, and are taken to lie as their fellow shards do.
     const bool tall = header.format.inner[0] == 2 && (header.rows != 2 || some_are_tall);
     if (sizes.empty()) {

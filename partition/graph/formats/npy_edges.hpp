@@ -22,12 +22,12 @@ class NpyEdges {
 
   std::vector<std::string> paths_;
   /// As if each file were E x 2.
-  std::vector<NpyHeader> headers_;
+  std::vector<NpyContents> headers_;
   RangeBook shards_;
   TableWriter writer_;
   FileTable table_;
-  Buffer bytes_;
-  Buffer wide_;
+  ByteVector bytes_;
+  ByteVector wide_;
 };
 
 }  // namespace rondo::graph::detail

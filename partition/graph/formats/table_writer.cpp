@@ -17,7 +17,7 @@ void TableWriter::finish(FileTable& table, int first_file, std::int64_t lines_sk
   if (!lines) return;
   lines->close();
   const auto fill = [=, own = lines](std::int64_t first, std::span<std::byte> bytes) {
-    Buffer buffer;
+    ByteVector buffer;
     auto* to = reinterpret_cast<std::int64_t*>(bytes.data());
     for (const std::int64_t line : own->ids(first, bytes.size() / sizeof *to, buffer)) {
       *to++ = line + (line / kLinesInFile == first_file ? lines_skipped : 0);

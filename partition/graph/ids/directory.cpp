@@ -7,15 +7,15 @@
 
 namespace rondo::graph::detail {
 
-void Directory::add(Buffer run) {
+void NameDirectory::add(ByteVector run) {
   runs_.push_back(std::move(run));
   while (runs_.size() > 1 && runs_.back().size() * 2 >= runs_[runs_.size() - 2].size()) merge();
 }
 
-void Directory::merge() {
+void NameDirectory::merge() {
   ByteView left = runs_[runs_.size() - 2];
   ByteView right = runs_.back();
-  Buffer both(left.size() + right.size());
+  ByteVector both(left.size() + right.size());
   auto end = both.begin();
   while (!left.empty() && !right.empty()) {
     const int order = first_name(left).compare(first_name(right));
@@ -30,7 +30,7 @@ void Directory::merge() {
   runs_.back() = std::move(both);
 }
 
-void Directory::seal(NameKind kind) {
+void NameDirectory::seal(NameKind kind) {
   while (runs_.size() > 1) merge();
   for (ByteView rest = runs_.front(); !rest.empty();) {
     starts_.push_back(rest.data() - runs_.front().data());
@@ -53,11 +53,11 @@ void Directory::seal(NameKind kind) {
   }
 }
 
-std::string_view Directory::name(std::int64_t place) const {
+std::string_view NameDirectory::name(std::int64_t place) const {
   return first_name(ByteView(runs_.front()).subspan(starts_[place]));
 }
 
-Buffer Directory::ids_of(ByteView run, NodeId first) const {
+ByteVector NameDirectory::ids_of(ByteView run, NodeId first) const {
   Numbers ids;
   for (std::int64_t at = 0; !run.empty(); ids.push_back(first + at)) {
     // The next name is seldom far from the last, so the stride first grows and then shrinks.

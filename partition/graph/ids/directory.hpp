@@ -5,11 +5,11 @@
 namespace rondo::graph::detail {
 
 /// The distinct names of one range of the sorted order. They arrive as sorted, packed runs.
-class Directory {
+class NameDirectory {
  public:
   /// Runs of like size are merged at once, so each name is merged only a few times, and repeats
   /// never pile up.
-  void add(Buffer run);
+  void add(ByteVector run);
   /// Called once all names are in. Throws `Code::bad_input` if a number has two spellings.
   void seal(NameKind kind);
 
@@ -18,12 +18,12 @@ class Directory {
   std::size_t widest() const noexcept { return widest_; }
   std::string_view name(std::int64_t place) const;
   /// `first` plus the place of each name of a run, as int64.
-  Buffer ids_of(ByteView run, NodeId first) const;
+  ByteVector ids_of(ByteView run, NodeId first) const;
 
  private:
   void merge();
 
-  std::vector<Buffer> runs_{1};
+  std::vector<ByteVector> runs_{1};
   Numbers starts_;
   std::size_t widest_ = 0;
 };

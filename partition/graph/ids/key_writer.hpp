@@ -44,7 +44,7 @@ class KeyWriter {
   std::shared_ptr<SpooledColumn> integers_;
   std::vector<std::uint64_t> open_;
   std::size_t open_rows_ = 0;
-  Buffer packed_;
+  ByteVector packed_;
   Keys keys_;
 };
 

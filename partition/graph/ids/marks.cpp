@@ -74,7 +74,7 @@ void Marks::list(std::int64_t first, std::span<std::int64_t> values) const {
 ColumnPtr numbered_by(std::shared_ptr<const Marks> marks, ColumnPtr names) {
   const std::int64_t rows = names->rows();
   return computed({}, rows,
-                  [marks = std::move(marks), names = std::move(names), buffer = Buffer()](
+                  [marks = std::move(marks), names = std::move(names), buffer = ByteVector()](
                       std::int64_t first, std::span<std::byte> bytes) mutable {
                     marks->before(names->ids(first, bytes.size() / sizeof(std::int64_t), buffer),
                                   reinterpret_cast<std::int64_t*>(bytes.data()));

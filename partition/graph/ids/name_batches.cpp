@@ -33,8 +33,8 @@ void NameSample::offer_all(ByteView packed) {
   }
 }
 
-Buffer NameSample::packed() const {
-  Buffer names;
+ByteVector NameSample::packed() const {
+  ByteVector names;
   for (const auto& [hash, name] : by_hash_) pack_name(name, names);
   return names;
 }
@@ -80,7 +80,7 @@ void NameBatches::add(ByteView packed) {
 }
 
 void NameBatches::add(std::span<const std::int64_t> integers, NameKind kind) {
-  Buffer packed;
+  ByteVector packed;
   for (const std::int64_t name : integers) {
     const std::uint64_t key = sortable(name, kind);
     pack_name({reinterpret_cast<const char*>(&key), sizeof key}, packed);
@@ -145,7 +145,7 @@ void NameBatches::close_batch() {
   });
 
   constexpr std::size_t kAhead = 16;
-  Buffer names;
+  ByteVector names;
   std::vector<std::uint32_t> handles(order.size());
   names.reserve(cached_.size());
   for (std::size_t i = 0; i < order.size(); ++i) {
@@ -163,12 +163,12 @@ void NameBatches::close_batch() {
 void NameBatches::close() {
   close_batch();
   handles_.close();
-  cached_ = Buffer();
+  cached_ = ByteVector();
   table_ = std::vector<Entry>();
 }
 
 void NameBatches::write_ids(std::size_t batch, std::span<const NodeId> ids, GrowingColumn& out) {
-  Buffer buffer = spool_->get(batches_[batch].handles);
+  ByteVector buffer = spool_->get(batches_[batch].handles);
   Numbers by_handle(ids.size() + 1);
   for (std::size_t i = 0; i < ids.size(); ++i)
     by_handle[elements<std::uint32_t>(buffer)[i]] = ids[i];

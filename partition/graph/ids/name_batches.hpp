@@ -10,7 +10,7 @@ class NameSample {
  public:
   void offer(std::string_view name, std::uint64_t hash);
   void offer_all(ByteView packed);
-  Buffer packed() const;
+  ByteVector packed() const;
   /// The names at which all but the first of that many even ranges start. None if it is empty.
   std::vector<std::string> range_starts(int ranges) const;
 
@@ -36,7 +36,7 @@ class NameBatches {
   std::size_t batches() const noexcept { return batches_.size(); }
   const NameSample& sample() const noexcept { return sample_; }
   /// The distinct names of a batch, sorted and packed.
-  Buffer names(std::size_t batch) const { return spool_->get(batches_[batch].names); }
+  ByteVector names(std::size_t batch) const { return spool_->get(batches_[batch].names); }
   /// Appends the id of each of a batch's rows to `out`. `ids` is in the order of `names(batch)`.
   void write_ids(std::size_t batch, std::span<const NodeId> ids, GrowingColumn& out);
 
@@ -65,7 +65,7 @@ class NameBatches {
   NameSample sample_;
 
   std::vector<Entry> table_;
-  Buffer cached_;
+  ByteVector cached_;
   std::uint32_t cached_names_ = 0;
 };
 

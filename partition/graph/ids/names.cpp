@@ -42,7 +42,7 @@ std::optional<std::u32string> to_utf32(std::string_view text) {
   return wide;
 }
 
-void pack_name(std::string_view name, Buffer& packed) {
+void pack_name(std::string_view name, ByteVector& packed) {
   const auto length = static_cast<NameLength>(name.size());
   const std::size_t at = packed.size();
   packed.resize(at + sizeof length + length);

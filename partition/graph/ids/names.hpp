@@ -56,7 +56,7 @@ inline constexpr std::size_t kLongestName = 4096;
 std::optional<std::u32string> to_utf32(std::string_view text);
 
 /// Packed names lie end to end, each after its length in two bytes.
-void pack_name(std::string_view name, Buffer& packed);
+void pack_name(std::string_view name, ByteVector& packed);
 /// The first name of `packed`, and the same taken off it.
 std::string_view first_name(ByteView packed);
 std::string_view take_name(ByteView& packed);

@@ -12,24 +12,24 @@ namespace {
 
 /// Most graphs name their nodes with integers that lie close together. Each rank then marks the
 /// ones that it has seen, one allreduce merges the marks, and a name's id is the number before it.
-Task<ColumnPtr> number_by_marks(Team& team, const std::vector<Keys*>& keys, std::int64_t lowest,
-                                std::uint64_t span) {
+Task<ColumnPtr> number_by_marks(Context& context, const std::vector<Keys*>& keys,
+                                std::int64_t lowest, std::uint64_t span) {
   const auto marks = std::make_shared<Marks>(lowest, span);
-  Buffer buffer;
+  ByteVector buffer;
   for (const Keys* column : keys) {
-    co_await team.worker.sweep(column->ids->rows(), [&](std::int64_t first, std::int64_t count) {
+    co_await context.worker.sweep(column->ids->rows(), [&](std::int64_t first, std::int64_t count) {
       marks->mark(column->ids->ids(first, count, buffer));
     });
   }
-  co_await team.agree();
-  co_await team.world().allreduce(marks->words(), bit_or);
+  co_await context.agree();
+  co_await context.world().allreduce(marks->words(), bit_or);
   marks->seal();
 
   for (Keys* column : keys) column->ids = numbered_by(marks, column->ids);
-  const RangeBook runs = RangeBook::even(marks->count(), team.size());
+  const RangeBook runs = RangeBook::even(marks->count(), context.size());
   co_return computed(
-      {}, runs.size(team.rank()),
-      [marks, begin = runs.begin(team.rank())](std::int64_t first, std::span<std::byte> rows) {
+      {}, runs.size(context.rank()),
+      [marks, begin = runs.begin(context.rank())](std::int64_t first, std::span<std::byte> rows) {
         marks->list(begin + first, {reinterpret_cast<std::int64_t*>(rows.data()),
                                     rows.size() / sizeof(std::int64_t)});
       });
@@ -40,40 +40,40 @@ Task<ColumnPtr> number_by_marks(Team& team, const std::vector<Keys*>& keys, std:
 /// rank asks them for the ids of its names.
 class SampleSort {
  public:
-  SampleSort(Team& team, NameKind kind, const std::filesystem::path& scratch)
-      : team_(team),
+  SampleSort(Context& context, NameKind kind, const std::filesystem::path& scratch)
+      : context_(context),
         kind_(kind),
-        batches_(scratch, team.options().name_cache_bytes),
+        batches_(scratch, context.options().name_cache_bytes),
         ids_(std::make_shared<SpooledColumn>(std::make_shared<Spool>(scratch))) {}
 
   Task<ColumnPtr> number(const std::vector<Keys*>& keys) {
     for (Keys* column : keys) co_await take_in(*column);
-    co_await team_.worker.run([&] { batches_.close(); });
-    const Buffer own_sample = batches_.sample().packed();
-    const std::vector<Buffer> samples = co_await team_.gather(own_sample);
+    co_await context_.worker.run([&] { batches_.close(); });
+    const ByteVector own_sample = batches_.sample().packed();
+    const std::vector<ByteVector> samples = co_await context_.gather(own_sample);
     NameSample sample;
-    for (const Buffer& theirs : samples) sample.offer_all(theirs);
-    range_starts_ = sample.range_starts(team_.size());
+    for (const ByteVector& theirs : samples) sample.offer_all(theirs);
+    range_starts_ = sample.range_starts(context_.size());
     // All spellings of a number go to one directory, which so sees them side by side.
     for (std::string& start : range_starts_) {
       if (kind_ != NameKind::text) start.resize(sizeof(NodeId));
     }
 
-    const auto directory = std::make_shared<Directory>();
+    const auto directory = std::make_shared<NameDirectory>();
     const auto enter = [&](Chunk& chunk) {
       directory->add(std::move(chunk.bytes));
-      return Buffer();
+      return ByteVector();
     };
-    co_await serve(team_, enter, [this](Owners& owners) { return enrol(owners); });
-    co_await team_.worker.run([&] { directory->seal(kind_); });
-    const RangeBook held = co_await team_.book_of(directory->size());
+    co_await serve(context_, enter, [this](Owners& owners) { return enrol(owners); });
+    co_await context_.worker.run([&] { directory->seal(kind_); });
+    const RangeBook held = co_await context_.book_of(directory->size());
     Numbers widest(1, static_cast<std::int64_t>(directory->widest()));
-    co_await team_.world().allreduce(widest, max);
+    co_await context_.world().allreduce(widest, max);
 
     const auto answer = [&](Chunk& chunk) {
-      return directory->ids_of(chunk.bytes, held.begin(team_.rank()));
+      return directory->ids_of(chunk.bytes, held.begin(context_.rank()));
     };
-    co_await serve(team_, answer, [this](Owners& owners) { return ask_for_ids(owners); });
+    co_await serve(context_, answer, [this](Owners& owners) { return ask_for_ids(owners); });
     co_return names_in(directory, widest[0]);
   }
 
@@ -82,29 +82,31 @@ class SampleSort {
   Task<> take_in(Keys& column) {
     const std::int64_t begin = batches_.rows();
     constexpr std::size_t kAtATime = 32;
-    for (std::size_t done = 0; done < column.texts.size() && !team_.worker.failure();) {
-      co_await team_.worker.run([&] {
+    for (std::size_t done = 0; done < column.texts.size() && !context_.worker.failure();) {
+      co_await context_.worker.run([&] {
         for (const std::size_t end = std::min(done + kAtATime, column.texts.size()); done < end;) {
           batches_.add(column.spool->get(column.texts[done++]));
         }
       });
-      team_.progress.show(done, column.texts.size());
+      context_.progress.show(done, column.texts.size());
     }
-    Buffer buffer;
-    co_await team_.worker.sweep(column.ids->rows(), [&](std::int64_t first, std::int64_t count) {
+    ByteVector buffer;
+    co_await context_.worker.sweep(column.ids->rows(), [&](std::int64_t first, std::int64_t count) {
       batches_.add(column.ids->ids(first, count, buffer), kind_);
     });
-    co_await team_.worker.run([&] { column = {slice_of(ids_, begin, batches_.rows() - begin)}; });
+    co_await context_.worker.run(
+        [&] { column = {slice_of(ids_, begin, batches_.rows() - begin)}; });
   }
 
   /// A rank starts with its own range, so that the ranks do not all queue at one directory.
   Task<> load(std::size_t batch) {
-    team_.progress.show(batch, batches_.batches());
+    context_.progress.show(batch, batches_.batches());
     chunks_.clear();
-    co_await team_.worker.run(
-        [&] { chunks_ = cut_run(batches_.names(batch), range_starts_, team_.chunk_bytes()); });
-    const auto own = std::find_if(chunks_.begin(), chunks_.end(),
-                                  [&](const Chunk& chunk) { return chunk.part >= team_.rank(); });
+    co_await context_.worker.run(
+        [&] { chunks_ = cut_run(batches_.names(batch), range_starts_, context_.chunk_bytes()); });
+    const auto own = std::find_if(chunks_.begin(), chunks_.end(), [&](const Chunk& chunk) {
+      return chunk.part >= context_.rank();
+    });
     std::rotate(chunks_.begin(), own, chunks_.end());
   }
 
@@ -118,19 +120,20 @@ class SampleSort {
   Task<> ask_for_ids(Owners& owners) {
     for (std::size_t batch = 0; batch < batches_.batches(); ++batch) {
       co_await load(batch);
-      Buffer ids;
+      ByteVector ids;
       for (Chunk& chunk : chunks_) {
         const std::size_t offset = chunk.row * sizeof(NodeId);
-        const Buffer answer = co_await owners.ask(static_cast<int>(chunk.part), chunk);
+        const ByteVector answer = co_await owners.ask(static_cast<int>(chunk.part), chunk);
         if (answer.empty()) co_return;
         copy_row(&room_in(ids, offset + answer.size())[offset], answer.data(), answer.size());
       }
-      co_await team_.worker.run([&] { batches_.write_ids(batch, elements<NodeId>(ids), *ids_); });
+      co_await context_.worker.run(
+          [&] { batches_.write_ids(batch, elements<NodeId>(ids), *ids_); });
     }
-    co_await team_.worker.run([&] { ids_->close(); });
+    co_await context_.worker.run([&] { ids_->close(); });
   }
 
-  ColumnPtr names_in(const std::shared_ptr<Directory>& directory, std::int64_t widest) const {
+  ColumnPtr names_in(const std::shared_ptr<NameDirectory>& directory, std::int64_t widest) const {
     DType type = kind_ == NameKind::integer ? DType() : DType::of<std::uint64_t>();
     if (kind_ == NameKind::text) type = {DType::Kind::text, static_cast<std::uint32_t>(widest)};
     return computed({type}, directory->size(),
@@ -141,7 +144,7 @@ class SampleSort {
                     });
   }
 
-  Team& team_;
+  Context& context_;
   NameKind kind_;
   NameBatches batches_;
   std::shared_ptr<SpooledColumn> ids_;
@@ -151,14 +154,14 @@ class SampleSort {
 
 }  // namespace
 
-Task<ColumnPtr> number_nodes(Team& team, const std::vector<Keys*>& keys, const Naming& naming,
+Task<ColumnPtr> number_nodes(Context& context, const std::vector<Keys*>& keys, const Naming& naming,
                              const std::filesystem::path& scratch) {
   Numbers own = {INT64_MAX, INT64_MIN, 0};
   for (const Keys* column : keys) {
     own = {std::min(own[0], column->lowest), std::max(own[1], column->highest),
            own[2] + column->ids->rows()};
   }
-  const std::vector<Numbers> all = co_await team.gather(own);
+  const std::vector<Numbers> all = co_await context.gather(own);
   std::int64_t lowest = INT64_MAX;
   std::int64_t highest = INT64_MIN;
   std::uint64_t rows = 0;
@@ -172,10 +175,10 @@ Task<ColumnPtr> number_nodes(Team& team, const std::vector<Keys*>& keys, const N
   const std::uint64_t span =
       static_cast<std::uint64_t>(highest) - static_cast<std::uint64_t>(lowest);
   if (naming.kind == NameKind::integer && !naming.spelled &&
-      span / 4 < team.options().name_cache_bytes && span / 64 < rows) {
-    co_return co_await number_by_marks(team, keys, lowest, span + 1);
+      span / 4 < context.options().name_cache_bytes && span / 64 < rows) {
+    co_return co_await number_by_marks(context, keys, lowest, span + 1);
   }
-  SampleSort sort(team, naming.kind, scratch);
+  SampleSort sort(context, naming.kind, scratch);
   co_return co_await sort.number(keys);
 }
 

@@ -186,7 +186,7 @@ class EdgeDrawer {
   const DrawRule rule_;
   Numbers picks_;
   std::vector<std::uint16_t> taken_;
-  Buffer elements_;
+  ByteVector elements_;
   std::vector<double> weights_;
   std::vector<Candidate> candidates_;
 };

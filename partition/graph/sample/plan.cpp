@@ -17,7 +17,7 @@ SamplePlan::SamplePlan(const Catalog& catalog, const SampleOptions& options)
   }
   hops.resize(count);
 
-  WeightChoice choice(options.weights);
+  WeightChoice choice(options.edge_weights);
   for (std::size_t relation = 0; relation < catalog.relations().size(); ++relation) {
     const EdgeType& type = catalog.relations()[relation].type;
     const auto own = options.fanouts_by_type.find(type);

@@ -30,8 +30,8 @@ void copy_own_rows(const RowSet& set, const Wanted& wanted, std::span<const Arra
   }
 }
 
-Buffer pack_rows(const RowSet& set, int part, std::span<const std::int64_t> ids) {
-  Buffer packed(ids.size() * set.row_bytes);
+ByteVector pack_rows(const RowSet& set, int part, std::span<const std::int64_t> ids) {
+  ByteVector packed(ids.size() * set.row_bytes);
   std::byte* next = packed.data();
   for (const Array& array : set.held.at(part)) {
     copy_scattered(array, set.book.begin(part), ids, next, std::identity());

@@ -9,7 +9,7 @@ namespace rondo::graph::detail {
 void copy_own_rows(const RowSet& set, const Wanted& wanted, std::span<const Array> outputs);
 
 /// For another rank: the rows of those ids, one array after another.
-Buffer pack_rows(const RowSet& set, int part, std::span<const std::int64_t> ids);
+ByteVector pack_rows(const RowSet& set, int part, std::span<const std::int64_t> ids);
 void unpack_rows(ByteView packed, std::span<const std::int64_t> rows,
                  std::span<const Array> outputs);
 

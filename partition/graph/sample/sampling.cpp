@@ -111,7 +111,7 @@ class Sampling {
   }
 
   Task<> fill_remote(std::size_t set, const Wanted& wanted, std::size_t first, std::size_t count) {
-    const Buffer packed = co_await service_.ask_for_rows(
+    const ByteVector packed = co_await service_.ask_for_rows(
         wanted.part, set, std::span(wanted.ids).subspan(first, count));
     unpack_rows(packed, std::span(wanted.rows).subspan(first, count), fillings_[set].outputs);
   }

@@ -1,6 +1,6 @@
 #include <rondo/partition/graph/sample/row_copies.hpp>
 #include <rondo/partition/graph/sample/service.hpp>
-#include <rondo/partition/graph/shuffle/team.hpp>
+#include <rondo/partition/graph/shuffle/context.hpp>
 #include <rondo/runtime/actor/in_time.hpp>
 
 #include <fmt/core.h>
@@ -27,7 +27,7 @@ struct PartServer {
     co_return co_await offload(
         [&] { return draw_edges(*catalog, part, request.rule, request.nodes); });
   }
-  Task<Buffer> handle(RowsRequest request) const {
+  Task<ByteVector> handle(RowsRequest request) const {
     co_return co_await offload(
         [&] { return pack_rows(catalog->sets().at(request.set), part, request.ids); });
   }
@@ -39,16 +39,16 @@ struct SamplingLease {};
 Task<std::shared_ptr<Service>> Service::start(Communicator world,
                                               std::function<std::vector<Part>()> find,
                                               std::size_t cache_bytes, bool with_names) {
-  Team team(std::move(world), {});
+  Context context(std::move(world), {});
   auto self = std::make_shared<Service>();
-  co_await team.step([&] {
+  co_await context.step([&] {
     self->catalog_ = std::make_shared<Catalog>(find(), with_names);
     self->caches_ = RowCache::for_types(self->catalog(), cache_bytes);
   });
-  co_await team.expect_same("the graph to serve", self->catalog().description());
+  co_await context.expect_same("the graph to serve", self->catalog().description());
   std::exception_ptr failure;
   try {
-    co_await self->meet(team);
+    co_await self->meet(context);
     co_return self;
   } catch (...) {
     failure = std::current_exception();
@@ -58,18 +58,18 @@ Task<std::shared_ptr<Service>> Service::start(Communicator world,
   std::rethrow_exception(failure);
 }
 
-Task<> Service::meet(Team& team) {
+Task<> Service::meet(Context& context) {
   own_lease_ = this_rank().spawn<SamplingLease>();
   std::vector<std::pair<int, ActorRef<PartServer>>> own;
   for (const Part& part : catalog_->parts()) {
     own_servers_.push_back(this_rank().spawn<PartServer>(catalog_, part.index));
     own.emplace_back(part.index, own_servers_.back());
   }
-  leases_ = co_await team.gather(own_lease_);
-  const auto all = co_await team.gather(own);
+  leases_ = co_await context.gather(own_lease_);
+  const auto all = co_await context.gather(own);
 
   const auto refuse = [&](std::size_t part, const char* fault) {
-    team.throw_together(
+    context.throw_together(
         {Code::invalid_argument,
          fmt::format("each of the graph's {} parts must be given by one rank, but part {} is {}",
                      servers_.size(), part, fault)});
@@ -123,9 +123,10 @@ Task<Drawn> Service::ask_for_edges(int part, DrawRule rule, std::span<const Node
   co_return drawn;
 }
 
-Task<Buffer> Service::ask_for_rows(int part, std::size_t set, std::span<const std::int64_t> ids) {
+Task<ByteVector> Service::ask_for_rows(int part, std::size_t set,
+                                       std::span<const std::int64_t> ids) {
   RowsRequest request{set, {ids.begin(), ids.end()}};
-  Buffer packed = co_await answer_of(part, servers_[part].ask(moved(request)));
+  ByteVector packed = co_await answer_of(part, servers_[part].ask(moved(request)));
   bytes_ += ids.size_bytes() + packed.size();
   fetched_rows_ += ids.size();
   co_return packed;

@@ -31,13 +31,13 @@ class Service {
 
   /// `draw_edges` and `pack_rows`, for a part of another rank.
   Task<Drawn> ask_for_edges(int part, DrawRule rule, std::span<const NodeId> nodes);
-  Task<Buffer> ask_for_rows(int part, std::size_t set, std::span<const std::int64_t> ids);
+  Task<ByteVector> ask_for_rows(int part, std::size_t set, std::span<const std::int64_t> ids);
 
   void count_cached(std::size_t rows) noexcept { cached_rows_ += rows; }
   Traffic traffic() const noexcept { return {bytes_, fetched_rows_, cached_rows_}; }
 
  private:
-  Task<> meet(class Team& team);
+  Task<> meet(class Context& context);
   Task<> stop_servers();
   template <class T>
   Task<T> answer_of(int part, Task<T> ask);

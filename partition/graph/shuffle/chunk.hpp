@@ -10,12 +10,12 @@ struct Chunk {
   std::int64_t part = 0;
   /// Where in that part the rows belong.
   std::int64_t row = 0;
-  Buffer bytes;
+  ByteVector bytes;
   /// Which table they are of, where several travel together.
   std::size_t table = 0;
 };
 
 /// What a rank does with a chunk, and its answer. It may block.
-using ChunkHandler = std::function<Buffer(Chunk&)>;
+using ChunkHandler = std::function<ByteVector(Chunk&)>;
 
 }  // namespace rondo::graph::detail

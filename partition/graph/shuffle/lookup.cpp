@@ -27,9 +27,9 @@ Sizes in_bytes(Sizes rows, std::size_t width) {
 
 }  // namespace
 
-Task<> look_up(Team& team, const RangeBook& holders, const Array& own,
+Task<> look_up(Context& context, const RangeBook& holders, const Array& own,
                std::span<const std::int64_t> ids, const Array& result) {
-  const Communicator& world = team.world();
+  const Communicator& world = context.world();
   const std::size_t width = result.row_bytes();
   if (width == 0) co_return;
   const std::vector<Numbers> places = places_by_owner(holders, ids);
@@ -40,12 +40,12 @@ Task<> look_up(Team& team, const RangeBook& holders, const Array& own,
   co_await world.alltoall(to_ask, to_answer);
   co_await world.allreduce(longest, max);
 
-  const std::size_t at_a_time = team.chunk_bytes() / std::max(width, sizeof(NodeId)) + 1;
+  const std::size_t at_a_time = context.chunk_bytes() / std::max(width, sizeof(NodeId)) + 1;
   Numbers turn;
   Numbers own_ids;
   Numbers their_ids;
-  Buffer sent;
-  Buffer received;
+  ByteVector sent;
+  ByteVector received;
   for (std::size_t done = 0; done < longest[0]; done += at_a_time) {
     const Sizes asked = take_turn(to_ask, at_a_time);
     const Sizes answered = take_turn(to_answer, at_a_time);
@@ -63,7 +63,7 @@ Task<> look_up(Team& team, const RangeBook& holders, const Array& own,
 
     const auto their_rows = room_in(sent, their_ids.size() * width);
     const auto own_rows = room_in(received, turn.size() * width);
-    gather_rows(own.bytes().data(), width, their_ids, holders.begin(team.rank()),
+    gather_rows(own.bytes().data(), width, their_ids, holders.begin(context.rank()),
                 their_rows.data());
     const Sizes bytes_sent = in_bytes(answered, width);
     const Sizes bytes_received = in_bytes(asked, width);

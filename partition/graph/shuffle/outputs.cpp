@@ -31,7 +31,7 @@ void Output::write(std::uint64_t offset, ByteView bytes) const {
   if (to > from) file.start_sync(from, to - from);
 }
 
-void Output::fill(std::uint64_t offset, std::size_t size, Buffer& spare,
+void Output::fill(std::uint64_t offset, std::size_t size, ByteVector& spare,
                   const std::function<void(std::byte*)>& make) const {
   if (path_.empty()) return make(writable(memory_).data() + offset);
   const auto bytes = room_in(spare, size);

@@ -26,7 +26,7 @@ class Output {
   /// `offset` counts bytes from the first element.
   void write(std::uint64_t offset, ByteView bytes) const;
   /// The same for the bytes that `make` puts in place, or for a file in `spare`.
-  void fill(std::uint64_t offset, std::size_t size, Buffer& spare,
+  void fill(std::uint64_t offset, std::size_t size, ByteVector& spare,
             const std::function<void(std::byte*)>& make) const;
   /// In memory, lets `pages` provide for such a write.
   void prepare(std::uint64_t offset, std::size_t size, PageRecycler& pages) const {

@@ -17,7 +17,7 @@ struct Desk {
     Desk& desk;
   };
 
-  Team& team;
+  Context& context;
   ChunkHandler handler;
   bool open = true;
   bool busy = false;
@@ -28,11 +28,11 @@ struct Owner {
   std::shared_ptr<Desk> desk;
 
   /// An empty chunk only asks whether those before it are done.
-  Task<Buffer> handle(Chunk chunk) const {
-    Buffer answer;
+  Task<ByteVector> handle(Chunk chunk) const {
+    ByteVector answer;
     if (chunk.bytes.empty() || !desk->open) co_return answer;
     const Desk::Shift shift(*desk);
-    co_await desk->team.worker.run([&] { answer = desk->handler(chunk); });
+    co_await desk->context.worker.run([&] { answer = desk->handler(chunk); });
     co_return answer;
   }
 };
@@ -53,35 +53,35 @@ Task<> Owners::tell(int rank, Chunk& chunk) {
                                 actors_[rank].tell(moved(chunk)));
 }
 
-Task<Buffer> Owners::ask(int rank, Chunk& chunk) {
+Task<ByteVector> Owners::ask(int rank, Chunk& chunk) {
   return rondo::detail::in_time(actors_[rank].rank(), "partitioning",
                                 actors_[rank].ask(moved(chunk)));
 }
 
 Task<> Owners::settle() {
-  for (int rank = 0; rank < team_.size(); ++rank) {
+  for (int rank = 0; rank < context_.size(); ++rank) {
     Chunk nothing;
     if (told_[rank] != 0) co_await ask(rank, nothing);
     told_[rank] = 0;
   }
-  co_await team_.agree();
+  co_await context_.agree();
 }
 
-Task<> serve(Team& team, ChunkHandler handler, std::function<Task<>(Owners&)> body) {
+Task<> serve(Context& context, ChunkHandler handler, std::function<Task<>(Owners&)> body) {
   constexpr ActorOptions kFewChunks{.mailbox = 4};
-  const std::shared_ptr<Desk> desk(new Desk{team, std::move(handler)});
+  const std::shared_ptr<Desk> desk(new Desk{context, std::move(handler)});
   const ActorRef<Owner> mine = this_rank().spawn<Owner>(kFewChunks, desk);
   std::exception_ptr failure;
   try {
-    std::vector<ActorRef<Owner>> actors = co_await team.gather(mine);
-    Owners owners(team, std::move(actors));
+    std::vector<ActorRef<Owner>> actors = co_await context.gather(mine);
+    Owners owners(context, std::move(actors));
     Result<> result = co_await attempt(body(owners));
     if (result) result = co_await attempt(owners.settle());
     // An actor stops early only if its rank has met a failure, which a collective will name.
-    if (!result && result.error().code() == Code::stopped) co_await team.agree();
+    if (!result && result.error().code() == Code::stopped) co_await context.agree();
     result.value();
     // A handler may have failed after its own rank had agreed.
-    co_await team.agree();
+    co_await context.agree();
   } catch (...) {
     failure = std::current_exception();
   }

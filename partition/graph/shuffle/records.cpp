@@ -7,11 +7,11 @@ namespace rondo::graph::detail {
 namespace {
 
 Task<> send_records(Owners& owners, std::size_t record_bytes, const Writer& write) {
-  Team& team = owners.team();
-  const std::size_t most = (team.chunk_bytes() / record_bytes + 1) * record_bytes;
+  Context& context = owners.context();
+  const std::size_t most = (context.chunk_bytes() / record_bytes + 1) * record_bytes;
   std::vector<Chunk> chunks;
-  for (bool more = true; more && !team.worker.failure(); chunks.clear()) {
-    co_await team.worker.run([&] {
+  for (bool more = true; more && !context.worker.failure(); chunks.clear()) {
+    co_await context.worker.run([&] {
       const std::vector<ByteView> all = write();
       more = !all.empty();
       for (int rank = 0; rank < std::ssize(all); ++rank) {
@@ -27,29 +27,29 @@ Task<> send_records(Owners& owners, std::size_t record_bytes, const Writer& writ
 
 }  // namespace
 
-Task<> stream_bytes(Team& team, std::size_t record_bytes, Writer write, Reader read) {
+Task<> stream_bytes(Context& context, std::size_t record_bytes, Writer write, Reader read) {
   const auto take = [&](Chunk& chunk) {
     read(chunk.bytes);
-    return Buffer();
+    return ByteVector();
   };
-  co_await serve(team, take,
+  co_await serve(context, take,
                  [&](Owners& owners) { return send_records(owners, record_bytes, write); });
 }
 
-Task<> exchange_bytes(Team& team, Writer write, Reader read) {
-  Buffer sent;
+Task<> exchange_bytes(Context& context, Writer write, Reader read) {
+  ByteVector sent;
   std::vector<std::size_t> sizes;
-  co_await team.step([&] {
+  co_await context.step([&] {
     for (const ByteView bytes : write()) {
       sent.insert(sent.end(), bytes.begin(), bytes.end());
       sizes.push_back(bytes.size());
     }
   });
   std::vector<std::size_t> their_sizes(sizes.size());
-  co_await team.world().alltoall(sizes, their_sizes);
-  Buffer received(std::accumulate(their_sizes.begin(), their_sizes.end(), std::size_t{0}));
-  co_await team.world().alltoall(sent, received, sizes, their_sizes);
-  co_await team.step([&] { read(received); });
+  co_await context.world().alltoall(sizes, their_sizes);
+  ByteVector received(std::accumulate(their_sizes.begin(), their_sizes.end(), std::size_t{0}));
+  co_await context.world().alltoall(sent, received, sizes, their_sizes);
+  co_await context.step([&] { read(received); });
 }
 
 }  // namespace rondo::graph::detail

@@ -1,6 +1,6 @@
 #pragma once
 // Small records that ranks send one another: in bulk through the owner actors, or a few in step.
-#include <rondo/partition/graph/shuffle/team.hpp>
+#include <rondo/partition/graph/shuffle/context.hpp>
 
 namespace rondo::graph::detail {
 
@@ -13,8 +13,8 @@ using Writer = std::function<std::vector<ByteView>()>;
 using Reader = std::function<void(ByteView)>;
 
 /// `write` gives no list at its end.
-Task<> stream_bytes(Team& team, std::size_t record_bytes, Writer write, Reader read);
-Task<> exchange_bytes(Team& team, Writer write, Reader read);
+Task<> stream_bytes(Context& context, std::size_t record_bytes, Writer write, Reader read);
+Task<> exchange_bytes(Context& context, Writer write, Reader read);
 
 template <class T, class Fill>
 Writer writer_of(int ranks, Fill fill) {
@@ -31,20 +31,20 @@ Writer writer_of(int ranks, Fill fill) {
 /// `take(records)` gets what comes, in any order and on another thread. Each is a job of the
 /// worker.
 template <class T, class Fill, class Take>
-Task<> stream(Team& team, Fill fill, Take take) {
-  return stream_bytes(team, sizeof(T), writer_of<T>(team.size(), std::move(fill)),
+Task<> stream(Context& context, Fill fill, Take take) {
+  return stream_bytes(context, sizeof(T), writer_of<T>(context.size(), std::move(fill)),
                       [take](ByteView bytes) { take(elements<T>(bytes)); });
 }
 
 /// Calls `fill(outbox)` once, and then `take(records)` with all that came, in the order of the
-/// senders. Each is a step of the team.
+/// senders. Each is a step of the context.
 template <class T, class Fill, class Take>
-Task<> exchange(Team& team, Fill fill, Take take) {
+Task<> exchange(Context& context, Fill fill, Take take) {
   const auto once = [fill](Outbox<T>& outbox) {
     fill(outbox);
     return true;
   };
-  return exchange_bytes(team, writer_of<T>(team.size(), once),
+  return exchange_bytes(context, writer_of<T>(context.size(), once),
                         [take](ByteView bytes) { take(elements<T>(bytes)); });
 }
 

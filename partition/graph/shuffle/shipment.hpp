@@ -18,7 +18,7 @@ struct Slot {
 class Shipment {
  public:
   /// `nodes` says which part owns a key, and `hosts` which rank makes a part.
-  Shipment(Team& team, Table table, const RangeBook& nodes, const RangeBook& hosts);
+  Shipment(Context& context, Table table, const RangeBook& nodes, const RangeBook& hosts);
 
   /// Gives how many rows each part gets.
   Task<RangeBook> count();
@@ -27,7 +27,7 @@ class Shipment {
 
   /// Sends tables that are counted and have their slots. All of them advance at one pace, so a
   /// rank's memory goes evenly from its input to its result, whichever tables either is in.
-  static Task<> send_together(Team& team, std::vector<Shipment*> shipments);
+  static Task<> send_together(Context& context, std::vector<Shipment*> shipments);
 
   /// A slot for each column of each part of this rank, unless this rank has failed.
   std::vector<std::vector<Slot>> slots;
@@ -42,7 +42,7 @@ class Shipment {
   void keep(int part, std::int64_t row);
   void place(const Chunk& chunk);
 
-  Team& team_;
+  Context& context_;
   Table table_;
   const RangeBook& nodes_;
   const RangeBook& hosts_;
@@ -61,8 +61,8 @@ class Shipment {
   Numbers first_row_;
   Numbers next_row_;
   /// For `keep` and for `place`, which may run side by side.
-  Buffer spare_;
-  Buffer widened_;
+  ByteVector spare_;
+  ByteVector widened_;
 };
 
 }  // namespace rondo::graph::detail

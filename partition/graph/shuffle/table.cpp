@@ -112,9 +112,9 @@ void Table::pack(int part, std::size_t column, std::byte* to) const {
   gather_rows(loaded_[column].data(), widths_[column], rows, 0, to);
 }
 
-Buffer Table::encode(int part) {
+ByteVector Table::encode(int part) {
   const std::size_t rows = rows_for(part);
-  Buffer bytes(rows * travelling_bytes());
+  ByteVector bytes(rows * travelling_bytes());
   std::byte* to = bytes.data();
   for (std::size_t column = 0; column < widths_.size(); ++column) {
     if (column < narrow_) {
@@ -134,11 +134,11 @@ void Table::release(std::int64_t first, std::int64_t count, PageRecycler& pages)
 }
 
 void Table::free_buffers() {
-  for (Buffer& buffer : buffers_) buffer = Buffer();
-  for (Buffer& buffer : doubled_) buffer = Buffer();
-  picks_ = Buffer();
-  order_ = Buffer();
-  wide_ = Buffer();
+  for (ByteVector& buffer : buffers_) buffer = ByteVector();
+  for (ByteVector& buffer : doubled_) buffer = ByteVector();
+  picks_ = ByteVector();
+  order_ = ByteVector();
+  wide_ = ByteVector();
 }
 
 std::vector<Numbers> places_by_owner(const RangeBook& book, std::span<const NodeId> ids) {

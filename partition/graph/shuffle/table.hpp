@@ -36,7 +36,7 @@ class Table {
   /// Copies one column of a group.
   void pack(int part, std::size_t column, std::byte* to) const;
   /// A group as the bytes of a chunk, column after column.
-  Buffer encode(int part);
+  ByteVector encode(int part);
   /// Says that these rows will not be read again.
   void release(std::int64_t first, std::int64_t count, PageRecycler& pages);
   /// For while other tables have their turn.
@@ -57,12 +57,12 @@ class Table {
 
   const RangeBook* book_ = nullptr;
   std::vector<ByteView> loaded_;
-  std::vector<Buffer> buffers_;
-  std::vector<Buffer> doubled_;
-  Buffer picks_;
-  Buffer wide_;
+  std::vector<ByteVector> buffers_;
+  std::vector<ByteVector> doubled_;
+  ByteVector picks_;
+  ByteVector wide_;
   /// The loaded rows, group after group, and where each group starts.
-  Buffer order_;
+  ByteVector order_;
   Numbers starts_;
 };
 

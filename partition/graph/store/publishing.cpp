@@ -31,59 +31,61 @@ std::string objection_to_replacing(const std::filesystem::path& target, bool for
 }
 
 /// Only rank 0 has `staged`.
-Task<> fill_and_publish(Team& team, const std::string& folder, std::optional<StagedFolder>& staged,
-                        Manifest& manifest, const std::function<Task<>(Outputs&)>& fill) {
+Task<> fill_and_publish(Context& context, const std::string& folder,
+                        std::optional<StagedFolder>& staged, Manifest& manifest,
+                        const std::function<Task<>(Outputs&)>& fill) {
   const std::string staged_here = staged ? staged->path().string() : "";
-  const std::vector<std::string> staged_paths = co_await team.gather(staged_here);
+  const std::vector<std::string> staged_paths = co_await context.gather(staged_here);
   const std::filesystem::path root = staged_paths.front();
-  co_await team.worker.run([&] {
+  co_await context.worker.run([&] {
     if (std::error_code unseen; is_directory(root, unseen)) return;
     throw Error(Code::system, fmt::format("rank {} does not see the {} that rank 0 is writing; all "
                                           "ranks must share that folder",
-                                          team.rank(), folder));
+                                          context.rank(), folder));
   });
-  co_await team.agree();
+  co_await context.agree();
 
   Outputs outputs(root);
   co_await fill(outputs);
 
-  team.progress.begin("syncing");
+  context.progress.begin("syncing");
   const Duration began = this_rank().now();
   const std::vector<std::string> files = outputs.files();
   StoredFiles mine;
   for (const std::string& file : files) {
-    team.progress.show(std::ssize(mine), std::ssize(files));
-    co_await team.worker.run([&] { stage([&] { mine[file] = outputs.sync(file); }); });
+    context.progress.show(std::ssize(mine), std::ssize(files));
+    co_await context.worker.run([&] { stage([&] { mine[file] = outputs.sync(file); }); });
   }
-  const std::vector<StoredFiles> all = co_await team.gather(mine);
+  const std::vector<StoredFiles> all = co_await context.gather(mine);
   if (staged) {
-    co_await team.worker.run([&] {
+    co_await context.worker.run([&] {
       for (const StoredFiles& theirs : all) manifest.files.insert(theirs.begin(), theirs.end());
       write_manifest(root, manifest);
       stage([&] { staged->publish(); });
     });
   }
-  co_await team.agree();
+  co_await context.agree();
   manifest.summary.timings.placing += this_rank().now() - began;
 }
 
 }  // namespace
 
-Task<> write_store(Team& team, const std::string& folder, const std::vector<std::string>& inputs,
-                   Manifest& manifest, std::function<Task<>(Outputs&)> fill) {
+Task<> write_store(Context& context, const std::string& folder,
+                   const std::vector<std::string>& inputs, Manifest& manifest,
+                   std::function<Task<>(Outputs&)> fill) {
   std::optional<StagedFolder> staged;
-  if (team.rank() == 0) {
+  if (context.rank() == 0) {
     const auto objection = [&](const std::filesystem::path& target) {
-      return objection_to_replacing(target, team.options().force, inputs);
+      return objection_to_replacing(target, context.options().force, inputs);
     };
-    co_await team.worker.run([&] { stage([&] { staged.emplace(folder, objection); }); });
+    co_await context.worker.run([&] { stage([&] { staged.emplace(folder, objection); }); });
   }
-  Result<> result = co_await attempt(fill_and_publish(team, folder, staged, manifest, fill));
+  Result<> result = co_await attempt(fill_and_publish(context, folder, staged, manifest, fill));
 
   // No rank returns before the clearing up is over, as its exit may end the whole job.
   const auto clear_up = [&] { staged.reset(); };
   co_await offload(clear_up);
-  if (result || team.failed_together()) co_await team.world().barrier();
+  if (result || context.failed_together()) co_await context.world().barrier();
   result.value();
 }
 

@@ -11,7 +11,7 @@ class LoadedFabric final : public Fabric {
  public:
   LoadedFabric(Reactor& reactor, const FabricNeeds& needs)
       : parts_(reactor, choose_provider(needs)) {
-    log(Level::info, [&] {
+    log(LogLevel::info, [&] {
       const FabricDomain& domain = parts_.domain;
       return fmt::format(
           "uses the provider {} on {}, and {} when idle", domain.provider(),

@@ -53,7 +53,7 @@ std::unique_ptr<Kind> try_to_begin(Arguments&&... arguments) {
   try {
     return std::make_unique<Kind>(std::forward<Arguments>(arguments)...);
   } catch (const Error& error) {
-    log(Level::debug, [&] { return fmt::format("does without RMA: {}", error.what()); });
+    log(LogLevel::debug, [&] { return fmt::format("does without RMA: {}", error.what()); });
     return nullptr;
   }
 }

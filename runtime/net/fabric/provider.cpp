@@ -122,7 +122,7 @@ FabricOwned<fi_info> choose_provider(const FabricNeeds& needs) {
       copy_of_info(&card_for(needs, own != usable.end() ? **own : *usable[0], usable));
   if (needs.spans_hosts && needs.wants_privacy && needs.place_on_host == 0 &&
       uses_sockets(*chosen)) {
-    log(Level::warning, [&] {
+    log(LogLevel::warning, [&] {
       return fmt::format(
           "the provider {} does not encrypt; use the transport auto, or set RONDO_ENCRYPT=0",
           provider_of(*chosen));

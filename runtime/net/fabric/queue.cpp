@@ -51,7 +51,7 @@ void FabricQueue::take_error() {
   const auto count = fi_cq_readerr(queue_.get(), &entry, 0);
   if (count == -FI_EAGAIN) return;
   check_fabric(count, "read an error from its completion queue");
-  log(Level::info, [&] {
+  log(LogLevel::info, [&] {
     return fmt::format("{} reports an error: {} (its own code is {})", domain_.provider(),
                        libfabric().strerror(std::abs(entry.err)), entry.prov_errno);
   });

@@ -223,7 +223,8 @@ TEST_CASE("edges are drawn with the chances that the formulas give") {
   for (int node = 0; node < kNodes; ++node) {
     for (int from = 0; from < 5; ++from) whole.add(from, node, weights[from]);
   }
-  const SampleOptions options{.fanouts = {2}, .replace = replace, .weights = weighted ? "2" : ""};
+  const SampleOptions options{
+      .fanouts = {2}, .replace = replace, .edge_weights = weighted ? "2" : ""};
   // Half of the draws are of many nodes with one seed, and half are of one node with many.
   std::map<Ids, int> seen;
   serve(whole.parts(2), [&](GraphService service) -> Task<> {
@@ -413,8 +414,8 @@ TEST_CASE("wrong options, seeds, weights and damaged parts are errors that say s
   CHECK_THAT(refusal({{-2}}, all), contains("-1 for all"));
   CHECK_THAT(refusal({{1, 1}, {{{}, {1}}}}, all), contains("fan-outs for 1 hops"));
   CHECK_THAT(refusal({{1}, {{{"a", "b", "c"}, {1}}}}, all), contains("a,b,c edges"));
-  CHECK_THAT(refusal({.fanouts = {1}, .weights = "3"}, all), contains("the edges have 2"));
-  CHECK_THAT(refusal({.fanouts = {1}, .weights = "2"}, all), contains("in part 1 weighs -1"));
+  CHECK_THAT(refusal({.fanouts = {1}, .edge_weights = "3"}, all), contains("the edges have 2"));
+  CHECK_THAT(refusal({.fanouts = {1}, .edge_weights = "2"}, all), contains("in part 1 weighs -1"));
   CHECK_THAT(refusal({{1}}, {{"", {100}}}), contains("the seed 100 is not among the 100 nodes"));
   CHECK_THAT(refusal({{1}}, {{"user", {1}}}), contains("no node type \"user\""));
 

@@ -10,22 +10,22 @@
 
 namespace rondo::graph::detail::mincut {
 
-Task<EdgeReader> EdgeReader::open(Team& team, const RawGraph& graph, const Offsets& offsets) {
+Task<EdgeReader> EdgeReader::open(Context& context, const RawGraph& graph, const Offsets& offsets) {
   EdgeReader reader;
   for (const auto& [type, edges] : graph.edges) {
     if (type.role != Role::message) continue;
-    const bool undirected = edges.undirected || team.options().undirected;
+    const bool undirected = edges.undirected || context.options().undirected;
     reader.sets_.push_back({type,
                             &edges,
                             {offsets.at(type.source), offsets.at(type.destination)},
                             undirected && (type.source != type.destination || !edges.symmetric)});
   }
-  if (!team.options().edge_weights.empty()) co_await reader.choose_weights(team, graph);
+  if (!context.options().edge_weights.empty()) co_await reader.choose_weights(context, graph);
   co_return reader;
 }
 
-Task<> EdgeReader::choose_weights(Team& team, const RawGraph& graph) {
-  WeightChoice choice(team.options().edge_weights);
+Task<> EdgeReader::choose_weights(Context& context, const RawGraph& graph) {
+  WeightChoice choice(context.options().edge_weights);
   for (Set& set : sets_) {
     const auto features = set.edges->arrays.find(kEdgeFeatures);
     if (features == set.edges->arrays.end()) continue;
@@ -35,23 +35,23 @@ Task<> EdgeReader::choose_weights(Team& team, const RawGraph& graph) {
         set.type, format,
         labelled != graph.columns.end() ? labelled->second : std::vector<std::string>());
     if (!set.feature) continue;
-    team.progress.say(fmt::format("the {} are weighed by their feature {} of {}",
-                                  to_string(set.type), *set.feature + 1,
-                                  format.bytes() / format.type.bytes));
+    context.progress.say(fmt::format("the {} are weighed by their feature {} of {}",
+                                     to_string(set.type), *set.feature + 1,
+                                     format.bytes() / format.type.bytes));
   }
-  if (const auto fault = choice.fault()) team.refuse(*fault);
+  if (const auto fault = choice.fault()) context.refuse(*fault);
   weighted_ = true;
-  co_await choose_scale(team);
+  co_await choose_scale(context);
 }
 
 // The median weight becomes about 64, which leaves room both for light edges and for sums.
-Task<> EdgeReader::choose_scale(Team& team) {
+Task<> EdgeReader::choose_scale(Context& context) {
   constexpr int kLowest = DBL_MIN_EXP - DBL_MANT_DIG;
   Numbers by_exponent(DBL_MAX_EXP - kLowest);
   for (const Set& set : sets_) {
-    const RangeBook shares = co_await team.book_of(set.edges->ends[0].ids->rows());
-    co_await team.worker.sweep(
-        shares.size(team.rank()), [&](std::int64_t first, std::int64_t count) {
+    const RangeBook shares = co_await context.book_of(set.edges->ends[0].ids->rows());
+    co_await context.worker.sweep(
+        shares.size(context.rank()), [&](std::int64_t first, std::int64_t count) {
           read_reals(set, first, count);
           for (const double& weight : reals_) {
             if (!std::isfinite(weight) || weight < 0) {
@@ -59,15 +59,15 @@ Task<> EdgeReader::choose_scale(Team& team) {
                   Code::bad_input,
                   fmt::format(
                       "number {} of the {} weighs {}, but a weight is a finite number from 0 up",
-                      shares.begin(team.rank()) + first + (&weight - reals_.data()) + 1,
+                      shares.begin(context.rank()) + first + (&weight - reals_.data()) + 1,
                       to_string(set.type), weight));
             }
             if (weight > 0) ++by_exponent[std::ilogb(weight) - kLowest];
           }
         });
   }
-  co_await team.agree();
-  co_await team.world().allreduce(by_exponent);
+  co_await context.agree();
+  co_await context.world().allreduce(by_exponent);
   const RangeBook sorted = RangeBook::of_sizes(std::move(by_exponent));
   if (sorted.total() > 0) exponent_ = 6 - (sorted.owner(sorted.total() / 2) + kLowest);
 }

@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/partition/graph/cut/mincut/levels/graph.hpp>
 #include <rondo/partition/graph/ids/raw_graph.hpp>
-#include <rondo/partition/graph/shuffle/team.hpp>
+#include <rondo/partition/graph/shuffle/context.hpp>
 
 namespace rondo::graph::detail::mincut {
 
@@ -12,7 +12,7 @@ using Offsets = std::map<std::string, Node>;
 class EdgeReader {
  public:
   /// Refuses weights that are missing, negative or not finite, on every rank.
-  static Task<EdgeReader> open(Team& team, const RawGraph& graph, const Offsets& offsets);
+  static Task<EdgeReader> open(Context& context, const RawGraph& graph, const Offsets& offsets);
 
   /// Loads the next block, or that share of it. At the end it gives false, and starts again.
   bool next(int one_in = 1);
@@ -37,8 +37,8 @@ class EdgeReader {
     std::optional<std::size_t> feature;
   };
 
-  Task<> choose_weights(Team& team, const RawGraph& graph);
-  Task<> choose_scale(Team& team);
+  Task<> choose_weights(Context& context, const RawGraph& graph);
+  Task<> choose_scale(Context& context);
   /// Leaves the weights of those edges in `reals_`.
   void read_reals(const Set& set, std::int64_t first, std::int64_t count);
 
@@ -48,7 +48,7 @@ class EdgeReader {
   int exponent_ = 0;
   std::size_t set_ = 0;
   std::int64_t row_ = 0;
-  Buffer buffer_;
+  ByteVector buffer_;
   std::vector<double> reals_;
 };
 

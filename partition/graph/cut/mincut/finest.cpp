@@ -10,21 +10,21 @@ namespace {
 
 class FinestLevel {
  public:
-  FinestLevel(Team& team, const RawGraph& graph, const Offsets& offsets, EdgeReader edges)
-      : team_(team), graph_(graph), offsets_(offsets), edges_(std::move(edges)) {}
+  FinestLevel(Context& context, const RawGraph& graph, const Offsets& offsets, EdgeReader edges)
+      : context_(context), graph_(graph), offsets_(offsets), edges_(std::move(edges)) {}
 
   Task<Level> make(std::int64_t nodes, const std::vector<Constraint>& constraints) {
     co_await choose_ranges(nodes);
     Graph graph = co_await gather_arcs();
     graph.constraints = static_cast<int>(constraints.size());
-    co_await team_.step([&] { graph.loads.resize(graph.rows() * constraints.size()); });
+    co_await context_.step([&] { graph.loads.resize(graph.rows() * constraints.size()); });
     for (std::size_t i = 0; i < constraints.size(); ++i) {
       const Numbers loads = co_await loads_of(constraints[i]);
       for (std::size_t row = 0; row < loads.size(); ++row) {
         graph.loads[row * constraints.size() + i] = loads[row];
       }
     }
-    co_return co_await Level::make(team_, book_, std::move(graph));
+    co_return co_await Level::make(context_, book_, std::move(graph));
   }
 
  private:
@@ -49,11 +49,11 @@ class FinestLevel {
     // A sample will do, as the ranges do not affect the result.
     constexpr int kOneIn = 16;
     const auto count = [&](Node tail, Node, Weight) { census.count(tail, kOneIn); };
-    co_await team_.step([&] {
+    co_await context_.step([&] {
       while (next_arcs(count, kOneIn)) continue;
     });
-    book_ = co_await census.divide(team_);
-    first_ = static_cast<Node>(book_.begin(team_.rank()));
+    book_ = co_await census.divide(context_);
+    first_ = static_cast<Node>(book_.begin(context_.rank()));
   }
 
   /// How often each row is named, by all ranks. `name(say)` calls `say(id)` for some, and gives
@@ -61,11 +61,11 @@ class FinestLevel {
   template <class Name>
   Task<Numbers> tally(Name name) {
     Numbers counts;
-    co_await team_.step([&] { counts.resize(book_.size(team_.rank())); });
+    co_await context_.step([&] { counts.resize(book_.size(context_.rank())); });
     const auto fill = [&](Outbox<Node>& outbox) {
       return name([&](Node id) { outbox[book_.owner(id)].push_back(id); });
     };
-    co_await stream<Node>(team_, fill, [&](std::span<const Node> ids) {
+    co_await stream<Node>(context_, fill, [&](std::span<const Node> ids) {
       for (const Node id : ids) ++counts[id - first_];
     });
     co_return counts;
@@ -74,18 +74,18 @@ class FinestLevel {
   Task<Graph> gather_arcs() {
     Numbers degrees = co_await tally(
         [&](auto say) { return next_arcs([&](Node tail, Node, Weight) { say(tail); }); });
-    const std::int64_t total = co_await team_.sum(std::reduce(degrees.begin(), degrees.end()));
+    const std::int64_t total = co_await context_.sum(std::reduce(degrees.begin(), degrees.end()));
     std::optional<RowBuilder> builder;
-    co_await team_.step(
+    co_await context_.step(
         [&] { builder.emplace(first_, std::move(degrees), total, edges_.is_weighted()); });
     const auto fill = [&](Outbox<Arc>& outbox) {
       return next_arcs([&](Node tail, Node head, Weight weight) {
         outbox[book_.owner(tail)].push_back({tail, head, weight});
       });
     };
-    co_await stream<Arc>(team_, fill, [&](std::span<const Arc> arcs) { builder->add(arcs); });
+    co_await stream<Arc>(context_, fill, [&](std::span<const Arc> arcs) { builder->add(arcs); });
     Graph graph;
-    co_await team_.step([&] { graph = builder->finish(); });
+    co_await context_.step([&] { graph = builder->finish(); });
     co_return graph;
   }
 
@@ -93,8 +93,8 @@ class FinestLevel {
     if (constraint.kind == Balance::edges) co_return co_await stored_edges();
     if (constraint.kind == Balance::training) co_return co_await training_nodes(constraint.type);
     Numbers loads;
-    co_await team_.step([&] {
-      loads.resize(book_.size(team_.rank()), 1);
+    co_await context_.step([&] {
+      loads.resize(book_.size(context_.rank()), 1);
       if (constraint.kind == Balance::nodes) return;
       const std::uint64_t count = *graph_.nodes.at(constraint.type).naming.count;
       const Node offset = offsets_.at(constraint.type);
@@ -106,7 +106,7 @@ class FinestLevel {
 
   /// The edges that each node brings to its part, loops and repeats included.
   Task<Numbers> stored_edges() {
-    const std::size_t by = team_.options().by == End::source ? 0 : 1;
+    const std::size_t by = context_.options().by == End::source ? 0 : 1;
     return tally([this, by](auto say) {
       if (!edges_.next()) return false;
       for (std::size_t i = 0; i < edges_.weights.size(); ++i) {
@@ -122,7 +122,7 @@ class FinestLevel {
     const std::string name = node_array_key(kTrainMask);
     const NodeTable* table = graph_.nodes.at(type).table_with(name);
     return tally([table, mask = table->arrays.at(name), offset = offsets_.at(type),
-                  row = std::int64_t{0}, buffer = Buffer()](auto say) mutable {
+                  row = std::int64_t{0}, buffer = ByteVector()](auto say) mutable {
       std::vector<double> marks(std::min(kBlockRows, mask->rows() - row));
       if (marks.empty()) return false;
       to_reals(mask->format(), mask->read(row, std::ssize(marks), buffer), 0, marks);
@@ -135,7 +135,7 @@ class FinestLevel {
     });
   }
 
-  Team& team_;
+  Context& context_;
   const RawGraph& graph_;
   const Offsets& offsets_;
   EdgeReader edges_;
@@ -145,9 +145,9 @@ class FinestLevel {
 
 }  // namespace
 
-Task<Level> finest_level(Team& team, const RawGraph& graph, const Offsets& offsets,
+Task<Level> finest_level(Context& context, const RawGraph& graph, const Offsets& offsets,
                          std::int64_t nodes, const std::vector<Constraint>& constraints) {
-  FinestLevel maker(team, graph, offsets, co_await EdgeReader::open(team, graph, offsets));
+  FinestLevel maker(context, graph, offsets, co_await EdgeReader::open(context, graph, offsets));
   co_return co_await maker.make(nodes, constraints);
 }
 

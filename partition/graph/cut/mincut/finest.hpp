@@ -12,7 +12,7 @@ struct Constraint {
 };
 
 /// The user's graph as a level, with a load for each constraint. It leaves the input as it is.
-Task<Level> finest_level(Team& team, const RawGraph& graph, const Offsets& offsets,
+Task<Level> finest_level(Context& context, const RawGraph& graph, const Offsets& offsets,
                          std::int64_t nodes, const std::vector<Constraint>& constraints);
 
 }  // namespace rondo::graph::detail::mincut

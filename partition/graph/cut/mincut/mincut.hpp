@@ -9,11 +9,11 @@
 // Every decision depends on ids and on the seed alone, and every sum is of integers. So the result
 // does not depend on how the nodes are divided among the ranks, or on the order of arrivals.
 #include <rondo/partition/graph/ids/raw_graph.hpp>
-#include <rondo/partition/graph/shuffle/team.hpp>
+#include <rondo/partition/graph/shuffle/context.hpp>
 
 namespace rondo::graph::detail {
 
-/// Gives every node type a table of owners, by `Method::mincut` and the team's options.
-Task<> choose_owners(Team& team, RawGraph& graph, int parts);
+/// Gives every node type a table of owners, by `Method::mincut` and the context's options.
+Task<> choose_owners(Context& context, RawGraph& graph, int parts);
 
 }  // namespace rondo::graph::detail

@@ -25,14 +25,17 @@ constexpr std::int64_t kFewArcsOfNode = 32;
 
 class Multilevel {
  public:
-  Multilevel(Team& team, const Level& finest, Quota quota)
-      : team_(team), finest_(finest), quota_(std::move(quota)), seed_(team.options().seed) {}
+  Multilevel(Context& context, const Level& finest, Quota quota)
+      : context_(context),
+        finest_(finest),
+        quota_(std::move(quota)),
+        seed_(context.options().seed) {}
 
   Task<std::vector<Block>> run() {
     const std::vector<Weight>& weights = finest_.graph.weights;
-    weight_ =
-        co_await team_.sum(weights.empty() ? std::ssize(finest_.graph.heads)
-                                           : std::accumulate(weights.begin(), weights.end(), 0L));
+    weight_ = co_await context_.sum(weights.empty()
+                                        ? std::ssize(finest_.graph.heads)
+                                        : std::accumulate(weights.begin(), weights.end(), 0L));
     co_await coarsen();
     blocks_.resize(current().graph.rows());
     co_await improve();
@@ -53,24 +56,26 @@ class Multilevel {
   const Level& current() const { return coarser_.empty() ? finest_ : coarser_.back().level; }
   std::uint64_t next_seed() { return hash(seed_, ++draws_); }
   void begin(const char* activity) {
-    team_.progress.begin(fmt::format("{} level {}", activity, coarser_.size()));
-    team_.progress.show(0, 0);
+    context_.progress.begin(fmt::format("{} level {}", activity, coarser_.size()));
+    context_.progress.show(0, 0);
     // On a small level, a step takes less time than the trip to another thread.
-    team_.worker.stays_on_loop = (current().arcs + current().nodes()) / team_.size() < 1 << 20;
+    context_.worker.stays_on_loop =
+        (current().arcs + current().nodes()) / context_.size() < 1 << 20;
   }
 
   Task<> coarsen() {
     while (true) {
       const Level& fine = current();
-      team_.progress.say(fmt::format("level {}: {} nodes, {} edges", coarser_.size(), fine.nodes(),
-                                     fine.arcs / 2));
+      context_.progress.say(fmt::format("level {}: {} nodes, {} edges", coarser_.size(),
+                                        fine.nodes(), fine.arcs / 2));
       if (fine.nodes() <= 4 * kBlockNodes) co_return;
       begin("coarsening");
-      std::vector<Node> image = co_await find_clusters(team_, fine, quota_.scales(), next_seed());
-      Level level = co_await contract(team_, fine, image);
+      std::vector<Node> image =
+          co_await find_clusters(context_, fine, quota_.scales(), next_seed());
+      Level level = co_await contract(context_, fine, image);
       if (level.nodes() == fine.nodes()) co_return;
       const std::int64_t few = std::max(kFewArcs, level.nodes() * kFewArcsOfNode);
-      co_await sparsify(team_, level, std::max(fine.arcs / 2, few), next_seed());
+      co_await sparsify(context_, level, std::max(fine.arcs / 2, few), next_seed());
       coarser_.push_back({std::move(level), std::move(image)});
     }
   }
@@ -80,8 +85,8 @@ class Multilevel {
     const std::vector<Node> image = std::move(coarser_.back().image);
     coarser_.pop_back();
     std::vector<Block> finer;
-    co_await team_.step([&] { finer.resize(image.size()); });
-    co_await fetch<Block>(team_, book, blocks_, image, finer);
+    co_await context_.step([&] { finer.resize(image.size()); });
+    co_await fetch<Block>(context_, book, blocks_, image, finer);
     blocks_ = std::move(finer);
   }
 
@@ -93,7 +98,7 @@ class Multilevel {
     Numbers leeway(quota_.constraints());
     if (!is_finest) {
       leeway = level.graph.heaviest();
-      co_await team_.world().allreduce(leeway, max);
+      co_await context_.world().allreduce(leeway, max);
     }
     const auto is_due = [&] {
       const std::int64_t blocks = std::ssize(parts_);
@@ -104,10 +109,10 @@ class Multilevel {
     for (bool first = true; first || is_due(); first = false) {
       if (is_due()) {
         begin("splitting");
-        co_await split_blocks(team_, level, quota_, leeway, parts_, blocks_, next_seed());
+        co_await split_blocks(context_, level, quota_, leeway, parts_, blocks_, next_seed());
       }
       begin("refining");
-      Assignment assignment(team_, level, quota_, parts_, leeway);
+      Assignment assignment(context_, level, quota_, parts_, leeway);
       co_await assignment.start(std::move(blocks_));
       const bool is_last = is_finest && !is_due();
       co_await refine(assignment, is_last, next_seed());
@@ -115,12 +120,13 @@ class Multilevel {
       blocks_ = assignment.own_blocks();
       cut = assignment.score().cut;
     }
-    team_.progress.say(fmt::format("level {}: {} parts cut {:.1f}% of the {}", coarser_.size(),
-                                   parts_.size(), 100.0 * cut / std::max(weight_, 1L),
-                                   team_.options().edge_weights.empty() ? "edges" : "weight"));
+    context_.progress.say(
+        fmt::format("level {}: {} parts cut {:.1f}% of the {}", coarser_.size(), parts_.size(),
+                    100.0 * cut / std::max(weight_, 1L),
+                    context_.options().edge_weights.empty() ? "edges" : "weight"));
   }
 
-  Team& team_;
+  Context& context_;
   const Level& finest_;
   Quota quota_;
   std::uint64_t seed_;
@@ -135,15 +141,16 @@ class Multilevel {
 
 }  // namespace
 
-Task<std::vector<Block>> cut_level(Team& team, const Level& finest, int parts) {
+Task<std::vector<Block>> cut_level(Context& context, const Level& finest, int parts) {
   // Parts beyond one a node stay empty.
   parts = static_cast<int>(std::min<std::int64_t>(parts, finest.nodes()));
   if (parts < 2) co_return std::vector<Block>(finest.graph.rows());
   Numbers totals = finest.graph.totals();
   Numbers heaviest = finest.graph.heaviest();
-  co_await team.world().allreduce(totals);
-  co_await team.world().allreduce(heaviest, max);
-  Multilevel multilevel(team, finest, Quota(totals, heaviest, parts, team.options().imbalance));
+  co_await context.world().allreduce(totals);
+  co_await context.world().allreduce(heaviest, max);
+  Multilevel multilevel(context, finest,
+                        Quota(totals, heaviest, parts, context.options().imbalance));
   co_return co_await multilevel.run();
 }
 

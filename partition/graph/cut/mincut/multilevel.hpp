@@ -4,6 +4,6 @@
 namespace rondo::graph::detail::mincut {
 
 /// Gives the part of each row.
-Task<std::vector<Block>> cut_level(Team& team, const Level& finest, int parts);
+Task<std::vector<Block>> cut_level(Context& context, const Level& finest, int parts);
 
 }  // namespace rondo::graph::detail::mincut

@@ -15,7 +15,7 @@ namespace {
 constexpr std::uint64_t kStepBytes = std::uint64_t{8} << 20;
 
 /// What was read of one file. Only the rank that began it gives the last two.
-struct Tally {
+struct FileCounts {
   int file = 0;
   std::int64_t lines = 0;
   std::int64_t rows = 0;
@@ -28,7 +28,7 @@ struct Report {
   /// Where its first row starts, and where the row after its last one does.
   std::int64_t begin = 0;
   std::int64_t end = 0;
-  std::vector<Tally> files;
+  std::vector<FileCounts> files;
   /// Why it stopped early: a failure, or its last line, which may be fine if read in another way.
   std::optional<Error> failure;
   std::string bad_row;
@@ -44,16 +44,16 @@ struct ShareReader {
   bool advance() try {
     if (!parser && report.end >= stop) return false;
     if (!parser) open_file();
-    Tally& tally = report.files.back();
-    const std::int64_t base = files.bytes.begin(tally.file);
-    const std::int64_t end = files.bytes.end(tally.file);
+    FileCounts& counts = report.files.back();
+    const std::int64_t base = files.bytes.begin(counts.file);
+    const std::int64_t end = files.bytes.end(counts.file);
     const std::uint64_t last = stop < end ? stop - base : UINT64_MAX;
     const bool more = parser->parse_until(std::min(last, parser->reader.offset() + kStepBytes));
     const auto reached = static_cast<std::int64_t>(file->position_of(parser->reader.offset()));
     report.end = more ? base + reached : end;
     if (more && parser->reader.offset() < last) return true;
-    tally.lines += parser->reader.lines();
-    tally.rows = parser->rows;
+    counts.lines += parser->reader.lines();
+    counts.rows = parser->rows;
     parser.reset();
     return true;
   } catch (const BadRow& bad) {
@@ -69,7 +69,7 @@ struct ShareReader {
   void open_file() {
     const int index = files.bytes.owner(report.end);
     const std::int64_t base = files.bytes.begin(index);
-    Tally& tally = report.files.emplace_back(Tally{index});
+    FileCounts& counts = report.files.emplace_back(FileCounts{index});
     file.emplace(files.paths[index]);
     if (std::cmp_not_equal(file->file().size(), files.bytes.size(index))) {
       file->refuse(0, "the file changed size while it was being read");
@@ -77,7 +77,7 @@ struct ShareReader {
     Dialect dialect = detect_dialect(*file, files.preambles[index], spec, model);
     std::uint64_t offset = dialect.top.end;
     if (report.end == base) {
-      tally = {index, dialect.top.line, 0, dialect.description, dialect.counted};
+      counts = {index, dialect.top.line, 0, dialect.description, dialect.counted};
     } else {
       RowReader finder(*file, report.end - base - 1, kBlanks);
       finder.skip_line();
@@ -85,7 +85,7 @@ struct ShareReader {
       report.begin = base + static_cast<std::int64_t>(offset);
     }
     RowReader reader(*file, offset, dialect.separator, spec.text.comments != false);
-    parser.emplace(std::move(reader), std::move(dialect), spec, index * kLinesInFile + tally.lines,
+    parser.emplace(std::move(reader), std::move(dialect), spec, index * kLinesInFile + counts.lines,
                    rows);
   }
 
@@ -100,23 +100,24 @@ struct ShareReader {
 };
 
 /// Adds up what these ranks read of each file.
-std::vector<Tally> totals_of(std::span<const Report> reports, const SourceFiles& files) {
-  std::vector<Tally> totals(files.paths.size());
+std::vector<FileCounts> totals_of(std::span<const Report> reports, const SourceFiles& files) {
+  std::vector<FileCounts> totals(files.paths.size());
   for (const Report& report : reports) {
-    for (Tally tally : report.files) {
-      Tally& total = totals[tally.file];
-      if (!tally.description.empty()) std::swap(total, tally);
-      total.lines += tally.lines;
-      total.rows += tally.rows;
+    for (FileCounts counts : report.files) {
+      FileCounts& total = totals[counts.file];
+      if (!counts.description.empty()) std::swap(total, counts);
+      total.lines += counts.lines;
+      total.rows += counts.rows;
     }
   }
   return totals;
 }
 
 /// A count is of its file, or of all shards if they were cut from one file.
-std::string miscount(std::span<const Tally> totals, const SourceFiles& files, TextOptions text) {
+std::string miscount(std::span<const FileCounts> totals, const SourceFiles& files,
+                     TextOptions text) {
   std::int64_t all = 0;
-  for (const Tally& total : totals) all += total.rows;
+  for (const FileCounts& total : totals) all += total.rows;
   for (const auto& [file, lines, rows, description, counted] : totals) {
     std::int64_t stated = files.preambles[file].edges;
     if (stated < 0 && !text.header && rows > 1 && counted == rows - 1) {
@@ -137,18 +138,18 @@ std::string miscount(std::span<const Tally> totals, const SourceFiles& files, Te
 
 }  // namespace
 
-Task<FileTable> read_text(Team& team, const SourceFiles& files, const TableSpec& spec,
+Task<FileTable> read_text(Context& context, const SourceFiles& files, const TableSpec& spec,
                           std::vector<Naming> namings, const std::filesystem::path& scratch) {
   Dialect model;  // That of the first file that has a row decides the columns of all.
-  co_await team.worker.run([&] {
+  co_await context.worker.run([&] {
     for (std::size_t i = 0; i < files.paths.size() && model.contents.empty(); ++i) {
       model = detect_dialect(TextFile(files.paths[i]), files.preambles[i], spec, {});
     }
   });
   namings.resize(spec.of_edges ? 2 : model.keys.size());
   const RowFormat values{spec.integers ? DType() : DType::of<double>(), {std::ssize(model.values)}};
-  const std::int64_t end = files.share_begin(team.rank() + 1, team.size());
-  std::int64_t begin = files.share_begin(team.rank(), team.size());
+  const std::int64_t end = files.share_begin(context.rank() + 1, context.size());
+  std::int64_t begin = files.share_begin(context.rank(), context.size());
   std::optional<ShareReader> share;
   std::vector<Report> reports;  // In the end, those up to the first rank that stopped early.
   // A rank that started elsewhere than where the one before it ended has read nonsense.
@@ -157,23 +158,23 @@ Task<FileTable> read_text(Team& team, const SourceFiles& files, const TableSpec&
     if (again)
       share.emplace(files, spec, model, TableWriter(namings, values, scratch), Report{begin, begin},
                     end);
-    for (; again && !team.worker.failure();
-         team.progress.show(share->report.end - begin, end - begin)) {
-      co_await team.worker.run([&] { again = share->advance(); });
+    for (; again && !context.worker.failure();
+         context.progress.show(share->report.end - begin, end - begin)) {
+      co_await context.worker.run([&] { again = share->advance(); });
     }
-    reports = co_await team.gather(share->report);
+    reports = co_await context.gather(share->report);
     int sound = 0;
-    while (sound + 1 < team.size() && reports[sound].complete() && !astray(sound)) ++sound;
+    while (sound + 1 < context.size() && reports[sound].complete() && !astray(sound)) ++sound;
     if (!astray(sound)) {
       reports.resize(sound + 1);
       break;
     }
-    again = astray(team.rank()) && reports[team.rank() - 1].complete();
-    if (again) begin = reports[team.rank() - 1].end;
+    again = astray(context.rank()) && reports[context.rank() - 1].complete();
+    if (again) begin = reports[context.rank() - 1].end;
   }
 
   const Report& last = reports.back();
-  const std::vector<Tally> totals = totals_of(reports, files);
+  const std::vector<FileCounts> totals = totals_of(reports, files);
   std::string fault = last.complete() && spec.of_edges ? miscount(totals, files, spec.text) : "";
   if (!last.bad_row.empty()) {
     const int file = last.files.back().file;
@@ -185,22 +186,23 @@ Task<FileTable> read_text(Team& team, const SourceFiles& files, const TableSpec&
     co_return table;
   }
   std::set<std::string> said = {""};
-  for (const Tally& total : totals) {
+  for (const FileCounts& total : totals) {
     if (!said.insert(total.description).second) continue;
     table.notes.push_back(files.paths[total.file] + ": " + total.description);
-    if (!fault.empty()) team.progress.say(table.notes.back());
+    if (!fault.empty()) context.progress.say(table.notes.back());
   }
-  if (last.failure) team.throw_together(*last.failure);
-  if (!fault.empty()) team.refuse(fault);
+  if (last.failure) context.throw_together(*last.failure);
+  if (!fault.empty()) context.refuse(fault);
 
   if (model.labelled()) {
     for (const std::size_t column : model.values) table.labels.emplace_back(model.top.at(column));
     table.ends_may_differ = !labelled_ends(model.top.fields);
   }
   const int first = share->report.files.empty() ? 0 : share->report.files[0].file;
-  const std::int64_t skipped = totals_of(std::span(reports).first(team.rank()), files)[first].lines;
-  co_await team.worker.run([&] { share->rows.finish(table, first, skipped); });
-  co_await team.agree();
+  const std::int64_t skipped =
+      totals_of(std::span(reports).first(context.rank()), files)[first].lines;
+  co_await context.worker.run([&] { share->rows.finish(table, first, skipped); });
+  co_await context.agree();
   co_return table;
 }
 

@@ -49,26 +49,26 @@ Caps caps_for(const Graph& block, int parts, const Quota& quota, const Numbers& 
 }
 
 /// Leaves each node's new id in `image`, by index, and gives the book of the blocks.
-Task<RangeBook> number_by_block(Team& team, const Level& level, std::size_t count,
+Task<RangeBook> number_by_block(Context& context, const Level& level, std::size_t count,
                                 const std::vector<Block>& blocks, std::vector<Node>& image) {
   Numbers sizes(count);
   Numbers next(count);
   for (const Block block : blocks) ++sizes[block];
-  co_await team.world().exclusive_scan(sizes, next);
-  co_await team.world().allreduce(sizes);
+  co_await context.world().exclusive_scan(sizes, next);
+  co_await context.world().allreduce(sizes);
   const RangeBook book = RangeBook::of_sizes(std::move(sizes));
-  co_await team.step([&] {
+  co_await context.step([&] {
     image.resize(level.ids.size());
     for (Node row = 0; row < blocks.size(); ++row) {
       image[level.index_of(row)] = static_cast<Node>(book.begin(blocks[row]) + next[blocks[row]]++);
     }
   });
-  co_await level.fill_halo(team, image);
+  co_await level.fill_halo(context, image);
   co_return book;
 }
 
 /// This rank's rows by `book`. A dense block is sparsified, so that its nodes bound its size.
-Task<Graph> gather_blocks(Team& team, const Level& level, const std::vector<Block>& blocks,
+Task<Graph> gather_blocks(Context& context, const Level& level, const std::vector<Block>& blocks,
                           const std::vector<Node>& image, const RangeBook& by_block,
                           const RangeBook& book, std::uint64_t seed) {
   const Sieve sieve{.degree = 256, .seed = seed};
@@ -78,7 +78,7 @@ Task<Graph> gather_blocks(Team& team, const Level& level, const std::vector<Bloc
     return [=](Node id) { return Weight{id - begin < size}; };
   };
   std::vector<Sieve::End> ends;
-  co_await team.step([&] {
+  co_await context.step([&] {
     ends.resize(image.size());
     level.for_all_rows(image, [&](Node row, const Neighbours<Node>& heads) {
       std::int64_t strength = 0;
@@ -87,7 +87,7 @@ Task<Graph> gather_blocks(Team& team, const Level& level, const std::vector<Bloc
       ends[level.index_of(row)] = sieve.end(image[level.index_of(row)], strength);
     });
   });
-  co_await level.fill_halo(team, ends);
+  co_await level.fill_halo(context, ends);
 
   const auto append = [&](Node row, const Neighbours<Sieve::End>& heads, std::vector<Arc>& arcs) {
     const Sieve::End own = ends[level.index_of(row)];
@@ -96,7 +96,7 @@ Task<Graph> gather_blocks(Team& team, const Level& level, const std::vector<Bloc
     });
   };
   std::vector<Node> kept;
-  co_await team.step([&] {
+  co_await context.step([&] {
     std::vector<Arc> arcs;
     level.for_all_rows(ends, [&](Node row, const Neighbours<Sieve::End>& heads) {
       arcs.clear();
@@ -111,31 +111,31 @@ Task<Graph> gather_blocks(Team& team, const Level& level, const std::vector<Bloc
     });
   };
   co_return co_await regroup(
-      team, level, own, book, [&](Node row) { return kept[row]; }, list_arcs);
+      context, level, own, book, [&](Node row) { return kept[row]; }, list_arcs);
 }
 
 }  // namespace
 
-Task<> split_blocks(Team& team, const Level& level, const Quota& quota, const Numbers& leeway,
+Task<> split_blocks(Context& context, const Level& level, const Quota& quota, const Numbers& leeway,
                     std::vector<int>& parts, std::vector<Block>& blocks, std::uint64_t seed) {
   std::vector<Node> image;
-  const RangeBook by_block = co_await number_by_block(team, level, parts.size(), blocks, image);
-  const RangeBook hosts = RangeBook::even(std::ssize(parts), team.size());
+  const RangeBook by_block = co_await number_by_block(context, level, parts.size(), blocks, image);
+  const RangeBook hosts = RangeBook::even(std::ssize(parts), context.size());
   Numbers bounds;
   for (const std::int64_t end : hosts.bounds())
     bounds.push_back(by_block.end(static_cast<int>(end) - 1));
   const RangeBook book(std::move(bounds));
-  const Graph graph = co_await gather_blocks(team, level, blocks, image, by_block, book, seed);
+  const Graph graph = co_await gather_blocks(context, level, blocks, image, by_block, book, seed);
 
   // Small levels get more tries, and so do the first splits, which matter most.
-  const std::int64_t work = co_await team.sum(graph.starts.back()) + 8 * level.nodes();
+  const std::int64_t work = co_await context.sum(graph.starts.back()) + 8 * level.nodes();
   const auto tries =
       static_cast<int>(std::clamp<std::int64_t>((1 << 21) / work, parts.size() <= 8 ? 2 : 1, 8));
-  const bool on_loop = std::exchange(team.worker.stays_on_loop, false);
+  const bool on_loop = std::exchange(context.worker.stays_on_loop, false);
   Sides sides;
-  for (auto block = static_cast<int>(hosts.begin(team.rank())); block < hosts.end(team.rank());
-       ++block) {
-    co_await team.worker.run([&] {
+  for (auto block = static_cast<int>(hosts.begin(context.rank()));
+       block < hosts.end(context.rank()); ++block) {
+    co_await context.worker.run([&] {
       const auto rows = static_cast<Node>(by_block.size(block));
       const auto first = static_cast<Node>(sides.size());
       sides.resize(first + rows);
@@ -145,12 +145,12 @@ Task<> split_blocks(Team& team, const Level& level, const Quota& quota, const Nu
       const Caps caps = caps_for(own, parts[block], quota, leeway);
       std::ranges::copy(bisect(own, share, caps, tries, hash(seed, block)), sides.begin() + first);
     });
-    team.progress.show(block - hosts.begin(team.rank()), hosts.size(team.rank()));
+    context.progress.show(block - hosts.begin(context.rank()), hosts.size(context.rank()));
   }
-  team.worker.stays_on_loop = on_loop;
+  context.worker.stays_on_loop = on_loop;
   Sides own_sides;
-  co_await team.step([&] { own_sides.resize(blocks.size()); });
-  co_await fetch<std::uint8_t>(team, book, sides, level.own(image), own_sides);
+  co_await context.step([&] { own_sides.resize(blocks.size()); });
+  co_await fetch<std::uint8_t>(context, book, sides, level.own(image), own_sides);
 
   std::vector<Block> first_half;
   for (const int count : std::exchange(parts, {})) {

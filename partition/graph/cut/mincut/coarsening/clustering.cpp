@@ -37,20 +37,20 @@ struct Admission {
 
 class LabelPropagation {
  public:
-  LabelPropagation(Team& team, const Level& level, std::uint64_t seed)
-      : team_(team), level_(level), graph_(level.graph), seed_(seed) {}
+  LabelPropagation(Context& context, const Level& level, std::uint64_t seed)
+      : context_(context), level_(level), graph_(level.graph), seed_(seed) {}
 
   Task<std::vector<Node>> run(const std::vector<double>& scales) {
-    co_await team_.step([&] { prepare(scales); });
-    co_await level_.fill_halo(team_, clusters_);
+    co_await context_.step([&] { prepare(scales); });
+    co_await level_.fill_halo(context_, clusters_);
     // In the first round a node that others have joined stays, so that few are left alone. The
     // second lets every node think again. More would cut no fewer edges.
     co_await round([&](Node row) { return totals_[row] == sizes_[row]; });
     co_await learn_sizes();
-    co_await level_.fill_halo(team_, clusters_);
+    co_await level_.fill_halo(context_, clusters_);
     co_await round([](Node) { return true; });
     const std::int64_t own = std::ranges::count_if(totals_, [](auto size) { return size > 0; });
-    if (co_await team_.sum(own) > level_.nodes() / 2) co_await merge_two_hops();
+    if (co_await context_.sum(own) > level_.nodes() / 2) co_await merge_two_hops();
     co_return labels();
   }
 
@@ -133,9 +133,9 @@ class LabelPropagation {
       }
       for (auto& [id, cluster] : admitted) cluster.size = totals_[level_.row_of(cluster.label)];
     };
-    co_await exchange<Petition>(team_, ask, decide);
+    co_await exchange<Petition>(context_, ask, decide);
     const std::vector<Node> moved = co_await admit(admitted);
-    co_await level_.update_halo(team_, clusters_, moved);
+    co_await level_.update_halo(context_, clusters_, moved);
   }
 
   /// Gives the rows that moved, in rising order.
@@ -153,18 +153,18 @@ class LabelPropagation {
       // Each rank's admissions rise, which a merge sort makes use of.
       std::ranges::stable_sort(moved);
     };
-    co_await exchange<Admission>(team_, tell, move);
+    co_await exchange<Admission>(context_, tell, move);
     co_return moved;
   }
 
   Task<> learn_sizes() {
     std::vector<Node> wanted;
     std::vector<std::uint32_t> sizes;
-    co_await team_.step([&] {
+    co_await context_.step([&] {
       wanted = labels();
       sizes.resize(wanted.size());
     });
-    co_await fetch<std::uint32_t>(team_, level_.book, totals_, wanted, sizes);
+    co_await fetch<std::uint32_t>(context_, level_.book, totals_, wanted, sizes);
     for (Node row = 0; row < graph_.rows(); ++row) cluster_of(row).size = sizes[row];
   }
 
@@ -175,7 +175,7 @@ class LabelPropagation {
     co_await learn_sizes();
     // For each label, the cluster that is being filled.
     std::vector<Membership> open;
-    co_await team_.step([&] { open.resize(graph_.rows(), {0, kFull}); });
+    co_await context_.step([&] { open.resize(graph_.rows(), {0, kFull}); });
     for (const std::vector<Node>& wave : waves_) {
       std::vector<Admission> admitted;
       const auto ask = [&](Outbox<LoneNode>& outbox) {
@@ -199,14 +199,14 @@ class LabelPropagation {
           admitted.push_back({id, cluster});
         }
       };
-      co_await exchange<LoneNode>(team_, ask, group);
+      co_await exchange<LoneNode>(context_, ask, group);
       const std::vector<Node> moved = co_await admit(admitted);
-      co_await level_.update_halo(team_, clusters_, moved);
+      co_await level_.update_halo(context_, clusters_, moved);
       departures_.clear();
     }
   }
 
-  Team& team_;
+  Context& context_;
   const Level& level_;
   const Graph& graph_;
   std::uint64_t seed_;
@@ -223,9 +223,9 @@ class LabelPropagation {
 
 }  // namespace
 
-Task<std::vector<Node>> find_clusters(Team& team, const Level& level,
+Task<std::vector<Node>> find_clusters(Context& context, const Level& level,
                                       const std::vector<double>& scales, std::uint64_t seed) {
-  LabelPropagation propagation(team, level, seed);
+  LabelPropagation propagation(context, level, seed);
   co_return co_await propagation.run(scales);
 }
 

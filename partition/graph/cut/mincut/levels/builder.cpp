@@ -22,15 +22,15 @@ Census::Census(std::int64_t nodes)
       shift_(std::max<int>(std::bit_width(static_cast<std::uint64_t>(nodes)), 16) - 16),
       arcs_((nodes >> shift_) + 1) {}
 
-Task<RangeBook> Census::divide(Team& team) {
+Task<RangeBook> Census::divide(Context& context) {
   // What a node costs, in arcs.
   constexpr std::int64_t kNodeCost = 8;
-  co_await team.world().allreduce(arcs_);
+  co_await context.world().allreduce(arcs_);
   for (std::int64_t& cost : arcs_) cost += kNodeCost << shift_;
   const RangeBook runs = RangeBook::of_sizes(std::move(arcs_));
-  const RangeBook shares = RangeBook::even(runs.total(), team.size());
+  const RangeBook shares = RangeBook::even(runs.total(), context.size());
   Numbers bounds;
-  for (int rank = 0; rank < team.size(); ++rank) {
+  for (int rank = 0; rank < context.size(); ++rank) {
     const std::int64_t last = runs.owner(std::max<std::int64_t>(shares.end(rank) - 1, 0));
     bounds.push_back(std::min(nodes_, (last + 1) << shift_));
   }
@@ -104,16 +104,16 @@ Graph RowBuilder::finish() {
   return std::move(graph_);
 }
 
-Task<Graph> regroup(Team& team, const Level& level, std::span<const Node> image,
+Task<Graph> regroup(Context& context, const Level& level, std::span<const Node> image,
                     const RangeBook& book, std::function<std::int64_t(Node row)> most,
                     std::function<void(std::span<const Node>, Outbox<Arc>&)> list_arcs) {
   constexpr int kRoom = -1;
   const int constraints = level.graph.constraints;
-  const auto first = static_cast<Node>(book.begin(team.rank()));
+  const auto first = static_cast<Node>(book.begin(context.rank()));
   Numbers room;
   Numbers loads;
-  co_await team.step([&] {
-    room.resize(book.size(team.rank()));
+  co_await context.step([&] {
+    room.resize(book.size(context.rank()));
     loads.resize(room.size() * constraints);
   });
 
@@ -132,15 +132,15 @@ Task<Graph> regroup(Team& team, const Level& level, std::span<const Node> image,
       (column == kRoom ? room[row] : loads[row * constraints + column]) += amount;
     }
   };
-  co_await stream<Amount>(team, by_rows<Amount>(level, count), add);
+  co_await stream<Amount>(context, by_rows<Amount>(level, count), add);
 
-  const std::int64_t total = co_await team.sum(own_arcs);
+  const std::int64_t total = co_await context.sum(own_arcs);
   std::optional<RowBuilder> builder;
-  co_await team.step([&] { builder.emplace(first, std::move(room), total, true); });
-  co_await stream<Arc>(team, by_rows<Arc>(level, std::cref(list_arcs)),
+  co_await context.step([&] { builder.emplace(first, std::move(room), total, true); });
+  co_await stream<Arc>(context, by_rows<Arc>(level, std::cref(list_arcs)),
                        [&](std::span<const Arc> arcs) { builder->add(arcs); });
   Graph graph;
-  co_await team.step([&] { graph = builder->finish(); });
+  co_await context.step([&] { graph = builder->finish(); });
   graph.constraints = constraints;
   graph.loads = std::move(loads);
   co_return graph;

@@ -18,7 +18,7 @@ class Census {
  public:
   explicit Census(std::int64_t nodes);
   void count(Node id, std::int64_t arcs) { arcs_[id >> shift_] += arcs; }
-  Task<RangeBook> divide(Team& team);
+  Task<RangeBook> divide(Context& context);
 
  private:
   std::int64_t nodes_;
@@ -54,7 +54,7 @@ class RowBuilder {
 /// Each rank's rows, by `book`, of the graph in which `image` has renamed each row of `level`.
 /// Nodes with one image merge, and so do their loads. `list_arcs(rows, outbox)` sends the new arcs
 /// of some rows to their tails' ranks, and `most(row)` bounds how many they are.
-Task<Graph> regroup(Team& team, const Level& level, std::span<const Node> image,
+Task<Graph> regroup(Context& context, const Level& level, std::span<const Node> image,
                     const RangeBook& book, std::function<std::int64_t(Node row)> most,
                     std::function<void(std::span<const Node>, Outbox<Arc>&)> list_arcs);
 

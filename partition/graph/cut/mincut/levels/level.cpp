@@ -10,9 +10,9 @@ namespace {
 constexpr std::int64_t kValuesInTurn = 1 << 18;
 
 /// Into how many turns all ranks divide their work, for the one that has the most.
-Task<std::int64_t> turns_for(Team& team, std::int64_t values) {
+Task<std::int64_t> turns_for(Context& context, std::int64_t values) {
   Numbers turns(1, (values + kValuesInTurn - 1) / kValuesInTurn);
-  co_await team.world().allreduce(turns, max);
+  co_await context.world().allreduce(turns, max);
   co_return turns[0];
 }
 
@@ -37,14 +37,14 @@ std::size_t gallop(std::span<const Node> sorted, std::size_t from, Node value) {
 
 }  // namespace
 
-Task<Level> Level::make(Team& team, RangeBook book, Graph graph) {
+Task<Level> Level::make(Context& context, RangeBook book, Graph graph) {
   Level level;
   level.book = std::move(book);
   level.graph = std::move(graph);
-  level.first_id_ = static_cast<Node>(level.book.begin(team.rank()));
+  level.first_id_ = static_cast<Node>(level.book.begin(context.rank()));
   std::vector<Node> firsts;
   std::vector<std::size_t> counts;
-  co_await team.step([&] {
+  co_await context.step([&] {
     Marks known(0, level.nodes() + 1);
     for (const Node head : level.graph.heads) known.mark(head);
     for (Node row = 0; row < level.graph.rows(); ++row) known.mark(level.id_of(row));
@@ -57,22 +57,22 @@ Task<Level> Level::make(Team& team, RangeBook book, Graph graph) {
       known.list(first, some);
       level.ids.insert(level.ids.end(), some.begin(), some.end());
     }
-    for (int rank = 0; rank < team.size(); ++rank) {
+    for (int rank = 0; rank < context.size(); ++rank) {
       firsts.push_back(static_cast<Node>(known.before(level.book.begin(rank))));
       counts.push_back(known.before(level.book.end(rank)) - firsts.back());
     }
   });
-  level.first_ = firsts[team.rank()];
+  level.first_ = firsts[context.rank()];
   level.known = RangeBook::of_sizes({counts.begin(), counts.end()});
 
-  std::vector<std::size_t> their_counts(team.size());
-  level.their_first_.resize(team.size());
-  co_await team.world().alltoall(counts, their_counts);
-  co_await team.world().alltoall(firsts, level.their_first_);
+  std::vector<std::size_t> their_counts(context.size());
+  level.their_first_.resize(context.size());
+  co_await context.world().alltoall(counts, their_counts);
+  co_await context.world().alltoall(firsts, level.their_first_);
   level.watchers_ = RangeBook::of_sizes({their_counts.begin(), their_counts.end()});
-  co_await team.step([&] { level.watched_.resize(level.watchers_.total()); });
-  co_await team.world().alltoall(level.ids, level.watched_, counts, their_counts);
-  level.arcs = co_await team.sum(level.graph.starts.back());
+  co_await context.step([&] { level.watched_.resize(level.watchers_.total()); });
+  co_await context.world().alltoall(level.ids, level.watched_, counts, their_counts);
+  level.arcs = co_await context.sum(level.graph.starts.back());
   co_return level;
 }
 
@@ -85,20 +85,20 @@ std::vector<Node> Level::some_rows(Node& next) const {
   return rows;
 }
 
-Task<> Level::update_bytes(Team& team, std::span<std::byte> values, std::size_t width,
+Task<> Level::update_bytes(Context& context, std::span<std::byte> values, std::size_t width,
                            std::optional<std::span<const Node>> rows) const {
-  if (team.size() == 1) co_return;
+  if (context.size() == 1) co_return;
   const std::int64_t most = watchers_.total() - graph.rows();
-  const std::int64_t turns =
-      co_await turns_for(team, rows ? std::min(most, std::ssize(*rows) * (team.size() - 1)) : most);
+  const std::int64_t turns = co_await turns_for(
+      context, rows ? std::min(most, std::ssize(*rows) * (context.size() - 1)) : most);
   // A record is the receiver's index of a node, and the value.
   const std::size_t record = sizeof(Node) + width;
-  std::vector<Buffer> outbox(team.size());
+  std::vector<ByteVector> outbox(context.size());
   for (std::int64_t turn = 0; turn < turns; ++turn) {
     const auto write = [&] {
-      std::vector<ByteView> all(team.size());
-      for (int rank = 0; rank < team.size(); ++rank) {
-        if (rank == team.rank()) continue;
+      std::vector<ByteView> all(context.size());
+      for (int rank = 0; rank < context.size(); ++rank) {
+        if (rank == context.rank()) continue;
         const auto watched =
             std::span(watched_).subspan(watchers_.begin(rank), watchers_.size(rank));
         const auto some = share_of(rows.value_or(watched), turn, turns);
@@ -130,19 +130,19 @@ Task<> Level::update_bytes(Team& team, std::span<std::byte> values, std::size_t 
         copy_row(&values[index * width], &bytes[at + sizeof index], width);
       }
     };
-    co_await exchange_bytes(team, write, read);
+    co_await exchange_bytes(context, write, read);
   }
 }
 
-Task<> fetch_bytes(Team& team, const RangeBook& book, const Array& own, std::span<const Node> ids,
-                   std::span<std::byte> values) {
-  const std::int64_t turns = co_await turns_for(team, std::ssize(ids));
+Task<> fetch_bytes(Context& context, const RangeBook& book, const Array& own,
+                   std::span<const Node> ids, std::span<std::byte> values) {
+  const std::int64_t turns = co_await turns_for(context, std::ssize(ids));
   for (std::int64_t turn = 0; turn < turns; ++turn) {
     const auto some = share_of(ids, turn, turns);
     const Numbers wide(some.begin(), some.end());
     const Array result = Array::view(own.type(), {std::ssize(some)},
                                      values.data() + (some.data() - ids.data()) * own.row_bytes());
-    co_await look_up(team, book, own, wide, result);
+    co_await look_up(context, book, own, wide, result);
   }
 }
 

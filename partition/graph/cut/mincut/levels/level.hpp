@@ -12,7 +12,7 @@ namespace rondo::graph::detail::mincut {
 class Level {
  public:
   /// `graph` has the rows that `book` gives this rank, with ids for heads.
-  static Task<Level> make(Team& team, RangeBook book, Graph graph);
+  static Task<Level> make(Context& context, RangeBook book, Graph graph);
 
   std::int64_t nodes() const { return book.total(); }
   Node index_of(Node row) const { return first_ + row; }
@@ -34,13 +34,14 @@ class Level {
 
   /// Copies the values of `rows`, which rise, to the ranks that have them in their halos.
   template <class T>
-  Task<> update_halo(Team& team, std::vector<T>& by_index, std::span<const Node> rows) const {
-    return update_bytes(team, std::as_writable_bytes(std::span(by_index)), sizeof(T), rows);
+  Task<> update_halo(Context& context, std::vector<T>& by_index, std::span<const Node> rows) const {
+    return update_bytes(context, std::as_writable_bytes(std::span(by_index)), sizeof(T), rows);
   }
   /// The same for all rows.
   template <class T>
-  Task<> fill_halo(Team& team, std::vector<T>& by_index) const {
-    return update_bytes(team, std::as_writable_bytes(std::span(by_index)), sizeof(T), std::nullopt);
+  Task<> fill_halo(Context& context, std::vector<T>& by_index) const {
+    return update_bytes(context, std::as_writable_bytes(std::span(by_index)), sizeof(T),
+                        std::nullopt);
   }
 
   RangeBook book;
@@ -53,7 +54,7 @@ class Level {
   std::int64_t arcs = 0;
 
  private:
-  Task<> update_bytes(Team& team, std::span<std::byte> values, std::size_t width,
+  Task<> update_bytes(Context& context, std::span<std::byte> values, std::size_t width,
                       std::optional<std::span<const Node>> rows) const;
 
   Node first_ = 0;
@@ -66,13 +67,13 @@ class Level {
 
 /// Fills `values` with the element of each of `ids`, from the rank that `book` says has it in
 /// `own`.
-Task<> fetch_bytes(Team& team, const RangeBook& book, const Array& own, std::span<const Node> ids,
-                   std::span<std::byte> values);
+Task<> fetch_bytes(Context& context, const RangeBook& book, const Array& own,
+                   std::span<const Node> ids, std::span<std::byte> values);
 template <class T>
-Task<> fetch(Team& team, const RangeBook& book, std::span<const T> own, std::span<const Node> ids,
-             std::span<T> values) {
+Task<> fetch(Context& context, const RangeBook& book, std::span<const T> own,
+             std::span<const Node> ids, std::span<T> values) {
   const Array held = Array::view(DType::of<T>(), {std::ssize(own)}, own.data());
-  co_await fetch_bytes(team, book, held, ids, std::as_writable_bytes(values));
+  co_await fetch_bytes(context, book, held, ids, std::as_writable_bytes(values));
 }
 
 }  // namespace rondo::graph::detail::mincut

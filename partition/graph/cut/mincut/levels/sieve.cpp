@@ -2,12 +2,12 @@
 
 namespace rondo::graph::detail::mincut {
 
-Task<> sparsify(Team& team, Level& level, std::int64_t most, std::uint64_t seed) {
+Task<> sparsify(Context& context, Level& level, std::int64_t most, std::uint64_t seed) {
   if (level.arcs <= most) co_return;
   Graph& graph = level.graph;
   const Sieve sieve{static_cast<double>(most) / static_cast<double>(level.nodes()), seed};
   std::vector<Sieve::End> ends;
-  co_await team.step([&] {
+  co_await context.step([&] {
     ends.resize(level.ids.size());
     for (Node row = 0; row < graph.rows(); ++row) {
       std::int64_t strength = 0;
@@ -15,8 +15,8 @@ Task<> sparsify(Team& team, Level& level, std::int64_t most, std::uint64_t seed)
       ends[level.index_of(row)] = sieve.end(level.id_of(row), strength);
     }
   });
-  co_await level.fill_halo(team, ends);
-  co_await team.step([&] {
+  co_await level.fill_halo(context, ends);
+  co_await context.step([&] {
     graph.weights.resize(graph.heads.size(), 1);
     level.for_all_rows(ends, [&](Node row, const Neighbours<Sieve::End>& heads) {
       Weight* weight = graph.weights.data() + graph.starts[row];
@@ -36,7 +36,7 @@ Task<> sparsify(Team& team, Level& level, std::int64_t most, std::uint64_t seed)
     graph.starts.back() = kept;
     graph.trim();
   });
-  level.arcs = co_await team.sum(graph.starts.back());
+  level.arcs = co_await context.sum(graph.starts.back());
 }
 
 }  // namespace rondo::graph::detail::mincut

@@ -35,6 +35,6 @@ struct Sieve {
 };
 
 /// Sifts a level until it has at most about that many arcs.
-Task<> sparsify(Team& team, Level& level, std::int64_t most, std::uint64_t seed);
+Task<> sparsify(Context& context, Level& level, std::int64_t most, std::uint64_t seed);
 
 }  // namespace rondo::graph::detail::mincut

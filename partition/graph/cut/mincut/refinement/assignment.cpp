@@ -10,9 +10,9 @@ struct Unrest {
 
 }  // namespace
 
-Assignment::Assignment(Team& team, const Level& level, const Quota& quota,
+Assignment::Assignment(Context& context, const Level& level, const Quota& quota,
                        const std::vector<int>& parts, const Numbers& leeway)
-    : team(team), level(level), quota(quota), connections_(parts.size()) {
+    : context(context), level(level), quota(quota), connections_(parts.size()) {
   for (const int count : parts) {
     floors_.push_back(quota.share(count, 0) / 2);
     for (int i = 0; i < quota.constraints(); ++i) {
@@ -25,7 +25,7 @@ Assignment::Assignment(Team& team, const Level& level, const Quota& quota,
 
 Task<> Assignment::start(std::vector<Block> own) {
   Numbers loads(loads_.size());
-  co_await team.step([&] {
+  co_await context.step([&] {
     by_index_.resize(level.ids.size());
     std::ranges::copy(own, level.own(by_index_).begin());
     standings_.resize(own.size());
@@ -35,9 +35,9 @@ Task<> Assignment::start(std::vector<Block> own) {
       for (const std::int64_t load : level.graph.load(row)) *sum++ += load;
     }
   });
-  co_await level.fill_halo(team, by_index_);
+  co_await level.fill_halo(context, by_index_);
   std::int64_t cut = 0;
-  co_await team.step([&] {
+  co_await context.step([&] {
     level.for_all_rows(by_index_, [&](Node row, const Neighbours<Block>& neighbours) {
       connections_.with(neighbours, [&] { appraise(row, neighbours); });
       neighbours.each([&, block = block_of(row)](Block other, Weight weight) {
@@ -77,8 +77,8 @@ Task<> Assignment::move(std::span<const Move> moves) {
         changes[std::size_t{move.to} * quota.constraints() + i] += level.graph.load(move.row)[i];
       }
     }
-    for (int rank = 0; rank < team.size() && !moves.empty(); ++rank) {
-      if (rank == team.rank()) continue;
+    for (int rank = 0; rank < context.size() && !moves.empty(); ++rank) {
+      if (rank == context.rank()) continue;
       for (std::int64_t index = level.known.begin(rank), end = level.known.end(rank); index < end;
            ++index) {
         if (unrest_[index] != 0)
@@ -86,11 +86,11 @@ Task<> Assignment::move(std::span<const Move> moves) {
       }
     }
   };
-  co_await exchange<Unrest>(team, make, [&](std::span<const Unrest> news) {
+  co_await exchange<Unrest>(context, make, [&](std::span<const Unrest> news) {
     for (const auto [id, weight] : news) disturb(level.index_of(level.row_of(id)), weight);
   });
-  co_await level.update_halo(team, by_index_, rows);
-  co_await team.step([&] {
+  co_await level.update_halo(context, by_index_, rows);
+  co_await context.step([&] {
     for_moves([&](Node row, const Neighbours<Block>& neighbours) { appraise(row, neighbours); });
   });
   co_await settle(std::move(changes), more_cut);
@@ -126,7 +126,7 @@ void Assignment::appraise(Node row, const Neighbours<Block>& neighbours) {
 
 Task<> Assignment::settle(Numbers changes, std::int64_t more_cut) {
   changes.push_back(more_cut);
-  co_await team.world().allreduce(changes);
+  co_await context.world().allreduce(changes);
   cut_ += changes.back();
   for (std::size_t i = 0; i < loads_.size(); ++i) loads_[i] += changes[i];
 }

@@ -55,8 +55,8 @@ class Assignment {
 
   /// `parts` says how many each block is to become, and `own` has each row's block. Each block may
   /// exceed its share by `leeway`, if that is more than the quota allows.
-  Assignment(Team& team, const Level& level, const Quota& quota, const std::vector<int>& parts,
-             const Numbers& leeway);
+  Assignment(Context& context, const Level& level, const Quota& quota,
+             const std::vector<int>& parts, const Numbers& leeway);
   Task<> start(std::vector<Block> own);
   /// The rows must rise.
   Task<> move(std::span<const Move> moves);
@@ -89,7 +89,7 @@ class Assignment {
   }
   Score score() const;
 
-  Team& team;
+  Context& context;
   const Level& level;
   const Quota& quota;
 

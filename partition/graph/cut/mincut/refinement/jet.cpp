@@ -17,10 +17,13 @@ struct Intent {
 class Jet {
  public:
   Jet(Assignment& assignment, std::uint64_t seed)
-      : assignment_(assignment), team_(assignment.team), level_(assignment.level), seed_(seed) {}
+      : assignment_(assignment),
+        context_(assignment.context),
+        level_(assignment.level),
+        seed_(seed) {}
 
   Task<> run(bool thorough) {
-    co_await team_.step([&] { intents_.resize(level_.ids.size()); });
+    co_await context_.step([&] { intents_.resize(level_.ids.size()); });
     co_await rebalance(assignment_, thorough ? kRoundsToBalance : 8 * kRoundsToMend, seed_);
     remember();
     co_await search(0.6F, thorough ? 8 : 4);
@@ -51,14 +54,14 @@ class Jet {
     std::int64_t work_at_progress = 0;
     while (fruitless < patience && work - work_at_progress < 4 * kMillion &&
            work < 64 * kMillion + 4 * level_.arcs && best_ != Assignment::Score()) {
-      const bool were_locked = co_await team_.sum(std::ssize(moved_)) > 0;
+      const bool were_locked = co_await context_.sum(std::ssize(moved_)) > 0;
       const std::int64_t arcs = co_await find_candidates(temperature);
       if (temperature > 0 && arcs > 2 * kMillion) {
         temperature = 0;  // Shaking up so many nodes does not repay its time.
         continue;
       }
       co_await choose_moves();
-      if (co_await team_.sum(std::ssize(moved_)) == 0 && !were_locked) break;
+      if (co_await context_.sum(std::ssize(moved_)) == 0 && !were_locked) break;
       co_await assignment_.move(moved_);
       co_await rebalance(assignment_, kRoundsToMend, ++seed_);
       ++fruitless;
@@ -74,7 +77,7 @@ class Jet {
     }
     if (assignment_.score() <= best_) co_return;
     std::vector<Move> back;
-    co_await team_.step([&] {
+    co_await context_.step([&] {
       for (Node row = 0; row < level_.graph.rows(); ++row) {
         const Block block = assignment_.block_of(row);
         if (block != best_blocks_[row]) back.push_back({row, block, best_blocks_[row]});
@@ -86,7 +89,7 @@ class Jet {
   /// The nodes in `moved_` sit out, so that none goes to and fro. Gives the arcs of all candidates.
   Task<std::int64_t> find_candidates(float temperature) {
     std::int64_t arcs = 0;
-    co_await team_.step([&] {
+    co_await context_.step([&] {
       candidates_.clear();
       assignment_.refresh(temperature);
       const std::vector<Block>& blocks = assignment_.by_index();
@@ -104,13 +107,13 @@ class Jet {
         arcs += level_.graph.degree(candidates_.emplace_back(row));
       }
     });
-    co_return co_await team_.sum(arcs);
+    co_return co_await context_.sum(arcs);
   }
 
   /// Replaces `moved_`.
   Task<> choose_moves() {
-    co_await level_.update_halo(team_, intents_, candidates_);
-    co_await team_.step([&] {
+    co_await level_.update_halo(context_, intents_, candidates_);
+    co_await context_.step([&] {
       moved_.clear();
       level_.graph.for_rows(candidates_, intents_, [&](Node row, const Neighbours<Intent>& others) {
         const Node index = level_.index_of(row);
@@ -129,7 +132,7 @@ class Jet {
   }
 
   Assignment& assignment_;
-  Team& team_;
+  Context& context_;
   const Level& level_;
   std::uint64_t seed_;
   /// By index.

@@ -139,11 +139,11 @@ class Relief {
 
 /// Gives whether any node moved.
 Task<bool> relieve(Assignment& assignment, int constraint, std::uint64_t seed) {
-  Team& team = assignment.team;
+  Context& context = assignment.context;
   Relief relief(assignment, constraint, seed);
   if (!relief.is_called_for()) co_return false;
   std::vector<Move> moves;
-  co_await team.step([&] { moves = relief.guesses(); });
+  co_await context.step([&] { moves = relief.guesses(); });
   const auto load = [&](const Move& move) {
     return assignment.level.graph.load(move.row)[constraint];
   };
@@ -153,11 +153,11 @@ Task<bool> relieve(Assignment& assignment, int constraint, std::uint64_t seed) {
   for (int block = 0; block < assignment.blocks(); ++block) {
     shortlist.amounts.push_back(relief.shortlist(block, 4));
   }
-  co_await select_moves(team, moves, shortlist, load);
-  co_await team.step([&] { relief.work_out(moves); });
-  co_await select_moves(team, moves, leaving, load);
-  co_await select_moves(team, moves, arriving, load);
-  if (co_await team.sum(std::ssize(moves)) == 0) co_return false;
+  co_await select_moves(context, moves, shortlist, load);
+  co_await context.step([&] { relief.work_out(moves); });
+  co_await select_moves(context, moves, leaving, load);
+  co_await select_moves(context, moves, arriving, load);
+  if (co_await context.sum(std::ssize(moves)) == 0) co_return false;
   co_await assignment.move(moves);
   co_return true;
 }
@@ -174,11 +174,11 @@ Task<> rebalance(Assignment& assignment, int rounds, std::uint64_t seed) {
 }
 
 Task<> fill_empty_blocks(Assignment& assignment) {
-  Team& team = assignment.team;
+  Context& context = assignment.context;
   const Node rows = assignment.level.graph.rows();
   Budget spare{&Move::from, Numbers(assignment.blocks())};
   for (Node row = 0; row < rows; ++row) ++spare.amounts[assignment.block_of(row)];
-  co_await team.world().allreduce(spare.amounts);
+  co_await context.world().allreduce(spare.amounts);
   std::vector<Block> empty;
   for (int block = 0; block < assignment.blocks(); ++block) {
     if (spare.amounts[block]-- == 0) empty.push_back(static_cast<Block>(block));
@@ -186,17 +186,18 @@ Task<> fill_empty_blocks(Assignment& assignment) {
   if (empty.empty()) co_return;
 
   std::vector<Move> moves;
-  co_await team.step([&] {
+  co_await context.step([&] {
     for (Node row = 0; row < rows; ++row) {
       moves.push_back({row, assignment.block_of(row), 0, assignment.standing(row).inside});
     }
   });
   const auto one = [](const Move&) { return std::int64_t{1}; };
   const Budget wanted{&Move::to, Numbers(1, std::ssize(empty))};
-  co_await select_moves(team, moves, spare, one);
-  co_await select_moves(team, moves, wanted, one);
-  const RangeBook shares = co_await team.book_of(std::ssize(moves));
-  for (std::size_t i = 0; i < moves.size(); ++i) moves[i].to = empty[shares.begin(team.rank()) + i];
+  co_await select_moves(context, moves, spare, one);
+  co_await select_moves(context, moves, wanted, one);
+  const RangeBook shares = co_await context.book_of(std::ssize(moves));
+  for (std::size_t i = 0; i < moves.size(); ++i)
+    moves[i].to = empty[shares.begin(context.rank()) + i];
   co_await assignment.move(moves);
 }
 

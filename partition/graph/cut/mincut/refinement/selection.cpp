@@ -18,13 +18,13 @@ unsigned grade_of(const Move& move) {
 
 }  // namespace
 
-Task<> select_moves(Team& team, std::vector<Move>& moves, Budget budget,
+Task<> select_moves(Context& context, std::vector<Move>& moves, Budget budget,
                     std::function<std::int64_t(const Move&)> spends) {
   Numbers& left = budget.amounts;
   std::vector<unsigned> thresholds(left.size());
   for (int shift = kGradeBits - kDigitBits; shift >= 0; shift -= kDigitBits) {
     Numbers spent(left.size() << kDigitBits);
-    co_await team.step([&] {
+    co_await context.step([&] {
       std::erase_if(moves, [&](const Move& move) {
         const std::size_t block = move.*budget.block;
         const unsigned grade = grade_of(move) >> shift;
@@ -34,7 +34,7 @@ Task<> select_moves(Team& team, std::vector<Move>& moves, Budget budget,
         return grade >> kDigitBits > thresholds[block];
       });
     });
-    co_await team.world().allreduce(spent);
+    co_await context.world().allreduce(spent);
     for (std::size_t block = 0; block < left.size(); ++block) {
       const std::int64_t* const by_digit = &spent[block << kDigitBits];
       unsigned digit = 0;
@@ -50,7 +50,7 @@ Task<> select_moves(Team& team, std::vector<Move>& moves, Budget budget,
   for (const Move& move : moves) {
     if (grade_of(move) == thresholds[move.*budget.block]) tied[move.*budget.block] += spends(move);
   }
-  co_await team.world().exclusive_scan(tied, before);
+  co_await context.world().exclusive_scan(tied, before);
   std::erase_if(moves, [&](const Move& move) {
     const std::size_t block = move.*budget.block;
     if (grade_of(move) != thresholds[block]) return grade_of(move) > thresholds[block];

@@ -13,7 +13,7 @@ struct Budget {
 
 /// Keeps the moves that the budget allows: those of all ranks by rising cost, and then by id. The
 /// rows must rise. A move spends `spends(move)`, which is positive.
-Task<> select_moves(Team& team, std::vector<Move>& moves, Budget budget,
+Task<> select_moves(Context& context, std::vector<Move>& moves, Budget budget,
                     std::function<std::int64_t(const Move&)> spends);
 
 }  // namespace rondo::graph::detail::mincut

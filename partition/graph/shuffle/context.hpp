@@ -14,9 +14,9 @@ namespace rondo::graph::detail {
 
 /// The ranks of one partitioning, as one of them sees it. A rank whose worker has failed goes on
 /// answering, and at the next `gather` every rank throws its error.
-class Team {
+class Context {
  public:
-  Team(Communicator world, const PartitionOptions& options)
+  Context(Communicator world, const PartitionOptions& options)
       : progress(world.rank() == 0 ? options.log : nullptr, options.progress),
         world_(std::move(world)),
         options_(options) {}
@@ -31,9 +31,9 @@ class Team {
   /// Gives every rank's value, or throws the failure of the lowest rank that has one.
   template <class T>
   Task<std::vector<T>> gather(const T& mine) {
-    const std::vector<Buffer> all = co_await gather_bytes(rondo::detail::to_bytes(mine));
+    const std::vector<ByteVector> all = co_await gather_bytes(rondo::detail::to_bytes(mine));
     std::vector<T> values;
-    for (const Buffer& theirs : all) values.push_back(rondo::detail::from_bytes<T>(theirs));
+    for (const ByteVector& theirs : all) values.push_back(rondo::detail::from_bytes<T>(theirs));
     co_return values;
   }
   /// The rows of all ranks laid end to end, with a rank for a part. It throws as `gather` does, and
@@ -58,7 +58,7 @@ class Team {
   Worker worker{progress};
 
  private:
-  Task<std::vector<Buffer>> gather_bytes(Buffer mine);
+  Task<std::vector<ByteVector>> gather_bytes(ByteVector mine);
 
   Communicator world_;
   PartitionOptions options_;

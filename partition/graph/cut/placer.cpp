@@ -2,7 +2,7 @@
 #include <rondo/partition/graph/columns/rows.hpp>
 #include <rondo/partition/graph/columns/spelling.hpp>
 #include <rondo/partition/graph/cut/csr.hpp>
-#include <rondo/partition/graph/cut/placement.hpp>
+#include <rondo/partition/graph/cut/placer.hpp>
 #include <rondo/partition/graph/ids/marks.hpp>
 
 #include <fmt/core.h>
@@ -27,17 +27,17 @@ Table table_of(const EdgeType& type, EdgeSet edges, End by) {
   return {std::move(columns), deciding_end(type, by), sent, edges.undirected};
 }
 
-Placement::Placement(Team& team, Outputs& outputs, const std::map<std::string, RangeBook>& books)
-    : team_(team),
+Placer::Placer(Context& context, Outputs& outputs, const std::map<std::string, RangeBook>& books)
+    : context_(context),
       outputs_(outputs),
       books_(books),
-      hosts_(RangeBook::even(books.begin()->second.parts(), team.size())),
-      first_part_(static_cast<int>(hosts_.begin(team.rank()))),
-      end_part_(static_cast<int>(hosts_.end(team.rank()))) {}
+      hosts_(RangeBook::even(books.begin()->second.parts(), context.size())),
+      first_part_(static_cast<int>(hosts_.begin(context.rank()))),
+      end_part_(static_cast<int>(hosts_.end(context.rank()))) {}
 
 // Rows are written as they come and then sorted where they lie. Putting each straight into its
 // place would touch every page of the result while most of the input is still held.
-Task<> Placement::add_nodes(const std::string& type, NodeTable& rows) {
+Task<> Placer::add_nodes(const std::string& type, NodeTable& rows) {
   const RangeBook& nodes = books_.at(type);
   const bool keyed = !rows.in_order;
   const bool has_lines = rows.lines != nullptr;
@@ -51,11 +51,11 @@ Task<> Placement::add_nodes(const std::string& type, NodeTable& rows) {
   const std::size_t key = columns.size();
   columns.push_back(std::move(rows.keys.ids));
   Table table(std::move(columns), key, key + (keyed ? 1 : 0));
-  Pending& pending = pending_.emplace_back(Pending{{team_, std::move(table), nodes, hosts_}});
+  Pending& pending = pending_.emplace_back(Pending{{context_, std::move(table), nodes, hosts_}});
   const RangeBook sizes = co_await pending.shipment.count();
 
   std::vector<Arrivals>& arrivals = pending.arrivals;
-  co_await team_.worker.run([&] {
+  co_await context_.worker.run([&] {
     arrivals.reserve(end_part_ - first_part_);
     for (int part = first_part_; part < end_part_; ++part) {
       const std::int64_t count = sizes.size(part);
@@ -80,8 +80,8 @@ Task<> Placement::add_nodes(const std::string& type, NodeTable& rows) {
   };
 }
 
-void Placement::check_arrivals(const std::string& type, const NodeTable& rows,
-                               const Shipment& shipment, int part, const Arrivals& arrivals) const {
+void Placer::check_arrivals(const std::string& type, const NodeTable& rows,
+                            const Shipment& shipment, int part, const Arrivals& arrivals) const {
   const RangeBook& nodes = books_.at(type);
   const auto node_in_words = [&](NodeId id) {
     const std::optional<Array> names = outputs_.find(part, array_name(type, kNodeNames));
@@ -110,8 +110,8 @@ void Placement::check_arrivals(const std::string& type, const NodeTable& rows,
                                    : fmt::format("{} has no row in {}", node, rows.what));
 }
 
-Task<RangeBook> Placement::add_edges(const EdgeType& type, EdgeSet& edges) {
-  const End by = team_.options().by;
+Task<RangeBook> Placer::add_edges(const EdgeType& type, EdgeSet& edges) {
+  const End by = context_.options().by;
   std::map<std::string, RowFormat> formats;
   for (const auto& [name, column] : edges.arrays)
     formats[array_name(type, name)] = column->format();
@@ -121,11 +121,11 @@ Task<RangeBook> Placement::add_edges(const EdgeType& type, EdgeSet& edges) {
     return books_.at(end).total() - 1 <= UINT32_MAX;
   };
   if (narrow(type.source) && narrow(type.destination)) table.narrow(2);
-  Pending& pending = pending_.emplace_back(Pending{{team_, std::move(table), nodes, hosts_}});
+  Pending& pending = pending_.emplace_back(Pending{{context_, std::move(table), nodes, hosts_}});
   const RangeBook book = co_await pending.shipment.count();
 
   std::vector<std::vector<Slot>>& slots = pending.shipment.slots;
-  co_await team_.worker.run([&] {
+  co_await context_.worker.run([&] {
     for (int part = first_part_; part < end_part_; ++part) {
       const std::int64_t count = book.size(part);
       const Output& index = outputs_.create(part, array_name(type, kEdgeIndex), {{}, {count}}, 2);
@@ -135,39 +135,39 @@ Task<RangeBook> Placement::add_edges(const EdgeType& type, EdgeSet& edges) {
       }
     }
   });
-  if (team_.options().csr && type.role == Role::message) {
+  if (context_.options().csr && type.role == Role::message) {
     pending.activity = "making CSR";
     pending.finish = [this, type](int part) { add_csr(type, part); };
   }
   co_return book;
 }
 
-Task<> Placement::place() {
+Task<> Placer::place() {
   if (pending_.empty()) co_return;
   std::vector<Shipment*> shipments;
   for (Pending& pending : pending_) shipments.push_back(&pending.shipment);
-  co_await Shipment::send_together(team_, std::move(shipments));
+  co_await Shipment::send_together(context_, std::move(shipments));
 
-  const bool on_loop = team_.worker.stays_on_loop;
-  team_.worker.stays_on_loop = false;  // Each of these is one long job.
+  const bool on_loop = context_.worker.stays_on_loop;
+  context_.worker.stays_on_loop = false;  // Each of these is one long job.
   for (; !pending_.empty(); pending_.pop_front()) {
     const Pending& pending = pending_.front();
     if (!pending.finish) continue;
-    team_.progress.begin(pending.activity);
+    context_.progress.begin(pending.activity);
     for (int part = first_part_; part < end_part_; ++part) {
-      team_.progress.show(part - first_part_, end_part_ - first_part_);
-      co_await team_.worker.run([&] { pending.finish(part); });
+      context_.progress.show(part - first_part_, end_part_ - first_part_);
+      co_await context_.worker.run([&] { pending.finish(part); });
     }
-    co_await team_.agree();
+    co_await context_.agree();
   }
-  team_.worker.stays_on_loop = on_loop;
+  context_.worker.stays_on_loop = on_loop;
 }
 
-void Placement::add_csr(const EdgeType& type, int part) {
+void Placer::add_csr(const EdgeType& type, int part) {
   const Array index = *outputs_.find(part, array_name(type, kEdgeIndex));
   const CsrSide sources{index[0].values<NodeId>(), books_.at(type.source)};
   const CsrSide destinations{index[1].values<NodeId>(), books_.at(type.destination)};
-  const bool by_source = team_.options().by == End::source;
+  const bool by_source = context_.options().by == End::source;
   build_csr(part, by_source ? sources : destinations, by_source ? destinations : sources,
             [&](const char* name, std::int64_t rows) {
               return outputs_.create(part, array_name(type, name), {}, rows).map();

@@ -1,5 +1,5 @@
 #include <rondo/collectives/allgather_bytes.hpp>
-#include <rondo/partition/graph/shuffle/team.hpp>
+#include <rondo/partition/graph/shuffle/context.hpp>
 
 #include <fmt/core.h>
 
@@ -7,28 +7,28 @@
 
 namespace rondo::graph::detail {
 
-std::size_t Team::chunk_bytes() const {
+std::size_t Context::chunk_bytes() const {
   constexpr std::size_t kBytesForAllRanks = std::size_t{4} << 20;
   constexpr std::size_t kLeastWorthSending = 4096;
   return std::min(options_.chunk_bytes, std::max(kLeastWorthSending, kBytesForAllRanks / size()));
 }
 
-void Team::throw_together(const Error& failure) {
+void Context::throw_together(const Error& failure) {
   failed_together_ = true;
   throw Error(failure.code(), failure.what(), failure.ranks(), std::string(kOperation));
 }
 
-void Team::refuse(const std::string& bad_input) {
+void Context::refuse(const std::string& bad_input) {
   throw_together(Error(Code::bad_input, bad_input));
 }
 
-Task<std::vector<Buffer>> Team::gather_bytes(Buffer mine) {
+Task<std::vector<ByteVector>> Context::gather_bytes(ByteVector mine) {
   const std::optional<Error>& failure = worker.failure();
   if (failure) mine = rondo::detail::to_bytes(*failure);
   // The last byte tells a failure from a value.
   if (!mine.empty()) mine.push_back(failure ? std::byte{1} : std::byte{0});
-  std::vector<Buffer> all = co_await rondo::detail::allgather_bytes(world_, std::move(mine));
-  for (Buffer& theirs : all) {
+  std::vector<ByteVector> all = co_await rondo::detail::allgather_bytes(world_, std::move(mine));
+  for (ByteVector& theirs : all) {
     if (theirs.empty()) continue;
     const bool has_failed = theirs.back() != std::byte{0};
     theirs.pop_back();
@@ -37,24 +37,24 @@ Task<std::vector<Buffer>> Team::gather_bytes(Buffer mine) {
   co_return all;
 }
 
-Task<> Team::agree() { co_await gather_bytes(Buffer()); }
+Task<> Context::agree() { co_await gather_bytes(ByteVector()); }
 
-Task<> Team::step(std::function<void()> job) {
+Task<> Context::step(std::function<void()> job) {
   co_await worker.run(std::move(job));
   co_await agree();
 }
 
-Task<std::int64_t> Team::sum(std::int64_t mine) {
+Task<std::int64_t> Context::sum(std::int64_t mine) {
   co_await world_.allreduce(one(mine));
   co_return mine;
 }
 
-Task<RangeBook> Team::book_of(std::int64_t my_rows) {
+Task<RangeBook> Context::book_of(std::int64_t my_rows) {
   Numbers sizes = co_await gather(my_rows);
   co_return RangeBook::of_sizes(std::move(sizes));
 }
 
-Task<> Team::expect_same(std::string topic, std::string lines) {
+Task<> Context::expect_same(std::string topic, std::string lines) {
   const std::vector<std::string> all = co_await gather(lines);
   const std::string& first = all.front();
   for (std::size_t rank = 1; rank < all.size(); ++rank) {

@@ -10,10 +10,10 @@ namespace rondo::graph::detail {
 Table table_of(const EdgeType& type, EdgeSet edges, End by);
 
 /// Fills the arrays of this rank's parts, and uses up the input as it goes.
-class Placement {
+class Placer {
  public:
   /// `books` has the book of each node type.
-  Placement(Team& team, Outputs& outputs, const std::map<std::string, RangeBook>& books);
+  Placer(Context& context, Outputs& outputs, const std::map<std::string, RangeBook>& books);
 
   /// Each of these counts a table and makes its arrays. `rows` must last until it is placed, and
   /// names must come first.
@@ -42,7 +42,7 @@ class Placement {
                       int part, const Arrivals& arrivals) const;
   void add_csr(const EdgeType& type, int part);
 
-  Team& team_;
+  Context& context_;
   Outputs& outputs_;
   const std::map<std::string, RangeBook>& books_;
   RangeBook hosts_;

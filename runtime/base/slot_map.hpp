@@ -7,7 +7,7 @@ namespace rondo::detail {
 /// Gives objects ids by which they can be found at once, and never found once they are gone. An id
 /// is never 0, and the first ones given are `first_id(0)`, `first_id(1)` and so on.
 template <class T>
-class Slots {
+class SlotMap {
  public:
   static constexpr std::uint64_t first_id(std::uint32_t index) noexcept { return id(1, index); }
   /// Ids with one index are given in rising order.
