@@ -1,6 +1,6 @@
 #pragma once
 #include <rondo/runtime/actor/dispatch.hpp>
-#include <rondo/runtime/task/permits.hpp>
+#include <rondo/runtime/task/semaphore.hpp>
 
 #include <deque>
 #include <optional>
@@ -69,8 +69,8 @@ class Channel {
   }
 
   std::deque<T> values_;
-  detail::Permits room_;
-  detail::Permits filled_{0};
+  detail::Semaphore room_;
+  detail::Semaphore filled_{0};
 };
 
 }  // namespace rondo

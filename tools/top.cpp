@@ -1,6 +1,6 @@
 #include <rondo/runtime/runtime.hpp>
 #include <rondo/tools/command.hpp>
-#include <rondo/tools/top/lookout.hpp>
+#include <rondo/tools/top/job_monitor.hpp>
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
@@ -32,9 +32,9 @@ struct Top {
                     "One view of a job elsewhere");
   }
 
-  static void print_metrics(const Lookout& lookout) {
+  static void print_metrics(const JobMonitor& monitor) {
     std::vector<Metric> all;
-    for (const auto& [number, rank] : lookout.ranks) {
+    for (const auto& [number, rank] : monitor.ranks) {
       all.push_back(
           {"rondo_answers", {{"rank", std::to_string(number)}}, rank.is_fresh ? 1.0 : 0.0});
       if (rank.latest)
@@ -43,10 +43,10 @@ struct Top {
     fmt::print("{}", to_prometheus(std::move(all)));
   }
 
-  static void print_view(const Lookout& lookout, bool is_live) {
+  static void print_view(const JobMonitor& monitor, bool is_live) {
     winsize screen{};
     is_live &= ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) == 0 && screen.ws_row > 1;
-    std::string view = view_of(lookout.ranks, is_live ? screen.ws_col : std::string::npos);
+    std::string view = view_of(monitor.ranks, is_live ? screen.ws_col : std::string::npos);
     std::size_t end = 0;
     for (int row = 1; is_live && row < screen.ws_row && end < view.size(); ++row)
       end = view.find('\n', end) + 1;
@@ -54,18 +54,18 @@ struct Top {
     std::fflush(stdout);
   }
 
-  Task<> show(Lookout& lookout, std::vector<Endpoint> addresses) const {
+  Task<> show(JobMonitor& monitor, std::vector<Endpoint> addresses) const {
     const auto pause =
         std::chrono::ceil<Duration>(std::chrono::duration<double>(std::max(interval, 0.1)));
-    co_await lookout.find(std::move(addresses));
-    co_await lookout.ask_all(pause);
-    if (metrics) co_return print_metrics(lookout);
+    co_await monitor.find(std::move(addresses));
+    co_await monitor.ask_all(pause);
+    if (metrics) co_return print_metrics(monitor);
     for (std::int64_t shown = 0; count == 0 || shown < count; ++shown) {
-      for (auto& [number, rank] : lookout.ranks) rank.is_fresh = false;
+      for (auto& [number, rank] : monitor.ranks) rank.is_fresh = false;
       co_await this_rank().sleep(pause);
-      co_await lookout.ask_all(std::min<Duration>(pause, 1s));
-      if (!lookout.has_job()) co_return fmt::print("The job has ended.\n");
-      print_view(lookout, count != 1);
+      co_await monitor.ask_all(std::min<Duration>(pause, 1s));
+      if (!monitor.has_job()) co_return fmt::print("The job has ended.\n");
+      print_view(monitor, count != 1);
     }
   }
 
@@ -75,14 +75,14 @@ struct Top {
     const std::vector<Endpoint> addresses =
         detail::find_job_to_watch(job, settings.secret, settings.insecure, key);
     const auto watch = [&](Rank& /*rank*/) -> Task<> {
-      Lookout lookout(key, settings.encrypt);
+      JobMonitor monitor(key, settings.encrypt);
       std::exception_ptr failure;
       try {
-        co_await show(lookout, addresses);
+        co_await show(monitor, addresses);
       } catch (...) {
         failure = std::current_exception();
       }
-      co_await lookout.close();
+      co_await monitor.close();
       if (failure) std::rethrow_exception(failure);
     };
     return rondo::run(watch, {.rank = 0, .size = 1});

@@ -15,7 +15,7 @@ Communicator Groups::add(ContextId context, std::string name, std::vector<int> m
 
 Communicator Groups::add(ContextId context, std::string name,
                          std::shared_ptr<const Roster> roster) {
-  // What other members may still need to hear of a group is in the bulletin.
+  // What other members may still need to hear of a group is in the notice log.
   entries_.remove_if([](const Entry& entry) {
     return entry.lease.expired() && !entry.actor->revocation.is_held_back();
   });

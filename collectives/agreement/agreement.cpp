@@ -288,8 +288,8 @@ Task<> Agreement::wait_for(std::vector<int> ranks, std::uint32_t Heard::* awaite
 }
 
 void Agreement::spread_outcome() {
-  network_.membership.bulletin().post(ballot(Ballot::kOutcome, begun_, channel_),
-                                      to_bytes(outcome_), outcome_.decided, group_.roster->set);
+  network_.membership.notice_log().post(ballot(Ballot::kOutcome, begun_, channel_),
+                                        to_bytes(outcome_), outcome_.decided, group_.roster->set);
 }
 
 void Agreement::check(const Decision& decision) const {

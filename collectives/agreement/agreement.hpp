@@ -2,7 +2,7 @@
 #include <rondo/collectives/communicator.hpp>
 #include <rondo/collectives/group/group.hpp>
 #include <rondo/runtime/net/network.hpp>
-#include <rondo/runtime/task/permits.hpp>
+#include <rondo/runtime/task/semaphore.hpp>
 
 #include <map>
 
@@ -116,7 +116,7 @@ class Agreement final : private ChannelHandler {
   Network& network_;
   const Group& group_;
   const std::uint64_t channel_;
-  Permits turn_{1};
+  Semaphore turn_{1};
   std::uint32_t begun_ = 0;  // Also the number of the present agreement, from 1.
   const char* operation_ = "";
   AgreementOptions options_;

@@ -77,8 +77,8 @@ void Evictor::evict(const RankSet& ranks, Duration waited) {
                    fmt::format("was evicted: most members had waited {} for it", to_text(waited)));
   };
   if (evicted_.contains(engine_.id)) return withdraw(loss(engine_.id));
-  network_.membership.bulletin().post(FrameHeader::of(Evicted{waited.count()}, channel_),
-                                      to_bytes(evicted_), evicted_.size(), group_.roster->set);
+  network_.membership.notice_log().post(FrameHeader::of(Evicted{waited.count()}, channel_),
+                                        to_bytes(evicted_), evicted_.size(), group_.roster->set);
   for (const int rank : added.ranks()) {
     if (engine_.id == (group_.roster->set - evicted_).at(0)) {
       log(LogLevel::warning, [&] { return std::string(loss(rank).what()); });

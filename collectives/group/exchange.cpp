@@ -311,8 +311,8 @@ void Exchange::on_frame(int peer, const Frame& frame) {
 
 void Exchange::on_finishing() {
   if (revocation_.cause() != nullptr) return;  // Its notice says more.
-  network_.membership.bulletin().post(FrameHeader::of(Finished{calls.number() + 1}, channel_), {},
-                                      INT64_MIN, group_.roster->set);
+  network_.membership.notice_log().post(FrameHeader::of(Finished{calls.number() + 1}, channel_), {},
+                                        INT64_MIN, group_.roster->set);
 }
 
 void Exchange::revoke_if_beyond_finished() {

@@ -59,7 +59,7 @@ void Revocation::announce_own() {
 void Revocation::announce(const Error& cause) {
   disarm();
   is_announced_ = true;
-  engine_.network->membership.bulletin().post(
+  engine_.network->membership.notice_log().post(
       FrameHeader::of(Revoked{first_call_}, group_.context.channel()), to_bytes(shortened(cause)),
       -std::int64_t{first_call_}, group_.roster->set);
 }

@@ -117,7 +117,7 @@ Task<> PointToPoint::send(Buffer values, int to, int tag, Duration timeout) {
   try {
     if (const Error* cause = revocation_.cause()) throw Error(*cause);
     if (const Error* gone = network_.lost(peer)) throw Error(*gone);
-    network_.tallies[peer].count_sent(nullptr);
+    network_.deliveries[peer].count_sent(nullptr);
     Account& account = accounts_[peer];
     ++account.sent;
     if (values.size() <= window_.bytes / 4 && account.out.fits(cost_of(values.size()), window_)) {
@@ -152,7 +152,7 @@ Task<> PointToPoint::send_by_rendezvous(Send& send, FrameHeader header, const Bu
   } catch (...) {
     send.unlink();
     if (revocation_.cause() == nullptr) {
-      network_.tallies[send.peer].take_back(1);
+      network_.deliveries[send.peer].take_back(1);
       --accounts_[send.peer].sent;
     }
     // The receiver may have part of it.
@@ -255,13 +255,13 @@ void PointToPoint::revoke_over(const Matcher::Header& message, const Buffer& pla
 }
 
 void PointToPoint::count_taken(int peer) {
-  network_.tallies[peer].count_taken();
+  network_.deliveries[peer].count_taken();
   ++accounts_[peer].taken;
   if (revocation_.cause() != nullptr) write_off(peer);
 }
 
 void PointToPoint::write_off(int peer) {
-  Tally::Counts& counts = network_.tallies[peer].own;
+  DeliveryCounter::Counts& counts = network_.deliveries[peer].own;
   counts.sent_in_vain += std::exchange(accounts_[peer].sent, 0);
   counts.taken_in_vain += std::exchange(accounts_[peer].taken, 0);
 }

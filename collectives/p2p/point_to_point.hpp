@@ -32,7 +32,7 @@ class PointToPoint final : private ChannelHandler {
     CreditWindow out;
     CreditWindow in;
     Credit owed;  ///< Of `in`, free again but not yet reported.
-    /// Messages that are in the tally, and not written off.
+    /// Messages that are in the DeliveryCounter, and not written off.
     std::uint64_t sent = 0;
     std::uint64_t taken = 0;
   };

@@ -48,7 +48,7 @@ Address Actors::spawn(const ActorType& type, void* state, std::function<void*()>
     for (auto it = first; it != last; ++it) introduce(*actor, it->second);
     seekers_.erase(first, last);
   }
-  if (!is_system_actor(actor->address().id)) engine_.host.mind_handlers();
+  if (!is_system_actor(actor->address().id)) engine_.host.detect_stalls();
   return actor->address();
 }
 
@@ -120,7 +120,7 @@ void Actors::check_type(const Actor& actor, const MessageType& type) {
 
 void Actors::take_from_afar(std::uint64_t id, EnvelopePtr message) {
   if (Actor* actor = recipient({engine_.id, 0, id}, *message->type)) {
-    if (!message->reply_to) network_.tallies[message->remote_sender].count_taken();
+    if (!message->reply_to) network_.deliveries[message->remote_sender].count_taken();
     return actor->receive(std::move(message));
   }
   turn_away(id, std::move(message), false);

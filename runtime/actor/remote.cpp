@@ -93,7 +93,7 @@ std::uint64_t RemoteActors::dispatch(Address to, Window& window, EnvelopePtr mes
     window.in_flight.take({0, bytes});
     if (told != nullptr) {
       window.has_told = true;
-      network_.tallies[to.rank].count_sent(told);
+      network_.deliveries[to.rank].count_sent(told);
     }
     return ticket;
   } catch (...) {
@@ -171,7 +171,7 @@ Task<> RemoteActors::close(bool give_up) {
 
 void RemoteActors::write_off(const Key& key, Window& window) {
   if (known_gone(key) && std::exchange(window.has_told, false)) {
-    network_.tallies[key.first].take_back(window.in_flight.messages());
+    network_.deliveries[key.first].take_back(window.in_flight.messages());
   }
 }
 
@@ -234,7 +234,7 @@ void RemoteActors::on_gone(int peer, const FrameHeader& header) {
   const auto [late_tell] = header.as<ActorGone>();
   const MessageType* late = late_tell != 0 ? MessageType::find(late_tell, nullptr) : nullptr;
   if (late == nullptr) return;
-  network_.tallies[peer].take_back(1);
+  network_.deliveries[peer].take_back(1);
   const Error stopped = actors_.stopped_error({peer, 0, header.channel}, late->actor);
   engine_.unobserved->add(
       UnobservedErrors::Cause::actor(peer, header.channel),

@@ -88,8 +88,8 @@ void DeadlockDetector::fire() {
 
 void DeadlockDetector::end_job(const Error& report) {
   if (!std::exchange(has_reported_, true)) {
-    network_.membership.bulletin().post(FrameHeader::of(Deadlocked(), kDeadlockChannel),
-                                        to_bytes(report), 0, {0, engine_.numbered});
+    network_.membership.notice_log().post(FrameHeader::of(Deadlocked(), kDeadlockChannel),
+                                          to_bytes(report), 0, {0, engine_.numbered});
   }
   monitor_.break_deadlock(report);
 }

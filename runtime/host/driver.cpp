@@ -178,7 +178,7 @@ bool Driver::begin_now(const std::shared_ptr<Submission>& submission) {
 void Driver::wake_up() {
   if (!std::exchange(asleep_, false)) return;
   rank_.network.router.end_sleep();
-  if (sentry_) sentry_->rank_wakes();
+  if (stall_detector_) stall_detector_->rank_wakes();
 }
 
 void Driver::step() {
@@ -193,7 +193,7 @@ void Driver::step() {
   const Duration flush_due = engine.tracer ? engine.tracer->flush_when_due() : forever;
   if (!awake) {
     asleep_ = has_slept_ = true;
-    if (sentry_) sentry_->rank_sleeps();
+    if (stall_detector_) stall_detector_->rank_sleeps();
     if (rank_.network.router.prepare_sleep())
       return wake_at(std::min(engine.loop.next_deadline(), flush_due));
   }
@@ -215,7 +215,7 @@ void Driver::alarm_rang() {
 
 void Driver::finish() {
   announcer_.ended();
-  sentry_.reset();
+  stall_detector_.reset();
   sigterm_->close();
   call_queue_->close(rank_.engine.failure_as_error());
   executor_->cancel_alarm();
@@ -251,17 +251,18 @@ void Driver::on_sigterm(const OnSigterm& action) { sigterm_->listen(*executor_, 
 
 std::unique_ptr<Termination> Driver::defer_termination() { return sigterm_->defer(); }
 
-void Driver::mind_handlers() {
-  if (sentry_) return;
+void Driver::detect_stalls() {
+  if (stall_detector_) return;
   const int rank = engine().id;
-  sentry_.emplace(engine().loop, [this, rank,
-                                  is_alone = engine().numbered == 1](const std::string& handler) {
-    const std::string text = handler.empty() ? "" : handler + " has blocked the loop for over 1 s";
-    announcer_.tell_launcher({.kind = LauncherNote::Kind::blocked, .text = text});
-    if (text.empty() || log_level() < LogLevel::warning) return;
-    write_log({LogLevel::warning, text + "; give long work to rondo::offload", is_alone ? -1 : rank,
-               now()});
-  });
+  stall_detector_.emplace(
+      engine().loop, [this, rank, is_alone = engine().numbered == 1](const std::string& handler) {
+        const std::string text =
+            handler.empty() ? "" : handler + " has blocked the loop for over 1 s";
+        announcer_.tell_launcher({.kind = LauncherNote::Kind::blocked, .text = text});
+        if (text.empty() || log_level() < LogLevel::warning) return;
+        write_log({LogLevel::warning, text + "; give long work to rondo::offload",
+                   is_alone ? -1 : rank, now()});
+      });
 }
 
 void Driver::met() {

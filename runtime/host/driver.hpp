@@ -2,8 +2,8 @@
 #include <rondo/runtime/handle.hpp>
 #include <rondo/runtime/host/announcer.hpp>
 #include <rondo/runtime/host/lifecycle.hpp>
-#include <rondo/runtime/host/sentry.hpp>
 #include <rondo/runtime/host/sigterm.hpp>
+#include <rondo/runtime/host/stall_detector.hpp>
 #include <rondo/runtime/host/system_platform.hpp>
 #include <rondo/runtime/host/workers.hpp>
 #include <rondo/runtime/join/machine.hpp>
@@ -61,7 +61,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   void tell_launcher_of_loss(int rank) override;
   void tell_launcher_of_eviction(const RankSet& ranks) override;
   std::unique_ptr<Termination> defer_termination() override;
-  void mind_handlers() override;
+  void detect_stalls() override;
   bool is_due_a_turn() override;
   bool spin_until(const Flag& flag, std::uint64_t value) override;
 
@@ -100,7 +100,7 @@ class Driver : public Host, public Reactor, public std::enable_shared_from_this<
   bool has_slept_ = true;  // Since it last spun on a core that it shares.
   bool cut_short_ = false;
   bool has_begun_work_ = false;  // Between two steps.
-  std::optional<Sentry> sentry_;
+  std::optional<StallDetector> stall_detector_;
   Workers workers_;
 };
 

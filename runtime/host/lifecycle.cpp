@@ -1,5 +1,5 @@
 #include <rondo/runtime/host/lifecycle.hpp>
-#include <rondo/runtime/host/watching.hpp>
+#include <rondo/runtime/host/rank_status.hpp>
 
 namespace rondo::detail {
 

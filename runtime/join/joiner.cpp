@@ -107,7 +107,7 @@ Task<JobAccess> Joiner::join() {
   secret_ = settings_.secret;
   if (settings_.join.empty()) co_return co_await begin_job();
   applicant_.emplace(engine_, platform_, settings_,
-                     [this](const Socket& line) -> const PeerInfo& { return introduce(line); });
+                     [this](const Socket& socket) -> const PeerInfo& { return introduce(socket); });
   std::optional<JobAccess> access;
   if (settings_.rank >= 0) co_await begin_unless_running(access);
   if (!access) access = co_await join_running_job();
@@ -122,7 +122,7 @@ Task<> Joiner::begin_unless_running(std::optional<JobAccess>& access) {
   if (is_running) co_return;
   static_cast<void>(co_await when_any(keep_beginning(access), applicant_->be_heard()));
   co_await close_rendezvous();
-  if (!access) line_ = Socket();
+  if (!access) socket_ = Socket();
 }
 
 /// Whoever holds the rendezvous may be a restarted rank too, and close it as it is let in.
@@ -167,7 +167,7 @@ Task<> Joiner::leave() {
   co_await tasks_.dismiss();
   if (applicant_) co_await applicant_->close();
   co_await close_rendezvous();
-  for (Socket* socket : {&line_, &local_listener_, &tcp_listener_}) *socket = Socket();
+  for (Socket* socket : {&socket_, &local_listener_, &tcp_listener_}) *socket = Socket();
 }
 
 Task<> Joiner::close_rendezvous() {
@@ -182,7 +182,7 @@ Task<> Joiner::hold_rendezvous() {
   std::string secret = settings_.secret;
   RendezvousServer::Vet vet;
   if (store_keys_) {
-    const Endpoint any_port{advertised_host(line_)};
+    const Endpoint any_port{advertised_host(socket_)};
     listener = platform_.listen(any_port);
     place_ = listener->local_endpoint();
     co_await store_keys_->publish_rendezvous(*place_);
@@ -214,13 +214,13 @@ Task<> Joiner::find_rendezvous() {
   };
   if (!call_.obstacle.empty()) {
     const std::string listen_error = call_.obstacle;
-    line_ = co_await try_rendezvous();
-    if (!line_) throw Error(Code::system, listen_error);
+    socket_ = co_await try_rendezvous();
+    if (!socket_) throw Error(Code::system, listen_error);
     co_return;
   }
   const auto call = [this] { return try_rendezvous(); };
-  line_ = co_await keep_calling(settings_.limits.timeout, std::cref(call), std::cref(complaint),
-                                holder());
+  socket_ = co_await keep_calling(settings_.limits.timeout, std::cref(call), std::cref(complaint),
+                                  holder());
 }
 
 Task<Socket> Joiner::try_rendezvous() {
@@ -240,12 +240,12 @@ Task<Socket> Joiner::try_rendezvous() {
   co_return socket;
 }
 
-std::string Joiner::advertised_host(const Socket& line) const {
+std::string Joiner::advertised_host(const Socket& socket) const {
   if (!settings_.interface.empty()) return address_of_interface(settings_.interface);
   const bool is_for_other_hosts = settings_.port != 0 || (place_ && !is_loopback(place_->host));
   if (settings_.one_machine && settings_.port == 0) return "127.0.0.1";
-  if (!line) return outward_address();
-  const std::string used = line->local_endpoint().host;
+  if (!socket) return outward_address();
+  const std::string used = socket->local_endpoint().host;
   return is_loopback(used) && is_for_other_hosts ? outward_address() : used;
 }
 
@@ -261,13 +261,13 @@ Socket Joiner::listen_for_hosts(Endpoint endpoint) const {
   }
 }
 
-const PeerInfo& Joiner::introduce(const Socket& line) {
+const PeerInfo& Joiner::introduce(const Socket& socket) {
   if (tcp_listener_) return info_;
   info_.label = settings_.node;
   info_.transport = settings_.transport;
   info_.encrypts = settings_.encrypt;
-  info_.round_trip_ns = line->round_trip().count();
-  const std::string host = advertised_host(line);
+  info_.round_trip_ns = socket->round_trip().count();
+  const std::string host = advertised_host(socket);
   check_exposure(host, secret_, settings_.insecure);
   local_listener_ = platform_.listen(info_.local);
   tcp_listener_ = listen_for_hosts({host, settings_.port});
@@ -283,13 +283,13 @@ JobAccess Joiner::grant(Welcome welcome) {
 }
 
 Task<JobAccess> Joiner::trade_info() {
-  const Arrival arrival{settings_.size, introduce(line_)};
+  const Arrival arrival{settings_.size, introduce(socket_)};
 
   std::vector<std::byte> record;
   try {
-    co_await line_.write_record(to_bytes(arrival));
-    co_await line_->wait(Socket::Event::readable, "the other ranks to join the job");
-    record = co_await line_.read_record(kLongestRecord);
+    co_await socket_.write_record(to_bytes(arrival));
+    co_await socket_->wait(Socket::Event::readable, "the other ranks to join the job");
+    record = co_await socket_.read_record(kLongestRecord);
   } catch (const Error& error) {
     if (error.code() != Code::rank_lost) throw;
     if (holder().empty())
@@ -312,13 +312,13 @@ Task<> Joiner::answer_questions() {
   try {
     for (;;) {
       std::byte question{};
-      co_await line_.read(mutable_bytes_of(question));
-      co_await line_.write_record(to_bytes(describe_waits(engine_)));
+      co_await socket_.read(mutable_bytes_of(question));
+      co_await socket_.write_record(to_bytes(describe_waits(engine_)));
     }
   } catch (const Error& error) {
     if (error.code() != Code::rank_lost) throw;
   }
-  line_ = Socket();
+  socket_ = Socket();
 }
 
 }  // namespace rondo::detail

@@ -55,9 +55,9 @@ class Joiner {
   Task<> find_rendezvous();
   /// Sets `call_`.
   Task<Socket> try_rendezvous();
-  std::string advertised_host(const Socket& line) const;
-  /// Begins to listen, at the first call, on the network that `line` is on.
-  const PeerInfo& introduce(const Socket& line);
+  std::string advertised_host(const Socket& socket) const;
+  /// Begins to listen, at the first call, on the network that `socket` is on.
+  const PeerInfo& introduce(const Socket& socket);
   Socket listen_for_hosts(Endpoint endpoint) const;
   JobAccess grant(Welcome welcome);
   Task<JobAccess> trade_info();
@@ -76,7 +76,7 @@ class Joiner {
   std::optional<LocalSecret> local_secret_;
   std::optional<StoreKeys> store_keys_;
   std::optional<RendezvousServer> server_;
-  Socket line_;  // To the rendezvous.
+  Socket socket_;  // To the rendezvous.
   TaskSet tasks_;
 };
 

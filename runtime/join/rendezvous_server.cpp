@@ -36,7 +36,7 @@ RendezvousServer::RendezvousServer(Platform& platform, Socket listener, const Ke
       life_(life),
       vet_(std::move(vet)),
       round_(std::make_shared<Round>(size)),
-      lines_(size),
+      sockets_(size),
       waits_(size),
       tasks_(std::move(report)),
       acceptor_(std::move(listener), key, kRendezvous, tasks_,
@@ -140,7 +140,7 @@ Task<> RendezvousServer::adjourned() {
 /// A byte on the connection asks a rank what it waits for, and a record is its answer.
 Task<> RendezvousServer::stay(Socket& socket, int rank) {
   constexpr std::size_t kLongestReport = std::size_t{1} << 20U;
-  lines_[rank] = &socket;
+  sockets_[rank] = &socket;
   try {
     for (;;) {
       const std::vector<std::byte> record = co_await socket.read_record(kLongestReport);
@@ -148,7 +148,7 @@ Task<> RendezvousServer::stay(Socket& socket, int rank) {
       answered_.wake_all();
     }
   } catch (...) {
-    if (lines_[rank] == &socket) lines_[rank] = nullptr;
+    if (sockets_[rank] == &socket) sockets_[rank] = nullptr;
     answered_.wake_all();
     throw;
   }
@@ -156,14 +156,14 @@ Task<> RendezvousServer::stay(Socket& socket, int rank) {
 
 Task<> RendezvousServer::all_reported() {
   for (int rank = 0; rank < size_; ++rank) {
-    while (lines_[rank] != nullptr && waits_[rank].empty()) co_await answered_.wait("");
+    while (sockets_[rank] != nullptr && waits_[rank].empty()) co_await answered_.wait("");
   }
 }
 
 Task<std::string> RendezvousServer::ask_waits(Duration limit) {
   std::ranges::fill(waits_, "");
-  for (Socket* line : lines_) {
-    if (line != nullptr) line->write_some(bytes_of('?'));
+  for (Socket* socket : sockets_) {
+    if (socket != nullptr) socket->write_some(bytes_of('?'));
   }
   static_cast<void>(co_await attempt(timeout(limit, all_reported())));
   std::string text;
@@ -175,7 +175,7 @@ Task<std::string> RendezvousServer::ask_waits(Duration limit) {
       text += waits_[rank];
     } else if (endings_.contains(rank)) {
       say(endings_[rank]);
-    } else if (lines_[rank] != nullptr) {
+    } else if (sockets_[rank] != nullptr) {
       const std::string& cause = blockages[rank];
       say("does not answer: " + (cause.empty() ? "it is computing, blocked or stopped" : cause));
     } else if (round_->peers[rank]) {

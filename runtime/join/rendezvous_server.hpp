@@ -65,7 +65,7 @@ class RendezvousServer {
   Vet vet_;
   std::shared_ptr<Round> round_;
   std::map<int, std::string> endings_;
-  std::vector<Socket*> lines_;
+  std::vector<Socket*> sockets_;
   std::vector<std::string> waits_;
   int unanswered_ = 0;
   WaitQueue answered_;

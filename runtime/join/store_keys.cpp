@@ -36,8 +36,8 @@ Key masked(Key key, const std::string& shared) {
 
 /// Gives a permit back when it goes.
 struct Turn {
-  Permits& permits;
-  ~Turn() { permits.give(); }
+  Semaphore& semaphore;
+  ~Turn() { semaphore.give(); }
 };
 
 }  // namespace

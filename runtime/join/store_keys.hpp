@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/runtime/join/settings.hpp>
 #include <rondo/runtime/net/handshake.hpp>
-#include <rondo/runtime/task/permits.hpp>
+#include <rondo/runtime/task/semaphore.hpp>
 
 namespace rondo::detail {
 
@@ -44,7 +44,7 @@ class StoreKeys {
   std::string host_key_;  // Rank 0's public one.
   Key made_secret_{};
   bool is_published_ = false;
-  Permits store_turn_{1};  // A store need not be safe for several threads at once.
+  Semaphore store_turn_{1};  // A store need not be safe for several threads at once.
 };
 
 }  // namespace rondo::detail

@@ -39,7 +39,7 @@ Task<> Departure::leave() {
   for (const int peer : membership_.held()) co_await send_record(peer);
   co_await await_delivery();
   // Of two ranks that end at once, each has its goodbye delivered and then looks. So at least one
-  // sees the other's, and can compare their tallies.
+  // sees the other's, and can compare their counts.
   for (const int peer : router_.linked_ranks()) router_.drain(peer);
   if (!handed) throw Error(handed.error());
 }

@@ -29,11 +29,12 @@ struct FateQuestion {
 
 }  // namespace
 
-Membership::Membership(Engine& engine, Router& router, Channels& channels, PeerMap<Tally>& tallies)
+Membership::Membership(Engine& engine, Router& router, Channels& channels,
+                       PeerMap<DeliveryCounter>& deliveries)
     : engine_(engine),
       router_(router),
-      tallies_(tallies),
-      bulletin_(engine, router, channels, gone_) {
+      deliveries_(deliveries),
+      notice_log_(engine, router, channels, gone_) {
   router.attach(Protocol::membership, *this);
 }
 
@@ -61,7 +62,7 @@ void Membership::hear(News news) {
     });
   }
   // First, so that nobody is blamed for leaving a group that it had revoked.
-  for (Notice& notice : news.notices) bulletin_.adopt(std::move(notice));
+  for (Notice& notice : news.notices) notice_log_.adopt(std::move(notice));
   news.finished -= known_.finished;
   news.finished.erase(engine_.id);
   if (!news.finished.empty()) {
@@ -116,8 +117,8 @@ void Membership::forget(const RankSet& ranks) {
   known_.finished -= ranks;
   std::erase_if(lost_, is_one);
   std::erase_if(held_, is_one);
-  tallies_.forget(ranks);
-  bulletin_.prune();
+  deliveries_.forget(ranks);
+  notice_log_.prune();
   on_forget(ranks);
 }
 
@@ -165,12 +166,13 @@ void Membership::declare(int peer, const Error& cause) {
   router_.remove(peer, kept);
   mend_soon();
   // One that has heard this rank's goodbye checks both ways itself, and may send no counts.
-  if (has_finished && !is_leaving_) check_tally(peer);
+  if (has_finished && !is_leaving_) check_deliveries(peer);
 }
 
-void Membership::check_tally(int peer) {
-  const Tally* tally = tallies_.find(peer);
-  if (const auto dropped = tally != nullptr ? tally->undelivered(engine_.id, peer) : std::nullopt) {
+void Membership::check_deliveries(int peer) {
+  const DeliveryCounter* counter = deliveries_.find(peer);
+  if (const auto dropped =
+          counter != nullptr ? counter->undelivered(engine_.id, peer) : std::nullopt) {
     engine_.unobserved->add(UnobservedErrors::Cause::end_of(peer), *dropped);
   }
 }
@@ -185,7 +187,7 @@ void Membership::add_loss(News& news, int rank) const {
 
 void Membership::spread_losses() {
   constexpr std::size_t kLossesAFrame = 8;
-  News news{.notices = bulletin_.notices()};
+  News news{.notices = notice_log_.notices()};
   for (std::size_t i = 0; i < unspread_.size();) {
     add_loss(news, unspread_[i]);
     if (++i % kLossesAFrame != 0 && i < unspread_.size()) continue;
@@ -233,7 +235,7 @@ void Membership::end_inquiry(int peer) {
 
 void Membership::answer_inquiry(int peer, int about) {
   const bool is_final = collect_exits();
-  News news{.finished = known_.finished.around(about), .notices = bulletin_.notices()};
+  News news{.finished = known_.finished.around(about), .notices = notice_log_.notices()};
   add_loss(news, about);
   router_.post(peer, FrameHeader::of(FateAnswer{about, is_final ? 1 : 0}), to_bytes(news));
 }
@@ -258,8 +260,8 @@ std::vector<std::byte> Membership::exit_record(int peer, bool is_heir) const {
   } else {
     add_loss(record.news, engine_.id);
   }
-  record.news.notices = bulletin_.notices();
-  if (const Tally* tally = tallies_.find(peer)) record.counts = tally->own;
+  record.news.notices = notice_log_.notices();
+  if (const DeliveryCounter* counter = deliveries_.find(peer)) record.counts = counter->own;
   return to_bytes(record);
 }
 
@@ -274,15 +276,15 @@ void Membership::hear_exit(int peer, Bytes record) {
     throw Error(Code::protocol, "it left without saying how it had ended");
   }
   if (has_finished && words.counts.sent + words.counts.taken > 0 && !gone_.contains(peer)) {
-    tallies_[peer].theirs = words.counts;
+    deliveries_[peer].theirs = words.counts;
   }
-  if (has_finished && is_leaving_ && !gone_.contains(peer)) check_tally(peer);
+  if (has_finished && is_leaving_ && !gone_.contains(peer)) check_deliveries(peer);
   hear(std::move(words.news));
 }
 
 void Membership::on_frame(int peer, const Frame& frame) {
   switch (frame.header.kind) {
-    case Bulletin::Posted::kKind: return bulletin_.read(from_bytes<Notice>(frame.payload));
+    case NoticeLog::Posted::kKind: return notice_log_.read(from_bytes<Notice>(frame.payload));
     case Gossip::kKind: return hear(from_bytes<News>(frame.payload));
     case Goodbye::kKind: hear_exit(peer, frame.payload); return declare(peer, ending(peer));
     case FateQuestion::kKind:

@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/runtime/net/bulletin.hpp>
+#include <rondo/runtime/net/notice_log.hpp>
 
 namespace rondo::detail {
 
@@ -14,7 +14,8 @@ namespace rondo::detail {
 /// number.
 class Membership final : private FrameSink {
  public:
-  Membership(Engine& engine, Router& router, Channels& channels, PeerMap<Tally>& tallies);
+  Membership(Engine& engine, Router& router, Channels& channels,
+             PeerMap<DeliveryCounter>& deliveries);
 
   /// Why `peer` is gone, or null.
   const Error* lost(int peer) const {
@@ -26,7 +27,7 @@ class Membership final : private FrameSink {
   /// Also those whose last frames are still to be read.
   const RankSet& ended() const noexcept { return ended_; }
   bool has_failed(int peer) const { return known_.failures.contains(peer); }
-  Bulletin& bulletin() noexcept { return bulletin_; }
+  NoticeLog& notice_log() noexcept { return notice_log_; }
 
   // For the Admissions.
 
@@ -78,7 +79,7 @@ class Membership final : private FrameSink {
   /// Makes `peer` gone, if it has ended and none of its frames can still come.
   void settle(int peer);
   void declare(int peer, const Error& cause);
-  void check_tally(int peer);
+  void check_deliveries(int peer);
   void add_loss(News& news, int rank) const;
   void spread_losses();
   void link_to_heirs();
@@ -89,15 +90,15 @@ class Membership final : private FrameSink {
 
   Engine& engine_;
   Router& router_;
-  PeerMap<Tally>& tallies_;
-  News known_;  // Its notices are in the bulletin.
+  PeerMap<DeliveryCounter>& deliveries_;
+  News known_;  // Its notices are in the notice log.
   RankSet ended_;
   RankSet gone_;
   RankSet forgotten_;
   std::vector<int> retired_;             // And not forgotten. The oldest first.
   mutable std::map<int, Error> causes_;  // Made on demand, if it has finished or is forgotten.
   std::vector<int> lost_;
-  Bulletin bulletin_;
+  NoticeLog notice_log_;
   std::vector<int> unspread_;
   std::set<int> held_;
   std::map<int, Inquiry> inquiries_;

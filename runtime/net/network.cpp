@@ -7,7 +7,7 @@ namespace rondo::detail {
 Network::Network(Engine& engine)
     : router(engine, *this),
       transfers(engine, router),
-      membership(engine, router, channels, tallies),
+      membership(engine, router, channels, deliveries),
       surveys(engine, router, channels, membership),
       admissions(engine, membership, peers),
       engine_(engine) {
@@ -23,7 +23,7 @@ void Network::open(Platform& platform, JobAccess access) {
   admissions.begin(access.welcome);
   connector_.emplace(engine_, platform, router, membership, peers, admissions, access,
                      [this](int peer) {
-                       membership.bulletin().on_link(peer);
+                       membership.notice_log().on_link(peer);
                        departure_->on_link(peer);
                      });
   departure_.emplace(engine_, router, membership, *connector_);
@@ -51,8 +51,8 @@ Task<> Network::close() {
 }
 
 std::optional<Error> Network::untaken() const {
-  for (const auto& [peer, tally] : tallies) {
-    if (std::optional<Error> error = tally.untaken(engine_.id, peer)) return error;
+  for (const auto& [peer, counter] : deliveries) {
+    if (std::optional<Error> error = counter.untaken(engine_.id, peer)) return error;
   }
   return std::nullopt;
 }

@@ -42,7 +42,7 @@ class Network final : private Router::Owner {
   void wake(std::span<const int> peers) const;
 
   PeerTable peers;
-  PeerMap<Tally> tallies;  ///< Also for this rank itself.
+  PeerMap<DeliveryCounter> deliveries;  ///< Also for this rank itself.
   Router router;
   Channels channels;
   Transfers transfers;

@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/runtime/base/rank_set.hpp>
+#include <rondo/runtime/net/delivery_counter.hpp>
 #include <rondo/runtime/net/frame.hpp>
-#include <rondo/runtime/net/tally.hpp>
 #include <rondo/runtime/wire/codec.hpp>
 
 #include <map>
@@ -41,7 +41,7 @@ struct News {
 /// A rank's last word to one other.
 struct ExitRecord {
   News news;
-  Tally::Counts counts;
+  DeliveryCounter::Counts counts;
 };
 
 /// Drops the ranks from `numbered` on, which are newcomers that this rank has yet to learn of.

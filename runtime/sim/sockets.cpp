@@ -57,7 +57,7 @@ class SimulatedSockets::End final : public SocketEnd, public std::enable_shared_
     const std::size_t room = kBufferBytes + kernel.wires_.bytes_in_flight(rank, peer);
     if (other != nullptr) count = std::min(count, room - other->buffered_);
     if (count == 0) return 0;
-    if (kernel.strikes(16)) count = 1 + kernel.agenda_.random() % count;
+    if (kernel.strikes(16)) count = 1 + kernel.events_.random() % count;
     const Duration arrival = send(count);
     if (other == nullptr) return count;
     std::vector<std::byte>& bytes = other->segments_.emplace_back(Segment{arrival, {}}).bytes;
@@ -91,7 +91,7 @@ class SimulatedSockets::End final : public SocketEnd, public std::enable_shared_
   }
 
   void signal_at(Duration moment, Event event) {
-    kernel.agenda_.at(moment, [self = shared_from_this(), event] {
+    kernel.events_.at(moment, [self = shared_from_this(), event] {
       if (self->is_closed_) return;
       self->happened(event);
       // A connection that has ended holds up no writer.
@@ -122,7 +122,7 @@ class SimulatedSockets::End final : public SocketEnd, public std::enable_shared_
     std::vector<std::byte> bytes;
   };
 
-  Duration now() const { return kernel.agenda_.now(); }
+  Duration now() const { return kernel.events_.now(); }
   bool has_arrived() const { return !segments_.empty() && segments_.front().arrival <= now(); }
   bool is_over() const { return ends_at_ <= now() && segments_.empty(); }
 
@@ -180,7 +180,7 @@ class SimulatedSockets::EndLink final : public StreamLink {
 
   /// Also at random, so that small tests reach the code that copies held frames out.
   bool crowded() const override {
-    return StreamLink::crowded() || end().kernel.agenda_.random() % 16 == 0;
+    return StreamLink::crowded() || end().kernel.events_.random() % 16 == 0;
   }
   const char* ended() const override {
     const bool is_silent = end().ended && means_silence(*end().ended);
@@ -215,11 +215,11 @@ class SimulatedSockets::Links final : public LinkFactory {
   }
 };
 
-SimulatedSockets::SimulatedSockets(Agenda& agenda, const SimOptions& options,
+SimulatedSockets::SimulatedSockets(EventQueue& events, const SimOptions& options,
                                    const std::vector<int>& node_of, SimReport& report,
                                    std::function<void(int)> wake)
-    : agenda_(agenda),
-      wires_(agenda, options, node_of),
+    : events_(events),
+      wires_(events, options, node_of),
       report_(report),
       wake_(std::move(wake)),
       has_faults_(options.jitter),
@@ -267,14 +267,14 @@ Socket SimulatedSockets::pick_up(int from, int to, const Endpoint& endpoint,
   near->other = far.get();
   far->other = near.get();
   if (const Duration moment = wires_.silent_at(from, to); moment != forever) {
-    agenda_.at(moment, [near, far] {
+    events_.at(moment, [near, far] {
       near->fail(ETIMEDOUT);
       far->fail(ETIMEDOUT);
     });
   }
   (*listener)->backlog.emplace_back(std::move(far));
   if ((*listener)->expects(Socket::Event::readable)) {
-    (*listener)->signal_at(agenda_.now(), Socket::Event::readable);
+    (*listener)->signal_at(events_.now(), Socket::Event::readable);
   }
   return Socket(std::move(near));
 }
@@ -282,7 +282,7 @@ Socket SimulatedSockets::pick_up(int from, int to, const Endpoint& endpoint,
 Task<Socket> SimulatedSockets::connect(int rank, const Endpoint& endpoint, Duration silence,
                                        std::error_code& error) {
   const int peer = rank_at_.at(endpoint.host);
-  const Duration limit = later(agenda_.now(), silence);
+  const Duration limit = later(events_.now(), silence);
   Socket socket;
   error = {};
   // As in a kernel, this refusal takes no wait.
@@ -294,7 +294,7 @@ Task<Socket> SimulatedSockets::connect(int rank, const Endpoint& endpoint, Durat
     Duration idle{};
     const Duration arrival = wires_.arrival(rank, peer, 0, idle);
     // Only a cut that lasts is silence, as on a link.
-    co_await pause_for((arrival == forever ? limit : arrival) - agenda_.now(), "");
+    co_await pause_for((arrival == forever ? limit : arrival) - events_.now(), "");
     if (arrival == forever) {
       error = code_of(ETIMEDOUT);
       co_return Socket();

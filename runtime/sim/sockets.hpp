@@ -12,7 +12,7 @@ namespace rondo::detail {
 class SimulatedSockets {
  public:
   /// `wake` has a rank take a step now.
-  SimulatedSockets(Agenda& agenda, const SimOptions& options, const std::vector<int>& node_of,
+  SimulatedSockets(EventQueue& events, const SimOptions& options, const std::vector<int>& node_of,
                    SimReport& report, std::function<void(int rank)> wake);
 
   /// Each rank has an address of its own, and a name for a Unix socket.
@@ -39,11 +39,11 @@ class SimulatedSockets {
     bool is_muted = false;
   };
 
-  bool strikes(std::uint64_t one_in) { return has_faults_ && agenda_.random() % one_in == 0; }
+  bool strikes(std::uint64_t one_in) { return has_faults_ && events_.random() % one_in == 0; }
   /// For a dial as it arrives. Gives the dialler's end, or sets `error`.
   Socket pick_up(int from, int to, const Endpoint& endpoint, std::error_code& error);
 
-  Agenda& agenda_;
+  EventQueue& events_;
   Wires wires_;
   SimReport& report_;
   std::function<void(int)> wake_;

@@ -14,8 +14,8 @@ bool is_on_link(const Fault& fault, Fault::Kind kind, int a, int b) {
 
 }  // namespace
 
-Wires::Wires(Agenda& agenda, const SimOptions& options, const std::vector<int>& node_of)
-    : agenda_(agenda), options_(options), node_of_(node_of), node_busy_until_(node_of.size()) {
+Wires::Wires(EventQueue& events, const SimOptions& options, const std::vector<int>& node_of)
+    : events_(events), options_(options), node_of_(node_of), node_busy_until_(node_of.size()) {
   std::ranges::copy_if(options.faults, std::back_inserter(faults_),
                        [](const Fault& fault) { return fault.rank != fault.other; });
 }
@@ -26,18 +26,18 @@ Duration Wires::silent_at(int a, int b) const {
     if (!is_on_link(fault, Fault::Kind::cut, a, b) || fault.length < options_.host_timeout)
       continue;
     const Duration moment = later(fault.at, options_.host_timeout);
-    if (moment > agenda_.now()) first = std::min(first, moment);
+    if (moment > events_.now()) first = std::min(first, moment);
   }
   return first;
 }
 
 Duration Wires::arrival(int from, int to, std::size_t bytes, Duration& busy_until) {
-  const Duration now = agenda_.now();
+  const Duration now = events_.now();
   if (now < Duration()) {
     // The rendezvous answers one rank after another, so only a few are at work at a time.
     const bool is_rendezvous = from == 0 && options_.ranks > 64;
     if (is_rendezvous) rendezvous_busy_until_ = std::max(now, rendezvous_busy_until_) + 200us;
-    return (is_rendezvous ? rendezvous_busy_until_ : now) + agenda_.jitter(1us);
+    return (is_rendezvous ? rendezvous_busy_until_ : now) + events_.jitter(1us);
   }
   const bool near = !crosses_nodes(from, to);
   const LinkModel& model = model_of(from, to);
@@ -62,7 +62,7 @@ Duration Wires::arrival(int from, int to, std::size_t bytes, Duration& busy_unti
   }
   busy_until = start + scaled(sending_ns * factor);
   Duration moment = busy_until + scaled(static_cast<double>(model.latency.count()) * factor) +
-                    agenda_.jitter(model.latency);
+                    events_.jitter(model.latency);
 
   // Being held up by one cut may lead into another.
   for (bool held_up = true; held_up && moment != forever;) {

@@ -1,5 +1,5 @@
 #pragma once
-#include <rondo/runtime/sim/agenda.hpp>
+#include <rondo/runtime/sim/event_queue.hpp>
 #include <rondo/runtime/simulate.hpp>
 
 namespace rondo::detail {
@@ -8,7 +8,7 @@ namespace rondo::detail {
 class Wires {
  public:
   /// `node_of` must outlive it.
-  Wires(Agenda& agenda, const SimOptions& options, const std::vector<int>& node_of);
+  Wires(EventQueue& events, const SimOptions& options, const std::vector<int>& node_of);
 
   bool crosses_nodes(int from, int to) const { return node_of_[from] != node_of_[to]; }
   Duration round_trip(int from, int to) const { return 2 * model_of(from, to).latency; }
@@ -28,7 +28,7 @@ class Wires {
     return crosses_nodes(from, to) ? options_.between_nodes : options_.within_node;
   }
 
-  Agenda& agenda_;
+  EventQueue& events_;
   const SimOptions& options_;
   const std::vector<int>& node_of_;
   std::vector<Fault> faults_;  // Those that strike links.

@@ -38,7 +38,7 @@ class World::Process final : public Host, public Platform {
   Process(World& world, int number, std::vector<Endpoint> join)
       : world(world),
         number(number),
-        generator(world.agenda_.random()),
+        generator(world.events_.random()),
         settings{.rank = join.empty() ? number : -1,
                  .size = join.empty() ? world.options_.ranks : 1,
                  .rendezvous = join.empty() && world.node_of_.size() > 1
@@ -57,10 +57,10 @@ class World::Process final : public Host, public Platform {
     if (!std::exchange(is_counted, true)) ++world.running_;
   }
 
-  Duration now() const override { return world.agenda_.now(); }
+  Duration now() const override { return world.events_.now(); }
   std::uint64_t random() override { return generator(); }
   Task<> offload(std::function<void()> job) override {
-    co_await pause_for(world.agenda_.jitter(20us), "an offloaded job", Wait::OnCancel::stay);
+    co_await pause_for(world.events_.jitter(20us), "an offloaded job", Wait::OnCancel::stay);
     job();
   }
 
@@ -120,8 +120,8 @@ struct World::Member {
 World::World(const SimOptions& options)
     : options_(options),
       node_of_(nodes_with_newcomers(options)),
-      agenda_(options.seed, options.jitter),
-      sockets_(agenda_, options, node_of_, report_, [this](int rank) { wake(members_[rank]); }),
+      events_(options.seed, options.jitter),
+      sockets_(events_, options, node_of_, report_, [this](int rank) { wake(members_[rank]); }),
       trace_(env_text("RONDO_TRACE").value_or("")) {
   layout_->place(options.nodes.empty() ? std::vector<int>(options.ranks) : options.nodes);
   layout_->within_node = layout_->between_nodes = "sim";
@@ -139,19 +139,19 @@ World::~World() = default;
 void World::plan(const Fault& fault, int& newcomer) {
   Member& member = members_[fault.kind == Fault::Kind::join ? newcomer++ : fault.rank];
   switch (fault.kind) {
-    case Fault::Kind::crash: return agenda_.at(fault.at, [&] { crash(member); });
+    case Fault::Kind::crash: return events_.at(fault.at, [&] { crash(member); });
     case Fault::Kind::crash_at_step:
       member.crash_step = std::min(member.crash_step, fault.step);
       return;
     case Fault::Kind::crash_at_random_step:
       member.crash_step =
-          std::min(member.crash_step, agenda_.random() % std::max<std::uint64_t>(fault.step, 1));
+          std::min(member.crash_step, events_.random() % std::max<std::uint64_t>(fault.step, 1));
       return;
     case Fault::Kind::pause:
-      return agenda_.at(fault.at, [&] {
+      return events_.at(fault.at, [&] {
         member.paused_until = std::max(member.paused_until, later(fault.at, fault.length));
       });
-    case Fault::Kind::join: return agenda_.at(fault.at, [&] { start_newcomer(member); });
+    case Fault::Kind::join: return events_.at(fault.at, [&] { start_newcomer(member); });
     case Fault::Kind::cut:
     case Fault::Kind::slow: return;
   }
@@ -176,48 +176,48 @@ void World::start_newcomer(Member& member) {
     if (process.is_counted) join.push_back(process.life.network.peers.info(process.engine.id).tcp);
   }
   while (join.size() > kMostAddresses) {
-    join.erase(join.begin() + static_cast<std::ptrdiff_t>(agenda_.random() % join.size()));
+    join.erase(join.begin() + static_cast<std::ptrdiff_t>(events_.random() % join.size()));
   }
   start(member, std::move(join));
 }
 
 /// In a large job a rank mostly goes on at once, and for some steps, while its memory is in the
 /// cache.
-std::uint64_t World::burst() { return 1 + agenda_.random() % (1 + options_.ranks / 64); }
+std::uint64_t World::burst() { return 1 + events_.random() % (1 + options_.ranks / 64); }
 
 void World::wake(Member& member) {
-  const bool is_free = !member.step_planned && member.stepped_at < agenda_.now();
+  const bool is_free = !member.step_planned && member.stepped_at < events_.now();
   return is_free && burst() > 1 ? step(member) : step_soon(member);
 }
 
 void World::step_soon(Member& member) {
   if (!member.is_running() || std::exchange(member.step_planned, true)) return;
   // Even without jitter a step takes time, or a rank that only yields would stop the clock.
-  const Duration moment = agenda_.now() + 1ns + agenda_.jitter(100ns);
-  agenda_.at(std::max(moment, member.paused_until), [this, &member] { step(member); });
+  const Duration moment = events_.now() + 1ns + events_.jitter(100ns);
+  events_.at(std::max(moment, member.paused_until), [this, &member] { step(member); });
 }
 
 void World::step(Member& member) {
   member.step_planned = false;
   if (!member.is_running()) return;
-  if (agenda_.now() < member.paused_until) return step_soon(member);
+  if (events_.now() < member.paused_until) return step_soon(member);
   Lifecycle& life = member.process->life;
   Engine& engine = life.engine;
   Router& router = life.network.router;
   const Loop::Entered entered(engine.loop);
-  member.stepped_at = agenda_.now();
+  member.stepped_at = events_.now();
   bool is_busy = true;
   for (std::uint64_t left = burst(); is_busy && left > 0; --left) {
-    if (agenda_.now() >= Duration()) {
+    if (events_.now() >= Duration()) {
       if (member.steps == member.crash_step) return crash(member);
       ++member.steps;
       ++steps_;
     }
     engine.loop.fire_timers();
     // A real rank runs many tasks between two polls, so this one must sometimes leave one out too.
-    const bool polls = !engine.loop.has_ready() || agenda_.random() % (3 + left) < 3;
+    const bool polls = !engine.loop.has_ready() || events_.random() % (3 + left) < 3;
     is_busy = (polls && router.poll()) || engine.loop.has_ready();
-    engine.loop.run_one(agenda_.random());
+    engine.loop.run_one(events_.random());
     if (is_busy) life.end_turn();
     if (life.done()) break;
   }
@@ -240,7 +240,7 @@ void World::after_step(Member& member) {
   if (!member.is_running()) {
     if (!std::exchange(member.process->is_counted, false)) return;
     --running_;
-    report_.time = agenda_.now();
+    report_.time = events_.now();
   } else if (const Duration deadline = engine.loop.next_deadline(); deadline < member.alarm) {
     member.alarm = deadline;
     const auto ring = [this, &member, deadline] {
@@ -249,7 +249,7 @@ void World::after_step(Member& member) {
       if (member.process->engine.loop.next_deadline() <= deadline) return wake(member);
       after_step(member);
     };
-    agenda_.at(deadline, ring, Agenda::Kind::alarm);
+    events_.at(deadline, ring, EventQueue::Kind::alarm);
   }
 }
 
@@ -271,9 +271,9 @@ void World::crash(Member& member) {
 bool World::can_go_on() const {
   // A watchdog may yet find that a rank is dead, so those that are due soon get their turn.
   constexpr Duration kWatchdogsTime = 1s;
-  if (agenda_.next() == forever) return false;
-  return agenda_.has_work() || sleepers_ > 0 ||
-         agenda_.next() <= agenda_.last_work() + kWatchdogsTime;
+  if (events_.next() == forever) return false;
+  return events_.has_work() || sleepers_ > 0 ||
+         events_.next() <= events_.last_work() + kWatchdogsTime;
 }
 
 Error World::stuck_error() {
@@ -286,7 +286,7 @@ Error World::stuck_error() {
     stuck.push_back(engine.id);
     if (length > kLongestWaitReport) continue;
     const Loop::Entered entered(engine.loop);
-    waits[engine.id] = agenda_.now() < member->paused_until
+    waits[engine.id] = events_.now() < member->paused_until
                            ? fmt::format("  rank {}  is paused\n", engine.id)
                            : describe_waits(engine);
     length += waits[engine.id].size();
@@ -296,7 +296,7 @@ Error World::stuck_error() {
                                    ? fmt::format("the job is still running after {} steps", steps_)
                                    : std::string("the job is deadlocked");
   return {endless ? Code::timeout : Code::deadlock,
-          wait_report(headline, agenda_.last_work(), waits, stuck), stuck};
+          wait_report(headline, events_.last_work(), waits, stuck), stuck};
 }
 
 SimReport World::run(const App& app) {
@@ -304,8 +304,8 @@ SimReport World::run(const App& app) {
   int newcomer = running_ = options_.ranks;
   for (const Fault& fault : options_.faults) plan(fault, newcomer);
   for (int rank = 0; rank < options_.ranks; ++rank) start(members_[rank], {});
-  while (agenda_.next() < Duration()) agenda_.run_next();
-  while (running_ > 0 && steps_ < options_.step_limit && can_go_on()) agenda_.run_next();
+  while (events_.next() < Duration()) events_.run_next();
+  while (running_ > 0 && steps_ < options_.step_limit && can_go_on()) events_.run_next();
 
   std::optional<Error> failure = first_failure_;
   if (running_ > 0 && !failure) failure = stuck_error();

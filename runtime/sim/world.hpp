@@ -36,7 +36,7 @@ class World {
   const App* app_ = nullptr;
   Limits limits_;
   SimReport report_;
-  Agenda agenda_;
+  EventQueue events_;
   SimulatedSockets sockets_;
   std::string trace_;
   std::uint64_t trace_id_ = 0;

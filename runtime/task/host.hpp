@@ -47,7 +47,7 @@ class Host : public Clock {
   /// request is honoured, the process dies of it when the rank has ended.
   virtual void on_sigterm(const OnSigterm& /*action*/) {}
   /// The program has an actor, whose handlers may block the loop.
-  virtual void mind_handlers() {}
+  virtual void detect_stalls() {}
 
   // A task that waits only for flags can do without the loop, which is much quicker.
 

@@ -4,7 +4,7 @@
 #include <rondo/runtime/join/joiner.hpp>
 #include <rondo/runtime/join/machine.hpp>
 #include <rondo/tools/launcher/coordinator.hpp>
-#include <rondo/tools/launcher/node_lines.hpp>
+#include <rondo/tools/launcher/node_connections.hpp>
 
 namespace rondo::detail {
 
@@ -27,9 +27,9 @@ struct Coordinator::State {
     }
     closed = true;
     co_await tasks.dismiss();
-    if (lines) co_await lines->close();
+    if (connections) co_await connections->close();
     if (server) co_await server->close();
-    lines.reset();
+    connections.reset();
     server.reset();
   }
 
@@ -41,7 +41,7 @@ struct Coordinator::State {
       const auto hear = [this](const RankEnding& ending) {
         later([this, ending] { events.elsewhere(ending); });
       };
-      lines.emplace(platform, nodes, ranks_here, hear, engine.reporter());
+      connections.emplace(platform, nodes, ranks_here, hear, engine.reporter());
     }
     NodeShare share{.size = ranks_here};
     if (nodes.rank == 0 && !joins) {
@@ -49,19 +49,19 @@ struct Coordinator::State {
       Socket listener = platform.listen(any_port);
       share.port = listener->local_endpoint().port;
       share.store_port = platform.listen(any_port)->local_endpoint().port;
-      if (lines) share = co_await lines->gather(share);
+      if (connections) share = co_await connections->gather(share);
       make_room_for_links(share.size);
       server.emplace(platform, std::move(listener), rendezvous_key(secret(), ""), share.size,
                      nodes.limits.timeout, RendezvousServer::Life::lasting, engine.reporter());
-    } else if (lines) {
-      share = co_await lines->enlist();
+    } else if (connections) {
+      share = co_await connections->enlist();
     }
     place.port = share.port;
     own = {share.first_rank, share.size, to_text(place), secret(), {place.host, share.store_port}};
     later([this] { events.ready(own); });
   }
 
-  const std::string& secret() const { return lines ? lines->secret() : nodes.secret; }
+  const std::string& secret() const { return connections ? connections->secret() : nodes.secret; }
 
   /// Events run outside the loop, where the launcher may fork, and may throw.
   void later(std::function<void()> event) const { asio::post(*io, std::move(event)); }
@@ -80,7 +80,7 @@ struct Coordinator::State {
   JobPlace own;
   std::shared_ptr<CallQueue> call_queue;
   std::optional<RendezvousServer> server;
-  std::optional<NodeLines> lines;
+  std::optional<NodeConnections> connections;
   std::vector<Order> orders;
   WaitQueue ordered;
   TaskSet* tasks_of_orders = nullptr;
@@ -126,7 +126,7 @@ void Coordinator::rank_blocked(int rank, std::string cause) {
 
 void Coordinator::tell_nodes(RankEnding ending) {
   state_->order([state = state_.get(), ending] {
-    if (state->lines) state->lines->tell(ending);
+    if (state->connections) state->connections->tell(ending);
   });
 }
 

@@ -98,15 +98,16 @@ class Keeper {
     if (phase_ != Phase::running) return;
     starter_.emplace(job_, place, provisions_);
     for (int local = 0; local < job_.ranks; ++local) {
-      start(roll_.add(local, job_.join.empty() ? place.first_rank + local : Roll::kNoRank));
+      start(processes_.add(local,
+                           job_.join.empty() ? place.first_rank + local : ProcessTable::kNoRank));
     }
     // The ranks stay in the front's process group. What kills that group must spare the keeper.
     setsid();
   }
 
-  void start(const Roll::Seat& seat) {
+  void start(const ProcessTable::Seat& seat) {
     RankStarter::Started started =
-        starter_->start(seat, roll_.addresses());  // NOLINT(*-optional-access)
+        starter_->start(seat, processes_.addresses());  // NOLINT(*-optional-access)
     running_[started.process] = seat;
     // Lines on one terminal or in one file must not cut into each other, whichever stream they are.
     LineMerger& out = is_same_file(STDOUT_FILENO, STDERR_FILENO) ? err_ : out_;
@@ -124,15 +125,16 @@ class Keeper {
     while (const std::optional<LauncherNote> note = notes_.next()) {
       if (note->kind == LauncherNote::Kind::blocked)
         coordinator_.rank_blocked(note->rank, note->text);
-      kill_own(roll_.hear(*note));
+      kill_own(processes_.hear(*note));
     }
   }
 
   void replace_ranks() {
-    while (const auto seat = phase_ == Phase::running ? roll_.next_replacement() : std::nullopt) {
+    while (const auto seat =
+               phase_ == Phase::running ? processes_.next_replacement() : std::nullopt) {
       start(*seat);
     }
-    kill_own(roll_.dismiss());
+    kill_own(processes_.dismiss());
   }
 
   void coordinator_closed(const std::string& failure) {
@@ -238,14 +240,15 @@ class Keeper {
     if (!seat) return process > 0;
     read_notes();
     RankEnding ending{.status = ExitStatus::from_wait_status(status)};
-    const Roll::Sequel sequel =
-        roll_.ended(seat.mapped().process, ending, phase_ == Phase::running);
-    if (seat.mapped().rank != Roll::kNoRank) {
-      coordinator_.tell_nodes(sequel == Roll::Sequel::left ? RankEnding{ending.rank} : ending);
+    const ProcessTable::Sequel sequel =
+        processes_.ended(seat.mapped().process, ending, phase_ == Phase::running);
+    if (seat.mapped().rank != ProcessTable::kNoRank) {
+      coordinator_.tell_nodes(sequel == ProcessTable::Sequel::left ? RankEnding{ending.rank}
+                                                                   : ending);
     }
-    record(ending, sequel == Roll::Sequel::none);
-    if (sequel == Roll::Sequel::replaced) announce(ending, "starting a replacement");
-    if (sequel == Roll::Sequel::left) announce(ending, "the others go on");
+    record(ending, sequel == ProcessTable::Sequel::none);
+    if (sequel == ProcessTable::Sequel::replaced) announce(ending, "starting a replacement");
+    if (sequel == ProcessTable::Sequel::left) announce(ending, "the others go on");
     return true;
   }
 
@@ -263,7 +266,7 @@ class Keeper {
   }
 
   void announce(const RankEnding& ending, const char* sequel) {
-    if (phase_ != Phase::running || (have_all_ended() && !roll_.has_replacement_due())) return;
+    if (phase_ != Phase::running || (have_all_ended() && !processes_.has_replacement_due())) return;
     err_.say(fmt::format("rondo: {}; {}", describe(ending.rank, ending.status), sequel), [] {});
   }
 
@@ -294,7 +297,7 @@ class Keeper {
   void flush() {
     if (phase_ == Phase::flushing) return;
     phase_ = Phase::flushing;
-    for (const RankEnding& ending : roll_.unforgiven()) {
+    for (const RankEnding& ending : processes_.unforgiven()) {
       verdict_.record(ending.rank, ending.status, SteadyClock::now());
     }
     running_jobs();  // This removes the files of killed ranks.
@@ -351,7 +354,7 @@ class Keeper {
         job_.keep_going && !others.empty()) {
       message += fmt::format("; {} failed too", name_ranks(others));
     }
-    if (job_.replacements > 0 && roll_.addresses().empty()) {
+    if (job_.replacements > 0 && processes_.addresses().empty()) {
       message += "; nothing was replaced, as the program had not begun to admit newcomers";
     }
     return {failure->ending.code, message};
@@ -367,7 +370,7 @@ class Keeper {
 
   const Job& job_;
   LauncherNotes notes_;
-  Roll roll_{job_.replacements, job_.join};
+  ProcessTable processes_{job_.replacements, job_.join};
   const RankStarter::Provisions provisions_{
       notes_, raise_descriptor_limit(),
       job_.bind ? deal_cores(numa_domains(allowed_cpus()), job_.ranks) : std::vector<Cpus>()};
@@ -387,7 +390,7 @@ class Keeper {
   signalfd_siginfo child_{};
 
   Phase phase_ = Phase::running;
-  std::map<pid_t, Roll::Seat> running_;
+  std::map<pid_t, ProcessTable::Seat> running_;
   std::optional<int> size_;  // Of the whole job, once every node has joined.
   int ended_ = 0;            // Ranks, on any node.
   std::string trouble_;      // Why the coordinator failed, if that is what ended the job.

@@ -59,7 +59,7 @@ rlimit raise_descriptor_limit() {
 RankStarter::RankStarter(const Job& job, JobPlace place, const Provisions& provisions)
     : job_(job), place_(std::move(place)), provisions_(provisions) {}
 
-RankStarter::Started RankStarter::start(const Roll::Seat& seat,
+RankStarter::Started RankStarter::start(const ProcessTable::Seat& seat,
                                         const std::string& addresses) const {
   Pipe out;
   Pipe err;
@@ -80,7 +80,8 @@ RankStarter::Started RankStarter::start(const Roll::Seat& seat,
   return {process, std::move(out.reader), std::move(err.reader)};
 }
 
-void RankStarter::become(const Roll::Seat& seat, int out, int err, int report, pid_t parent) const {
+void RankStarter::become(const ProcessTable::Seat& seat, int out, int err, int report,
+                         pid_t parent) const {
   const int rank = seat.rank;
   // The last resort, for when both halves of the launcher are killed at once.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -117,12 +118,13 @@ void RankStarter::become(const Roll::Seat& seat, int out, int err, int report, p
   _exit(1);
 }
 
-void RankStarter::set_environment(const Roll::Seat& seat, const std::string& addresses) const {
+void RankStarter::set_environment(const ProcessTable::Seat& seat,
+                                  const std::string& addresses) const {
   hide_other_launchers();
   const auto set = [](const char* name, const std::string& value, bool applies = true) {
     return applies ? setenv(name, value.c_str(), 1) : unsetenv(name);
   };
-  const bool is_new = seat.rank == Roll::kNoRank;
+  const bool is_new = seat.rank == ProcessTable::kNoRank;
   set("RONDO_RANK", std::to_string(seat.rank), !is_new);
   set("RONDO_SIZE", std::to_string(place_.size), !is_new);
   set("RONDO_RENDEZVOUS", place_.rendezvous, !is_new);

@@ -1,7 +1,7 @@
 #pragma once
 #include <rondo/runtime/base/descriptor.hpp>
 #include <rondo/tools/launcher/binding.hpp>
-#include <rondo/tools/launcher/roll.hpp>
+#include <rondo/tools/launcher/process_table.hpp>
 
 #include <sys/resource.h>
 #include <sys/types.h>
@@ -33,12 +33,12 @@ class RankStarter {
   RankStarter(const Job& job, JobPlace place, const Provisions& provisions);
   /// A newcomer is to apply at ADDRESSES. Returns once the program is running, and throws if it
   /// cannot run.
-  Started start(const Roll::Seat& seat, const std::string& addresses) const;
+  Started start(const ProcessTable::Seat& seat, const std::string& addresses) const;
 
  private:
-  [[noreturn]] void become(const Roll::Seat& seat, int out, int err, int report,
+  [[noreturn]] void become(const ProcessTable::Seat& seat, int out, int err, int report,
                            pid_t parent) const;
-  void set_environment(const Roll::Seat& seat, const std::string& addresses) const;
+  void set_environment(const ProcessTable::Seat& seat, const std::string& addresses) const;
 
   const Job& job_;
   JobPlace place_;

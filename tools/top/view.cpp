@@ -12,19 +12,19 @@ namespace {
 constexpr double kLeastDelay = 0.1;
 
 /// Over all labels.
-double sum_of(const std::optional<detail::Status>& status, std::string_view name) {
+double sum_of(const std::optional<detail::RankStatus>& status, std::string_view name) {
   double sum = 0;
   if (!status) return sum;
   for (const Metric& metric : status->metrics) sum += metric.name == name ? metric.value : 0;
   return sum;
 }
 
-double growth_of(const Sighting& rank, std::string_view name) {
+double growth_of(const MonitoredRank& rank, std::string_view name) {
   return sum_of(rank.latest, name) - sum_of(rank.earlier, name);
 }
 
 /// Between its last two answers, or 0 if the last is not fresh.
-double seconds_of(const Sighting& rank) {
+double seconds_of(const MonitoredRank& rank) {
   return rank.is_fresh ? growth_of(rank, "rondo_uptime_seconds") : 0;
 }
 
@@ -32,12 +32,12 @@ double per_second(double growth, double seconds) {
   return seconds > 0 ? std::max(growth, 0.0) / seconds : 0;
 }
 
-double rate_of(const Sighting& rank, std::string_view name) {
+double rate_of(const MonitoredRank& rank, std::string_view name) {
   return per_second(growth_of(rank, name), seconds_of(rank));
 }
 
 /// The seconds that a rank has waited for each peer.
-std::map<int, double> waits_in(const std::optional<detail::Status>& status) {
+std::map<int, double> waits_in(const std::optional<detail::RankStatus>& status) {
   std::map<int, double> waits;
   if (!status) return waits;
   for (const Metric& metric : status->metrics) {
@@ -54,7 +54,7 @@ struct Delays {
   double causes = 0;      ///< All waiting for it, less its own, which it only passes on.
 };
 
-std::map<int, Delays> delays_among(const std::map<int, Sighting>& ranks) {
+std::map<int, Delays> delays_among(const std::map<int, MonitoredRank>& ranks) {
   std::map<int, Delays> delays;
   for (const auto& [number, rank] : ranks) {
     const double seconds = seconds_of(rank);
@@ -93,7 +93,7 @@ std::string with_prefix(double number) {
 
 std::string percent(double share) { return fmt::format("{:.0f}%", 100 * std::min(share, 1.0)); }
 
-std::string doing(const Sighting& rank) {
+std::string doing(const MonitoredRank& rank) {
   if (!rank.trouble.empty()) return rank.trouble;
   if (!rank.is_fresh || !rank.latest) return "does not answer: it is computing, blocked or stopped";
   std::istringstream waits(rank.latest->waits);
@@ -117,7 +117,7 @@ std::string printable(std::string text) {
 
 }  // namespace
 
-std::string view_of(const std::map<int, Sighting>& ranks, std::size_t width) {
+std::string view_of(const std::map<int, MonitoredRank>& ranks, std::size_t width) {
   std::map<int, Delays> delays = delays_among(ranks);
   std::vector<std::vector<std::string>> rows = {{"rank", "host", "out B/s", "in B/s", "messages/s",
                                                  "calls/s", "in calls", "waits", "waited for",

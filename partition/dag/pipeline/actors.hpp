@@ -16,7 +16,7 @@ struct Deployment {
   ActorRef<Feeder> feeder;
   std::vector<ActorRef<Stage>> stages;
   int in_flight = 0;
-  Line processor{1};  ///< A rank runs one part at a time.
+  TicketSemaphore processor{1};  ///< A rank runs one part at a time.
 };
 
 /// The splitter's errors as the runtime's, after `context`.
@@ -41,8 +41,8 @@ class Stage {
   StageReport handle(GetReport /*request*/) const;
 
  private:
-  Task<> process(Start start, Line::Place room, Line::Place turn);
-  Task<> share_state(Start start, const Line::Place& turn);
+  Task<> process(Start start, TicketSemaphore::Ticket room, TicketSemaphore::Ticket turn);
+  Task<> share_state(Start start, const TicketSemaphore::Ticket& turn);
   void keep_state(std::uint64_t sequence, const Delivery& outputs);
   Task<Delivery> fetch_inputs(std::uint64_t batch);
   Task<Delivery> compute(Delivery inputs);
@@ -51,8 +51,8 @@ class Stage {
   std::shared_ptr<const Deployment> deployment_;
   int part_;
   std::shared_ptr<const Session> session_;
-  Line room_;
-  Line turn_{1};
+  TicketSemaphore room_;
+  TicketSemaphore turn_{1};
   std::map<std::uint64_t, Delivery> states_;  // By sequence.
   Outbox outbox_;
   StageReport report_;
@@ -62,8 +62,8 @@ struct Run {
   Values inputs;
   std::uint64_t sequence;
   bool only_resets;
-  Line::Place turn;  ///< To start the stages.
-  Line::Place in_flight;
+  TicketSemaphore::Ticket turn;  ///< To start the stages.
+  TicketSemaphore::Ticket in_flight;
 };
 
 /// The caller's end, on rank 0. It checks and numbers batches, holds their inputs until the stages

@@ -3,7 +3,7 @@
 // them, and their maker holds them until then. That is the pipeline's back-pressure.
 #include <rondo/partition/dag/engine/arena.hpp>
 #include <rondo/partition/dag/engine/element_types.hpp>
-#include <rondo/partition/dag/pipeline/line.hpp>
+#include <rondo/partition/dag/pipeline/ticket_semaphore.hpp>
 #include <rondo/runtime/actor.hpp>
 
 namespace rondo::dag::detail {
@@ -16,7 +16,7 @@ struct Delivery {
   /// The failure of a part that they depend on, in their place.
   std::optional<rondo::Error> failure;
   /// The maker's room, which is free once the values have left.
-  Line::Place room;
+  TicketSemaphore::Ticket room;
 };
 
 struct Fetch {
@@ -51,11 +51,11 @@ class Outbox {
 
 }  // namespace rondo::dag::detail
 
-/// A place stays on its rank.
+/// A ticket stays on its rank.
 template <>
-struct rondo::Wire<rondo::dag::detail::Line::Place> {
-  static bool to_wire(const dag::detail::Line::Place& /*place*/) { return false; }
-  static dag::detail::Line::Place from_wire(bool /*nothing*/) { return {}; }
+struct rondo::Wire<rondo::dag::detail::TicketSemaphore::Ticket> {
+  static bool to_wire(const dag::detail::TicketSemaphore::Ticket& /*ticket*/) { return false; }
+  static dag::detail::TicketSemaphore::Ticket from_wire(bool /*nothing*/) { return {}; }
 };
 
 /// Elements are sent from where ONNX Runtime has put them, and arrive where it will read them.

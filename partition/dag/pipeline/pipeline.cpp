@@ -14,8 +14,8 @@ namespace rondo::dag::detail {
 struct OpenPipeline {
   std::shared_ptr<Deployment> deployment = std::make_shared<Deployment>();
   std::vector<ActorRef<Stage>> own_stages;
-  Line turns{1};
-  std::optional<Line> window;
+  TicketSemaphore turns{1};
+  std::optional<TicketSemaphore> window;
   bool feeds = false;
   bool is_closed = false;
   bool has_run_ahead = false;  ///< Sequence 0 has the state of batches whose results were dropped.
@@ -30,11 +30,11 @@ using dag::Values;
 using dag::detail::as_runtime_error;
 using dag::detail::Deployment;
 using dag::detail::Feeder;
-using dag::detail::Line;
 using dag::detail::OpenPipeline;
 using dag::detail::Session;
 using dag::detail::Signature;
 using dag::detail::Stage;
+using dag::detail::TicketSemaphore;
 
 constexpr int kMostInFlight = 1 << 16;
 
@@ -184,8 +184,8 @@ Task<Values> run_batch(std::shared_ptr<OpenPipeline> open, Values inputs, std::u
     throw Error(Code::failed, "sequence 0 needs a reset, as a map has ended with batches under way",
                 {}, "pipeline");
   }
-  dag::detail::Run run{std::move(inputs), sequence, only_resets, open->turns.join(),
-                       open->window->join()};
+  dag::detail::Run run{std::move(inputs), sequence, only_resets, open->turns.take_ticket(),
+                       open->window->take_ticket()};
   co_return co_await feeder.ask(moved(run));
 }
 
@@ -209,8 +209,8 @@ Task<> close_pipeline(std::shared_ptr<OpenPipeline> open) {
   std::exception_ptr failure;
   try {
     if (open->feeds) {
-      std::vector<Line::Place> all(open->deployment->in_flight);
-      for (Line::Place& place : all) place = open->window->join();
+      std::vector<TicketSemaphore::Ticket> all(open->deployment->in_flight);
+      for (TicketSemaphore::Ticket& ticket : all) ticket = open->window->take_ticket();
       co_await all.back().admitted("the batches in flight");
     } else {
       const Result<> end =
@@ -253,15 +253,15 @@ Task<Values> Pipeline::run(const Values& inputs, std::uint64_t sequence) const {
 Task<> Pipeline::map_with(std::shared_ptr<OpenPipeline> open,
                           std::function<std::optional<Values>()> next,
                           std::function<void(Values)> done) {
-  const Line results(1);
+  const TicketSemaphore results(1);
   bool is_exhausted = false;
   const auto lane = [&]() -> Task<> {
     while (!is_exhausted) {
       std::optional<Values> inputs = next();
       if ((is_exhausted = !inputs)) break;
-      const Line::Place place = results.join();
+      const TicketSemaphore::Ticket ticket = results.take_ticket();
       Result<Values> outputs = co_await attempt(run_batch(open, std::move(*inputs), 0));
-      co_await place.admitted("the batches before");
+      co_await ticket.admitted("the batches before");
       done(std::move(outputs.value()));
     }
   };

@@ -45,7 +45,8 @@ Stage::Stage(std::shared_ptr<const Deployment> deployment, int part,
       room_(batches_that_fit(*deployment_, part)) {}
 
 void Stage::handle(Start start) {
-  background(process(start, room_.join(), turn_.join()), fmt::format("batch {}", start.batch));
+  background(process(start, room_.take_ticket(), turn_.take_ticket()),
+             fmt::format("batch {}", start.batch));
 }
 
 StageReport Stage::handle(GetReport /*request*/) const {
@@ -55,7 +56,7 @@ StageReport Stage::handle(GetReport /*request*/) const {
   return report;
 }
 
-Task<> Stage::process(Start start, Line::Place room, Line::Place turn) {
+Task<> Stage::process(Start start, TicketSemaphore::Ticket room, TicketSemaphore::Ticket turn) {
   co_await room.admitted("room for a batch");
   Delivery outputs;
   if (start.only_resets) {
@@ -84,7 +85,7 @@ Task<> Stage::process(Start start, Line::Place room, Line::Place turn) {
 }
 
 /// Other parts may need the state before this one has its own inputs.
-Task<> Stage::share_state(Start start, const Line::Place& turn) {
+Task<> Stage::share_state(Start start, const TicketSemaphore::Ticket& turn) {
   co_await turn.admitted("the batches before");
   const std::vector<Route>& routes = deployment_->wiring->routes;
   for (std::size_t i = 0; i < routes.size(); ++i) {
@@ -140,7 +141,7 @@ Task<Delivery> Stage::compute(Delivery inputs) {
   Delivery outputs;
   outputs.failure = inputs.failure;
   if (outputs.failure) co_return outputs;
-  const Line::Place processor = deployment_->processor.join();
+  const TicketSemaphore::Ticket processor = deployment_->processor.take_ticket();
   co_await processor.admitted("another part of this rank");
   double seconds = 0;
   const auto run = [&] {

@@ -4,7 +4,7 @@
 #include <rondo/runtime/actor/drain.hpp>
 #include <rondo/runtime/rank.hpp>
 #include <rondo/runtime/task/log.hpp>
-#include <rondo/runtime/task/permits.hpp>
+#include <rondo/runtime/task/semaphore.hpp>
 
 #include <fmt/core.h>
 
@@ -181,9 +181,9 @@ rondo::Task<> PythonActor::handle(const PythonCall& call,
     outcome.failure =
         actor.blame("while handling " + call.method, std::make_exception_ptr(*failure));
   // The next message might change an array that is still being sent.
-  std::shared_ptr<detail::Permits> departure;
+  std::shared_ptr<detail::Semaphore> departure;
   if (!outcome.pickle.blocks.empty() && slot.rank != life_->address.rank) {
-    departure = std::make_shared<detail::Permits>(0);
+    departure = std::make_shared<detail::Semaphore>(0);
     outcome.pickle.check.held = {nullptr, [departure](void* /*nothing*/) { departure->close(); }};
   }
   reply.send(moved(outcome));

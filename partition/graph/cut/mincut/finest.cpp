@@ -45,14 +45,14 @@ class FinestLevel {
   }
 
   Task<> choose_ranges(std::int64_t nodes) {
-    Census census(nodes);
+    ArcHistogram histogram(nodes);
     // A sample will do, as the ranges do not affect the result.
     constexpr int kOneIn = 16;
-    const auto count = [&](Node tail, Node, Weight) { census.count(tail, kOneIn); };
+    const auto count = [&](Node tail, Node, Weight) { histogram.count(tail, kOneIn); };
     co_await context_.step([&] {
       while (next_arcs(count, kOneIn)) continue;
     });
-    book_ = co_await census.divide(context_);
+    book_ = co_await histogram.divide(context_);
     first_ = static_cast<Node>(book_.begin(context_.rank()));
   }
 

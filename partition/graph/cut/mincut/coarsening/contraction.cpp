@@ -33,14 +33,14 @@ Task<std::int64_t> number_clusters(Context& context, const Level& level,
 
 Task<Level> contract(Context& context, const Level& fine, std::vector<Node>& clusters) {
   std::vector<Node> image;
-  Census census(co_await number_clusters(context, fine, clusters, image));
+  ArcHistogram histogram(co_await number_clusters(context, fine, clusters, image));
   co_await context.step([&] {
     std::ranges::copy(fine.own(image), clusters.begin());
     for (Node row = 0; row < fine.graph.rows(); ++row) {
-      census.count(clusters[row], fine.graph.degree(row));
+      histogram.count(clusters[row], fine.graph.degree(row));
     }
   });
-  RangeBook book = co_await census.divide(context);
+  RangeBook book = co_await histogram.divide(context);
   const auto degree = [&](Node row) { return fine.graph.degree(row); };
   const auto list_arcs = [&](std::span<const Node> rows, Outbox<Arc>& outbox) {
     fine.graph.for_rows(rows, image, [&](Node row, const Neighbours<Node>& heads) {

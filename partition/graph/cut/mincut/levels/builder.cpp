@@ -17,12 +17,12 @@ struct Amount {
 
 }  // namespace
 
-Census::Census(std::int64_t nodes)
+ArcHistogram::ArcHistogram(std::int64_t nodes)
     : nodes_(nodes),
       shift_(std::max<int>(std::bit_width(static_cast<std::uint64_t>(nodes)), 16) - 16),
       arcs_((nodes >> shift_) + 1) {}
 
-Task<RangeBook> Census::divide(Context& context) {
+Task<RangeBook> ArcHistogram::divide(Context& context) {
   // What a node costs, in arcs.
   constexpr std::int64_t kNodeCost = 8;
   co_await context.world().allreduce(arcs_);

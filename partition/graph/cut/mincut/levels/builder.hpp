@@ -14,9 +14,9 @@ struct Arc {
 };
 
 /// Chooses ranges of ids that give the ranks about equally many nodes and arcs.
-class Census {
+class ArcHistogram {
  public:
-  explicit Census(std::int64_t nodes);
+  explicit ArcHistogram(std::int64_t nodes);
   void count(Node id, std::int64_t arcs) { arcs_[id >> shift_] += arcs; }
   Task<RangeBook> divide(Context& context);
 

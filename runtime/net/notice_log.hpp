@@ -7,7 +7,7 @@ namespace rondo::detail {
 /// The notices that some rank may still need: this rank's own, and those that ranks which have left
 /// have handed it. Each goes over every link to its audience, and over every new one. So a notice
 /// outlives its group, which can be freed.
-class Bulletin {
+class NoticeLog {
  public:
   /// Beyond this, the oldest are dropped.
   static constexpr std::size_t kMostBytes = 128 * std::size_t{1024};
@@ -17,7 +17,7 @@ class Bulletin {
   };
 
   /// `gone` must outlive it.
-  Bulletin(const Engine& engine, Router& router, Channels& channels, const RankSet& gone)
+  NoticeLog(const Engine& engine, Router& router, Channels& channels, const RankSet& gone)
       : engine_(engine), router_(router), channels_(channels), gone_(gone) {}
 
   void post(const FrameHeader& header, std::vector<std::byte> payload, std::int64_t precedence,

@@ -8,7 +8,7 @@ namespace rondo::detail {
 
 /// What a launcher knows of its own processes, from their notes: which rank each is, which failures
 /// the job has got over, and which call for a replacement.
-class Roll {
+class ProcessTable {
  public:
   /// For a newcomer that has not been admitted.
   static constexpr int kNoRank = -2;
@@ -20,7 +20,7 @@ class Roll {
   };
   enum class Sequel : std::uint8_t { none, left, replaced, dismissed };
 
-  Roll(int replacements, std::string addresses)
+  ProcessTable(int replacements, std::string addresses)
       : spare_(replacements), addresses_(std::move(addresses)) {}
 
   /// `rank` is `kNoRank` for a newcomer.

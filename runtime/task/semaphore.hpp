@@ -6,9 +6,9 @@
 namespace rondo::detail {
 
 /// A semaphore for fibers. A permit goes straight to the longest waiter, so none can be starved.
-class Permits {
+class Semaphore {
  public:
-  explicit Permits(std::size_t count) noexcept : free_(count) {}
+  explicit Semaphore(std::size_t count) noexcept : free_(count) {}
 
   bool try_take() noexcept {
     if (free_ == 0) return false;

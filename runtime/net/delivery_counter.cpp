@@ -1,4 +1,4 @@
-#include <rondo/runtime/net/tally.hpp>
+#include <rondo/runtime/net/delivery_counter.hpp>
 #include <rondo/runtime/wire/stream.hpp>
 
 #include <fmt/core.h>
@@ -6,8 +6,9 @@
 namespace rondo::detail {
 namespace {
 
-std::optional<Error> dropped_between(int sender, int receiver, const Tally::Counts& sent,
-                                     const Tally::Counts& taken, const std::type_info* last) {
+std::optional<Error> dropped_between(int sender, int receiver, const DeliveryCounter::Counts& sent,
+                                     const DeliveryCounter::Counts& taken,
+                                     const std::type_info* last) {
   const auto less = [](std::uint64_t a, std::uint64_t b) { return a - std::min(a, b); };
   // A revocation reports the loss of what is still on its way. The sender may not have heard of it,
   // so what a revoked communicator did deliver counts too, if that explains more.
@@ -24,11 +25,11 @@ std::optional<Error> dropped_between(int sender, int receiver, const Tally::Coun
 
 }  // namespace
 
-std::optional<Error> Tally::undelivered(int rank, int peer) const {
+std::optional<Error> DeliveryCounter::undelivered(int rank, int peer) const {
   return dropped_between(rank, peer, own, theirs, last_told);
 }
 
-std::optional<Error> Tally::untaken(int rank, int peer) const {
+std::optional<Error> DeliveryCounter::untaken(int rank, int peer) const {
   return dropped_between(peer, rank, peer == rank ? own : theirs, own, nullptr);
 }
 

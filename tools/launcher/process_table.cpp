@@ -1,18 +1,18 @@
-#include <rondo/tools/launcher/roll.hpp>
+#include <rondo/tools/launcher/process_table.hpp>
 
 #include <algorithm>
 #include <csignal>
 
 namespace rondo::detail {
 
-Roll::Seat Roll::add(int local, int rank) {
+ProcessTable::Seat ProcessTable::add(int local, int rank) {
   const Seat seat{added_++, local, rank};
   running_[seat.process].seat = seat;
   if (rank != kNoRank) own_ranks_.insert(rank);
   return seat;
 }
 
-std::vector<int> Roll::hear(const LauncherNote& note) {
+std::vector<int> ProcessTable::hear(const LauncherNote& note) {
   using enum LauncherNote::Kind;
   const auto sender = running_.find(note.process);
   if (sender == running_.end()) return {};
@@ -41,13 +41,13 @@ std::vector<int> Roll::hear(const LauncherNote& note) {
   return stuck;
 }
 
-bool Roll::has_members() const {
+bool ProcessTable::has_members() const {
   return std::ranges::any_of(running_, [](const auto& each) {
     return each.second.seat.rank != kNoRank && !each.second.has_left;
   });
 }
 
-Roll::Sequel Roll::ended(int process, RankEnding& ending, bool may_replace) {
+ProcessTable::Sequel ProcessTable::ended(int process, RankEnding& ending, bool may_replace) {
   Entry entry = std::move(running_.extract(process).mapped());
   ending.rank = entry.seat.rank;
   ending.status.lost_rank = entry.lost_rank;
@@ -69,7 +69,7 @@ Roll::Sequel Roll::ended(int process, RankEnding& ending, bool may_replace) {
   return is_too_late ? Sequel::dismissed : ending.status.has_left ? Sequel::left : Sequel::none;
 }
 
-std::optional<Roll::Seat> Roll::next_replacement() {
+std::optional<ProcessTable::Seat> ProcessTable::next_replacement() {
   if (waiting_.empty() || addresses_.empty() || has_finished_) return std::nullopt;
   const Seat seat = waiting_.front().seat;
   running_[seat.process] = std::move(waiting_.front());
@@ -77,7 +77,7 @@ std::optional<Roll::Seat> Roll::next_replacement() {
   return seat;
 }
 
-std::vector<int> Roll::dismiss() {
+std::vector<int> ProcessTable::dismiss() {
   std::vector<int> processes;
   if (!has_finished_ && (has_members() || !(members_ - own_ranks_).empty())) return processes;
   for (auto& [process, entry] : running_) {
@@ -88,7 +88,7 @@ std::vector<int> Roll::dismiss() {
   return processes;
 }
 
-std::vector<RankEnding> Roll::unforgiven() const {
+std::vector<RankEnding> ProcessTable::unforgiven() const {
   if (has_finished_) return {};
   std::vector<RankEnding> all = debts_;
   const auto add_debts = [&](const Entry& entry) {

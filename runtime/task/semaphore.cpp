@@ -1,12 +1,12 @@
 #include <rondo/runtime/result.hpp>
-#include <rondo/runtime/task/permits.hpp>
+#include <rondo/runtime/task/semaphore.hpp>
 
 namespace rondo::detail {
 
-class Permits::Waiter final : public Wait {
+class Semaphore::Waiter final : public Wait {
  public:
-  Waiter(Permits& permits, const char* what, Kind kind, bool& given)
-      : Wait(&permits.waiters_, OnCancel::fail, kind), given(given), what_(what) {}
+  Waiter(Semaphore& semaphore, const char* what, Kind kind, bool& given)
+      : Wait(&semaphore.waiters_, OnCancel::fail, kind), given(given), what_(what) {}
   std::string describe() const override { return what_; }
   bool& given;
 
@@ -14,7 +14,7 @@ class Permits::Waiter final : public Wait {
   const char* what_;
 };
 
-Task<bool> Permits::take(const char* what, Wait::Kind kind) {
+Task<bool> Semaphore::take(const char* what, Wait::Kind kind) {
   if (Loop::current().spend()) co_await Yield();
   throw_if_cancelled();
   bool given = try_take();
@@ -27,7 +27,7 @@ Task<bool> Permits::take(const char* what, Wait::Kind kind) {
   co_return given;
 }
 
-void Permits::give() noexcept {
+void Semaphore::give() noexcept {
   if (waiters_.empty()) {
     ++free_;
     return;
@@ -37,7 +37,7 @@ void Permits::give() noexcept {
   next.wake();
 }
 
-void Permits::close() noexcept {
+void Semaphore::close() noexcept {
   closed_ = true;
   while (!waiters_.empty()) waiters_.front().wake();
 }

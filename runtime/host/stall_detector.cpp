@@ -1,14 +1,14 @@
 #include <rondo/runtime/actor/envelope.hpp>
-#include <rondo/runtime/host/sentry.hpp>
+#include <rondo/runtime/host/stall_detector.hpp>
 
 #include <csignal>
 
 namespace rondo::detail {
 
-Sentry::Sentry(Loop& loop, std::function<void(const std::string&)> report)
+StallDetector::StallDetector(Loop& loop, std::function<void(const std::string&)> report)
     : handling_(loop.handling), report_(std::move(report)), thread_([this] { watch(); }) {}
 
-Sentry::~Sentry() {
+StallDetector::~StallDetector() {
   std::unique_lock lock(mutex_);
   is_closing_ = true;
   lock.unlock();
@@ -17,7 +17,7 @@ Sentry::~Sentry() {
 }
 
 /// It marks the number of the handler that runs. The loop wipes the mark as it goes on.
-void Sentry::watch() {
+void StallDetector::watch() {
   constexpr std::uint32_t kMark = 1U << 31U;
   constexpr int kLooksInASecond = 4;
   sigset_t all{};

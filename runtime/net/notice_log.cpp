@@ -1,21 +1,21 @@
-#include <rondo/runtime/net/bulletin.hpp>
+#include <rondo/runtime/net/notice_log.hpp>
 
 namespace rondo::detail {
 
-std::pair<std::uint64_t, bool> Bulletin::key_of(const Notice& notice) const {
+std::pair<std::uint64_t, bool> NoticeLog::key_of(const Notice& notice) const {
   FrameHeader header;
   std::memcpy(static_cast<void*>(&header), &notice.header, sizeof header);
   return {header.channel, notice.origin == engine_.id};
 }
 
-void Bulletin::post(const FrameHeader& header, std::vector<std::byte> payload,
-                    std::int64_t precedence, const RankSet& audience) {
+void NoticeLog::post(const FrameHeader& header, std::vector<std::byte> payload,
+                     std::int64_t precedence, const RankSet& audience) {
   Notice notice{engine_.id, {}, std::move(payload), precedence, audience};
   std::memcpy(&notice.header, &header, sizeof header);
   keep(std::move(notice));
 }
 
-void Bulletin::read(const Notice& notice) {
+void NoticeLog::read(const Notice& notice) {
   Frame frame{{}, notice.payload, Link::kEverything};
   std::memcpy(static_cast<void*>(&frame.header), &notice.header, sizeof frame.header);
   if (frame.header.protocol() != Protocol::channels || notice.origin < 0) {
@@ -24,7 +24,7 @@ void Bulletin::read(const Notice& notice) {
   if (notice.audience.contains(engine_.id)) channels_.on_frame(notice.origin, frame);
 }
 
-void Bulletin::adopt(Notice notice) {
+void NoticeLog::adopt(Notice notice) {
   keep_known(notice.audience, engine_.numbered);
   read(notice);
   const auto known = index_.find(key_of(notice));
@@ -32,7 +32,7 @@ void Bulletin::adopt(Notice notice) {
   if (is_news && notice.origin != engine_.id) keep(std::move(notice));
 }
 
-void Bulletin::keep(Notice notice) {
+void NoticeLog::keep(Notice notice) {
   const auto key = key_of(notice);
   if (const auto known = index_.find(key); known != index_.end()) erase(known->second.first);
   for (const int peer : router_.linked_ranks()) send(notice, peer);
@@ -44,14 +44,14 @@ void Bulletin::keep(Notice notice) {
   for (bytes_ += bytes; bytes_ > kMostBytes;) erase(notices_.begin());
 }
 
-void Bulletin::send(Notice& notice, int peer) {
+void NoticeLog::send(Notice& notice, int peer) {
   if (!notice.audience.contains(peer)) return;
   notice.audience.erase(peer);
   const Notice addressed{notice.origin, notice.header, notice.payload, 0, {peer, peer + 1}};
   router_.post(peer, FrameHeader::of(Posted()), to_bytes(addressed));
 }
 
-void Bulletin::on_link(int peer) {
+void NoticeLog::on_link(int peer) {
   for (auto next = notices_.begin(); next != notices_.end();) {
     const auto notice = next++;
     send(*notice, peer);
@@ -59,14 +59,14 @@ void Bulletin::on_link(int peer) {
   }
 }
 
-void Bulletin::prune() {
+void NoticeLog::prune() {
   for (auto next = notices_.begin(); next != notices_.end();) {
     const auto notice = next++;
     if ((notice->audience -= gone_).empty()) erase(notice);
   }
 }
 
-void Bulletin::erase(Notices::iterator notice) {
+void NoticeLog::erase(Notices::iterator notice) {
   bytes_ -= index_.extract(key_of(*notice)).mapped().second;
   notices_.erase(notice);
 }

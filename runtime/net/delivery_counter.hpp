@@ -11,7 +11,7 @@ namespace rondo::detail {
 /// Counts the messages between this rank and one other that nobody waits for once they are sent:
 /// tells, and a communicator's sends. Exit records carry the counts, so that whichever of the two
 /// ranks ends later knows if a message was dropped, at no cost to any message.
-struct Tally {
+struct DeliveryCounter {
   struct Counts {
     std::uint64_t sent = 0;
     std::uint64_t taken = 0;  ///< By a mailbox or a receive.

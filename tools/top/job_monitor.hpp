@@ -11,9 +11,9 @@
 namespace rondo::tools {
 
 /// Keeps a question open at every rank of a job, so that one which is busy holds up no other.
-class Lookout {
+class JobMonitor {
  public:
-  Lookout(detail::Key key, bool encrypts) : key_(key), encrypts_(encrypts) {}
+  JobMonitor(detail::Key key, bool encrypts) : key_(key), encrypts_(encrypts) {}
 
   /// Throws unless some rank at those addresses answers.
   Task<> find(std::vector<detail::Endpoint> addresses) {
@@ -55,17 +55,17 @@ class Lookout {
   bool has_job() const noexcept { return !followed_.empty(); }
   Task<> close() { return tasks_.dismiss(); }
 
-  std::map<int, Sighting> ranks;
+  std::map<int, MonitoredRank> ranks;
 
  private:
-  Task<detail::Watched> connect(const detail::Endpoint& address) const {
+  Task<detail::StatusClient> connect(const detail::Endpoint& address) const {
     auto& driver = static_cast<detail::Driver&>(detail::Loop::current().engine().host);
-    return detail::Watched::connect(driver.platform(), address, key_, encrypts_);
+    return detail::StatusClient::connect(driver.platform(), address, key_, encrypts_);
   }
 
   Task<> introduce(detail::Endpoint address) try {
-    const detail::Watched watched = co_await connect(address);
-    const detail::Status status = co_await watched.status(true);
+    const detail::StatusClient client = co_await connect(address);
+    const detail::RankStatus status = co_await client.status(true);
     members_ = status.members;
     detail::make_room_for_links(static_cast<int>(members_.size()));
   } catch (const Error& error) {
@@ -74,11 +74,11 @@ class Lookout {
   }
 
   Task<> follow(int number, detail::Endpoint address) {
-    Sighting& rank = ranks[number] = {address.host};
+    MonitoredRank& rank = ranks[number] = {address.host};
     try {
-      const detail::Watched watched = co_await connect(address);
+      const detail::StatusClient client = co_await connect(address);
       for (;; co_await asked_.wait("")) {
-        detail::Status status = co_await watched.status(wants_members_-- > 0);
+        detail::RankStatus status = co_await client.status(wants_members_-- > 0);
         if (!status.members.empty()) members_ = std::move(status.members);
         rank.earlier = std::exchange(rank.latest, std::move(status));
         rank.is_fresh = true;

@@ -1,4 +1,4 @@
-#include <rondo/runtime/host/watching.hpp>
+#include <rondo/runtime/host/rank_status.hpp>
 #include <rondo/runtime/net/addresses.hpp>
 #include <rondo/runtime/rank.hpp>
 #include <rondo/runtime/task/wait_monitor.hpp>
@@ -17,7 +17,7 @@ Task<> serve_watcher(Connection& connection) {
   connection.tell(Verdict::welcome);
   for (std::uint8_t with_members = 0;;) {
     co_await connection.socket.read(mutable_bytes_of(with_members));
-    Status status{engine.id, engine.rank->metrics(), describe_waits(engine)};
+    RankStatus status{engine.id, engine.rank->metrics(), describe_waits(engine)};
     const RankSet members =
         RankSet(0, with_members != 0 ? engine.numbered : 0) - network.membership.gone();
     for (const int rank : members.ranks()) status.members[rank] = network.peers.info(rank).tcp;
@@ -25,8 +25,9 @@ Task<> serve_watcher(Connection& connection) {
   }
 }
 
-Task<Watched> Watched::connect(Platform& platform, Endpoint endpoint, Key key, bool encrypts) {
-  Watched made;
+Task<StatusClient> StatusClient::connect(Platform& platform, Endpoint endpoint, Key key,
+                                         bool encrypts) {
+  StatusClient made;
   std::error_code error;
   made.socket_ = co_await platform.connect(endpoint, kLongestSilence, error);
   if (!made.socket_) {
@@ -38,11 +39,11 @@ Task<Watched> Watched::connect(Platform& platform, Endpoint endpoint, Key key, b
   throw Error(Code::invalid_argument, fmt::format("{}: {}", to_text(endpoint), to_text(verdict)));
 }
 
-Task<Status> Watched::status(bool with_members) const {
+Task<RankStatus> StatusClient::status(bool with_members) const {
   constexpr std::size_t kLongestStatus = std::size_t{64} << 20U;
   co_await socket_.write(bytes_of(with_members));
   const std::vector<std::byte> record = co_await socket_.read_record(kLongestStatus);
-  co_return from_bytes<Status>(record);
+  co_return from_bytes<RankStatus>(record);
 }
 
 }  // namespace rondo::detail

@@ -1,33 +1,34 @@
 #pragma once
-#include <rondo/runtime/task/permits.hpp>
+#include <rondo/runtime/task/semaphore.hpp>
 
 #include <list>
 #include <memory>
 
 namespace rondo::dag::detail {
 
-/// A semaphore that one joins without waiting, so that the order does not depend on the scheduler.
-class Line {
+/// A semaphore whose tickets are taken without waiting and admitted in that order, so the order
+/// does not depend on the scheduler.
+class TicketSemaphore {
   struct Entry;
 
  public:
-  /// It leaves the line when its last copy is gone.
-  class Place {
+  /// It is given back when its last copy is gone.
+  class Ticket {
    public:
     Task<> admitted(const char* what) const { co_await entry_->gate.take(what); }
 
    private:
-    friend Line;
+    friend TicketSemaphore;
     std::shared_ptr<Entry> entry_;
   };
 
   /// Admits that many at a time.
-  explicit Line(std::size_t width) : queue_(std::make_shared<Queue>(width)) {}
+  explicit TicketSemaphore(std::size_t width) : queue_(std::make_shared<Queue>(width)) {}
 
-  Place join() const {
-    Place place;
-    place.entry_ = std::make_shared<Entry>(queue_);
-    return place;
+  Ticket take_ticket() const {
+    Ticket ticket;
+    ticket.entry_ = std::make_shared<Entry>(queue_);
+    return ticket;
   }
 
  private:
@@ -38,7 +39,7 @@ class Line {
     }
 
     std::size_t free;
-    std::list<rondo::detail::Permits*> waiting;
+    std::list<rondo::detail::Semaphore*> waiting;
   };
 
   struct Entry {
@@ -56,9 +57,9 @@ class Line {
       queue->admit();
     }
 
-    rondo::detail::Permits gate{0};  // Closing it lets the waiter through.
+    rondo::detail::Semaphore gate{0};  // Closing it lets the waiter through.
     std::shared_ptr<Queue> queue;
-    std::list<rondo::detail::Permits*>::iterator position;
+    std::list<rondo::detail::Semaphore*>::iterator position;
   };
 
   std::shared_ptr<Queue> queue_;

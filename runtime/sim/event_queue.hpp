@@ -11,12 +11,12 @@
 namespace rondo::detail {
 
 /// A simulation's time, its random numbers, and all that is going to happen in it.
-class Agenda {
+class EventQueue {
  public:
   /// An alarm only lets a rank look at its timers, so it does not show that the job is alive.
   enum class Kind : std::uint8_t { work, alarm };
 
-  Agenda(std::uint64_t seed, bool jitter) : random_(seed), jitter_(jitter) {}
+  EventQueue(std::uint64_t seed, bool jitter) : random_(seed), jitter_(jitter) {}
 
   Duration now() const noexcept { return now_; }
   /// The standard fixes this engine's output, which it does not do for its distributions.

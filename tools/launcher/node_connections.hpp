@@ -19,14 +19,14 @@ struct NodeShare {
 
 /// The connections between the launchers of a job on several nodes, from each to node 0's. Over
 /// them the ranks are numbered, and then every launcher hears of every rank's end.
-class NodeLines {
+class NodeConnections {
  public:
   using Hear = std::function<void(const RankEnding&)>;
 
   /// In `settings`, the rank is this node's number and the size is the number of nodes. `hear` gets
   /// the end of each rank of another node once, even if its launcher is lost.
-  NodeLines(Platform& platform, Settings settings, int ranks_here, Hear hear,
-            TaskSet::Report report);
+  NodeConnections(Platform& platform, Settings settings, int ranks_here, Hear hear,
+                  TaskSet::Report report);
 
   /// On node 0: waits for all the others, and gives them their shares.
   Task<NodeShare> gather(NodeShare ports);
@@ -39,7 +39,7 @@ class NodeLines {
   Task<> close();
 
  private:
-  struct Line {
+  struct Node {
     Socket socket;
     int first_rank = 0;  // The ranks that are heard of through it.
     int ranks = 0;
@@ -57,7 +57,7 @@ class NodeLines {
   Platform& platform_;
   Settings settings_;
   Hear hear_;
-  std::vector<Line> lines_;  // By node. This node's own has no socket.
+  std::vector<Node> nodes_;  // By node. This node's own has no socket.
   std::vector<bool> ended_;  // By rank. Empty until the job has begun.
   std::list<std::pair<int, std::vector<std::byte>>> outbox_;
   WaitQueue changed_;

@@ -4,7 +4,7 @@
 #include <rondo/runtime/join/machine.hpp>
 #include <rondo/runtime/task/deadline.hpp>
 #include <rondo/runtime/wire/codec.hpp>
-#include <rondo/tools/launcher/node_lines.hpp>
+#include <rondo/tools/launcher/node_connections.hpp>
 
 #include <fmt/core.h>
 
@@ -25,19 +25,19 @@ std::string name_nodes(const std::vector<int>& nodes) {
 
 }  // namespace
 
-NodeLines::NodeLines(Platform& platform, Settings settings, int ranks_here, Hear hear,
-                     TaskSet::Report report)
+NodeConnections::NodeConnections(Platform& platform, Settings settings, int ranks_here, Hear hear,
+                                 TaskSet::Report report)
     : platform_(platform),
       settings_(std::move(settings)),
       hear_(std::move(hear)),
-      lines_(settings_.size),
+      nodes_(settings_.size),
       tasks_(std::move(report)) {
   settings_.job = "launchers";
-  lines_[settings_.rank].ranks = ranks_here;
+  nodes_[settings_.rank].ranks = ranks_here;
   tasks_.spawn_for(nullptr, keep_sending(), "writing to other nodes");
 }
 
-Task<NodeShare> NodeLines::gather(NodeShare ports) {
+Task<NodeShare> NodeConnections::gather(NodeShare ports) {
   const Endpoint place = listening_endpoint(parse_endpoint(settings_.rendezvous));
   if (needs_local_secret(place.host, settings_.secret)) {
     settings_.secret =
@@ -58,10 +58,10 @@ Task<NodeShare> NodeLines::gather(NodeShare ports) {
     share.refusal =
         fmt::format("{} did not join the job within {}", name_nodes(absent()), to_text(limit));
   }
-  for (Line& line : lines_) line.first_rank = std::exchange(share.size, share.size + line.ranks);
+  for (Node& other : nodes_) other.first_rank = std::exchange(share.size, share.size + other.ranks);
   ended_.resize(share.size);
   for (int node = 1; node < settings_.size; ++node) {
-    share.first_rank = lines_[node].first_rank;
+    share.first_rank = nodes_[node].first_rank;
     send(node, to_bytes(share));
   }
   if (!share.refusal.empty()) throw Error(Code::timeout, share.refusal);
@@ -69,15 +69,15 @@ Task<NodeShare> NodeLines::gather(NodeShare ports) {
   co_return share;
 }
 
-std::vector<int> NodeLines::absent() const {
+std::vector<int> NodeConnections::absent() const {
   std::vector<int> nodes;
   for (int node = 0; node < settings_.size; ++node) {
-    if (lines_[node].ranks == 0) nodes.push_back(node);
+    if (nodes_[node].ranks == 0) nodes.push_back(node);
   }
   return nodes;
 }
 
-Task<> NodeLines::seat(Connection& connection) {
+Task<> NodeConnections::seat(Connection& connection) {
   connection.tell(Verdict::welcome);
   const std::vector<std::byte> record = co_await connection.socket.read_record(kLongestNodeRecord);
   const auto offer = from_bytes<NodeOffer>(record);
@@ -86,7 +86,7 @@ Task<> NodeLines::seat(Connection& connection) {
   if (offer.nodes != settings_.size || node < 0 || node >= settings_.size) {
     none.refusal = fmt::format("this is node {} of {}, but the job at the rendezvous has {} nodes",
                                node, offer.nodes, settings_.size);
-  } else if (lines_[node].ranks != 0 || !ended_.empty()) {
+  } else if (nodes_[node].ranks != 0 || !ended_.empty()) {
     none.refusal = fmt::format("another launcher has already joined this job as node {}", node);
   } else if (offer.ranks < 1 || offer.ranks > kLargestJob / settings_.size) {
     none.refusal = fmt::format("a node of this job cannot have {} ranks", offer.ranks);
@@ -96,19 +96,19 @@ Task<> NodeLines::seat(Connection& connection) {
     co_return;
   }
   connection.socket->keep_alive(settings_.host_timeout);
-  lines_[node] = {std::move(connection.socket), 0, offer.ranks};
+  nodes_[node] = {std::move(connection.socket), 0, offer.ranks};
   log(LogLevel::info, [&] { return fmt::format("node {} has joined", node); });
   changed_.wake_all();
   co_await follow(node);
 }
 
-Task<NodeShare> NodeLines::enlist() {
+Task<NodeShare> NodeConnections::enlist() {
   co_await call_node_zero();
-  const NodeOffer offer{settings_.size, lines_[settings_.rank].ranks};
+  const NodeOffer offer{settings_.size, nodes_[settings_.rank].ranks};
   std::vector<std::byte> record;
   try {
-    co_await lines_[0].socket.write_record(to_bytes(offer));
-    record = co_await lines_[0].socket.read_record(kLongestNodeRecord);
+    co_await nodes_[0].socket.write_record(to_bytes(offer));
+    record = co_await nodes_[0].socket.read_record(kLongestNodeRecord);
   } catch (const Error& error) {
     if (error.code() != Code::rank_lost) throw;
     throw Error(Code::rank_lost, "the launcher of node 0 was lost before the job had begun");
@@ -119,15 +119,15 @@ Task<NodeShare> NodeLines::enlist() {
       share.first_rank > share.size - offer.ranks) {
     throw Error(Code::protocol, "the launcher of node 0 gave this node ranks that do not exist");
   }
-  // This node's own ranks are never heard of, nor lost, through the line.
+  // This node's own ranks are never heard of, nor lost, through node 0.
   ended_.resize(share.size);
   for (int i = 0; i < offer.ranks; ++i) ended_[share.first_rank + i] = true;
-  lines_[0].ranks = share.size;
+  nodes_[0].ranks = share.size;
   tasks_.spawn_for(nullptr, follow(0), "the line to node 0");
   co_return share;
 }
 
-Task<> NodeLines::call_node_zero() {
+Task<> NodeConnections::call_node_zero() {
   const Endpoint place = parse_endpoint(settings_.rendezvous);
   CallOutcome outcome;
   const auto complaint = [&] {
@@ -137,17 +137,17 @@ Task<> NodeLines::call_node_zero() {
   const auto call = [&] {
     return call_rendezvous(platform_, settings_, place, settings_.secret, outcome);
   };
-  lines_[0].socket = co_await keep_calling(settings_.limits.timeout, std::cref(call),
+  nodes_[0].socket = co_await keep_calling(settings_.limits.timeout, std::cref(call),
                                            std::cref(complaint), std::vector(1, 0));
   settings_.secret = outcome.secret;
 }
 
-Task<> NodeLines::follow(int node) {
+Task<> NodeConnections::follow(int node) {
   if (node == 0) co_await yield();  // The caller of `enlist` must act on its share first.
-  Line& line = lines_[node];
+  Node& other = nodes_[node];
   const auto pass = [&](const RankEnding& ending) {
     const bool its_own =
-        ending.rank >= line.first_rank && ending.rank - line.first_rank < line.ranks;
+        ending.rank >= other.first_rank && ending.rank - other.first_rank < other.ranks;
     if (ended_.empty() || !its_own || ended_[ending.rank]) return;
     ended_[ending.rank] = true;
     spread(ending, node);
@@ -155,46 +155,46 @@ Task<> NodeLines::follow(int node) {
   };
   try {
     for (;;) {
-      const std::vector<std::byte> record = co_await line.socket.read_record(kLongestNodeRecord);
+      const std::vector<std::byte> record = co_await other.socket.read_record(kLongestNodeRecord);
       pass(from_bytes<RankEnding>(record));
     }
   } catch (const Error& error) {
     if (error.code() == Code::cancelled) throw;
   }
-  if (ended_.empty()) line = Line();  // The job has not begun, so the node may come again.
-  for (int i = 0; i < line.ranks; ++i) {
-    pass({line.first_rank + i, {.code = 1, .lost_with_node = node}});
+  if (ended_.empty()) other = Node();  // The job has not begun, so the node may come again.
+  for (int i = 0; i < other.ranks; ++i) {
+    pass({other.first_rank + i, {.code = 1, .lost_with_node = node}});
   }
 }
 
-void NodeLines::spread(const RankEnding& ending, int from) {
+void NodeConnections::spread(const RankEnding& ending, int from) {
   for (int node = 0; node < settings_.size; ++node) {
-    if (node != from && lines_[node].socket) send(node, to_bytes(ending));
+    if (node != from && nodes_[node].socket) send(node, to_bytes(ending));
   }
 }
 
-void NodeLines::send(int node, std::vector<std::byte> record) {
-  if (!lines_[node].socket) return;
+void NodeConnections::send(int node, std::vector<std::byte> record) {
+  if (!nodes_[node].socket) return;
   outbox_.emplace_back(node, std::move(record));
   changed_.wake_all();
 }
 
-Task<> NodeLines::keep_sending() {
+Task<> NodeConnections::keep_sending() {
   for (;;) {
     while (outbox_.empty()) co_await changed_.wait("");
     auto& next = outbox_.front();
-    // A line that has failed is for its reader to report.
-    static_cast<void>(co_await attempt(lines_[next.first].socket.write_record(next.second)));
+    // A connection that has failed is for its reader to report.
+    static_cast<void>(co_await attempt(nodes_[next.first].socket.write_record(next.second)));
     outbox_.pop_front();
     if (outbox_.empty()) changed_.wake_all();
   }
 }
 
-Task<> NodeLines::all_sent() {
+Task<> NodeConnections::all_sent() {
   while (!outbox_.empty()) co_await changed_.wait("");
 }
 
-Task<> NodeLines::close() {
+Task<> NodeConnections::close() {
   static_cast<void>(co_await attempt(shield(timeout(settings_.host_timeout, all_sent()))));
   co_await tasks_.dismiss();
   if (local_secret_) co_await local_secret_->close();

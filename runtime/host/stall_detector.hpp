@@ -10,12 +10,12 @@ namespace rondo::detail {
 
 /// A thread that notices a handler which keeps its rank's loop for long. It sleeps while the rank
 /// does.
-class Sentry {
+class StallDetector {
  public:
   /// `report` is called on that thread with what blocks the loop, and with "" once that has ended.
-  Sentry(Loop& loop, std::function<void(const std::string&)> report);
-  Sentry(const Sentry&) = delete;
-  ~Sentry();
+  StallDetector(Loop& loop, std::function<void(const std::string&)> report);
+  StallDetector(const StallDetector&) = delete;
+  ~StallDetector();
 
   void rank_sleeps() noexcept { state_.store(State::asleep, std::memory_order_relaxed); }
   void rank_wakes() {

@@ -1,12 +1,12 @@
 #pragma once
 // How a process outside a job looks into it. It proves a key that is made of the job's secret, and
-// that lets it do nothing else. Each question then gets a `Status`.
+// that lets it do nothing else. Each question then gets a `RankStatus`.
 #include <rondo/runtime/metrics.hpp>
 #include <rondo/runtime/net/network.hpp>
 
 namespace rondo::detail {
 
-struct Status {
+struct RankStatus {
   int rank = 0;
   std::vector<Metric> metrics;
   std::string waits;                ///< As in the report of waits.
@@ -17,10 +17,10 @@ struct Status {
 Task<> serve_watcher(Connection& connection);
 
 /// The watcher's side, for one rank. Its calls throw if that cannot be reached, or refuses.
-class Watched {
+class StatusClient {
  public:
-  static Task<Watched> connect(Platform& platform, Endpoint endpoint, Key key, bool encrypts);
-  Task<Status> status(bool with_members) const;
+  static Task<StatusClient> connect(Platform& platform, Endpoint endpoint, Key key, bool encrypts);
+  Task<RankStatus> status(bool with_members) const;
 
  private:
   Socket socket_;
