@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(rondo VERSION 0.1.0 LANGUAGES CXX
+project(rondo VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "A C++20 actor runtime with collectives and graph partitioning")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

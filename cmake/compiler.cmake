@@ -22,6 +22,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # It blames every std::stable_sort for a call inside libstdc++ 12. g++ reports the real cases.
   add_compile_options(-Wno-deprecated-declarations)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(--param=ggc-min-heapsize=786432)  # Collecting garbage less saves a tenth.
+endif()
 if(RONDO_WERROR)
   add_compile_options(-Werror)
 endif()

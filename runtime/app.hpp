@@ -3,7 +3,6 @@
 #include <rondo/runtime/task.hpp>
 
 #include <concepts>
-#include <functional>
 #include <memory>
 
 namespace rondo {
@@ -20,18 +19,20 @@ class App {
     constexpr bool kGivesTask = std::same_as<std::invoke_result_t<Body&, Rank&>, Task<>>;
     static_assert(kGivesTask, "rondo: a rank's program must return rondo::Task<>; to fail, throw");
     if constexpr (kGivesTask) {
-      body_ = [kept = std::make_shared<Body>(std::move(body))](Rank& rank) {
-        return (*kept)(rank);
-      };
+      // A std::function and a shared_ptr<Body> would compile a hundred functions for each lambda.
+      void (*const destroy)(void*) = [](void* kept) { delete static_cast<Body*>(kept); };
+      body_.reset(static_cast<void*>(new Body(std::move(body))), destroy);
+      call_ = [](void* kept, Rank& rank) { return (*static_cast<Body*>(kept))(rank); };
     }
   }
   template <class Body>
   App(detail::Moved<Body> body) : App(std::move(*body.value)) {}
 
-  Task<> operator()(Rank& rank) const { return body_(rank); }
+  Task<> operator()(Rank& rank) const { return call_(body_.get(), rank); }
 
  private:
-  std::function<Task<>(Rank&)> body_;
+  std::shared_ptr<void> body_;
+  Task<> (*call_)(void* body, Rank& rank) = nullptr;
 };
 
 }  // namespace rondo
