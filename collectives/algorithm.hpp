@@ -3,8 +3,8 @@
 
 namespace rondo {
 
-/// How a collective moves its data. docs/collectives.md says which operation has which. The numbers
-/// travel between ranks, so they never change.
+/// How a collective moves its data. algorithms/choice.cpp says which operation has which. The
+/// numbers travel between ranks, so they never change.
 enum class Algorithm : std::uint8_t {
   automatic,           ///< Picked from the size, the group and its topology.
   direct,              ///< Through memory that all members share.

@@ -65,6 +65,9 @@ struct AgreementOptions {
 /// (`mismatch`), has wrong arguments (`invalid_argument`), is late for longer than the timeout
 /// (`timeout`), or was cancelled (`revoked`). The output may then hold partial results, and that
 /// call and all later ones fail on every member, except `subgroup` and those that agree.
+///
+/// Types of your own are compared as messages are, or by name and size if they have private fields,
+/// bit-fields or a union. Two different reduction functions cannot be told apart.
 class Communicator {
  public:
   /// The group of all ranks that began the job, or on a newcomer the group that has admitted it.
@@ -104,6 +107,7 @@ class Communicator {
   /// The same over several local buffers of one length, such as a `vector<span<float>>`: each of
   /// them counts as an input, and gets the result. Members may have different numbers of them,
   /// except for an average.
+  /// Half types are rounded once more than in `allreduce`.
   template <std::ranges::range Buffers, detail::Reducing How = Reduction>
     requires detail::Writable<std::ranges::range_reference_t<Buffers>>
   Task<> allreduce_buffers(Buffers&& buffers, How&& how = Reduction::sum) const {
@@ -175,6 +179,7 @@ class Communicator {
 
   /// Returns when `values` may be used again. Only a small message is sent before it is asked for;
   /// cancelling the send of any other revokes the communicator.
+  /// A message that is never received fails a rank as it ends.
   Task<> send(ConstAnySpan values, int to, int tag = 0) const;
   /// `place` may have room to spare. A message that does not fit, or has another type, is a
   /// mismatch. A receive that is cancelled, or times out, leaves its message for the next. One from

@@ -20,6 +20,7 @@ class Elastic {
   /// Returns once `state` is the job's: rank 0's, or that of the latest checkpoint, or for a
   /// newcomer the members'. It may be of any type that can travel between ranks, and must outlive
   /// the job. Its vectors and strings are sent and received where they lie.
+  /// If rank 0 dies before it has passed on the first state, the job fails.
   template <class State>
   static Task<Elastic> start(Rank& rank, State& state, const ElasticOptions& options = {}) {
     static_assert(!std::is_const_v<State> && detail::has_wire_form<State>(),
@@ -34,6 +35,9 @@ class Elastic {
   ///
   /// Newcomers are admitted as it begins. It throws `Code::stopped` if the rank has left on
   /// SIGTERM.
+  ///
+  /// A step that fails nine times among the same members throws. A member that is cut off as a step
+  /// ends may count a step that the others take again, but its next call then fails.
   template <detail::Callable<Communicator> Work>
   auto step(Work&& work) const {
     using Step = std::invoke_result_t<detail::Passed<Work>&, Communicator>;
@@ -42,6 +46,7 @@ class Elastic {
                   static_cast<Step*>(nullptr));
   }
   /// Returns once every member has called it, after the same number of steps.
+  /// If some finish while others take another step, the smaller side gets an error.
   Task<> finish() const { return participant_->finish(); }
   /// Leaves the job between two steps. The others go on, and need no majority of the old size.
   Task<> leave() const { return participant_->leave(); }

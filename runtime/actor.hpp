@@ -15,6 +15,10 @@
 // It handles one message at a time, and may have hooks `on_start()` and `on_stop()`, plain or
 // coroutines. Messages from one rank arrive in the order in which they were sent. `self`,
 // `spawn_child`, `background` and `watch` throw `Code::invalid_argument` in its constructor.
+//
+// The forms with `Reply` are not found if any `handle` of the actor is a template. Hooks must be
+// public and take no arguments. `on_stop` runs only if `on_start` succeeded, and after the children
+// have stopped. An actor that tells itself with a full mailbox gets `Code::deadlock`.
 
 namespace rondo {
 
@@ -88,6 +92,8 @@ class ActorRef {
   /// The same, but cancels the running handler and drops the queued messages.
   Task<> kill() const { return end(address_, detail::Ending::kill); }
   /// Waits until the actor has stopped, and gives its failure, or its rank's, if there was one.
+  /// A rank remembers the causes of its last 256 failed actors. For an older actor, the error says
+  /// only that it may have failed.
   Task<Result<>> stopped() const { return detail::await_end(address_, detail::Ending::none); }
 
  private:

@@ -44,6 +44,8 @@ struct UseTask {};
 /// The completion token that makes an Asio operation a Task: `co_await timer.async_wait(use_task)`.
 /// An error code is thrown as `std::system_error`. Cancelling the task cancels the operation, and
 /// then waits for it to end.
+/// The operation starts when the task is awaited. If Asio destroys the operation without completing
+/// it, the task gets `Code::stopped`.
 inline constexpr UseTask use_task;
 
 /// As `Handle::submit`, but completes through an Asio token, with `void(std::exception_ptr, T)` or

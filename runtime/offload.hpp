@@ -26,6 +26,7 @@ Task<T> offload_kept(Job job) {
 /// Calls `job` on another thread, so that it may block, and gives its value or its exception. The
 /// rank goes on meanwhile, and `job` must not use it. Cancellation cannot interrupt a job: it is
 /// waited for. In a simulation it runs on the one thread, at a moment that the seed picks.
+/// At most 64 jobs run at once.
 template <detail::Callable Job>
 Task<std::invoke_result_t<detail::Passed<Job>&>> offload(Job&& job) {
   return detail::offload_kept(detail::take(std::forward<Job>(job)));

@@ -21,6 +21,9 @@ enum class Transport : std::uint8_t {
 /// carries only an address and public keys, so reading it gives no access to the job. Whoever can
 /// write to it can join a job that has no `secret`. It is called from another thread and may block;
 /// an exception that it throws ends the rank.
+///
+/// Rank N sets the one key "rondo/rank/N". Entries left by an earlier job do no harm, but jobs that
+/// start at the same time need a prefix each.
 class Store {
  public:
   virtual ~Store() = default;
@@ -50,11 +53,15 @@ struct Options {
   /// How long a collective, or joining, may make no progress: 30 minutes (RONDO_TIMEOUT).
   std::optional<Duration> timeout{};
   /// How long a host may be silent before its ranks count as dead: 30 s (RONDO_HOST_TIMEOUT).
+  /// TCP keepalive rounds it down to whole seconds, from 2 to 86,400.
   std::optional<Duration> host_timeout{};
   /// Whether TCP between hosts is encrypted, as it is by default (RONDO_ENCRYPT).
   std::optional<bool> encrypt{};
   /// Makes this process a newcomer to a running job: "host:port" of one member or more, with commas
   /// between, or "local" for this user's job on this machine (RONDO_JOIN).
+  /// A host name stands for all its addresses. With a rendezvous too, the process joins the job if
+  /// it is running, and otherwise helps to begin it. One that is restarted just as the job finishes
+  /// therefore waits for the timeout, and fails.
   std::string join{};
   /// The port at which other hosts can reach this rank, or if that is taken the next free one
   /// (RONDO_PORT). With 0 the system picks one.

@@ -39,6 +39,7 @@ class Rank {
 
   /// Keeps this rank's actors serving until every other rank lingers too, has ended or is lost. It
   /// is a program's last step, has no timeout, and does not fail over another rank.
+  /// A barrier is no substitute, because a barrier times out, and fails once a rank is lost.
   Task<> linger() { return detail::linger(); }
 
   /// Makes an A of `args`, and runs it as an actor that belongs to the rank. When the program ends,
@@ -75,6 +76,7 @@ class Rank {
 
   /// Spawns one A on every rank. One rank calls it, and the others need only be running. If it
   /// fails on one rank, the actors on the others stay.
+  /// Like `lookup_group`, it covers only the ranks that began the job, and fails if one is lost.
   template <class A, class... Args>
   Task<ActorGroup<A>> spawn_group(const ActorOptions& options, Args&&... args) {
     detail::refuse_owning_temporaries<Args...>();

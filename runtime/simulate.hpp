@@ -108,6 +108,9 @@ struct SimReport {
 /// Throws the first failure of a rank that did not crash, with the RONDO_SEED that replays it. A
 /// job that can go no further throws `Code::deadlock` at once, saying which task on which rank
 /// waits for what.
+///
+/// Outside `explore`, the setting has the form RONDO_SEED=7@2, which gives the seed 7 to the second
+/// such call of the process. RONDO_TIMEOUT and RONDO_HOST_TIMEOUT are not read.
 SimReport simulate(const SimOptions& options, const App& app);
 
 /// Calls `trial` with each seed from 0 to `seeds - 1`, or with RONDO_SEED alone if that is set. If

@@ -16,6 +16,13 @@ namespace rondo {
 ///     };
 ///
 /// To be a field of a plain struct, the type also needs a default constructor.
+///
+/// Arrays of 4 KiB or more are sent from their container and received into the new one without a
+/// buffer between, except inside map keys and types with this hook.
+///
+/// Ranks compare a hash of each message's definition. It covers the names and types of fields,
+/// units of time, and enumerators from -128 to 1,023 or at a power of two. For a type with this
+/// hook it covers only the name.
 template <class T>
 struct Wire {};
 

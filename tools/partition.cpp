@@ -136,7 +136,9 @@ struct Partition {
     command.option("-o,--output", folder, "The folder to make").required().value_name("DIR");
     command.option("--force", options.force,
                    "Replace DIR if it is a store, once the new one is whole");
-    command.option("--parts", options.parts, "How many parts to write (default: one a rank)")
+    command
+        .option("--parts", options.parts,
+                "How many parts to write (default: as many as --owners has, or else one a rank)")
         .range(1, 65536)
         .value_name("K");
     command.option("--by", by, "The end of an edge whose owner gets it").choices({"src", "dst"});

@@ -6,7 +6,8 @@
 
 #include <bit>
 
-// Which algorithm each operation uses. docs/collectives.md has the same table in words.
+// Which algorithm each operation uses: the first in its list whose condition holds.
+// docs/collectives.md summarises the list for allreduce.
 
 namespace rondo::detail {
 namespace {

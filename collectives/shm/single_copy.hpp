@@ -12,6 +12,8 @@ namespace rondo::detail {
 /// The kernel must pin each page, so which way is quicker depends on the processor, and on where
 /// the ranks run just now. Both give the same bytes. So now and then a call of each size is timed
 /// both ways, and the calls that follow go by the kernel if that was clearly quicker.
+///
+/// Where the kernel refuses, as under Yama's ptrace_scope=1 or between containers, it copies twice.
 class SingleCopy {
  public:
   /// Fills a place from that offset in a member's input.

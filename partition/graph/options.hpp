@@ -18,7 +18,8 @@ inline constexpr std::string_view kOperation = "partition";
 enum class End : std::uint8_t { source, destination };
 
 /// How nodes are given to parts. `ranges` keeps the order of their ids. `mincut` keeps neighbours
-/// together, and renumbers the nodes.
+/// together, and renumbers the nodes. It ignores directions, loops and supervision edges, adds up
+/// repeated edges, and leaves a part empty only if there are fewer nodes than parts.
 enum class Method : std::uint8_t { ranges, mincut };
 
 /// What the parts should have equally many of. `Method::mincut` takes several, joined by `|`, and
@@ -88,7 +89,8 @@ struct PartitionOptions {
   /// one.
   Method method = Method::ranges;
   Balance balance = Balance::nodes;
-  /// For `mincut`: by what share a part may exceed the mean of each thing that is balanced.
+  /// For `mincut`: by what share a part may exceed the mean of each thing that is balanced. The
+  /// mean rounded up is always allowed.
   double imbalance = 0.03;
   /// For `mincut`: the feature that says what it costs to cut an edge, by its label or by its
   /// number from 1. If empty, and in types that lack it, every edge costs 1.

@@ -1,3 +1,17 @@
+// The passes of a partitioning, and the memory that each takes on a rank:
+//
+//   read    Parses this rank's share of the files and spools it. Rows in .npy files stay where they
+//           are. It takes one block.
+//   number  Integer names that lie close together are marked in a bitmap, which one allreduce
+//           merges. Any other name is sent to the rank that holds its sorted range. It takes the
+//           name cache and this rank's share of the names.
+//   cut     Chooses each part's range, by histograms to balance edges, or from a table of owners.
+//   place   Counts the rows for each part, which gives every chunk its offset, and streams the
+//           chunks to the owner actors. It takes a few chunks for each rank, and 16 bytes for each
+//           row that is keyed by id.
+//
+// CSR and keyed rows are sorted in a mapping of the output. That takes no private memory, but is
+// slow once one part's array outgrows the machine's memory.
 #include <rondo/partition/graph/columns/held.hpp>
 #include <rondo/partition/graph/columns/naming.hpp>
 #include <rondo/partition/graph/columns/spelling.hpp>

@@ -70,7 +70,10 @@ class ActorRef:
 
     @functools.cached_property
     def tell(self) -> Methods[None]:
-        """Waits only for room in the mailbox. If the method raises, the actor has failed."""
+        """Waits only for room in the mailbox. If the method raises, the actor has failed.
+
+        In an `async` method it returns at once, and the method ends only once there was room.
+        """
         return Methods(self._tell)
 
     @functools.cached_property
@@ -113,7 +116,11 @@ class ActorRef:
         self._dispatcher.core.end(self._target, _DRAIN, self._caller())
 
     def kill(self) -> None:
-        """The same, but drops what is queued, and cancels the method that is running."""
+        """The same, but drops what is queued, and cancels the method that is running.
+
+        An `async` method is cancelled, but not the tasks that it has made. A plain method cannot be
+        interrupted: after a second it is left running, and `on_stop` is not called.
+        """
         self._dispatcher.core.end(self._target, _KILL, self._caller())
 
     def stopped(self) -> Error | None:

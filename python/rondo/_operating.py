@@ -31,7 +31,10 @@ def to_prometheus(metrics: Iterable[Metric]) -> str:
 
 
 class LogForwarder:
-    """Hands the runtime's lines to the logger "rondo", or to stderr while that has no handler."""
+    """Hands the runtime's lines to the logger "rondo", or to stderr while that has no handler.
+
+    To get debug lines, set the logger's level before `init`.
+    """
 
     _running: "LogForwarder | None" = None
 

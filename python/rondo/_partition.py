@@ -99,6 +99,8 @@ def partition(world: Communicator, edges: ByType = None, **graph: Unpack[Graph])
     arguments say how to read files, as the options of `rondo partition` do, and rank 0 tells the
     logger "rondo" how it understood each.
 
+    The part holds NumPy arrays, in which bfloat16 is `ml_dtypes.bfloat16`.
+
     Bad input, a stream that raises and ranks that disagree raise the same `Error` on every rank,
     and `world` still works. A lost rank fails the others as in any collective.
     """

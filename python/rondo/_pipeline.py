@@ -124,6 +124,9 @@ class Pipeline:
     def run(self, inputs: Mapping[str, ArrayLike], sequence: int = 0) -> dict[str, Any]:
         """Gives the model's outputs as NumPy arrays, less its state.
 
+        An input is an array or tensor of the model's own type, or a plain list. It may also hold
+        strings, or be a sequence of tensors. An input with the name of some state replaces it.
+
         Each `sequence` has a state of its own, which starts as zeros. Raises `Error` with
         `Code.invalid_argument` for an input that the model does not take, and with `Code.failed`
         if a part fails. That spoils the sequence's state until `reset`.

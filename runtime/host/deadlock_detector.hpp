@@ -9,6 +9,9 @@ namespace rondo::detail {
 /// The lowest rank that is left, when it is idle, surveys the others. If twice in a row all are
 /// idle, no frame is in flight, and nothing has happened in between, then there was a moment at
 /// which that held everywhere at once.
+///
+/// A rank is not idle while it has a timer, an offloaded job, a `Handle` or a host's loop that
+/// could wake it.
 class DeadlockDetector final : private ChannelHandler, private Timer {
  public:
   DeadlockDetector(Engine& engine, Network& network, WaitMonitor& monitor);

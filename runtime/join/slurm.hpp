@@ -9,6 +9,7 @@ bool in_slurm_step();
 
 /// Whether a shell with job control has started this process, on the terminal of `srun --pty`. The
 /// command has task 0's variables, but the other tasks are not running it.
+/// A wrapper that makes a new process group, such as gdb, is mistaken for such a shell.
 bool in_slurm_shell();
 
 /// Adds what Slurm knows, if the tasks of its step are the ranks of this job.

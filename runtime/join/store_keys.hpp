@@ -11,6 +11,7 @@ namespace rondo::detail {
 /// proves that it has the private key for its entry, and the user's secret if there is one. It then
 /// gets the secret that rank 0 has made, masked with a key that only the two have. So to read the
 /// store lets nobody in.
+/// Someone who can also intercept the network can learn the ranks' addresses, but not the secret.
 class StoreKeys {
  public:
   /// The settings must outlive it.

@@ -15,6 +15,7 @@ enum class Side : std::uint8_t { dialler, acceptor };
 Task<> encrypt(Socket& socket, Key key, Side side, std::uint32_t records_a_key = 1U << 22U);
 /// For a dialler that only writes, and cannot wait for an answer. Its bytes are TLS's early data,
 /// which whoever has overheard the connection can replay as a whole.
+/// Early data has no forward secrecy.
 void encrypt_one_way(Socket& socket, const Key& key, Side side);
 
 }  // namespace rondo::detail

@@ -15,6 +15,10 @@ class Loop;
 ///
 /// All ranks write to one file, each under a lock and each leaving it whole, so it can be opened
 /// after a crash. The first to find another job's timeline there starts it anew.
+///
+/// Jobs that run at once therefore need a file each. Across machines, times agree only as well as
+/// the hosts' clocks. A write that fails after the start gives one warning, and leaves the file
+/// valid.
 class Tracer {
  public:
   /// `origin` is the rank's time at which the job's timeline begins. Throws if the file cannot be

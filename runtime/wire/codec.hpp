@@ -13,6 +13,9 @@
 #include <utility>
 #include <variant>
 
+// The encoding is little-endian and has no padding. Fields follow one another. A container starts
+// with its length in 8 bytes, an optional with 1 byte, and a variant with its index in 4.
+
 namespace rondo {
 
 template <>

@@ -1,5 +1,11 @@
 #pragma once
 // The collectives that `rondo bench` times: how to call each, and what its result must be.
+//
+// Sizes and bandwidths mean what they do in nccl-tests. The size is that of a rank's larger buffer,
+// and the algorithm bandwidth is the size over the time. For P ranks, the bus bandwidth is that
+// times 2(P-1)/P for allreduce, 1 for reduce, broadcast and the scans, and otherwise (P-1)/P. A
+// hierarchical algorithm sends less between nodes than this assumes, and so can exceed a link's
+// speed.
 #include <rondo/collectives/communicator.hpp>
 #include <rondo/tools/bench/pattern.hpp>
 

@@ -34,6 +34,7 @@ struct Job {
 /// A process that gets SIGKILL can tidy nothing, so the launcher is two that watch each other. The
 /// caller is the front, which only hands on signals. Its child, the keeper, runs the job. Each
 /// adopts the orphans below it, and kills all of them if the other dies.
+/// If both get SIGKILL at once, the ranks still die, but their children do not.
 int launch(const Job& job);
 
 }  // namespace rondo::detail

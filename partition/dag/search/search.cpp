@@ -1,3 +1,12 @@
+// The default search has three stages:
+//
+//   1. If the graph has few enough cuts, a dynamic program over all of them finds the optimum.
+//   2. A wider graph is pruned to a skeleton. The skeleton's optimum is a lower bound, and its plan
+//      is extended to the whole graph. If the two costs are equal, that plan is optimal.
+//   3. Otherwise the dynamic program runs along several orders of the operations, and each result
+//      is refined by moves and swaps. On a huge graph with no narrow places, the bound is weak.
+//
+// Effort is counted in steps and not by a clock, so the same input always gives the same plan.
 #include <rondo/partition/dag/search/best_series.hpp>
 #include <rondo/partition/dag/search/bounds.hpp>
 #include <rondo/partition/dag/search/order.hpp>

@@ -124,6 +124,9 @@ class Elastic:
         gradients, which may then be clipped. As it ends, either the optimizer steps on every member
         and `steps` grows, or a rank has been lost and the block is to be run again.
 
+        Sparse gradients are made dense. When a step counts, every member takes the first member's
+        buffers. Learning rates that differ among the members are an error.
+
         On SIGTERM, the rank leaves the job as the next step begins, and this raises `SystemExit`.
         """
         self._check_entered()

@@ -24,7 +24,8 @@ class LinkNeighborLoader(Loader):
         a pair of one and such ids.
     edge_label: a row for each given pair. For stored ones, "edge_attr" takes their features.
     neg_sampling: adds random pairs of the whole graph, which may happen to be edges. It is
-        "binary", "triplet", a `NegativeSampling`, or a dictionary of its arguments.
+        "binary", "triplet", a `NegativeSampling`, or a dictionary of its arguments. Binary
+        negatives have the label 0, so your own labels are raised by 1 if they start at 0.
     neg_sampling_ratio: short for {"mode": "binary", "amount": ratio}.
     """
 

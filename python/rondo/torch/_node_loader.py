@@ -25,10 +25,13 @@ class NeighborLoader(Loader):
     input_nodes: the seeds, by default this rank's own nodes. It may be ids of any rank's nodes, a
         mask with a value for each own node, or the name of an array that is one. For a
         heterogeneous graph it is a node type, or a pair of one and any of those.
-    weight_attr: an edge feature, by its label or its number from 1. "edge_attr" is the only one.
+    weight_attr: an edge feature, by its label or its number from 1. Edges are drawn in proportion
+        to it, and never with weight 0. If there is only one feature, "edge_attr" names it, and so
+        does "edge_weight", which also gives batches that field.
     seed: fixes every epoch. Without it, each takes a seed from `generator`, or PyTorch's own.
     even_batches: gives all ranks equally many, as DDP needs. A rank with fewer seeds makes smaller
-        batches; with `drop_last`, one with more drops them.
+        batches; it repeats seeds only if it has fewer seeds than batches. With `drop_last`, a rank
+        with more seeds drops them.
     names: gives batches `n_name`, what the input called each node. Text is a NumPy array.
     cache_bytes: memory for the rows of other ranks' nodes. Those that are wanted most are kept.
     num_workers, prefetch_factor: their product, by default 2, is how many batches are made at once
@@ -36,7 +39,12 @@ class NeighborLoader(Loader):
 
     `batch_size`, `shuffle`, `drop_last`, `replace`, `subgraph_type` and `transform` are as in
     PyTorch Geometric. A batch has `x`, `y`, `edge_attr` and each named array, if the graph has
-    them. `n_id` and `e_id` are ids in the partitioned graph. A lost or late rank raises `Error`.
+    them. To fetch fewer arrays or more, change `part.nodes().arrays` before passing the `Part`.
+    `n_id` and `e_id` are ids in the partitioned graph, and the seeds come first. `input_id` holds
+    positions in `input_nodes` if that lists ids, and otherwise the seeds' ids.
+
+    `pin_memory`, `persistent_workers`, `is_sorted` and `filter_per_worker` are ignored. A lost or
+    late rank raises `Error`.
     """
 
     def __init__(

@@ -1,4 +1,7 @@
-"""`init_process_group("rondo", enable_reconfigure=True)`, whose members change at `reconfigure`."""
+"""`init_process_group("rondo", enable_reconfigure=True)`, whose members change at `reconfigure`.
+
+Each new set of members meets through the store, which must outlive them.
+"""
 
 import secrets
 from datetime import timedelta

@@ -189,6 +189,8 @@ class State:
         return [(tensor.data_ptr(), tensor.nbytes) for tensor in self._blocks]
 
     def save(self, path: Path, steps: int) -> None:
+        """Writes a dict of `format`, `steps`, `model`, `optimizer`, `others`, `requires_grad` and
+        `parameters`, which are any outside the model."""
         draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")
         try:
             with draft.open("wb") as file:

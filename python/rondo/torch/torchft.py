@@ -1,4 +1,8 @@
-"""A process group for torchft, to use where `torchft.ProcessGroupGloo` would be."""
+"""A process group for torchft, to use where `torchft.ProcessGroupGloo` would be.
+
+Average gradients with `manager.allreduce`. On any backend, the DDP wrapper of torchft 0.2 fails an
+assertion if a peer dies in an allreduce.
+"""
 
 import torch.distributed as dist
 from torchft.process_group import ProcessGroupWrapper

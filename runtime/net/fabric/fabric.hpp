@@ -21,6 +21,13 @@ struct FabricNeeds {
 enum class Caller : std::uint8_t { self, peer };
 
 /// A rank's place on the fabric. This is all that the rest of rondo sees of libfabric.
+///
+/// A rank registers up to 10 MiB of message slots and 32 MiB of inboxes, whatever the job's size.
+/// The provider adds its own memory for each connection, of which a peer takes up to three.
+///
+/// Progress is manual, so the first message on a link, and any RMA, may wait for the peer to poll.
+/// A rank that finishes waits, up to the job's timeout, until each linked peer has read its
+/// goodbye.
 class Fabric {
  public:
   virtual ~Fabric() = default;

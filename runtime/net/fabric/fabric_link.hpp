@@ -25,6 +25,10 @@ struct FabricParts {
 ///
 /// A large payload is written into one of two inboxes that the peer has granted, and only its
 /// header goes on the stream. The peer grants the inbox again when it has released the frame.
+///
+/// No peer ever writes a user's buffer. If an RMA fails, or memory cannot be registered, the stream
+/// carries the data. A link has one write in flight, so a group whose window is widened for a long
+/// round trip sends its chunks on the stream.
 class FabricLink final : public Link, private InboxPool::Holder {
  public:
   FabricLink(FabricParts& parts, Socket socket, Caller caller);

@@ -34,6 +34,7 @@ FabricOwned<fi_info> provider_hints(const FabricNeeds& needs) {
       FI_MR_LOCAL | FI_MR_ENDPOINT | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_VIRT_ADDR;
   domain.threading = FI_THREAD_DOMAIN;
   // The rank polls anyway, and a provider's own thread would compete with it for the core.
+  // A message then moves only while its sender polls, so calls wait for their sends to complete.
   domain.data_progress = FI_PROGRESS_MANUAL;
   // A message that finds no receive must be kept or sent again, and not be an error.
   domain.resource_mgmt = FI_RM_ENABLED;

@@ -8,6 +8,9 @@
 //
 // Every decision depends on ids and on the seed alone, and every sum is of integers. So the result
 // does not depend on how the nodes are divided among the ranks, or on the order of arrivals.
+//
+// A rank holds its share of the edges and their far ends, and briefly two bits for each node of the
+// whole graph. Only a coarse block that is being bisected is ever whole on one rank.
 #include <rondo/partition/graph/ids/raw_graph.hpp>
 #include <rondo/partition/graph/shuffle/context.hpp>
 
