@@ -56,7 +56,7 @@ rondo::Task<> app(rondo::Rank& rank, int& total) {
   co_await rank.linger();
 }
 
-void test() {
+int test() try {
   int total = 0;
   const auto program = [&](rondo::Rank& rank) { return app(rank, total); };
   const rondo::SimReport calm = rondo::simulate({.ranks = 4}, program);
@@ -70,14 +70,15 @@ void test() {
     crashes += !report.crashed.empty();
   });
   std::printf("200 runs were right, and %d had a crash\n", crashes);
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }
 
 int main(int argc, char** argv) {
   const std::string_view mode = argc > 1 ? argv[1] : "";
-  if (mode == "test") {
-    test();
-    return 0;
-  }
+  if (mode == "test") return test();
   return rondo::run([&](rondo::Rank& rank) -> rondo::Task<> {
     if (mode == "kill" && rank.id() == 2) std::raise(SIGKILL);
     int total = 0;

@@ -27,6 +27,7 @@ class NodePart:
     names: Array | None  # What the input called each node. It may be None where that is the id.
     features: Array | None
     labels: Array | None
+    feature_names: list[str]  # The labels of the text columns that the features came from.
     arrays: dict[str, Array]  # Any others, by name.
 
 
@@ -102,13 +103,14 @@ def _find(types: dict[_Key, _Value], type: _Key, what: str) -> _Value:
 def part_of(index: int, by: _core.End, nodes: list[Any], edges: list[Any]) -> Part:
     """Names what the extension gives."""
     part = Part(index=index, by=by.name)
-    for type, book, names, features, labels, arrays in nodes:
+    for type, book, names, features, labels, arrays, columns in nodes:
         part.node_types[type] = NodePart(
             book=book,
             ids=book.ids(index),
             names=names,
             features=features,
             labels=labels,
+            feature_names=columns,
             arrays=arrays,
         )
     by_role = {

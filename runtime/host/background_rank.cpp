@@ -8,6 +8,13 @@
 namespace rondo {
 namespace detail {
 
+/// Keeps its original alive, so that a weak pointer shows whether it is still in flight.
+struct TrackedError : Error {
+  explicit TrackedError(std::shared_ptr<const Error> error)
+      : Error(*error), original(std::move(error)) {}
+  std::shared_ptr<const Error> original;
+};
+
 /// The right to drive a rank, which passes between its own thread and those that wait for it.
 ///
 /// A caller that holds it saves two wake-ups, which cost far more than a small collective. So when
@@ -37,15 +44,10 @@ class DriverLock {
 
   /// Throws an error of some work in such a way that `quit` can tell whether it is still in flight.
   [[noreturn]] void throw_tracked(const Error& error) {
-    struct Tracked : Error {
-      explicit Tracked(std::shared_ptr<const Error> error)
-          : Error(*error), original(std::move(error)) {}
-      std::shared_ptr<const Error> original;
-    };
     const auto original = std::make_shared<const Error>(error);
     const std::scoped_lock lock(mutex_);
     thrown_ = original;
-    throw Tracked(original);
+    throw TrackedError(original);
   }
 
   void quit() noexcept {

@@ -53,7 +53,7 @@ void write_log(LogLevel level, const std::string& text) {
   if (current_pool != nullptr) {
     const Loop& loop = Loop::current();
     if (loop.engine().numbered > 1) record.rank = loop.engine().id;
-    record.time = loop.now();
+    record.time = std::max(loop.now(), Duration::zero());  // A simulated rank joins before zero.
   }
   write_log(record);
 }

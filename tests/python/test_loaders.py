@@ -420,6 +420,25 @@ def test_graphsage_across_ranks_is_within_a_point_of_one_process(data, least):
 
 
 @needs_pyg
+def test_graphsage_finds_planted_classes_that_a_nodes_own_features_barely_show(tmp_path):
+    random = np.random.default_rng(0)
+    classes = np.arange(1200) % 3
+    sources = random.integers(0, 1200, 12_000)
+    features = np.eye(3)[classes] + random.normal(0, 1.5, (1200, 3))
+    assert np.mean(features.argmax(1) == classes) < 0.6
+    np.savez(
+        tmp_path / "planted.npz",
+        edges=np.c_[sources, (sources + 3 * random.integers(1, 400, 12_000)) % 1200],
+        node_features=features.astype("f4"),
+        node_labels=classes,
+        train_masks=[np.arange(1200) < 900],
+        test_masks=[np.arange(1200) >= 900],
+    )
+    example = ROOT / "examples/python/graphsage.py", tmp_path / "planted.npz", "--epochs=10"
+    assert float(rondo_run(2, *example)[0].split()[-1]) > 0.9
+
+
+@needs_pyg
 def test_the_link_example_does_far_better_than_chance():
     out, _ = torchrun(2, ROOT / "examples/python/link_prediction.py", shared("graphs/cora"))
     assert float(out.split()[-1]) > 0.68

@@ -1,24 +1,39 @@
 import json
 
+import numpy as np
+import onnx
 import pytest
-from jobs import shared
 
 import rondo
 
 
-def test_the_plan_fits_and_is_the_one_that_is_written(tmp_path, monkeypatch):
+@pytest.fixture
+def model(tmp_path, monkeypatch):
+    """Twelve layers of 1 MiB each."""
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "-model.onnx").symlink_to(shared("dags/light_squeezenet.onnx"))
-    plan = rondo.split("-model.onnx", memory=["8MiB", 6 << 20], live=False, output="-a, b")
+    layers = " ".join(f"t{n + 1} = MatMul(t{n}, w{n})" for n in range(12))
+    graph = f"g (float[1, 512] t0) => (float[1, 512] t12) {{{layers}}}"
+    chain = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> {graph}')
+    for n in range(12):
+        chain.graph.initializer.append(
+            onnx.numpy_helper.from_array(np.ones((512, 512), "f4"), f"w{n}")
+        )
+    onnx.save(chain, "-model.onnx")
+    return "-model.onnx"
+
+
+def test_the_plan_fits_and_is_the_one_that_is_written(model, tmp_path):
+    plan = rondo.split(model, memory=["8MiB", 6 << 20], live=False, output="-a, b")
+    assert sorted(len(part["operations"]) for part in plan["parts"]) == [5, 7]
     assert plan == json.loads((tmp_path / "-a, b/plan.json").read_text())
     assert not plan["count_live"]
     assert all(part["memory"] <= [8 << 20, 6 << 20][part["device"]] for part in plan["parts"])
-    assert len(rondo.split("-model.onnx", devices=3, objective="load")["parts"]) == 3
+    assert len(rondo.split(model, devices=3, objective="load")["parts"]) == 3
 
 
-def test_what_cannot_be_split_raises_the_splitters_advice():
+def test_what_cannot_be_split_raises_the_splitters_advice(model):
     with pytest.raises(rondo.Error, match="try --memory"):
-        rondo.split(shared("dags/light_squeezenet.onnx"), memory=1000)
+        rondo.split(model, memory=1000)
     with pytest.raises(rondo.Error, match="strategy") as caught:
         rondo.split("model.onnx", memory=1000, strategy="guess")
     assert caught.value.code == rondo.Code.invalid_argument and "--help" not in str(caught.value)

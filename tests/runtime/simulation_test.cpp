@@ -352,6 +352,15 @@ TEST_CASE("the log shows where each simulation begins") {
   CHECK_THAT(output, contains("info: simulating seed 7\n") && contains("simulating seed 8\n"));
 }
 
+TEST_CASE("the log has no negative times, though ranks connect before their programs begin") {
+  std::vector<Duration> times;
+  set_log_sink([&](const LogRecord& line) { times.push_back(line.time.value_or(1s)); },
+               LogLevel::debug);
+  simulate({.ranks = 3}, [](Rank& rank) { return rank.sleep(1s); });
+  set_log_sink(nullptr);
+  CHECK(std::ranges::min(times) == 0s);
+}
+
 TEST_CASE("exploring warns of a crash that never happens") {
   const auto output_with = [](Fault crash) {
     return stderr_of([&] {

@@ -51,6 +51,7 @@ def test_python_has_every_array_of_a_homogeneous_store() -> None:
             "names": ["ann", "bob"],
             "features": [[10, 1.25], [20, 1.5]],
             "labels": [0, 1],
+            "feature_names": ["age", "height"],
         }.items()
     )
     assert (
