@@ -11,8 +11,10 @@ target_compile_definitions(rondo_main PRIVATE RONDO_VERSION="${PROJECT_VERSION}"
 
 # Every other source file here is part of the command. command.hpp shows how to add a subcommand.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp top/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/main.cpp$")
-add_executable(rondo ${sources})
+# The benchmark is apart, so that the other subcommands do not change how it is optimised.
+list(FILTER sources EXCLUDE REGEX "/(main|bench).cpp$")
+add_executable(rondo bench.cpp)
+rondo_units(rondo sources)
 target_link_libraries(rondo PRIVATE
   rondo_main rondo::rondo rondo::pipeline rondo_launcher nlohmann_json::nlohmann_json)
 rondo_expose(rondo PRIVATE partition/io)

@@ -124,7 +124,7 @@ struct Bench {
     }
   }
 };
-const Subcommand<Bench> registered("bench", "Time a collective, and check its results");
+const Subcommand<Bench> bench_command("bench", "Time a collective, and check its results");
 
 }  // namespace
 }  // namespace rondo::tools

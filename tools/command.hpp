@@ -24,7 +24,7 @@
 //       return run_ranks(job, [this](Rank& rank) { return count(rank, files, unit, json); });
 //     }
 //   };
-//   const Subcommand<Count> registered("count", "Count the lines of some files");
+//   const Subcommand<Count> count_command("count", "Count the lines of some files");
 //
 //   }  // namespace
 //   }  // namespace rondo::tools

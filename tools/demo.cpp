@@ -21,7 +21,8 @@ struct Demo {
     return check_and_launch(job);
   }
 };
-const Subcommand<Demo> registered("demo", "Partition a graph over some ranks, and rank its nodes");
+const Subcommand<Demo> demo_command("demo",
+                                    "Partition a graph over some ranks, and rank its nodes");
 
 }  // namespace
 }  // namespace rondo::tools

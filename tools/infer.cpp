@@ -131,7 +131,7 @@ struct Infer {
   }
 };
 
-const Subcommand<Infer> registered("infer", "Run the parts of a split model, in ONNX Runtime");
+const Subcommand<Infer> infer_command("infer", "Run the parts of a split model, in ONNX Runtime");
 
 }  // namespace
 }  // namespace rondo::tools

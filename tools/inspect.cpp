@@ -149,7 +149,7 @@ struct Inspect {
   }
 };
 
-const Subcommand<Inspect> registered("inspect", "Show and check a partitioned graph");
+const Subcommand<Inspect> inspect_command("inspect", "Show and check a partitioned graph");
 
 }  // namespace
 }  // namespace rondo::tools

@@ -402,7 +402,7 @@ struct Partition {
   }
 };
 
-const Subcommand<Partition> registered("partition", "Cut a graph into parts");
+const Subcommand<Partition> partition_command("partition", "Cut a graph into parts");
 
 }  // namespace
 }  // namespace rondo::tools

@@ -88,7 +88,7 @@ struct Run {
     return check_and_launch(here);
   }
 };
-const Subcommand<Run> registered("run", "Start the ranks of a job on this machine");
+const Subcommand<Run> run_command("run", "Start the ranks of a job on this machine");
 
 }  // namespace
 }  // namespace rondo::tools

@@ -30,7 +30,7 @@ struct HandOver {
   }
 };
 
-const Subcommand<HandOver> registered("split", SplitArguments::kSummary);
+const Subcommand<HandOver> split_command("split", SplitArguments::kSummary);
 
 }  // namespace
 }  // namespace rondo::tools

@@ -88,7 +88,7 @@ struct Top {
     return rondo::run(watch, {.rank = 0, .size = 1});
   }
 };
-const Subcommand<Top> registered("top", "Show a running job rank by rank, and name the straggler");
+const Subcommand<Top> top_command("top", "Show a running job rank by rank, and name the straggler");
 
 }  // namespace
 }  // namespace rondo::tools

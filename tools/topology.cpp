@@ -78,7 +78,8 @@ struct ShowTopology {
     return run_ranks(job, [this](Rank& rank) { return show_topology(rank, json); });
   }
 };
-const Subcommand<ShowTopology> registered("topology", "Show where ranks sit, and what links them");
+const Subcommand<ShowTopology> topology_command("topology",
+                                                "Show where ranks sit, and what links them");
 
 }  // namespace
 }  // namespace rondo::tools

@@ -4,6 +4,7 @@
 #include <rondo/runtime/net/network.hpp>
 #include <rondo/runtime/runtime.hpp>
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -12,6 +13,7 @@
 #include "support/catch.hpp"
 #include "support/process.hpp"
 #include "support/ranks.hpp"
+#include "support/skip.hpp"
 
 namespace rondo::test {
 namespace {
@@ -116,7 +118,17 @@ struct Sink {
   void handle(const std::string& /*text*/) const {}
 };
 
+bool can_free_shared_pages() {
+  void* page = ::mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  *static_cast<char*>(page) = 1;
+  ::madvise(page, 1, MADV_REMOVE);
+  const bool is_freed = *static_cast<char*>(page) == 0;
+  ::munmap(page, 1);
+  return is_freed;
+}
+
 TEST_CASE("links in shared memory use little of their rings, and idle ones give that back") {
+  if (!can_free_shared_pages()) return skip("this system ignores MADV_REMOVE, as QEMU does");
   // One process has both ends of each link, so it counts each page twice.
   constexpr int kRanks = 18;
   const std::size_t before = mebibytes_in_status("RssShmem:");

@@ -63,7 +63,7 @@ TEST_CASE("./x leaves apt alone in a conda environment that has rondo's needs, a
   machine.fake("conda/bin/c++", "");
   CHECK_THAT(machine.x({"demo"}).err, contains("apt-get install"));
 
-  const std::string cache = machine.folder.write("checkout/build/release/CMakeCache.txt", "Debian");
+  const std::string cache = machine.folder.write("checkout/build/demo/CMakeCache.txt", "Debian");
   machine.folder.write("conda/include/asio.hpp", "");
   const Finished demo = machine.x({"demo"});
   CHECK(demo.code == 42);
@@ -71,7 +71,7 @@ TEST_CASE("./x leaves apt alone in a conda environment that has rondo's needs, a
   CHECK_FALSE(std::filesystem::exists(cache));
   CHECK_THAT(machine.x({"bench"}).err, contains("leave the conda environment"));
 
-  machine.folder.write("checkout/build/release/CMakeCache.txt", "conda");
+  machine.folder.write("checkout/build/demo/CMakeCache.txt", "conda");
   machine.x({"demo"});
   CHECK(std::filesystem::exists(cache));
 }

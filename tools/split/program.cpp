@@ -96,7 +96,7 @@ struct Split : SplitArguments {
   }
 };
 
-const Subcommand<Split> registered("split", SplitArguments::kSummary);
+const Subcommand<Split> split_command("split", SplitArguments::kSummary);
 
 }  // namespace
 }  // namespace rondo::tools

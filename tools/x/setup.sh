@@ -15,6 +15,8 @@ checking_packages=(clang-19 clang-format-19 clang-tidy-19 libclang-rt-19-dev mol
 
 # ONNX Runtime's wheel otherwise reports to its makers over the internet.
 export ORT_DISABLE_TELEMETRY=1
+# ccache otherwise refuses whatever uses a precompiled header.
+export CCACHE_SLOPPINESS=pch_defines,time_macros
 
 say() { printf 'x: %s\n' "$*" >&2; }
 die() {

@@ -3,7 +3,7 @@ rondo_test(dag
   SOURCES pipeline_test.cpp reference.cpp
   LIBRARIES rondo::dag_io rondo::pipeline rondo::rondo nlohmann_json::nlohmann_json
   PROGRAMS rondo rondo-split)
-set_source_files_properties(reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(reference.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 if(TARGET make_plan)
   add_dependencies(dag_test make_plan next_tokens)
 endif()

@@ -1,0 +1,32 @@
+# Most examples and test programs take longer to read rondo's headers than to compile their own
+# code. With g++ they share one precompiled <rondo/rondo.hpp>, which needs their -O0.
+if(NOT RONDO_UNITY OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  return()
+endif()
+
+file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+add_library(precompiled OBJECT EXCLUDE_FROM_ALL "${PROJECT_BINARY_DIR}/precompiled.cpp")
+target_link_libraries(precompiled PRIVATE rondo::rondo)
+target_precompile_headers(precompiled PRIVATE <rondo/rondo.hpp>)
+# As a program's code is compiled, and not a library's.
+set_target_properties(precompiled PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_compile_options(precompiled PRIVATE -O0 -fPIE)
+
+function(rondo_use_precompiled_header folder)
+  get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    get_target_property(options ${target} COMPILE_OPTIONS)
+    list(FILTER options INCLUDE REGEX "^-O")
+    get_target_property(definitions ${target} COMPILE_DEFINITIONS)
+    if(type STREQUAL "EXECUTABLE" AND options STREQUAL "-O0" AND NOT definitions MATCHES ASIO_)
+      target_precompile_headers(${target} REUSE_FROM precompiled)
+      target_include_directories(${target} PRIVATE $<TARGET_PROPERTY:precompiled,INCLUDE_DIRECTORIES>)
+    endif()
+  endforeach()
+  get_directory_property(folders DIRECTORY "${folder}" SUBDIRECTORIES)
+  foreach(inner IN LISTS folders)
+    rondo_use_precompiled_header("${inner}")
+  endforeach()
+endfunction()
+rondo_use_precompiled_header("${PROJECT_SOURCE_DIR}")
