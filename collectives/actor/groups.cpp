@@ -15,7 +15,8 @@ Communicator Groups::add(ContextId context, std::string name, std::vector<int> m
 
 Communicator Groups::add(ContextId context, std::string name,
                          std::shared_ptr<const Roster> roster) {
-  // What other members may still need to hear of a group is in the notice log.
+  // What other members may still need to hear of a group is in the notice log, which keeps that
+  // little state of a group that has failed or agreed until the rank ends.
   entries_.remove_if([](const Entry& entry) {
     return entry.lease.expired() && !entry.actor->revocation.is_held_back();
   });

@@ -22,6 +22,7 @@ constexpr std::size_t kMostStrangers = 128;
 constexpr Duration kStrangersTime = std::chrono::seconds(10);
 
 /// Both sides start with this, in every version, so that each can tell the other what is wrong.
+/// The handshake is not encrypted, so it shows the version and both ranks' numbers.
 struct Preamble {
   Magic magic = kMagic;
   std::uint32_t version = kProtocolVersion;

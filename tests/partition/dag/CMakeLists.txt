@@ -7,7 +7,8 @@ set_source_files_properties(reference.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PR
 if(TARGET make_plan)
   add_dependencies(dag_test make_plan next_tokens)
 endif()
+string(LENGTH "${RONDO_SANITIZE}" is_sanitized)  # A comma in it would end the expression below.
 target_compile_definitions(dag_test PRIVATE
   HAS_ONNX=$<BOOL:${has_onnx}> HAS_ONNXRUNTIME=$<BOOL:${has_onnxruntime}>
-  IS_SANITIZED="$<BOOL:${RONDO_SANITIZE}>" HAS_EXAMPLES=$<TARGET_EXISTS:make_plan>
+  IS_SANITIZED="$<BOOL:${is_sanitized}>" HAS_EXAMPLES=$<TARGET_EXISTS:make_plan>
   ONNX_PYTHON="${PROJECT_SOURCE_DIR}/.cache/onnx/bin/python" HERE="${CMAKE_CURRENT_SOURCE_DIR}")

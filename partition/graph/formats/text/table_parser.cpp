@@ -161,6 +161,7 @@ void TableParser::take_ends(const Row& row) {
 
 void TableParser::take_row(const Row& row) {
   const bool numbered = spec_.text.names == Names::numbers && dialect_.keys.size() == 1;
+  // A spreadsheet's last row, called Total, is no node where names are known to be numbers.
   if (numbered && is_total(row.at(dialect_.keys[0]))) return;
   const Columns& header = dialect_.top.fields;
   if (std::ranges::equal(row.fields, header) && !std::ranges::all_of(header, is_number)) return;
