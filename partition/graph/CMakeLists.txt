@@ -46,7 +46,7 @@ add_library(rondo_graph_steps OBJECT ../io/staged_folder.cpp)
 rondo_units(rondo_graph_steps within_a_rank across_ranks)
 rondo_expose(rondo_graph_steps PRIVATE partition/graph)
 rondo_expose(rondo_graph_steps PRIVATE partition/io)
-target_compile_options(rondo_graph_steps PRIVATE $<IF:$<CONFIG:Release>,-O1,-O0>)
+target_compile_options(rondo_graph_steps PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(rondo_graph_steps
   PRIVATE rondo::collectives fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::xxhash)
 target_sources(rondo_graph PRIVATE $<TARGET_OBJECTS:rondo_graph_steps>)

@@ -6,8 +6,11 @@
 #include <net/if.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include <future>
+
+#include "support/skip.hpp"
 
 namespace rondo::test {
 namespace {
@@ -39,6 +42,13 @@ void mend_tcp_checksum(std::span<unsigned char> packet) {
 }
 
 }  // namespace
+
+bool Cable::available() {
+  if (!Hosts::available()) return false;
+  if (::access("/dev/net/tun", R_OK | W_OK) == 0) return true;
+  skip("it needs /dev/net/tun");
+  return false;
+}
 
 Cable::Cable(const Hosts& hosts, Meddler meddler) : meddler_(std::move(meddler)) {
   for (const int host : {0, 1}) {

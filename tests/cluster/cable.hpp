@@ -15,6 +15,8 @@ class Cable {
   /// Sees the data of each TCP segment, and may change it. It is called on another thread.
   using Meddler = std::function<void(int from_host, std::span<char> data)>;
 
+  /// False, having reported the test as skipped, without hosts or a tunnel device.
+  static bool available();
   Cable(const Hosts& hosts, Meddler meddler);
 
  private:

@@ -17,7 +17,7 @@ std::array<Finished, 2> run_across(const Cable::Meddler& meddler, const Words& s
 }
 
 TEST_CASE("neither data, a rank's description nor the cause of its failure shows on the wire") {
-  if (!Hosts::available()) return;
+  if (!Cable::available()) return;
   const std::string setting = GENERATE("", "0");
   CAPTURE(setting);
   std::string overheard;
@@ -32,7 +32,7 @@ TEST_CASE("neither data, a rank's description nor the cause of its failure shows
 }
 
 TEST_CASE("a byte that is changed or replayed ends the link, and gives no wrong result") {
-  if (!Hosts::available()) return;
+  if (!Cable::available()) return;
   const auto [harm, count] = GENERATE(table<std::string, std::string>(
       {{"change", "2"}, {"change", "100000"}, {"replay", "2"}, {"replay", "100000"}}));
   CAPTURE(harm, count);

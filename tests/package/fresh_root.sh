@@ -33,6 +33,7 @@ enter() {
   mount --rbind /sys sys
   mount -t devpts -o newinstance,ptmxmode=666 devpts dev/pts
   mount -t tmpfs tmpfs dev/shm
+  if [[ -d /dev/net ]]; then mkdir -p dev/net && mount --bind /dev/net dev/net; fi
   pivot_root . mnt
   hash -r
   umount --lazy /mnt

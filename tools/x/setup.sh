@@ -116,7 +116,7 @@ configure() {
   case $1 in
     release) settings+=(-DCMAKE_BUILD_TYPE=Release) ;;
     # The demo runs for a second, so it is built in the way that compiles soonest.
-    demo) settings+=(-DCMAKE_BUILD_TYPE=Demo -DCMAKE_CXX_FLAGS_DEMO="-Og -DNDEBUG"
+    demo) settings+=(-DCMAKE_BUILD_TYPE=Demo -DCMAKE_CXX_FLAGS_DEMO="-Og -DNDEBUG -DHWY_COMPILE_ONLY_STATIC"
       -DRONDO_{FABRIC,PMIX,HWLOC,ONNX}"=OFF") ;;
     aarch64) settings+=(-DCMAKE_BUILD_TYPE=Release --toolchain "$root/cmake/aarch64.cmake"
       -DCMAKE_SYSROOT="$root/.cache/aarch64") ;;
