@@ -6,6 +6,7 @@
 #include <rondo/runtime/runtime.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <csignal>
 #include <random>

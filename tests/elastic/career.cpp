@@ -3,6 +3,7 @@
 #include <rondo/runtime/task/loop.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "soak/dice.hpp"
 

@@ -1,5 +1,6 @@
 // elastic_rank STOP_FILE [MIN_SIZE]: takes steps until that file exists, and checks the state.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <filesystem>

@@ -50,5 +50,22 @@ TEST_CASE("a folder includes only those before it, and no header includes itself
   CHECK(checked > 20);
 }
 
+TEST_CASE("a file that joins with fmt includes the header to which fmt 11 moved that") {
+  int checked = 0;
+  for (const std::string room : {"runtime", "topology", "collectives", "partition", "tools",
+                                 "python", "examples", "bench", "tests"}) {
+    for (const auto& entry :
+         std::filesystem::recursive_directory_iterator(RONDO_SOURCE "/" + room)) {
+      if (!entry.path().string().ends_with("pp")) continue;
+      const std::string text = read_file(entry.path());
+      if (text.find("fmt::join(") == std::string::npos) continue;
+      CAPTURE(entry.path());
+      CHECK(text.find("#include <fmt/ranges.h>") != std::string::npos);
+      ++checked;
+    }
+  }
+  CHECK(checked > 4);
+}
+
 }  // namespace
 }  // namespace rondo::test
