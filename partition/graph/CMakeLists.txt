@@ -25,6 +25,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # Counting bits and comparing 64-bit lanes, which processors have had since 2011.
   target_compile_options(rondo_graph PRIVATE -mpopcnt -msse4.2)
 endif()
+# At -Og, g++ cannot inline all that xxHash 0.8.2 and later demand.
+target_compile_definitions(rondo_graph PRIVATE $<$<NOT:$<CONFIG:Release>>:XXH_NO_INLINE_HINTS=1>)
 # A fused multiply-add rounds otherwise, and the cut must be the same on every machine.
 target_compile_options(rondo_graph PRIVATE -ftree-vectorize -ffp-contract=off)
 
