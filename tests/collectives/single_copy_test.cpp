@@ -14,6 +14,7 @@
 #include "support/catch.hpp"
 #include "support/process.hpp"
 #include "support/ranks.hpp"
+#include "support/skip.hpp"
 
 namespace rondo::test {
 namespace {
@@ -68,6 +69,7 @@ TEST_CASE("long parts arrive whole, whichever way each call takes") {
 }
 
 TEST_CASE("the kernel is asked to copy long parts, and may refuse") {
+  if (::prctl(PR_GET_SECCOMP) < 0) return skip("this system has no seccomp, as under QEMU");
   CHECK(WTERMSIG(status_if_kernel_answers(SECCOMP_RET_KILL_PROCESS)) == SIGSYS);
   CHECK(status_if_kernel_answers(SECCOMP_RET_ERRNO | EPERM) == 0);
 }
