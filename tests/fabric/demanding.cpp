@@ -268,11 +268,12 @@ int register_memory(fid* domain, const void* buffer, std::size_t size, std::uint
   return 0;
 }
 
-/// `info` without the modes that the provider below knows nothing of.
+/// `info` without the modes and the version that the provider below knows nothing of.
 detail::FabricOwned<fi_info> for_below(const fi_info* info) {
   detail::FabricOwned<fi_info> copy(below.dupinfo(info));
   copy->mode = 0;
   copy->domain_attr->mr_mode = 0;
+  copy->fabric_attr->prov_version = 0;
   return copy;
 }
 
@@ -328,7 +329,9 @@ int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** made, void* cont
 }
 
 int open_fabric(fi_fabric_attr* wanted, fid_fabric** made, void* context) {
-  if (const int result = below.fabric(wanted, made, context)) return result;
+  fi_fabric_attr any_version = *wanted;
+  any_version.prov_version = 0;
+  if (const int result = below.fabric(&any_version, made, context)) return result;
   fabric_calls.replace((*made)->ops).domain = open_domain;
   return 0;
 }
@@ -343,6 +346,8 @@ int list_offers(std::uint32_t version, const char* node, const char* service, st
     offer->mode = FI_CONTEXT2;
     offer->domain_attr->mr_mode = kMemoryModes;
     offer->ep_attr->max_msg_size = kLongestMessage;
+    // Reads this short arrive whole, so an old provider below may abandon them too.
+    offer->fabric_attr->prov_version = FI_VERSION(118, 0);
     offer->tx_attr->size = offer->rx_attr->size = kQueueEntries;
   }
   return 0;

@@ -163,8 +163,10 @@ TEST_CASE("more peers than there are inboxes for take turns at them") {
 TEST_CASE("once a cancelled call has returned, nobody reads or writes its buffer") {
   const std::string provider = GENERATE(from_range(fabric_providers()));
   const std::string call = GENERATE("broadcast", "send", "receive");
-  CAPTURE(provider, call);
-  constexpr std::size_t kSize = std::size_t{32} << 20U;
+  // A new connection has small buffers, so it holds only a part of the first read.
+  const std::size_t arrived = GENERATE(0, std::size_t{4} << 20U);
+  CAPTURE(provider, call, arrived);
+  constexpr std::size_t kSize = std::size_t{32} << 20U;  // So that the two share no page.
   std::string own(kSize, call == "receive" ? ' ' : 'd');
   std::string theirs(kSize, call == "receive" ? 'd' : ' ');
   const auto groups_of = [](Rank& rank) -> Task<std::array<Communicator, 3>> {
@@ -196,7 +198,7 @@ TEST_CASE("once a cancelled call has returned, nobody reads or writes its buffer
     const auto [world, doomed, other] = co_await groups_of(rank);
     const auto stall = [&]() -> Task<> {
       const std::string& arriving = call == "receive" ? own : theirs;
-      while (arriving[kSize / 8] == ' ') co_await yield();
+      while (arriving[arrived] == ' ') co_await yield();
       job.still[1] = true;
       co_await rank.sleep(20ms);
       CHECK((provider != "demanding" || call != "send" ||

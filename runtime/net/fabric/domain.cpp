@@ -1,5 +1,7 @@
 #include <rondo/runtime/net/fabric/domain.hpp>
 
+#include <string_view>
+
 namespace rondo::detail {
 
 FabricDomain::FabricDomain(Reactor& reactor, FabricOwned<fi_info> offer)
@@ -10,6 +12,13 @@ FabricDomain::FabricDomain(Reactor& reactor, FabricOwned<fi_info> offer)
   handle = open_object<fid_domain>("open a domain", [&](auto made) {
     return fi_domain(fabric.get(), info.get(), made, nullptr);
   });
+}
+
+/// Before libfabric 1.18, these two providers then free the read twice.
+bool FabricDomain::can_abandon_reads() const {
+  const std::string_view name = provider();
+  return info->fabric_attr->prov_version >= FI_VERSION(118, 0) ||
+         !(name.starts_with("tcp") || name.starts_with("net"));
 }
 
 }  // namespace rondo::detail
