@@ -9,6 +9,7 @@ struct SurveyQuestion {
   int initiator;
   std::uint32_t serial;
   std::uint64_t question;
+  std::uint16_t open_before;  ///< The initiator's surveys are over, but for this many of the last.
   std::uint8_t spreads;
 };
 /// It carries Findings.
@@ -43,7 +44,10 @@ Surveys::Survey::Survey(Surveys& surveys, std::uint64_t channel, std::uint64_t q
   constexpr int kFew = 16;
   const int rank = surveys.engine_.id;
   const bool spreads = !members || members->size() > kFew;
-  const SurveyQuestion asked{rank, serial_, question, static_cast<std::uint8_t>(spreads)};
+  const std::uint32_t first_open = surveys.own_.empty() ? serial_ : surveys.own_.begin()->first;
+  const auto open_before = static_cast<std::uint16_t>(std::min(serial_ - first_open, 0xffffU));
+  const SurveyQuestion asked{rank, serial_, question, open_before,
+                             static_cast<std::uint8_t>(spreads)};
   for (const int peer : spreads ? surveys.router_.linked_ranks() : members->ranks()) {
     if (peer != rank) surveys.router_.post(peer, FrameHeader::of(asked, channel));
   }
@@ -69,13 +73,26 @@ Findings Surveys::own_answer(int initiator, std::uint64_t channel, std::uint64_t
   return findings;
 }
 
+bool Surveys::is_known(Key survey) const {
+  const auto [initiator, serial] = survey;
+  for (auto later = relays_.lower_bound(survey);
+       later != relays_.end() && later->first.first == initiator; ++later) {
+    if (later->first == survey || later->second.first_open > serial) return true;
+  }
+  return false;
+}
+
 void Surveys::on_frame(int peer, const Frame& frame) {
   constexpr std::size_t kMostRelays = 1024;
   if (frame.header.kind == SurveyQuestion::kKind) {
     const auto asked = frame.header.as<SurveyQuestion>();
     const Key key(asked.initiator, asked.serial);
-    if (asked.initiator == engine_.id || relays_.contains(key)) return;
-    relays_[key] = {peer, frame.header.channel, asked.question};
+    if (asked.initiator == engine_.id || is_known(key)) return;
+    const Key first_open(asked.initiator,
+                         asked.serial - std::min<std::uint32_t>(asked.open_before, asked.serial));
+    relays_.erase(relays_.lower_bound({asked.initiator, 0}), relays_.lower_bound(first_open));
+    relays_in_order_.remove_if([&](Key old) { return old.first == key.first && old < first_open; });
+    relays_[key] = {peer, first_open.second, frame.header.channel, asked.question};
     relays_in_order_.push_back(key);
     if (relays_.size() > kMostRelays) {
       relays_.erase(relays_in_order_.front());

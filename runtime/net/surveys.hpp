@@ -47,12 +47,15 @@ class Surveys final : private FrameSink, private Timer {
   using Key = std::pair<int, std::uint32_t>;  // The initiator, and its serial number.
   struct Relay {
     int parent = 0;
+    std::uint32_t first_open = 0;  // Of the initiator's surveys, when this one began.
     std::uint64_t channel = 0;
     std::optional<std::uint64_t> question;  // Until this rank has answered it.
     std::optional<Findings> findings;       // That the parent has not had.
   };
 
   Findings own_answer(int initiator, std::uint64_t channel, std::uint64_t question) const;
+  /// Whether it has come before, or is over.
+  bool is_known(Key survey) const;
   void on_frame(int peer, const Frame& frame) override;
   void fire() override;
 

@@ -1,3 +1,4 @@
+#include <rondo/runtime/net/network.hpp>
 #include <rondo/runtime/runtime.hpp>
 
 #include <malloc.h>
@@ -123,7 +124,31 @@ TEST_CASE("groups that are made and dropped leave nothing behind") {
   CHECK(bytes_kept(2000, make_and_drop) < 8);
 }
 
-TEST_CASE("nor do groups that have failed and shrunk") {
+TEST_CASE("surveys leave nothing behind, and one does not end another") {
+  if (!heap_can_be_measured()) return skip("a sanitizer's heap cannot be measured");
+  static constexpr std::uint64_t kChannel = 6;
+  struct Respondent final : detail::ChannelHandler {
+    void on_frame(int /*peer*/, const detail::Frame& /*frame*/) override {}
+  } respondent;
+  int answers = 0;
+  const auto survey_twice = [&](Communicator& group) -> Task<> {
+    detail::Network& network = *detail::Loop::current().engine().network;
+    network.channels.attach(kChannel, respondent);
+    co_await group.barrier();
+    if (group.rank() == 0) {
+      const detail::Surveys::Survey first(network.surveys, kChannel, 0, std::nullopt);
+      const detail::Surveys::Survey second(network.surveys, kChannel, 0, std::nullopt);
+      co_await this_rank().sleep(10ms);
+      answers += first.findings.answered.size() + second.findings.answered.size();
+    }
+    co_await group.barrier();
+    network.channels.detach(kChannel);
+  };
+  CHECK(bytes_kept(200, survey_twice) < 8);
+  CHECK(answers == 2 * 200 * 4);
+}
+
+TEST_CASE("groups that have failed and shrunk leave nothing behind") {
   if (!heap_can_be_measured()) return skip("a sanitizer's heap cannot be measured");
   const auto fail_and_shrink = [](Communicator& group) -> Task<> {
     const std::vector<int> unread(10'000);
