@@ -58,24 +58,26 @@ Task<> put_local(Actors& actors, Address to, EnvelopePtr message) {
                                        : RemoteActors::of(actors).send(to, std::move(message));
 }
 
-std::string describe_ask(const Actors& actors, Address to, const MessageType& type) {
-  const Actor* local = to.rank == actors.engine().id ? actors.find(to.id) : nullptr;
-  return fmt::format("{} on rank {} to answer {}",
-                     local != nullptr ? local->name() : name_of(*type.actor.info), to.rank,
-                     name_of(*type.message.info));
-}
-
 class AnswerWait final : public Wait {
  public:
-  AnswerWait(const Actors& actors, PendingAsk& ask, Address to, const AskPurpose* purpose)
+  AnswerWait(const Actors& actors, PendingAsk& ask, Address to, const AskPurpose* purpose,
+             const AskNames* names)
       : Wait(&ask.asker.list(), OnCancel::fail, purpose != nullptr ? purpose->kind : Kind::work),
         actors_(actors),
         ask_(ask),
         to_(to),
-        purpose_(purpose) {}
+        purpose_(purpose),
+        names_(names) {}
 
   std::string describe() const override {
-    return purpose_ != nullptr ? purpose_->subject : describe_ask(actors_, to_, ask_.type);
+    if (purpose_ != nullptr) return purpose_->subject;
+    std::string actor(names_ != nullptr ? names_->actor : name_of(*ask_.type.actor.info));
+    const std::string message(names_ != nullptr ? names_->message
+                                                : name_of(*ask_.type.message.info));
+    if (const Actor* local = to_.rank == actors_.engine().id ? actors_.find(to_.id) : nullptr) {
+      actor = local->name();
+    }
+    return fmt::format("{} on rank {} to answer {}", actor, to_.rank, message);
   }
   std::vector<const Fiber*> blockers() const override {
     const int rank = actors_.engine().id;
@@ -93,6 +95,7 @@ class AnswerWait final : public Wait {
   const PendingAsk& ask_;
   Address to_;
   const AskPurpose* purpose_;
+  const AskNames* names_;
 };
 
 [[gnu::noinline]] Task<> put_after_yielding(Engine& engine, EnvelopePtr message) {
@@ -125,7 +128,7 @@ EnvelopePtr ask_at_once(Envelope& message) {
   return actor->answer_at_once(message);
 }
 
-Task<EnvelopePtr> ask(EnvelopePtr message, const AskPurpose* purpose) {
+Task<EnvelopePtr> ask(EnvelopePtr message, const AskPurpose* purpose, const AskNames* names) {
   const Address to = message->to;
   Engine& engine = Loop::current().engine();
   Actors& actors = *engine.actors;
@@ -141,16 +144,16 @@ Task<EnvelopePtr> ask(EnvelopePtr message, const AskPurpose* purpose) {
     if (!put_at_once(engine, message)) co_await put(actors, std::move(message));
     const bool counts = to.rank != engine.id && purpose == nullptr;
     const Router::WaitingFor waiting(engine.network->router, counts ? to.rank : -1);
-    while (!pending.settled()) co_await AnswerWait(actors, pending, to, purpose);
+    while (!pending.settled()) co_await AnswerWait(actors, pending, to, purpose, names);
     if (pending.error) throw Error(*pending.error);
   } catch (const Error& error) {
     if (purpose == nullptr) RemoteActors::of(actors).observe(to, error);
     if (error.code() != Code::rank_finished || error.ranks() != std::vector{to.rank}) throw;
-    throw Error(
-        error.code(),
-        fmt::format("{}, while rank {} waits for {}; to go on serving, it can linger()",
-                    error.what(), engine.id, AnswerWait(actors, pending, to, purpose).describe()),
-        error.ranks());
+    throw Error(error.code(),
+                fmt::format("{}, while rank {} waits for {}; to go on serving, it can linger()",
+                            error.what(), engine.id,
+                            AnswerWait(actors, pending, to, purpose, names).describe()),
+                error.ranks());
   }
   co_return std::move(pending.answer);
 }

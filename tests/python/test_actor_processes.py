@@ -37,6 +37,12 @@ def test_ctrl_c_ends_a_rank_whose_actor_is_stuck():
     assert "KeyboardInterrupt" in err and "left running" in err
 
 
+def test_the_report_of_waits_names_the_class_and_the_method():
+    options = ["--timeout=5"]
+    _, err = rondo_run(2, PROGRAMS / "serving.py", "hang", options=options, code=None)
+    assert "waits for Service on rank 1 to answer sleep" in err
+
+
 def test_a_fork_can_neither_use_the_actors_nor_end_them():
     assert scene("fork")[0] == "stopped\non_stop\n"
 

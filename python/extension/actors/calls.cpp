@@ -103,7 +103,11 @@ Task<> send(Target to, PythonCall call, InvocationPtr caller, Answer answer) {
   const std::string method = call.method;
   const Withdrawal at_the_end{call.withdrawal};
   if (!answer) co_return co_await on_target(to, method, actor.tell(moved(call)));
-  answer->emplace(co_await on_target(to, method, actor.ask(moved(call))));
+  const detail::AskNames names{to.kind, method};
+  auto asking = detail::ask(detail::make_message<PythonActor, PythonCall>(to.address, moved(call)),
+                            nullptr, &names);
+  const detail::EnvelopePtr outcome = co_await on_target(to, method, std::move(asking));
+  answer->emplace(std::move(detail::unbox<Outcome>(*outcome)));
   if (const std::optional<Error>& failure = answer->value().failure) throw Error(*failure);
 }
 

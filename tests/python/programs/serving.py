@@ -68,6 +68,10 @@ def interrupt(service):
     work.wait()
 
 
+def hang(service):
+    service.ask.sleep()
+
+
 def fork(service):
     if os.fork() == 0:
         try:
