@@ -72,12 +72,11 @@ struct Infer {
         !std::all_of(fs::directory_iterator(target), fs::directory_iterator(), may_be_output)) {
       return dag::detail::object_to_anything(target);
     }
-    if (!force) return "it already exists; --force replaces it";
-    for (const std::string& setting : input_files) {
-      const std::string file = name_and_file(setting).second;
-      if (io::holds(target, file)) return "it holds the input " + file;
-    }
-    return {};
+    std::vector<fs::path> inputs;
+    inputs.reserve(input_files.size());
+    for (const std::string& setting : input_files)
+      inputs.emplace_back(name_and_file(setting).second);
+    return dag::detail::object_to_replacing(target, force, inputs);
   }
 
   Task<> feed(Pipeline pipeline) const {

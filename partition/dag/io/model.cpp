@@ -48,8 +48,7 @@ void Model::write(const Plan& plan, const fs::path& folder, bool force) const {
   const std::string description = json(plan);
   const auto objection = [&](const fs::path& target) -> std::string {
     if (!holds_plan(target)) return detail::object_to_anything(target);
-    if (!force) return "it already exists; --force replaces it";
-    return io::holds(target, source_->file) ? "it holds the input " + source_->file.string() : "";
+    return detail::object_to_replacing(target, force, {source_->file});
   };
   detail::write_folder(folder, objection, [&](const fs::path& draft) {
     source_->write_parts(plan, draft);
