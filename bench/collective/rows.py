@@ -33,13 +33,12 @@ class Row:
     job: Job
     sizes: tuple[int, ...]
     ratios: tuple[Ratio, ...]
-    others: tuple[str, ...] = ()  # Contenders that are in no ratio.
 
     @property
     def contenders(self) -> list[str]:
         names = [ratio.ours for ratio in self.ratios]
         names += [peer for ratio in self.ratios for peer in ratio.peers]
-        return list(dict.fromkeys([*names, *self.others]))
+        return list(dict.fromkeys(names))
 
 
 OPEN_MPIS = ("Open MPI 4", "Open MPI 5")
@@ -124,7 +123,6 @@ ROWS = {
         Job(transport="auto", hosts=(0, 1)),
         SIZES[:-1],
         (Ratio("plain", "rondo", ("rondo, plain",)),),
-        ("OpenSSL",),
     ),
     "2-ms": long_link(2),
     "20-ms": long_link(20),

@@ -24,12 +24,6 @@ from collective.settings import Variables
 GLOO_POLLING_MOST_BYTES = 16 * KIB
 
 
-def openssl_seconds_a_byte(*options: str) -> float:
-    """With the cipher and the size of record that rondo's links use."""
-    speed = ["openssl", "speed", "-mr", "-seconds", "1", "-bytes", "16384", "-evp", "aes-128-gcm"]
-    return 1 / float(output_of(*speed, *options).split(":")[-1])
-
-
 @dataclass
 class TwoNodes:
     programs: Programs
@@ -45,8 +39,6 @@ class TwoNodes:
             algorithm = name.split()[1]
             modes = ["default", *(["polling"] if algorithm == "chunked" else [])]
             return {mode: partial(self.gloo, algorithm, mode) for mode in modes}
-        if name == "OpenSSL":
-            return {"default": self.openssl}
         if name.startswith("rondo"):
             return {"default": partial(self.rondo, [], name == "rondo")}
         return {"default": partial(self.counting_bytes, name)}
@@ -92,11 +84,6 @@ class TwoNodes:
             counts.setdefault(size, Figure("default")).times.append(sent / result["calls"])
             times[size] = result["microseconds"]
         return times
-
-    def openssl(self, sizes: Sequence[int]) -> dict[int, float]:
-        """Each of two ranks encrypts the size, and decrypts as much."""
-        both = openssl_seconds_a_byte() + openssl_seconds_a_byte("-decrypt")
-        return {size: size * both * 1e6 for size in sizes}
 
     def gloo(self, algorithm: str, mode: str, sizes: Sequence[int]) -> dict[int, float]:
         sizes = [size for size in sizes if mode != "polling" or size <= GLOO_POLLING_MOST_BYTES]

@@ -34,7 +34,8 @@ def run_python(program: Excerpt, command: str = "rondo run -n 2 python program.p
 
 @manual("installing.md", command="apt-get install g++")
 def test_the_packages_to_install_are_enough(command: Excerpt) -> None:
-    needed = re.search(r"build_packages=\(([^)]*)\)", (ROOT / "tools/x/setup.sh").read_text())[1]
+    needed = sh(f'source "{ROOT}/tools/x/setup.sh" && echo "${{build_packages[@]}}"').out
+    assert "g++" in needed
     assert set(needed.split()) <= set(command.text.split())
 
 

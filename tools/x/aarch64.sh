@@ -4,8 +4,8 @@
 # Unpacks Debian's arm64 packages into .cache/aarch64, and installs none of them on this machine.
 aarch64_sysroot() {
   local folder=$root/.cache/aarch64 link
-  local libraries=libstdc++-12-dev,libasio-dev,libfmt-dev,libhwy-dev,libcli11-dev,nlohmann-json3-dev
-  libraries+=,libssl-dev,libxxhash-dev,zlib1g-dev,catch2
+  local libraries
+  libraries=libstdc++-12-dev$(printf ',%s' "${build_libraries[@]}"),catch2
   [[ $(cat "$folder/installed" 2>/dev/null) != "$libraries" ]] || return 0
   need mmdebstrap
   say "unpacking $libraries for arm64 in $folder"

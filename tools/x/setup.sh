@@ -2,13 +2,14 @@
 # reads this sets root to the checkout.
 # shellcheck shell=bash disable=SC2034,SC2154
 
-build_packages=(g++ cmake ninja-build pkg-config libasio-dev libfmt-dev libhwy-dev libcli11-dev
-  nlohmann-json3-dev libssl-dev libxxhash-dev zlib1g-dev)
+build_libraries=(libasio-dev libfmt-dev libhwy-dev libcli11-dev nlohmann-json3-dev libssl-dev
+  libxxhash-dev zlib1g-dev)
+build_packages=(g++ cmake ninja-build pkg-config "${build_libraries[@]}")
 split_packages=(libonnx-dev libprotobuf-dev)
 feature_packages=(libfabric-dev libpmix-dev libhwloc-dev)
 test_packages=(catch2 libuv1-dev iproute2 nftables openmpi-bin libopenmpi-dev
   "${feature_packages[@]}" "${split_packages[@]}" libonnx-testdata)
-bench_packages=(python3 openssl openmpi-bin libopenmpi-dev mpich libmpich-dev libgloo-dev libcaf-dev
+bench_packages=(python3 openmpi-bin libopenmpi-dev mpich libmpich-dev libgloo-dev libcaf-dev
   iproute2 libfabric-dev libfabric-bin "${split_packages[@]}")
 onnx_packages=(onnx==1.24.0 onnxruntime==1.32.0)
 checking_packages=(clang-19 clang-format-19 clang-tidy-19 libclang-rt-19-dev mold shellcheck)
