@@ -128,6 +128,8 @@ void Actors::take_from_afar(std::uint64_t id, EnvelopePtr message) {
 
 void Actors::turn_away(std::uint64_t id, EnvelopePtr message, bool was_accepted) {
   const Address actor{engine_.id, 0, id};
+  // First, so that an asker's rank knows by the time that the asker does.
+  if (message->remote_sender >= 0) remote->report_gone(id, *message, was_accepted);
   if (message->reply_to) {
     answer_with_error(message->reply_to, stopped_error(actor, message->type->actor));
   } else {
@@ -136,7 +138,6 @@ void Actors::turn_away(std::uint64_t id, EnvelopePtr message, bool was_accepted)
                          stopped_error(actor, message->type->actor).what());
     });
   }
-  if (message->remote_sender >= 0) remote->report_gone(id, *message, was_accepted);
 }
 
 Error Actors::stopped_error(Address actor, const ActorType& type) const {

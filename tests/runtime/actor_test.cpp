@@ -247,6 +247,19 @@ TEST_CASE("stop handles what is queued, kill does not, and later calls fail at o
   });
 }
 
+TEST_CASE("a rank whose ask has found an actor stopped knows that from then on") {
+  simulate({.ranks = 2}, [](Rank& rank) -> Task<> {
+    if (rank.id() == 1) co_return co_await rank.linger();
+    for (int turn = 0; turn < 20; ++turn) {
+      const auto log = co_await rank.spawn_on<Log>(1);
+      co_await log.stop();
+      co_await error_of(log.ask(Seen{}));
+      const auto refused = log.try_tell(Append{0});
+      CHECK((refused && refused->why == Refusal::stopped));
+    }
+  });
+}
+
 TEST_CASE("a busy actor starves neither the others, nor timers, nor the network") {
   struct Spinner {
     Task<> handle(int turn) { co_await self(this).tell(turn + 1); }
