@@ -1,3 +1,4 @@
+#include <rondo/runtime/net/network.hpp>
 #include <rondo/runtime/run.hpp>
 #include <rondo/tools/launcher/launcher.hpp>
 
@@ -69,9 +70,17 @@ void write_entry(const Entry& entry) {
   std::fflush(stdout);
 }
 
+/// A rank remembers its last few thousand closed channels, which take a long job minutes to gather.
+/// That would pass for a leak, so they are there from the start.
+void fill_closed_channels() {
+  detail::Channels& channels = detail::Loop::current().engine().network->channels;
+  for (std::uint64_t unused = 0; unused < 4096; ++unused) channels.detach(~unused);
+}
+
 Task<> real_rank(Rank& rank, Script script) {
   // With fewer, links are still opening and buffers growing.
   constexpr std::int64_t kRoundsToJudge = 2000;
+  fill_closed_channels();
   const Duration began = rank.now();
   Gauge gauge;
   std::int64_t rounds = 0;

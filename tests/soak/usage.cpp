@@ -18,14 +18,15 @@ struct Quantity {
   std::int64_t (*measure)();
 };
 
-// Resident memory rises for a long time, as rings and a provider's pools are touched page by page.
-// It is the heap that shows a small leak. Links and the fabric's RMA endpoint take their
-// descriptors when first used, which after a death or a cancelled call may be at any time.
+// Private memory rises for a long time, as a provider's pools are touched page by page. It is the
+// heap that shows a small leak. Shared memory has mappings of a fixed size, whose pages come and go
+// with the traffic, so a leak of it shows in their number. Links and the fabric's RMA endpoint
+// connect when first used, which after a death or a cancelled call may be at any time.
 constexpr std::array<Quantity, 4> kQuantities{{
-    {"resident KiB", 8192,
+    {"private KiB", 8192,
      []() -> std::int64_t {
        const std::string status = test::read_file("/proc/self/status");
-       return std::stoll(status.substr(status.find("VmRSS:") + 6));
+       return std::stoll(status.substr(status.find("RssAnon:") + 8));
      }},
     {"heap KiB", 512,
      []() -> std::int64_t {
