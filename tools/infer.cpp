@@ -76,7 +76,7 @@ struct Infer {
     inputs.reserve(input_files.size());
     for (const std::string& setting : input_files)
       inputs.emplace_back(name_and_file(setting).second);
-    return dag::detail::object_to_replacing(target, force, inputs);
+    return io::objection_to_replacing(target, force, inputs);
   }
 
   Task<> feed(Pipeline pipeline) const {

@@ -12,7 +12,6 @@
 #include <cstdio>
 #include <random>
 #include <utility>
-#include <vector>
 
 namespace rondo::io {
 namespace {
@@ -50,6 +49,16 @@ bool is_abandoned(const fs::path& draft) try {
   return false;
 }
 
+/// Whether `path`, or a link on the way to it, lies in `folder`.
+bool holds(const fs::path& folder, const fs::path& path) {
+  for (const fs::path& spelling : {fs::absolute(path).lexically_normal(), weakly_canonical(path)}) {
+    for (fs::path above = spelling; above.has_relative_path(); above = above.parent_path()) {
+      if (std::error_code absent; fs::equivalent(above, folder, absent)) return true;
+    }
+  }
+  return false;
+}
+
 /// Lets the same people into `to` as into `from`, if that exists.
 void copy_access(const fs::path& from, const fs::path& to) {
   struct stat status{};
@@ -81,13 +90,13 @@ void sync_folder(const fs::path& folder) {
   check(synced, "sync " + folder.string());
 }
 
-bool holds(const fs::path& folder, const fs::path& path) {
-  for (const fs::path& spelling : {fs::absolute(path).lexically_normal(), weakly_canonical(path)}) {
-    for (fs::path above = spelling; above.has_relative_path(); above = above.parent_path()) {
-      if (std::error_code absent; fs::equivalent(above, folder, absent)) return true;
-    }
+std::string objection_to_replacing(const fs::path& target, bool force,
+                                   const std::vector<fs::path>& inputs) {
+  if (!force) return "it already exists; --force replaces it";
+  for (const fs::path& input : inputs) {
+    if (holds(target, input)) return "it holds the input " + input.string();
   }
-  return false;
+  return {};
 }
 
 StagedFolder::StagedFolder(const fs::path& target, Objection objection)

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <string>
+#include <vector>
 
 namespace rondo::io {
 
@@ -53,7 +54,9 @@ class StagedFolder {
 
 /// Waits until the entries of `folder` are on disk, if its file system can tell.
 void sync_folder(const std::filesystem::path& folder);
-/// Whether `path`, or a link on the way to it, lies in `folder`.
-bool holds(const std::filesystem::path& folder, const std::filesystem::path& path);
+/// The objection to replacing an earlier result of the same kind. That takes `force`, and never
+/// destroys one of the `inputs`.
+std::string objection_to_replacing(const std::filesystem::path& target, bool force,
+                                   const std::vector<std::filesystem::path>& inputs);
 
 }  // namespace rondo::io

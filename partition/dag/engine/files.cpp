@@ -85,15 +85,6 @@ std::string object_to_anything(const fs::path& /*target*/) {
   return "it already exists; remove it or choose another name";
 }
 
-std::string object_to_replacing(const fs::path& target, bool force,
-                                const std::vector<fs::path>& inputs) {
-  if (!force) return "it already exists; --force replaces it";
-  for (const fs::path& input : inputs) {
-    if (io::holds(target, input)) return "it holds the input " + input.string();
-  }
-  return {};
-}
-
 void write_folder(const fs::path& folder, const io::StagedFolder::Objection& objection,
                   const std::function<void(const fs::path&)>& fill) try {
   io::StagedFolder staged(folder, objection);

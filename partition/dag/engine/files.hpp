@@ -4,7 +4,6 @@
 #include <functional>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
-#include <vector>
 
 namespace rondo::dag::detail {
 
@@ -23,9 +22,6 @@ void write_text(const std::filesystem::path& path, const std::string& text);
 
 /// A `StagedFolder::Objection` that lets nothing be replaced.
 std::string object_to_anything(const std::filesystem::path& target);
-/// The objection to replacing earlier results, which takes `force` and must spare the `inputs`.
-std::string object_to_replacing(const std::filesystem::path& target, bool force,
-                                const std::vector<std::filesystem::path>& inputs);
 /// Has `fill` write into a hidden draft, which then becomes `folder`. Throws
 /// `Code::invalid_argument` if there is an `objection` to replacing it. A failure leaves nothing.
 void write_folder(const std::filesystem::path& folder,

@@ -48,7 +48,7 @@ void Model::write(const Plan& plan, const fs::path& folder, bool force) const {
   const std::string description = json(plan);
   const auto objection = [&](const fs::path& target) -> std::string {
     if (!holds_plan(target)) return detail::object_to_anything(target);
-    return detail::object_to_replacing(target, force, {source_->file});
+    return io::objection_to_replacing(target, force, {source_->file});
   };
   detail::write_folder(folder, objection, [&](const fs::path& draft) {
     source_->write_parts(plan, draft);

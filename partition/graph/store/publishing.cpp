@@ -23,11 +23,7 @@ std::string objection_to_replacing(const std::filesystem::path& target, bool for
     return fmt::format("it already exists{}; remove it or choose another name",
                        force ? ", and --force replaces only a store" : "");
   }
-  if (!force) return "it already exists; --force replaces it";
-  for (const std::string& input : inputs) {
-    if (io::holds(target, input)) return "it holds the input " + input;
-  }
-  return {};
+  return io::objection_to_replacing(target, force, {inputs.begin(), inputs.end()});
 }
 
 /// Only rank 0 has `staged`.

@@ -1,6 +1,7 @@
 #pragma once
 #include <rondo/partition/graph/shuffle/context.hpp>
 #include <rondo/partition/graph/shuffle/outputs.hpp>
+#include <rondo/partition/graph/store/manifest.hpp>
 
 namespace rondo::graph::detail {
 
