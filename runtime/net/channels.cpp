@@ -17,10 +17,9 @@ void Channels::attach(std::uint64_t id, ChannelHandler& channel) {
 }
 
 void Channels::detach(std::uint64_t id) {
-  constexpr std::size_t kRemembered = 3072;
   attached_.erase(id);
   if (detached_.insert(id).second) detached_in_order_.push_back(id);
-  if (detached_.size() <= kRemembered) return;
+  if (detached_.size() <= kMostDetached) return;
   detached_.erase(detached_in_order_.front());
   detached_in_order_.pop_front();
 }

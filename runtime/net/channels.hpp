@@ -24,6 +24,7 @@ class ChannelHandler : public FrameSink {
 class Channels final : public FrameSink {
  public:
   static constexpr std::size_t kMostEarlyBytes = std::size_t{256} << 20U;
+  static constexpr std::size_t kMostDetached = 3072;  ///< That are remembered.
 
   /// Frames that came early are handed over now.
   void attach(std::uint64_t id, ChannelHandler& channel);

@@ -91,12 +91,10 @@ void Surveys::on_frame(int peer, const Frame& frame) {
     const Key first_open(asked.initiator,
                          asked.serial - std::min<std::uint32_t>(asked.open_before, asked.serial));
     relays_.erase(relays_.lower_bound({asked.initiator, 0}), relays_.lower_bound(first_open));
-    relays_in_order_.remove_if([&](Key old) { return old.first == key.first && old < first_open; });
-    relays_[key] = {peer, first_open.second, frame.header.channel, asked.question};
-    relays_in_order_.push_back(key);
+    relays_[key] = {peer, first_open.second, ++heard_, frame.header.channel, asked.question};
     if (relays_.size() > kMostRelays) {
-      relays_.erase(relays_in_order_.front());
-      relays_in_order_.pop_front();
+      relays_.erase(std::ranges::min_element(
+          relays_, {}, [](const auto& relay) { return relay.second.arrival; }));
     }
     for (const int other : asked.spreads != 0 ? router_.linked_ranks() : std::vector<int>()) {
       if (other != peer) router_.post(other, frame.header);

@@ -48,6 +48,7 @@ class Surveys final : private FrameSink, private Timer {
   struct Relay {
     int parent = 0;
     std::uint32_t first_open = 0;  // Of the initiator's surveys, when this one began.
+    std::uint64_t arrival = 0;     // Its place among all that this rank has heard.
     std::uint64_t channel = 0;
     std::optional<std::uint64_t> question;  // Until this rank has answered it.
     std::optional<Findings> findings;       // That the parent has not had.
@@ -64,9 +65,9 @@ class Surveys final : private FrameSink, private Timer {
   const Channels& channels_;
   const Membership& membership_;
   std::uint32_t begun_ = 0;
+  std::uint64_t heard_ = 0;
   std::map<std::uint32_t, Survey*> own_;
   std::map<Key, Relay> relays_;
-  std::list<Key> relays_in_order_;
 };
 
 }  // namespace rondo::detail

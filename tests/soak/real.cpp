@@ -74,7 +74,8 @@ void write_entry(const Entry& entry) {
 /// That would pass for a leak, so they are there from the start.
 void fill_closed_channels() {
   detail::Channels& channels = detail::Loop::current().engine().network->channels;
-  for (std::uint64_t unused = 0; unused < 4096; ++unused) channels.detach(~unused);
+  for (std::uint64_t unused = 0; unused < detail::Channels::kMostDetached; ++unused)
+    channels.detach(~unused);
 }
 
 Task<> real_rank(Rank& rank, Script script) {

@@ -12,11 +12,11 @@ struct FabricDomain {
 
   const char* provider() const noexcept { return info->fabric_attr->prov_name; }
   bool demands(int memory_mode) const { return (info->domain_attr->mr_mode & memory_mode) != 0; }
-  /// Whether an endpoint may close, or lose its connection, while a read is half done.
-  bool can_abandon_reads() const;
 
   Reactor& reactor;
   FabricOwned<fi_info> info;
+  /// Whether an endpoint may close, or lose its connection, while a read is half done.
+  bool can_abandon_reads;
   FabricOwned<fid_fabric> fabric;
   FabricOwned<fid_domain> handle;
 };

@@ -163,7 +163,7 @@ std::unique_ptr<Rma> FabricLink::write(const FrameHeader& header, Bytes payload)
 }
 
 std::unique_ptr<Rma> FabricLink::expose(Bytes bytes, std::vector<std::byte>& ticket) {
-  if (!parts_.domain.can_abandon_reads()) return nullptr;
+  if (!parts_.domain.can_abandon_reads) return nullptr;
   auto made = try_to_begin<FabricRma>(parts_.target, bytes, FI_REMOTE_READ);
   if (!made) return nullptr;
   const ReadTicket way{made->place(), parts_.target.opened().address()};
@@ -172,7 +172,7 @@ std::unique_ptr<Rma> FabricLink::expose(Bytes bytes, std::vector<std::byte>& tic
 }
 
 std::unique_ptr<Rma> FabricLink::read(Bytes ticket, MutableBytes place) {
-  if (!parts_.domain.can_abandon_reads()) return nullptr;
+  if (!parts_.domain.can_abandon_reads) return nullptr;
   const auto way = plain_from<ReadTicket>(ticket);
   return try_to_begin<FabricRma>(parts_.initiator, place, FI_READ, way.endpoint, way.place);
 }
