@@ -60,24 +60,19 @@ Task<> put_local(Actors& actors, Address to, EnvelopePtr message) {
 
 class AnswerWait final : public Wait {
  public:
-  AnswerWait(const Actors& actors, PendingAsk& ask, Address to, const AskPurpose* purpose,
-             const AskNames* names)
+  AnswerWait(const Actors& actors, PendingAsk& ask, Address to, const AskPurpose* purpose)
       : Wait(&ask.asker.list(), OnCancel::fail, purpose != nullptr ? purpose->kind : Kind::work),
         actors_(actors),
         ask_(ask),
         to_(to),
-        purpose_(purpose),
-        names_(names) {}
+        purpose_(purpose) {}
 
   std::string describe() const override {
     if (purpose_ != nullptr) return purpose_->subject;
-    std::string actor(names_ != nullptr ? names_->actor : name_of(*ask_.type.actor.info));
-    const std::string message(names_ != nullptr ? names_->message
-                                                : name_of(*ask_.type.message.info));
-    if (const Actor* local = to_.rank == actors_.engine().id ? actors_.find(to_.id) : nullptr) {
-      actor = local->name();
-    }
-    return fmt::format("{} on rank {} to answer {}", actor, to_.rank, message);
+    const Actor* local = to_.rank == actors_.engine().id ? actors_.find(to_.id) : nullptr;
+    return fmt::format("{} on rank {} to answer {}",
+                       local != nullptr ? local->name() : name_of(*ask_.type.actor.info), to_.rank,
+                       name_of(*ask_.type.message.info));
   }
   std::vector<const Fiber*> blockers() const override {
     const int rank = actors_.engine().id;
@@ -95,7 +90,6 @@ class AnswerWait final : public Wait {
   const PendingAsk& ask_;
   Address to_;
   const AskPurpose* purpose_;
-  const AskNames* names_;
 };
 
 [[gnu::noinline]] Task<> put_after_yielding(Engine& engine, EnvelopePtr message) {
@@ -128,7 +122,7 @@ EnvelopePtr ask_at_once(Envelope& message) {
   return actor->answer_at_once(message);
 }
 
-Task<EnvelopePtr> ask(EnvelopePtr message, const AskPurpose* purpose, const AskNames* names) {
+Task<EnvelopePtr> ask(EnvelopePtr message, const AskPurpose* purpose) {
   const Address to = message->to;
   Engine& engine = Loop::current().engine();
   Actors& actors = *engine.actors;
@@ -144,16 +138,16 @@ Task<EnvelopePtr> ask(EnvelopePtr message, const AskPurpose* purpose, const AskN
     if (!put_at_once(engine, message)) co_await put(actors, std::move(message));
     const bool counts = to.rank != engine.id && purpose == nullptr;
     const Router::WaitingFor waiting(engine.network->router, counts ? to.rank : -1);
-    while (!pending.settled()) co_await AnswerWait(actors, pending, to, purpose, names);
+    while (!pending.settled()) co_await AnswerWait(actors, pending, to, purpose);
     if (pending.error) throw Error(*pending.error);
   } catch (const Error& error) {
     if (purpose == nullptr) RemoteActors::of(actors).observe(to, error);
     if (error.code() != Code::rank_finished || error.ranks() != std::vector{to.rank}) throw;
-    throw Error(error.code(),
-                fmt::format("{}, while rank {} waits for {}; to go on serving, it can linger()",
-                            error.what(), engine.id,
-                            AnswerWait(actors, pending, to, purpose, names).describe()),
-                error.ranks());
+    throw Error(
+        error.code(),
+        fmt::format("{}, while rank {} waits for {}; to go on serving, it can linger()",
+                    error.what(), engine.id, AnswerWait(actors, pending, to, purpose).describe()),
+        error.ranks());
   }
   co_return std::move(pending.answer);
 }

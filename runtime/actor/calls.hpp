@@ -20,13 +20,7 @@ struct AskPurpose {
   Wait::Kind kind = Wait::Kind::work;
   std::uint64_t blocker = 0;  ///< An actor of this rank that must go on first.
 };
-/// What to call the actor and the message of an ask, where their C++ types say too little.
-struct AskNames {
-  std::string_view actor;
-  std::string_view message;
-};
-Task<EnvelopePtr> ask(EnvelopePtr message, const AskPurpose* purpose = nullptr,
-                      const AskNames* names = nullptr);
+Task<EnvelopePtr> ask(EnvelopePtr message, const AskPurpose* purpose = nullptr);
 /// Takes `message` unless it gives a refusal.
 std::optional<Refusal> try_tell(EnvelopePtr& message);
 

@@ -43,7 +43,7 @@ Task<> work_on(Engine& engine, std::shared_ptr<Submission> submission, bool is_f
 
 void begin(Engine& engine, const std::shared_ptr<Submission>& submission, bool is_first) {
   engine.loop.host_unwinds_until = {};
-  engine.actors->run_in_background(work_on(engine, submission, is_first), "a submitted job");
+  engine.actors->run_in_background(work_on(engine, submission, is_first), "a thread's call");
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <exception>
 #include <string>
+#include <string_view>
 
 namespace rondo::detail {
 
@@ -14,6 +15,15 @@ class Loop;
 class Wait;
 struct InRunQueue;
 struct InRank;
+
+/// Puts other names for C++ types into the runtime's messages, for a caller in another language.
+class Aliases {
+ public:
+  virtual std::string apply(std::string_view text) const = 0;
+
+ protected:
+  ~Aliases() = default;
+};
 
 /// A chain of tasks that await one another: the unit that is scheduled, cancelled and reported.
 class Fiber : public Listed<InRunQueue>, public Listed<InRank> {
@@ -27,8 +37,11 @@ class Fiber : public Listed<InRunQueue>, public Listed<InRank> {
   Wait* wait() const noexcept { return wait_; }
   /// What a report calls this fiber.
   virtual std::string name() const = 0;
+  /// What a report says that it waits for. Empty if that is nothing, or of no interest.
+  std::string waits_for() const;
 
-  Actor* actor = nullptr;      ///< The actor that this fiber works for, if any.
+  const Aliases* aliases = nullptr;  ///< For `waits_for`.
+  Actor* actor = nullptr;            ///< The actor that this fiber works for, if any.
   std::uint16_t handling = 0;  ///< The `MessageType::number` of the handler that it is part of.
   bool in_handler = false;     ///< Whether that actor's mailbox is held up until this fiber ends.
 

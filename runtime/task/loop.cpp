@@ -12,6 +12,11 @@ constinit thread_local Pool* current_pool = nullptr;
 
 Task<> Fiber::with_frame(Task<> task) { co_await task; }
 
+std::string Fiber::waits_for() const {
+  if (wait_ == nullptr) return {};
+  return aliases != nullptr ? aliases->apply(wait_->describe()) : wait_->describe();
+}
+
 void Fiber::cancel() {
   if (std::exchange(cancelled_, true)) return;
   if (wait_ != nullptr) {

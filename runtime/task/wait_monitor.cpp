@@ -23,7 +23,7 @@ std::string describe_waits(const Engine& engine, const std::vector<const Fiber*>
   for (const Fiber* fiber : fibers) {
     if (fiber->wait() == nullptr) {
       if (fiber != engine.loop.fiber()) lines.push_back(fiber->name() + " is busy");
-    } else if (const std::string what = fiber->wait()->describe(); !what.empty()) {
+    } else if (const std::string what = fiber->waits_for(); !what.empty()) {
       lines.push_back(fmt::format("{} waits for {}", fiber->name(), what));
     }
   }
@@ -82,7 +82,7 @@ Duration WaitMonitor::warn_of_long_waits() {
     if (wait->warning_due == Duration()) wait->warning_due = now + Limits::kWarnAfter;
     if (wait->warning_due <= now) {
       wait->warning_due = forever;
-      const std::string what = wait->describe();
+      const std::string what = fiber.waits_for();
       if (what.empty()) continue;
       // A loop that often waits this long for the same thing is warned of once too.
       if (warned_.size() == kMostRemembered) warned_.clear();
@@ -142,9 +142,7 @@ std::vector<const Fiber*> WaitMonitor::stuck_in_cycles() const {
 
 void WaitMonitor::break_deadlock(const Error& report) {
   std::vector<const Fiber*> stuck = fibers_of(engine_.loop);
-  std::erase_if(stuck, [](const Fiber* fiber) {
-    return fiber->wait() == nullptr || fiber->wait()->describe().empty();
-  });
+  std::erase_if(stuck, [](const Fiber* fiber) { return fiber->waits_for().empty(); });
   break_deadlock(report, stuck);
 }
 

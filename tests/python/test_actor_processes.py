@@ -3,6 +3,7 @@
 import re
 import sys
 
+import pytest
 from jobs import PROGRAMS, ROOT, finish, rondo_run, shared, start
 
 
@@ -37,10 +38,17 @@ def test_ctrl_c_ends_a_rank_whose_actor_is_stuck():
     assert "KeyboardInterrupt" in err and "left running" in err
 
 
-def test_the_report_of_waits_names_the_class_and_the_method():
+@pytest.mark.parametrize(
+    ("name", "wait"),
+    [
+        ("hang", "Service on rank 1 to answer sleep"),
+        ("flood", "room in the mailbox of Service on rank 1"),
+    ],
+)
+def test_the_report_of_waits_names_the_class_and_the_method(name, wait):
     options = ["--timeout=5"]
-    _, err = rondo_run(2, PROGRAMS / "serving.py", "hang", options=options, code=None)
-    assert "waits for Service on rank 1 to answer sleep" in err
+    _, err = rondo_run(2, PROGRAMS / "serving.py", name, options=options, code=None)
+    assert f"a thread's call waits for {wait}" in err
 
 
 def test_a_fork_can_neither_use_the_actors_nor_end_them():

@@ -5,6 +5,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 namespace rondo::python {
 namespace {
 
@@ -52,27 +55,50 @@ struct PassiveWait {
 };
 
 /// The runtime names an actor on another rank, and a message to it, by their C++ types.
-Error with_python_names(const Error& error, std::string_view kind, std::string_view method) {
-  std::string text = error.what();
-  for (const auto& [ours, theirs] :
-       {std::pair(std::string_view("PythonActor"), kind), {"PythonCall", method}}) {
-    if (const std::size_t at = text.find(ours); at != std::string::npos)
-      text.replace(at, ours.size(), theirs);
+class PythonNames final : public detail::Aliases {
+ public:
+  PythonNames(std::string_view kind, std::string_view method)
+      : names_{{{"PythonActor", kind}, {"PythonCall", method}}} {}
+
+  std::string apply(std::string_view text) const override {
+    std::string renamed;
+    while (!text.empty()) {
+      const auto name = std::ranges::find_if(
+          names_, [&](const auto& pair) { return text.starts_with(pair.first); });
+      renamed += name != names_.end() ? name->second : text.substr(0, 1);
+      text.remove_prefix(name != names_.end() ? name->first.size() : 1);
+    }
+    return renamed;
   }
-  return {error.code(), text, error.ranks(), error.operation()};
+
+ private:
+  std::array<std::pair<std::string_view, std::string_view>, 2> names_;
+};
+
+/// Runs `task`, whose waits are reported under `names`.
+template <class T>
+Task<T> reported_as(const PythonNames& names, Task<T> task) {
+  struct InUse {
+    ~InUse() { fiber.aliases = nullptr; }
+    detail::Fiber& fiber;
+  };
+  const InUse in_use{*detail::Loop::current().fiber()};
+  in_use.fiber.aliases = &names;
+  co_return co_await task;
 }
 
 /// Runs `task` within the target's timeout, if its rank may be sent pickles.
 template <class T>
 Task<T> on_target(const Target& to, const std::string& method, Task<T> task) {
+  const PythonNames names(to.kind, method);
   try {
     check_trusted(to.address.rank);
-    if (to.limit == forever) co_return co_await task;
-    co_return co_await timeout(to.limit, std::move(task));
+    if (to.limit == forever) co_return co_await reported_as(names, std::move(task));
+    co_return co_await timeout(to.limit, reported_as(names, std::move(task)));
   } catch (const Error& error) {
     const detail::Discarding unawaited;
     task = {};
-    throw with_python_names(error, to.kind, method);
+    throw Error(error.code(), names.apply(error.what()), error.ranks(), error.operation());
   }
 }
 
@@ -103,11 +129,7 @@ Task<> send(Target to, PythonCall call, InvocationPtr caller, Answer answer) {
   const std::string method = call.method;
   const Withdrawal at_the_end{call.withdrawal};
   if (!answer) co_return co_await on_target(to, method, actor.tell(moved(call)));
-  const detail::AskNames names{to.kind, method};
-  auto asking = detail::ask(detail::make_message<PythonActor, PythonCall>(to.address, moved(call)),
-                            nullptr, &names);
-  const detail::EnvelopePtr outcome = co_await on_target(to, method, std::move(asking));
-  answer->emplace(std::move(detail::unbox<Outcome>(*outcome)));
+  answer->emplace(co_await on_target(to, method, actor.ask(moved(call))));
   if (const std::optional<Error>& failure = answer->value().failure) throw Error(*failure);
 }
 

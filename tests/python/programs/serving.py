@@ -72,6 +72,12 @@ def hang(service):
     service.ask.sleep()
 
 
+def flood(_service):
+    small = rondo.spawn(Service, rank=1, mailbox=1)
+    while True:
+        small.tell.sleep()
+
+
 def fork(service):
     if os.fork() == 0:
         try:
