@@ -1,4 +1,5 @@
 #include <rondo/collectives/group/checked_call.hpp>
+#include <rondo/collectives/kernels/definition.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <fmt/core.h>

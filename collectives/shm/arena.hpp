@@ -1,4 +1,5 @@
 #pragma once
+#include <rondo/collectives/group/step.hpp>
 #include <rondo/runtime/net/network.hpp>
 
 #include <set>

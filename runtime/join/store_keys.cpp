@@ -1,6 +1,7 @@
 #include <rondo/runtime/join/store_keys.hpp>
 #include <rondo/runtime/net/addresses.hpp>
 #include <rondo/runtime/offload.hpp>
+#include <rondo/runtime/result.hpp>
 #include <rondo/runtime/task/engine.hpp>
 #include <rondo/runtime/task/log.hpp>
 #include <rondo/runtime/wire/codec.hpp>

@@ -1,4 +1,5 @@
 #include <rondo/runtime/wire/codec.hpp>
+#include <rondo/runtime/wire/schema.hpp>
 
 #include <deque>
 #include <filesystem>

@@ -1,5 +1,6 @@
 #include <rondo/tools/launcher/launcher.hpp>
 
+#include <rondo/runtime/base/descriptor.hpp>
 #include <rondo/runtime/error.hpp>
 #include <rondo/tools/launcher/descendants.hpp>
 #include <rondo/tools/launcher/keeper.hpp>
