@@ -40,7 +40,7 @@ set(within_a_rank
   store/manifest.cpp)
 set(across_ranks
   fetch.cpp partition.cpp cut/advice.cpp cut/balance.cpp cut/placer.cpp formats/batches.cpp formats/files.cpp
-  formats/text/reading.cpp ids/numbering.cpp ids/renumbering.cpp shuffle/lookup.cpp
+  formats/text/classes.cpp formats/text/reading.cpp ids/numbering.cpp ids/renumbering.cpp shuffle/lookup.cpp
   shuffle/owner.cpp shuffle/progress.cpp shuffle/records.cpp
   shuffle/shipment.cpp shuffle/context.cpp shuffle/worker.cpp
   store/publishing.cpp)

@@ -77,9 +77,9 @@ struct NodeFiles {
   TextOptions text;
   /// If empty, it is detected. With "none", the rows are in id order.
   std::string id_column;
-  /// If unset, they are all other columns of numbers.
+  /// If unset, they are all other columns of numbers. Labels can also be one column of words.
   std::optional<Columns> columns;
-  /// For `NodeData::array`, which is read as labels are.
+  /// For `NodeData::array`, whose numbers are read as those of labels are.
   std::string name;
 };
 

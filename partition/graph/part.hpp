@@ -44,6 +44,8 @@ struct NodePart {
   std::vector<std::string> feature_names;
   /// Any others, by the names that the input gave them.
   std::map<std::string, Array> arrays;
+  /// If the labels were words, the word for each number.
+  std::vector<std::string> class_names;
 };
 
 /// A part's edges of one type, grouped by the node that brought them here. All are int64.

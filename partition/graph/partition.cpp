@@ -223,6 +223,7 @@ class Partitioner {
     co_await placer.place();
     if (keeps_ranges) co_await note_large_cut(context_, outputs, summary);
     manifest_.columns = std::move(graph_.columns);
+    manifest_.classes = std::move(graph_.classes);
     summary.timings.placing = lap();
   }
 

@@ -58,7 +58,7 @@ nb::tuple to_python(const graph::Part& part, bool mapped) {
   for (const auto& [type, of] : part.node_types) {
     nodes.append(nb::make_tuple(type, graph::RangeBook(of.book), array(of.names),
                                 array(of.features), array(of.labels), to_numpy(of.arrays, mapped),
-                                of.feature_names));
+                                of.feature_names, of.class_names));
   }
   nb::list edges;
   for (const auto& [type, of] : part.edge_types) {

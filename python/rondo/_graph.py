@@ -28,6 +28,7 @@ class NodePart:
     features: Array | None
     labels: Array | None
     feature_names: list[str]  # The labels of the text columns that the features came from.
+    class_names: list[str]  # If the labels were words, the word for each number.
     arrays: dict[str, Array]  # Any others, by name.
 
 
@@ -103,7 +104,7 @@ def _find(types: dict[_Key, _Value], type: _Key, what: str) -> _Value:
 def part_of(index: int, by: _core.End, nodes: list[Any], edges: list[Any]) -> Part:
     """Names what the extension gives."""
     part = Part(index=index, by=by.name)
-    for type, book, names, features, labels, arrays, columns in nodes:
+    for type, book, names, features, labels, arrays, columns, classes in nodes:
         part.node_types[type] = NodePart(
             book=book,
             ids=book.ids(index),
@@ -111,6 +112,7 @@ def part_of(index: int, by: _core.End, nodes: list[Any], edges: list[Any]) -> Pa
             features=features,
             labels=labels,
             feature_names=columns,
+            class_names=classes,
             arrays=arrays,
         )
     by_role = {

@@ -147,6 +147,15 @@ def test_files_with_names_are_read_and_written_as_any_number_of_parts(tmp_path):
     assert [part.edges().index.tolist() for part in parts] == [[[0], [2]], [[1], [0]], [[2], [1]]]
 
 
+def test_a_store_keeps_the_names_of_classes(tmp_path):
+    edges, kinds, store = (tmp_path / name for name in ("edges.csv", "kinds.csv", "store"))
+    edges.write_text("source,target\nbo,ann\nann,cy\n")
+    kinds.write_text("id,kind\ncy,dog\nbo,cat\nann,dog\n")
+    on_ranks(2, lambda world: rondo.partition_into(world, store, edges, node_labels=kinds, parts=1))
+    nodes = rondo.load_part(store, 0).nodes()
+    assert (nodes.labels.tolist(), nodes.class_names) == ([1, 0, 1], ["cat", "dog"])
+
+
 @pytest.mark.parametrize("from_file", [False, True])
 def test_a_store_has_as_many_parts_as_the_owners_name(tmp_path, from_file):
     owners = np.arange(NODES) % 5

@@ -123,7 +123,8 @@ void FileIntake::survey(const NodeFiles& nodes, const Request& request) {
                  .key_columns = {in_id_order ? "" : nodes.id_column},
                  .value_columns = nodes.columns,
                  .integers = nodes.holds != NodeData::features,
-                 .values_are = kWords[static_cast<std::size_t>(nodes.holds)]};
+                 .values_are = kWords[static_cast<std::size_t>(nodes.holds)],
+                 .may_name_classes = nodes.holds == NodeData::labels};
   source.spec.text.float32 &= nodes.holds == NodeData::features;
   for (const NodeFiles& other : request.node_files) {
     if (&other != &nodes && other.paths == nodes.paths && other.columns)
@@ -342,6 +343,7 @@ void FileIntake::add_nodes(Source& source, const Context& context) {
   } else {
     const Shape inner = values->format().inner == Shape{1} ? Shape() : values->format().inner;
     values = converted(values, {values->format().type, inner});
+    if (!table.classes.empty()) graph_.classes[files.type] = table.classes;
   }
 
   if (files.holds != NodeData::owners) {

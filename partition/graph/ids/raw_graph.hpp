@@ -48,6 +48,7 @@ struct RawGraph {
   std::map<EdgeType, EdgeSet> edges;
   /// As in the manifest.
   std::map<std::string, std::vector<std::string>> columns;
+  std::map<std::string, std::vector<std::string>> classes;
 
   /// All references to nodes of one type.
   std::vector<Keys*> keys_of(const std::string& type);
@@ -68,6 +69,8 @@ struct FileTable {
   /// float64, int64 or null, and the labels of its columns.
   ColumnPtr values;
   std::vector<std::string> labels;
+  /// The words that the values stand for, if they do.
+  std::vector<std::string> classes;
   ColumnPtr lines;
   /// Whether the labels of the two keys leave open that they name nodes of two types.
   bool ends_may_differ = false;

@@ -40,6 +40,7 @@ Part assemble_part(const Manifest& manifest, int index,
     nodes.features = rows(array_name(type, kNodeFeatures), book.size(index));
     nodes.labels = rows(array_name(type, kNodeLabels), book.size(index));
     nodes.feature_names = labels(array_name(type, kNodeFeatures));
+    if (manifest.classes.contains(type)) nodes.class_names = manifest.classes.at(type);
     if (!manifest.node_arrays.contains(type)) continue;
     for (const std::string& own : manifest.node_arrays.at(type)) {
       const std::string name = array_name(type, node_array_key(own));

@@ -48,6 +48,7 @@ Manifest manifest_in(const json& fields) {
   for (const json& type : fields.at("node_types")) {
     summary.nodes[type.at("name")] = book_of(type);
     if (type.contains("arrays")) type["arrays"].get_to(manifest.node_arrays[type.at("name")]);
+    if (type.contains("classes")) type["classes"].get_to(manifest.classes[type.at("name")]);
   }
   demand(!summary.nodes.empty(), "it has no node type");
   for (const json& type : fields.at("edge_types")) {
@@ -88,6 +89,9 @@ void write_manifest(const std::filesystem::path& folder, const Manifest& manifes
         {{"name", name}, {"folder", folder_of(name)}, {"bounds", book.bounds()}});
     if (manifest.node_arrays.contains(name)) {
       fields["node_types"].back()["arrays"] = manifest.node_arrays.at(name);
+    }
+    if (manifest.classes.contains(name)) {
+      fields["node_types"].back()["classes"] = manifest.classes.at(name);
     }
     if (name.empty()) fields["node_bounds"] = book.bounds();
     nodes += book.total();

@@ -18,6 +18,8 @@ struct Manifest {
   Summary summary;
   /// For each array that came from labelled columns of text, their labels.
   std::map<std::string, std::vector<std::string>> columns;
+  /// For each node type whose labels were words, the word for each number.
+  std::map<std::string, std::vector<std::string>> classes;
   /// For each node type that has any, the names of the user's own arrays.
   std::map<std::string, std::set<std::string>> node_arrays;
   StoredFiles files;

@@ -428,6 +428,37 @@ TEST_CASE("a node's row that is missing, repeated or short is named by file and 
   }
 }
 
+TEST_CASE("labels that are words become classes, in sorted order on any number of ranks") {
+  const NodeFiles labels{.holds = NodeData::labels};
+  const Columns classes = {"7", "NA", "cat", "dog, big", "émeu"};
+  for (const int ranks : {1, 2, 5}) {
+    for (const char* table :
+         {"id,kind\n1,émeu\n2,cat\n3,\n4,\"dog, big\"\n5,NA\n6,cat\n7,7\n",
+          "Pets\n\nID;Kind\r\n7;7\r\n6; cat\r\n\r\n5;NA\r\n4;dog, big\r\n3;\r\n2;cat\r\n1;émeu",
+          "1\témeu\n2\tcat\n3\t\n4\tdog, big\n5\tNA\n6\tcat\n7\t7\n"}) {
+      CAPTURE(ranks, table);
+      const Outcome outcome = with_files({}, "1 2\n", labels, table, ranks);
+      CHECK(joined<std::int64_t>(outcome, node_labels) == Ids{4, 2, -1, 3, 1, 2, 0});
+      for (const Part& part : outcome.whole) CHECK(part.nodes().class_names == classes);
+    }
+  }
+}
+
+TEST_CASE("words are no classes where that is in doubt, or there are too many") {
+  const NodeFiles labels{.holds = NodeData::labels};
+  const auto error_with = [&](const std::string& table, int ranks = 2) {
+    return with_files({}, "1 2\n", labels, table, ranks).error;
+  };
+  CHECK_THAT(error_with("id,y\n1,0\n2,l\n3,1\n"), contains("nodes:3: \"l\" in column 2 is no"));
+  CHECK_THAT(error_with("id,a,b\n1,x,y\n2,y,x\n"), contains("pass --label-columns"));
+  CHECK_THAT(error_with("id,y\n1,cat\n2,\xe9meu\n"), contains("is not UTF-8 text"));
+  std::string many;
+  for (int id = 0; id <= 65'536; ++id)
+    many += std::to_string(id) + ",c" + std::to_string(id) + '\n';
+  for (const int ranks : {1, 2})
+    CHECK_THAT(error_with(many, ranks), contains("over 65,536 classes"));
+}
+
 TEST_CASE("a METIS file gives each node its part, and the nodes keep their names") {
   const NodeFiles owners{.holds = NodeData::owners};
   const PlainParts expected = {{{"2", "4"}, {0, 1}, {3, 2}}, {}, {{"1", "3"}, {2, 3}, {0, 1}}};

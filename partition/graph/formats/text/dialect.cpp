@@ -164,6 +164,7 @@ struct Detection : Dialect {
     const auto same = [&](std::size_t i) { return chosen(std::string(model.top.at(i))); };
     keys = model.keys;
     values = model.values;
+    names_classes = model.names_classes;
     const bool told = !spec.key_columns[0].empty();
     if (labelled() && model.labelled() && top.fields != model.top.fields) {
       keys = !told && spec.of_edges ? ends_by_label() : Places();
@@ -188,8 +189,16 @@ struct Detection : Dialect {
       for (const std::string& choice : *spec.value_columns) values.push_back(chosen(choice));
     } else if (!followed) {
       values = where([&](auto i) { return free(i) && is_numeric(contents[i]); });
+      if (values.empty() && spec.may_name_classes) {
+        values = where([&](auto i) { return free(i) && contents[i] == words; });
+        if (values.size() > 1) refuse("several columns could name classes", "pass --label-columns");
+      }
     }
-    if (!spec.of_edges && values.empty()) refuse("no column holds numbers", "words are not read");
+    if (!spec.of_edges && values.empty()) {
+      refuse("no column holds numbers", "words are read only as labels");
+    }
+    names_classes |=
+        !followed && spec.may_name_classes && values.size() == 1 && contents[values[0]] == words;
     busy.insert(values.begin(), values.end());
     unused = where([&](auto i) { return free(i) && contents[i] < dates && !spec.value_columns; });
     return where([&](auto i) { return !busy.contains(i); });
@@ -220,6 +229,7 @@ struct Detection : Dialect {
       text += ", edges from " + in_words({keys[0]}) + " to " + in_words({keys[1]});
     }
     if (!values.empty()) text += ", " + spec.values_are + " from " + in_words(values);
+    if (names_classes) text += " as classes";
     if (decimal == ',') text += ", decimal commas";
     if (!ignored.empty()) text += ", " + in_words(ignored) + " ignored";
   }

@@ -12,6 +12,8 @@ struct Dialect : Layout {
   std::vector<std::size_t> values;
   /// Columns that are left out though they show no text, and so may hold no number.
   std::vector<std::size_t> unused;
+  /// Whether the one column of values holds the names of classes.
+  bool names_classes = false;
   /// '.' or ',', or 0 if the first rows do not show it.
   char decimal = 0;
   /// All this in words, for the user.

@@ -19,6 +19,8 @@ struct TableSpec {
   /// Whether values are int64, or else float64, and what messages call them.
   bool integers = false;
   std::string values_are = "features";
+  /// Whether one column of words may stand for the values.
+  bool may_name_classes = false;
 };
 
 /// One of a file's first rows that hold something, and the byte and line at which it ends.

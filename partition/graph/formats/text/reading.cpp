@@ -86,7 +86,7 @@ struct ShareReader {
     }
     RowReader reader(*file, offset, dialect.separator, spec.text.comments != false);
     parser.emplace(std::move(reader), std::move(dialect), spec, index * kLinesInFile + counts.lines,
-                   rows);
+                   rows, classes);
   }
 
   const SourceFiles& files;
@@ -95,6 +95,7 @@ struct ShareReader {
   TableWriter rows;
   Report report;
   std::int64_t stop = 0;
+  Classes classes;
   std::optional<TextFile> file;
   std::optional<TableParser> parser;
 };
@@ -203,6 +204,8 @@ Task<FileTable> read_text(Context& context, const SourceFiles& files, const Tabl
       totals_of(std::span(reports).first(context.rank()), files)[first].lines;
   co_await context.worker.run([&] { share->rows.finish(table, first, skipped); });
   co_await context.agree();
+  const std::string what = files.words();
+  if (model.names_classes) co_await share->classes.sort(context, table, what);
   co_return table;
 }
 

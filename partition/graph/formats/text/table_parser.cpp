@@ -46,12 +46,13 @@ std::string about(std::string_view value, std::size_t column, std::string_view w
 }  // namespace
 
 TableParser::TableParser(RowReader from, Dialect dialect, const TableSpec& spec,
-                         std::int64_t line_base, TableWriter& out)
+                         std::int64_t line_base, TableWriter& out, Classes& classes)
     : reader(std::move(from)),
       dialect_(std::move(dialect)),
       spec_(spec),
       line_base_(line_base),
-      out_(out) {
+      out_(out),
+      classes_(classes) {
   // The short cut takes the ends from the first two columns, and then the values in their order.
   const auto& values = dialect_.values;
   const bool points =
@@ -189,6 +190,10 @@ void TableParser::take_row(const Row& row) {
 }
 
 void TableParser::take_value(std::size_t i, std::string_view text) {
+  if (dialect_.names_classes) {
+    integers_[i] = classes_.number_of(text);
+    return;
+  }
   const auto is = [&](std::string_view what) { return about(text, dialect_.values[i], what); };
   char decimal = dialect_.decimal == ',' ? ',' : '.';
   const char* const open = dialect_.decimal != 0 ? "" : dialect_.separator == ';' ? ".," : ",";

@@ -1,5 +1,6 @@
 #pragma once
 #include <rondo/partition/graph/formats/table_writer.hpp>
+#include <rondo/partition/graph/formats/text/classes.hpp>
 #include <rondo/partition/graph/formats/text/dialect.hpp>
 
 namespace rondo::graph::detail {
@@ -9,7 +10,7 @@ namespace rondo::graph::detail {
 class TableParser {
  public:
   TableParser(RowReader reader, Dialect dialect, const TableSpec& spec, std::int64_t line_base,
-              TableWriter& out);
+              TableWriter& out, Classes& classes);
 
   /// Reads the rows that start before `stop`. False at the end of the file. A `BadRow` that it
   /// throws is about `line`.
@@ -34,6 +35,7 @@ class TableParser {
   const TableSpec& spec_;
   std::int64_t line_base_;
   TableWriter& out_;
+  Classes& classes_;
   bool mirrored_ = preamble_.symmetric && preamble_.format == Format::matrix_market;
   bool may_be_plain_ = false;
   std::vector<double> reals_ = std::vector<double>(dialect_.values.size());

@@ -1,0 +1,49 @@
+#include <rondo/partition/graph/columns/spelling.hpp>
+#include <rondo/partition/graph/formats/text/classes.hpp>
+#include <rondo/partition/graph/ids/names.hpp>
+
+#include <algorithm>
+#include <set>
+
+namespace rondo::graph::detail {
+namespace {
+
+constexpr std::int64_t kNoClass = -1;
+constexpr std::size_t kMostClasses = 65'536;
+constexpr const char* kTooManyClasses =
+    "there are over 65,536 classes; give labels as numbers, or see --label-columns";
+
+}  // namespace
+
+std::int64_t Classes::number_of(std::string_view name) {
+  if (name.empty()) return kNoClass;
+  if (const auto known = numbers_.find(name); known != numbers_.end()) return known->second;
+  if (!to_utf32(name)) throw BadRow("the class " + excerpt(name) + " is not UTF-8 text");
+  if (numbers_.size() == kMostClasses) throw BadRow(kTooManyClasses);
+  return numbers_.emplace(name, std::ssize(numbers_)).first->second;
+}
+
+Task<> Classes::sort(Context& context, FileTable& table, const std::string& what) const {
+  std::vector<std::string> mine(numbers_.size());
+  for (const auto& [name, number] : numbers_) mine[number] = name;
+  const std::vector<std::vector<std::string>> all = co_await context.gather(mine);
+  std::set<std::string> names;
+  for (const auto& theirs : all) names.insert(theirs.begin(), theirs.end());
+  if (names.size() > kMostClasses) context.refuse(what + ": " + kTooManyClasses);
+  table.classes.assign(names.begin(), names.end());
+
+  std::vector<std::int64_t> places(mine.size());
+  std::ranges::transform(mine, places.begin(), [&](const std::string& name) {
+    return std::ranges::lower_bound(table.classes, name) - table.classes.begin();
+  });
+  const auto fill = [places, own = table.values](std::int64_t first, std::span<std::byte> bytes) {
+    ByteVector buffer;
+    auto* to = reinterpret_cast<std::int64_t*>(bytes.data());
+    for (const std::int64_t number : own->ids(first, bytes.size() / sizeof *to, buffer)) {
+      *to++ = number == kNoClass ? kNoClass : places[number];
+    }
+  };
+  table.values = computed({}, table.values->rows(), fill);
+}
+
+}  // namespace rondo::graph::detail
