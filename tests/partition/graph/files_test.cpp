@@ -451,7 +451,14 @@ TEST_CASE("words are no classes where that is in doubt, or there are too many") 
   };
   CHECK_THAT(error_with("id,y\n1,0\n2,l\n3,1\n"), contains("nodes:3: \"l\" in column 2 is no"));
   CHECK_THAT(error_with("id,a,b\n1,x,y\n2,y,x\n"), contains("pass --label-columns"));
+  CHECK_THAT(error_with("id,class,year\n1,x,1990\n2,y,1991\n"), contains("pass --label-columns"));
+  CHECK(joined<std::int64_t>(with_files({}, "1 2\n", labels, "Id,Label,class\n1,ann,4\n2,bo,3\n"),
+                             node_labels) == Ids{4, 3});
   CHECK_THAT(error_with("id,y\n1,cat\n2,\xe9meu\n"), contains("is not UTF-8 text"));
+  for (const std::string twin : {"Big cat", "big\u00a0cat", "big  cat"}) {
+    CHECK_THAT(error_with("id,y\n1,big cat\n2," + twin), contains("may be one class"));
+  }
+  CHECK(error_with("id,y\n1,C\n2,C++\n3,C#\n") == "");
   std::string many;
   for (int id = 0; id <= 65'536; ++id)
     many += std::to_string(id) + ",c" + std::to_string(id) + '\n';

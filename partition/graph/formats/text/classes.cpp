@@ -2,6 +2,8 @@
 #include <rondo/partition/graph/formats/text/classes.hpp>
 #include <rondo/partition/graph/ids/names.hpp>
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -12,6 +14,16 @@ constexpr std::int64_t kNoClass = -1;
 constexpr std::size_t kMostClasses = 65'536;
 constexpr const char* kTooManyClasses =
     "there are over 65,536 classes; give labels as numbers, or see --label-columns";
+
+/// Without spaces, non-breaking ones too, and with ASCII letters in lower case.
+std::string look_of(std::string_view name) {
+  std::string look;
+  for (const char c : name) {
+    if (c != ' ') look += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    if (look.ends_with("\u00a0")) look.resize(look.size() - 2);
+  }
+  return look;
+}
 
 }  // namespace
 
@@ -30,6 +42,13 @@ Task<> Classes::sort(Context& context, FileTable& table, const std::string& what
   std::set<std::string> names;
   for (const auto& theirs : all) names.insert(theirs.begin(), theirs.end());
   if (names.size() > kMostClasses) context.refuse(what + ": " + kTooManyClasses);
+  std::map<std::string, std::string_view> looks;
+  for (const std::string& name : names) {
+    const auto [earlier, is_new] = looks.emplace(look_of(name), name);
+    if (is_new) continue;
+    context.refuse(fmt::format("{}: {} and {} may be one class; spell them alike, or as numbers",
+                               what, excerpt(earlier->second), excerpt(name)));
+  }
   table.classes.assign(names.begin(), names.end());
 
   std::vector<std::int64_t> places(mine.size());

@@ -180,6 +180,17 @@ struct Detection : Dialect {
     }
   }
 
+  /// One of `columns`, which hold words, gives the labels if no column of numbers does.
+  void consider_words(const Places& columns) {
+    const auto called_class = [&](const Places& some) {
+      return std::ranges::any_of(some, [&](auto i) { return is_class_label(top.at(i)); });
+    };
+    if (values.empty() ? columns.size() > 1 : called_class(columns) && !called_class(values)) {
+      refuse("cannot tell which column holds the labels", "pass --label-columns");
+    }
+    if (values.empty()) values = columns;
+  }
+
   /// Gives the columns that are left out.
   Places choose_values(bool followed) {
     std::set<std::size_t> busy(keys.begin(), keys.end());
@@ -189,9 +200,8 @@ struct Detection : Dialect {
       for (const std::string& choice : *spec.value_columns) values.push_back(chosen(choice));
     } else if (!followed) {
       values = where([&](auto i) { return free(i) && is_numeric(contents[i]); });
-      if (values.empty() && spec.may_name_classes) {
-        values = where([&](auto i) { return free(i) && contents[i] == words; });
-        if (values.size() > 1) refuse("several columns could name classes", "pass --label-columns");
+      if (spec.may_name_classes) {
+        consider_words(where([&](auto i) { return free(i) && contents[i] == words; }));
       }
     }
     if (!spec.of_edges && values.empty()) {

@@ -91,6 +91,10 @@ bool is_id_label(std::string_view label) {
   return is_one_of(folded(label), "id nid node nodeid vertex vertexid");
 }
 
+bool is_class_label(std::string_view label) {
+  return is_one_of(folded(label), "label labels class category target y");
+}
+
 bool is_key_label(std::string_view label) {
   const std::vector<std::string> words = words_in(label);
   return !words.empty() && is_one_of(words.back(), "id key name");

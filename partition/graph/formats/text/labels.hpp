@@ -21,6 +21,8 @@ bool is_id_label(std::string_view label);
 bool is_key_label(std::string_view label);
 /// Whether it is what pandas, R or a database put above the numbers of rows.
 bool is_index_label(std::string_view label);
+/// Whether it calls its column what is to be predicted.
+bool is_class_label(std::string_view label);
 /// Whether it names a property, such as a weight or a time.
 bool is_attribute_label(std::string_view label);
 
