@@ -25,7 +25,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         prog=f"./x bench {name}", description=suite.__doc__, epilog=f"Suites: {', '.join(names)}"
     )
-    parser.add_argument("--rounds", type=positive, default=5, help="runs of each (default 5)")
+    parser.add_argument(
+        "--rounds", type=positive, default=5, help="runs of each (default %(default)s)"
+    )
     suite.declare(parser)
     options = parser.parse_args(arguments, chosen)
 
