@@ -16,7 +16,7 @@ The first four take what build/release holds; the others build again, unoptimise
   pkg-config  The same prefix, and a bare compiler
   deb         The package from cpack, unpacked
   apt         That package, installed in a fresh Debian 12 root; needs root
-  minimal     FetchContent from a git URL, without any optional feature
+  minimal     FetchContent from a git URL, without any optional feature or a unity build
   conda       ./x in environment.yml's environment, then an install from there; needs micromamba
 
   --in FOLDER  Work there and leave it, so that a second run builds only what has changed
@@ -111,7 +111,7 @@ way_minimal() {
   git -C repository add --all
   git -C repository -c user.name=rondo -c user.email= commit --quiet --allow-empty --message Snapshot
   build_user -DRONDO_URL="file://$PWD/repository" -DRONDO_WERROR="${RONDO_WERROR:-OFF}" \
-    -DRONDO_{FABRIC,PMIX,HWLOC,ONNX,ONNXRUNTIME}=OFF
+    -DRONDO_{FABRIC,PMIX,HWLOC,ONNX,ONNXRUNTIME,UNITY}=OFF
   local rondo=$PWD/build/_deps/rondo-build/bin/rondo
   "$user/run_job.sh" "$rondo" "$PWD/build/job"
 
