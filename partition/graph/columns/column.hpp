@@ -54,6 +54,17 @@ class GrowingColumn : public Column {
 /// A column whose rows `fill(first, bytes)` works out each time.
 ColumnPtr computed(RowFormat format, std::int64_t rows,
                    std::function<void(std::int64_t, std::span<std::byte>)> fill);
+/// What `change` makes of each number in a column of int64.
+template <class Change>
+ColumnPtr transformed(const ColumnPtr& from, Change change) {
+  return computed({}, from->rows(), [=](std::int64_t first, std::span<std::byte> bytes) {
+    ByteVector buffer;
+    auto* to = reinterpret_cast<std::int64_t*>(bytes.data());
+    for (const std::int64_t number : from->ids(first, bytes.size() / sizeof *to, buffer)) {
+      *to++ = change(number);
+    }
+  });
+}
 /// The ids from `first` on.
 ColumnPtr counting(std::int64_t first, std::int64_t rows);
 /// Releasing its rows leaves those of `whole` as they are.

@@ -16,14 +16,9 @@ void TableWriter::finish(FileTable& table, int first_file, std::int64_t lines_sk
   table.values = values;
   if (!lines) return;
   lines->close();
-  const auto fill = [=, own = lines](std::int64_t first, std::span<std::byte> bytes) {
-    ByteVector buffer;
-    auto* to = reinterpret_cast<std::int64_t*>(bytes.data());
-    for (const std::int64_t line : own->ids(first, bytes.size() / sizeof *to, buffer)) {
-      *to++ = line + (line / kLinesInFile == first_file ? lines_skipped : 0);
-    }
-  };
-  table.lines = computed({}, lines->rows(), fill);
+  table.lines = transformed(lines, [=](std::int64_t line) {
+    return line + (line / kLinesInFile == first_file ? lines_skipped : 0);
+  });
 }
 
 }  // namespace rondo::graph::detail

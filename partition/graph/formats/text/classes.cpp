@@ -55,14 +55,9 @@ Task<> Classes::sort(Context& context, FileTable& table, const std::string& what
   std::ranges::transform(mine, places.begin(), [&](const std::string& name) {
     return std::ranges::lower_bound(table.classes, name) - table.classes.begin();
   });
-  const auto fill = [places, own = table.values](std::int64_t first, std::span<std::byte> bytes) {
-    ByteVector buffer;
-    auto* to = reinterpret_cast<std::int64_t*>(bytes.data());
-    for (const std::int64_t number : own->ids(first, bytes.size() / sizeof *to, buffer)) {
-      *to++ = number == kNoClass ? kNoClass : places[number];
-    }
-  };
-  table.values = computed({}, table.values->rows(), fill);
+  table.values = transformed(table.values, [places](std::int64_t number) {
+    return number == kNoClass ? kNoClass : places[number];
+  });
 }
 
 }  // namespace rondo::graph::detail

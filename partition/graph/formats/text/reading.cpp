@@ -204,8 +204,10 @@ Task<FileTable> read_text(Context& context, const SourceFiles& files, const Tabl
       totals_of(std::span(reports).first(context.rank()), files)[first].lines;
   co_await context.worker.run([&] { share->rows.finish(table, first, skipped); });
   co_await context.agree();
-  const std::string what = files.words();
-  if (model.names_classes) co_await share->classes.sort(context, table, what);
+  if (model.names_classes) {
+    const std::string what = files.words();
+    co_await share->classes.sort(context, table, what);
+  }
   co_return table;
 }
 
