@@ -1,5 +1,6 @@
 """Running the parts of a split model."""
 
+import itertools
 import json
 import operator
 import os
@@ -30,16 +31,18 @@ _Packed = tuple[str, Any, Any]
 
 
 def _as_array(value: ArrayLike, wanted: str | None) -> Array:
-    """Python's own numbers have no width, so they take the model's if that loses nothing."""
+    """Python's own numbers have no width, so they take the model's if it can hold them."""
     array = to_numpy(value)
     if wanted == "string" and (array.dtype.kind in "SU" or array.size == 0):
         return np.asarray(value, object)  # NumPy's own strings drop the zeros at their ends.
     is_plain = type(value) in (list, tuple, int, float, bool) and array.dtype.kind in "biuf"
     if not is_plain or wanted not in _DTYPES:
         return array
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         cast = array.astype(_DTYPES[wanted])
-    return cast if cast.dtype.kind not in "biu" or np.array_equal(cast, array) else array
+    if cast.dtype.kind in "biu":
+        return cast if np.array_equal(cast, array) else array
+    return cast if np.array_equal(np.isfinite(cast), np.isfinite(array)) else array
 
 
 def _pack(name: str, value: ArrayLike, wanted: str | None) -> _Packed:
@@ -114,7 +117,8 @@ class Pipeline:
         )
         self._types = self._core.types()
         self._has_state = bool(state)
-        self._has_run_ahead = False
+        # The batches by which a map has taken the state of sequence 0 beyond its last outputs.
+        self._ahead: deque[_core.PipelineBatch] | None = None
 
     @property
     def inputs(self) -> list[str]:
@@ -137,23 +141,34 @@ class Pipeline:
         """Runs several batches at a time, and gives their outputs in order.
 
         It copies each batch as it takes it, and takes one only when there is room for it.
-        They are of sequence 0, which needs a `reset` if this ends with batches under way.
+        They are of sequence 0, which needs a `reset` if this is left with batches under way.
         """
+        starts = (self._start(inputs, 0) for inputs in batches)
         under_way: deque[_core.PipelineBatch] = deque()
-        try:
-            for inputs in batches:
-                under_way.append(self._start(inputs, 0))
-                if len(under_way) >= self._core.in_flight():
-                    yield _outputs(under_way.popleft())
-            while under_way:
-                yield _outputs(under_way.popleft())
-        finally:
-            self._has_run_ahead |= self._has_state and len(under_way) > 0
+        failure: Exception | None = None
+        while True:
+            if self._ahead is under_way:
+                self._ahead = None
+            elif self._has_state and under_way:
+                raise Error("sequence 0 was reset while this map had batches under way")
+            try:
+                under_way.extend(itertools.islice(starts, self._core.in_flight() - len(under_way)))
+            except Exception as error:
+                failure = error  # The batches before it still give their outputs.
+            finally:
+                if self._has_state and under_way:
+                    self._ahead = under_way
+            if not under_way:
+                break
+            yield _outputs(under_way.popleft())
+        if failure is not None:
+            raise failure
 
     def reset(self, sequence: int = 0) -> None:
         """Frees a sequence's state, so that it starts anew."""
         self._core.reset(_checked(sequence))
-        self._has_run_ahead &= sequence != 0
+        if sequence == 0:
+            self._ahead = None
 
     def report(self) -> dict[str, Any]:
         """Each stage's time and bytes so far. `split` takes it as `times`."""
@@ -176,7 +191,7 @@ class Pipeline:
     def _start(self, inputs: Mapping[str, ArrayLike], sequence: int) -> "_core.PipelineBatch":
         if not isinstance(inputs, Mapping):
             raise TypeError(f"a batch is a dict of {self.inputs}, not a {type(inputs).__name__}")
-        if self._has_run_ahead and sequence == 0:
-            raise Error("sequence 0 needs a reset, as a map has ended with batches under way")
+        if self._ahead and sequence == 0:
+            raise Error("sequence 0 needs a reset, as a map was left with batches under way")
         packed = {name: _pack(name, value, self._types.get(name)) for name, value in inputs.items()}
         return self._core.start(packed, _checked(sequence))

@@ -69,7 +69,10 @@ def split(
     with tempfile.TemporaryDirectory(prefix="rondo-") as scratch:
         for number, (name, example) in enumerate((inputs or {}).items()):
             path = Path(scratch, f"{number}.npy")
-            np.save(path, to_numpy(example))
+            array = to_numpy(example)
+            if array.dtype.kind in "OSTU":
+                raise TypeError(f"the input '{name}' must be an array of numbers")
+            np.save(path, array)
             words.append(f"--input={name}={path}")
         is_one = isinstance(times, Mapping | str | os.PathLike)
         for number, report in enumerate(cast(Sequence[_Report], [times] if is_one else times)):

@@ -105,6 +105,54 @@ def test_a_map_that_has_run_ahead_spoils_its_state():
     fed(feed, state={"past": "present"})
 
 
+def test_a_map_that_is_kept_spoils_its_state_until_a_reset_and_then_ends():
+    def feed(pipeline):
+        good = {"i": [1], "j": [0], "k": [0]}
+        first, second = pipeline.map([good] * 9), pipeline.map([good] * 9)
+        for kept in first, second:
+            assert next(kept)["y"] == 2
+            with pytest.raises(rondo.Error, match="needs a reset"):
+                pipeline.run(good)
+            pipeline.reset()
+        with pytest.raises(rondo.Error, match="was reset"):
+            next(first)
+        second.close()
+
+        def documents():
+            for _ in range(3):
+                pipeline.reset()
+                yield good
+
+        assert [outputs["y"] for outputs in pipeline.map(documents())] == [2] * 3
+
+    fed(feed, state={"past": "present"})
+
+
+def test_map_gives_the_outputs_that_come_before_a_wrong_batch():
+    def feed(pipeline):
+        good = {"i": [1], "j": [0], "k": [0], "past": []}
+        for batches, kind in [
+            ([good] * 3 + [good | {"j": None}, good], TypeError),
+            ((([good] * 3)[n] for n in range(4)), IndexError),
+        ]:
+            found = []
+            with pytest.raises(kind):
+                found.extend(pipeline.map(batches))
+            assert len(found) == 3
+
+    fed(feed)
+
+
+def test_numbers_that_overflow_the_type_of_an_input_are_refused(tmp_path):
+    def feed(pipeline):
+        with pytest.raises(rondo.Error, match="'x' must be float16"):
+            pipeline.run({"x": [70_000, 1]})
+        return pipeline.run({"x": [0.1, np.inf]})["y"]
+
+    text = "g (float16[2] x) => (float[2] y) {y = Cast<to = 1>(x)}"
+    assert fed(feed, parts_of(text, tmp_path)).tolist() == [np.float16(0.1), np.inf]
+
+
 def test_a_model_in_place_of_its_parts_is_refused_with_the_missing_step():
     with pytest.raises(rondo.Error, match="is a file; give the folder that rondo split makes"):
         fed(None, SUMS / "part-0.onnx", ranks=1)
@@ -173,6 +221,8 @@ def test_split_takes_examples_and_a_report(tmp_path):
     times = fed(lambda pipeline: (pipeline.run(inputs), pipeline.report()), parts)[1]
     plan = rondo.split(tmp_path / "m.onnx", memory="1K", inputs=inputs, times=times)
     assert plan["parts"][0]["outputs"][0]["shape"] == [1, 2]
+    with pytest.raises(TypeError, match="'x' must be an array of numbers"):
+        rondo.split(tmp_path / "m.onnx", memory="1K", inputs={"x": "x.npy"})
     seconds = sum(stage["fastest_seconds"] for stage in times["stages"])
     assert plan["parts"][0]["work"] == pytest.approx(1e9 * seconds, abs=3)
 
