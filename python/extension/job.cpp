@@ -127,7 +127,8 @@ void Job::close(const std::optional<Error>& failure, bool at_exit) {
   if (process_.is_inherited() || !while_open_ || std::exchange(is_closing_, true)) return;
   std::exception_ptr interruption;
   try {
-    if (executor != nullptr && !failure) let_executor_finish();
+    // When a whole job is told to end, a main thread fails as soon as another rank has gone.
+    if (executor != nullptr && (!failure || executor->is_terminating())) let_executor_finish();
   } catch (const nb::python_error&) {
     interruption = std::current_exception();
   }

@@ -16,6 +16,8 @@ class Executor {
   /// As a job ends in good order. The rank can still be used.
   virtual void finish_work() = 0;
   virtual bool has_work() const = 0;
+  /// Whether SIGTERM has made it begin to finish.
+  virtual bool is_terminating() const = 0;
   /// The BackgroundRank is about to go.
   virtual void leave_rank() = 0;
   /// Is called without the GIL.

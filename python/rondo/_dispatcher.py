@@ -187,7 +187,10 @@ class Dispatcher:
         self.loop_thread = threading.get_ident()
         _of_thread.dispatcher = self
         _core.serve_actors_here()
-        self._loop.run_forever()
+        while True:
+            # asyncio gives these to whoever awaits the task that raised them, and also stops.
+            with contextlib.suppress(SystemExit, KeyboardInterrupt):
+                self._loop.run_forever()
 
     def _cancel(self, instance: int) -> None:
         if task := self._tasks.get(instance):

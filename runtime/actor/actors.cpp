@@ -14,9 +14,9 @@ Actors::Actors(Engine& engine, Network& network)
 
 Actors& Actors::current() { return *Loop::current().engine().actors; }
 
-Task<> Actors::shut_down() {
+Task<> Actors::shut_down(bool is_terminating) {
   co_await background_.dismiss();
-  co_await Drain::settle(engine_.loop);
+  co_await Drain::settle(engine_.loop, is_terminating);
   co_await Actor::end_all(roots_, Ending::finish);
   closed_ = true;
 }

@@ -31,7 +31,7 @@ class Actors final : public ActorOwner {
 
   /// Stops the rank's background tasks, lets its actors finish unless it has failed, and stops
   /// them.
-  Task<> shut_down();
+  Task<> shut_down(bool is_terminating);
   /// For a failure during that.
   void cut_short();
 

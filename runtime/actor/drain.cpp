@@ -23,8 +23,9 @@ std::vector<Actor*> busy_actors(const Loop& loop) {
 
 }  // namespace
 
-Task<> Drain::settle(Loop& loop) {
+Task<> Drain::settle(Loop& loop, bool is_terminating) {
   // What follows from the old messages may take this long, and this many steps, after the last.
+  const Duration limit = is_terminating ? std::chrono::seconds(1) : kLimit;
   std::uint64_t steps = 20'000;
   for (Actor* actor : busy_actors(loop)) {
     if (actor->in_hand_ != nullptr) actor->in_hand_->is_old = true;
@@ -33,7 +34,7 @@ Task<> Drain::settle(Loop& loop) {
       steps += 100;
     }
   }
-  Duration last_moment = loop.now() + kLimit;
+  Duration last_moment = loop.now() + limit;
   std::uint64_t last_step = loop.steps() + steps;
   for (Duration pause = kFirstPause; !loop.engine().failure(); pause = next_pause(pause)) {
     bool has_work = false;
@@ -42,7 +43,7 @@ Task<> Drain::settle(Loop& loop) {
       if (!drain.is_at_work()) continue;
       has_work = true;
       if (!drain.has_old_work()) continue;
-      last_moment = loop.now() + kLimit;
+      last_moment = loop.now() + limit;
       last_step = loop.steps() + steps;
     }
     if (!has_work || loop.now() > last_moment || loop.steps() > last_step) break;

@@ -12,8 +12,9 @@ class Drain final : private Timer {
   static constexpr Duration kLimit = std::chrono::seconds(10);
 
   /// Waits while the rank's actors have work, before any is stopped, so that they can still tell
-  /// one another. Actors that keep each other busy are given up on.
-  static Task<> settle(Loop& loop);
+  /// one another. Actors that keep each other busy are given up on, and sooner if the rank
+  /// `is_terminating`, as SIGKILL may follow within seconds.
+  static Task<> settle(Loop& loop, bool is_terminating);
 
   explicit Drain(Actor& actor);
   /// The actor has gone on to its next message, or to starting anew.

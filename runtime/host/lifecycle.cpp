@@ -92,7 +92,7 @@ Task<> Lifecycle::live(App app) {
   program_.spawn_for(nullptr, record_failure(run_program(app)), "app");
   co_await record_failure(program_.join());
   engine.is_ending = true;
-  co_await record_failure(actors_->shut_down());
+  co_await record_failure(actors_->shut_down(static_cast<bool>(early_end_)));
   co_await record_failure(remote_->close(static_cast<bool>(engine.failure())));
   if (early_end_) engine.fail(early_end_);
   unwinding_.reset();

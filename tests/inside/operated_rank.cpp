@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 #include <thread>
 
@@ -14,6 +15,7 @@ using namespace std::chrono_literals;
 struct Chore {};
 struct Dawdle {};
 struct DawdleLater {};
+struct Tick {};
 
 namespace {
 
@@ -32,6 +34,12 @@ struct Clerk {
   Task<> handle(Chore /*message*/) {
     while (!std::filesystem::exists("work")) co_await this_rank().sleep(2ms);
     ++done;
+  }
+  Task<> handle(Tick /*message*/) {
+    std::this_thread::sleep_for(10ms);
+    ++done;
+    co_await self(this).tell(Tick{});
+    co_await yield();
   }
   static void handle(Dawdle /*message*/) { block(); }
   static Task<> handle(DawdleLater /*message*/) {
@@ -75,6 +83,12 @@ Task<> serve(Rank& rank, bool blocks) {
   co_await world.barrier();
 }
 
+Task<> tick(Rank& rank) {
+  co_await rank.spawn<Clerk>().tell(Tick{});
+  std::raise(SIGTERM);
+  co_await rank.sleep(1h);
+}
+
 Task<> dawdle(Rank& rank) {
   const auto clerk = rank.spawn<Clerk>();
   co_await rank.sleep(600ms);  // The watching thread falls asleep meanwhile.
@@ -89,6 +103,7 @@ Task<> dawdle(Rank& rank) {
 int main(int /*argc*/, char** argv) {
   const std::string mode = argv[1];
   if (mode == "straggle") return run(straggle);
+  if (mode == "tick") return run(tick);
   if (mode == "dawdle") return run(dawdle);
   return run([&](Rank& rank) { return serve(rank, mode == "block"); });
 }

@@ -111,6 +111,12 @@ TEST_CASE("SIGTERM lets a rank's actors finish, and the others hear why it has e
                             contains("rank 1 failed: it was ended by SIGTERM"));
 }
 
+TEST_CASE("SIGTERM does not wait long for an actor that keeps itself busy") {
+  OperatedJob job(1, "tick");
+  CHECK(std::stoi(job.await("stops after ")) < 250);  // The launcher's grace would allow 300.
+  CHECK(job.launcher.wait().code == 128 + SIGTERM);
+}
+
 TEST_CASE("a second SIGTERM ends a rank at once") {
   OperatedJob job(2, "block");
   const pid_t rank = std::stoi(job.await("is process "));

@@ -32,6 +32,15 @@ def test_sigterm_stops_the_actors_and_tells_the_others():
     assert "Traceback" not in err
 
 
+def test_sigterm_does_not_wait_long_for_an_actor_that_keeps_itself_busy():
+    out, _ = scene("sigterm_amid_ticks", code=143)
+    assert int(re.search(r"(\d+) ticks", out)[1]) < 250  # The launcher's grace would allow 300.
+
+
+def test_after_sigterm_queued_calls_are_handled_although_the_main_thread_fails():
+    assert "50 ticks" in scene("sigterm_and_exception", code=None)[0]
+
+
 def test_ctrl_c_ends_a_rank_whose_actor_is_stuck():
     out, err = scene("interrupt", code=None)
     assert out == "sleeps\n"

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import os
 import queue
+import sys
 import threading
 import time
 
@@ -374,6 +375,47 @@ def test_a_wait_that_cannot_end_is_an_error():
     assert "asyncio.to_thread" in str(failure_of(box.ask.apply_async, block_for, other))
     box.ask.apply_async(tell_much, other)
     assert box.ask.apply_async(asyncio.to_thread, ask_for, other) == list(range(20))
+
+
+def keep_telling(actor):
+    EVENTS.put("tells")
+    actor.tell.put(0)
+    rondo.self().tell.apply(keep_telling, actor)
+
+
+async def keep_telling_async(actor):
+    EVENTS.put("tells")
+    actor.tell.put(0)
+    rondo.self().tell.apply_async(keep_telling_async, actor)
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("is_child", [False, True])
+@on_first_of(1)
+def test_an_actor_that_keeps_telling_itself_or_its_parent_stops_well(is_async, is_child):
+    root = rondo.spawn(Box)
+    teller = root.ask.apply(rondo.spawn_child, Box) if is_child else root
+    if is_async:
+        teller.tell.apply_async(keep_telling_async, root)
+    else:
+        teller.tell.apply(keep_telling, root)
+    events(3)
+    root.stop()
+    assert root.stopped() is None and teller.stopped() is None
+
+
+async def exit_in_a_task():
+    async def leave():
+        sys.exit("wrong settings")
+
+    await asyncio.gather(leave())
+
+
+@on_first_of(1)
+def test_a_task_that_exits_fails_its_method_and_no_other():
+    box = rondo.spawn(Box).with_timeout(PATIENCE)
+    assert "SystemExit: wrong settings" in str(failure_of(box.ask.apply_async, exit_in_a_task))
+    assert box.ask.apply_async(asyncio.sleep, 0, "goes on") == "goes on"
 
 
 def ask_through(first, second):

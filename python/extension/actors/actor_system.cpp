@@ -17,10 +17,10 @@ namespace {
 using detail::Address;
 using detail::Ending;
 
-Task<> open_factory(std::shared_ptr<ThreadPool> pool, std::shared_ptr<std::atomic<int>> count,
+Task<> open_factory(std::shared_ptr<ThreadPool> pool, std::shared_ptr<FactoryStatus> status,
                     int& rank) {
   rank = this_rank().id();
-  co_return ActorFactory::of_this_rank().open(std::move(pool), std::move(count));
+  co_return ActorFactory::of_this_rank().open(std::move(pool), std::move(status));
 }
 
 Task<> close_factory() { co_await ActorFactory::of_this_rank().close(); }
@@ -33,14 +33,15 @@ class ActorSystem final : public Executor {
       : job(world.job),
         pool(std::make_shared<ThreadPool>(job->rank(), run.inc_ref())),
         answer_(answer.inc_ref()) {
-    job->run(open_factory(pool, count_, rank));
+    job->run(open_factory(pool, status_, rank));
     job->executor = this;
   }
   ActorSystem(const ActorSystem&) = delete;
   ~ActorSystem() override { job->executor = nullptr; }
 
   void finish_work() override { job->run(close_factory()); }
-  bool has_work() const override { return *count_ > 0; }
+  bool has_work() const override { return status_->actors > 0; }
+  bool is_terminating() const override { return status_->is_terminating; }
   void leave_rank() override { pool->stop_driving(); }
   void shut_down() override { pool->shut_down(); }
 
@@ -105,7 +106,7 @@ class ActorSystem final : public Executor {
 
  private:
   nb::handle answer_;
-  std::shared_ptr<std::atomic<int>> count_ = std::make_shared<std::atomic<int>>(0);
+  std::shared_ptr<FactoryStatus> status_ = std::make_shared<FactoryStatus>();
 };
 
 using Place = std::tuple<int, std::uint32_t, std::uint64_t>;

@@ -123,13 +123,23 @@ Task<> notify(Ref watcher, Target watched) {
 Task<> send(Target to, PythonCall call, InvocationPtr caller, Answer answer) {
   const Ref actor(to.address);
   // An actor may tell itself while there is room.
-  if (!answer && caller && caller->actor == to.address && !actor.try_tell(std::as_const(call)))
-    co_return;
-  const Blocking blocking(std::move(caller), to);
+  bool may_wait = true;
+  if (!answer && caller && caller->actor == to.address) {
+    const auto refused = actor.try_tell(std::as_const(call));
+    if (!refused) co_return;
+    may_wait = refused->why == Refusal::mailbox_full;
+  }
+  const Blocking blocking(may_wait ? caller : nullptr, to);
   const std::string method = call.method;
   const Withdrawal at_the_end{call.withdrawal};
-  if (!answer) co_return co_await on_target(to, method, actor.tell(moved(call)));
-  answer->emplace(co_await on_target(to, method, actor.ask(moved(call))));
+  try {
+    if (!answer) co_return co_await on_target(to, method, actor.tell(moved(call)));
+    answer->emplace(co_await on_target(to, method, actor.ask(moved(call))));
+  } catch (const Error& error) {
+    if (caller && error.code() == Code::stopped)
+      caller->has_met_own_end |= ActorFactory::of_this_rank().ends_with(*caller, to.address);
+    throw;
+  }
   if (const std::optional<Error>& failure = answer->value().failure) throw Error(*failure);
 }
 

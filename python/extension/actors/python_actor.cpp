@@ -34,9 +34,9 @@ ActorFactory::~ActorFactory() {
 }
 
 void ActorFactory::open(std::shared_ptr<ThreadPool> threads,
-                        std::shared_ptr<std::atomic<int>> count) {
+                        std::shared_ptr<FactoryStatus> status) {
   pool = std::move(threads);
-  count_ = std::move(count);
+  status_ = std::move(status);
   opened_.wake_all();
 }
 
@@ -63,7 +63,7 @@ Task<SpawnResult> ActorFactory::spawn_here(SpawnRequest request, InvocationPtr p
   });
 
   const std::uint64_t number = ++instances_;
-  ++*count_;
+  ++status_->actors;
   const std::shared_ptr<PythonActor::Life> life(
       new PythonActor::Life{std::move(request), {}, number, [this] { return ++instances_; }},
       [this, number](PythonActor::Life* ended) {
@@ -72,7 +72,7 @@ Task<SpawnResult> ActorFactory::spawn_here(SpawnRequest request, InvocationPtr p
               InvocationPtr(new Invocation{.kind = Invocation::Kind::drop, .instance = number}));
         delete ended;
         roots_.erase(number);
-        --*count_;
+        --status_->actors;
       });
   const InvocationPtr making(new Invocation{.kind = Invocation::Kind::construct,
                                             .instance = number,
@@ -99,8 +99,10 @@ Task<SpawnResult> ActorFactory::spawn_here(SpawnRequest request, InvocationPtr p
 }
 
 Task<> ActorFactory::close() {
-  if (*count_ > 0) co_await detail::Drain::settle(detail::Loop::current());
-  while (*count_ > 0) {
+  is_closing_ = true;
+  if (status_->actors > 0)
+    co_await detail::Drain::settle(detail::Loop::current(), status_->is_terminating);
+  while (status_->actors > 0) {
     if (roots_.empty()) {
       co_await detail::pause_for(std::chrono::milliseconds(1), "an actor's constructor");
     } else {
@@ -111,12 +113,25 @@ Task<> ActorFactory::close() {
   is_closed_ = true;
 }
 
+bool ActorFactory::ends_with(const Invocation& caller, detail::Address other) const {
+  if (other == caller.actor) return true;
+  const detail::Actor* actor = detail::Actors::current().find(caller.actor.id);
+  return actor != nullptr && !is_closing_ && other.rank == caller.actor.rank &&
+         actor->ends_with(other.id);
+}
+
 Task<> ActorFactory::end_on_sigterm() {
+  status_->is_terminating = true;
   co_await close();
   detail::Loop::current().engine().fail(detail::ended_by_sigterm());
 }
 
 namespace {
+
+/// An exception loses its C++ type on its way through Python.
+void throw_if_own_end(const Invocation& invocation, const Error& failure) {
+  if (invocation.has_met_own_end && failure.code() == Code::stopped) throw detail::OwnEnd(failure);
+}
 
 Task<> outlast_failure() {
   using namespace std::chrono_literals;
@@ -146,7 +161,9 @@ InvocationPtr PythonActor::invocation(Invocation::Kind kind, std::string method)
 
 rondo::Task<> PythonActor::perform(InvocationPtr invocation) {
   co_await pool_->perform(invocation);
-  if (invocation->outcome.failure) throw rondo::Error(*invocation->outcome.failure);
+  if (!invocation->outcome.failure) co_return;
+  rondo::python::throw_if_own_end(*invocation, *invocation->outcome.failure);
+  throw rondo::Error(*invocation->outcome.failure);
 }
 
 rondo::Task<> PythonActor::on_start() {
@@ -190,6 +207,7 @@ rondo::Task<> PythonActor::handle(const PythonCall& call,
   if (departure) co_await departure->take("its answer to leave");
   const OnFailure policy = life_->request.options.on_failure;
   if (!failure || (slot && policy == OnFailure::report)) co_return;
+  python::throw_if_own_end(*work, *failure);
   if (policy == OnFailure::report || policy == OnFailure::escalate) {
     // Python's main thread hears of it only with its next call.
     detail::log(LogLevel::error, [&] {

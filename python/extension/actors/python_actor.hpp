@@ -27,6 +27,12 @@ struct StopNotice {
   std::optional<Error> error;
 };
 
+/// What any thread may know of a rank's Python actors.
+struct FactoryStatus {
+  std::atomic<int> actors = 0;  ///< That have not stopped.
+  std::atomic<bool> is_terminating = false;
+};
+
 /// A rank's Python actors. It is for the rank alone.
 class ActorFactory {
  public:
@@ -36,11 +42,13 @@ class ActorFactory {
   ~ActorFactory();
 
   /// Until then, spawning waits.
-  void open(std::shared_ptr<ThreadPool> threads, std::shared_ptr<std::atomic<int>> count);
+  void open(std::shared_ptr<ThreadPool> threads, std::shared_ptr<FactoryStatus> status);
   /// On any rank. A `parent` must be of this one.
   Task<SpawnResult> spawn(int rank, SpawnRequest request, InvocationPtr parent);
   /// Does for these actors what a program's end does, which must be while Python can still run.
   Task<> close();
+  /// As `Actor::ends_with`, for the actor of `caller`.
+  bool ends_with(const Invocation& caller, detail::Address other) const;
 
   std::shared_ptr<ThreadPool> pool;
 
@@ -49,9 +57,10 @@ class ActorFactory {
   Task<> end_on_sigterm();
 
   detail::WaitQueue opened_;
-  std::shared_ptr<std::atomic<int>> count_;         // Of those that have not stopped.
+  std::shared_ptr<FactoryStatus> status_;
   std::map<std::uint64_t, detail::Address> roots_;  // Oldest first.
   std::uint64_t instances_ = 0;
+  bool is_closing_ = false;
   bool is_closed_ = false;
 
   friend struct RemoteSpawner;

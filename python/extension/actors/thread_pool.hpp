@@ -28,6 +28,7 @@ struct Invocation {
 
   // Only the rank touches these.
   bool is_done = false;
+  bool has_met_own_end = false;  ///< One of its calls was refused, as with `detail::OwnEnd`.
   detail::WaitQueue ended{};
   detail::Fiber* blocking_call = nullptr;  ///< That the handler's own thread waits for.
   std::uint64_t blocker = 0;  ///< The actor of this rank that must go on first, if any.

@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 import time
 
 import numpy as np
@@ -42,6 +43,23 @@ class Service:
         await asyncio.to_thread(print, "on_stop")
 
 
+class Ticker:
+    ticks = 0
+
+    def tick(self, again=True):
+        self.ticks += 1
+        GATE.wait()
+        time.sleep(0.01)
+        if again:
+            rondo.self().tell.tick()
+
+    def on_stop(self):
+        print(self.ticks, "ticks")
+
+
+GATE = threading.Event()
+
+
 def hog(service):
     os.mkfifo(path := sys.argv[2])
     work = service.start.hog(path)
@@ -58,6 +76,23 @@ def sigterm(service):
         world.receive(np.zeros(1), 1)
     except rondo.Error as error:
         print(error)
+
+
+def sigterm_amid_ticks(_service):
+    GATE.set()
+    rondo.spawn(Ticker).tell.tick()
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+def sigterm_and_exception(service):
+    ticker = rondo.spawn(Ticker)
+    for _ in range(50):
+        ticker.tell.tick(again=False)
+    os.kill(os.getpid(), signal.SIGTERM)
+    for _ in range(20):  # The rank notices the signal meanwhile.
+        service.ask.pid()
+    GATE.set()
+    raise KeyError
 
 
 def interrupt(service):
