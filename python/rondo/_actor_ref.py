@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, NoReturn, TypeVar
 
 from . import _core
 from ._dispatcher import current_dispatcher, turn
-from ._error import Error
+from ._error import Code, Error
 from ._pickling import Pickle, pack
 
 Result = TypeVar("Result")
@@ -135,6 +135,9 @@ class ActorRef:
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
+        own = self._dispatcher
+        if not _core.is_usable(own.world) and own is not current_dispatcher():
+            raise Error(f"{self!r} is of a job that has ended", code=Code.stopped)
         return (ActorRef, (self._place, self._kind, self._timeout))
 
     def __eq__(self, other: object) -> bool:
@@ -177,7 +180,7 @@ class ActorGroup:
 
     @property
     def ask(self) -> Methods[list[Any]]:
-        """Gives the members' answers in order, or raises the failure of the first that has one."""
+        """Gives the members' answers in order, or raises the first failure."""
         return Methods(self._ask)
 
     @property
@@ -186,7 +189,9 @@ class ActorGroup:
         return Methods(self._tell)
 
     def stop(self) -> None:
-        """As `ActorRef.stop`, for each member."""
+        """As `ActorRef.stop`, for all members at once."""
+        if self.members:
+            self.members[0]._dispatcher.core.begin_to_stop([it._target for it in self.members])
         for member in self.members:
             member.stop()
 
@@ -197,7 +202,21 @@ class ActorGroup:
     def _ask(self, method: str, call: Pickle) -> list[Any]:
         started = [member._start(method, call, member._caller()) for member in self.members]
         try:
-            return [work.wait() for work in started]
+            return [_answer_of(work, started) for work in started]
         finally:
             for work in started:
                 work.cancel()
+
+
+def _answer_of(work: "_core.Work[Result]", others: "list[_core.Work[Result]]") -> Result:
+    """It may be waiting for one of the `others` that has failed, as in a collective."""
+    while not work.done():
+        try:
+            return work.wait(0.05)
+        except Error as error:
+            if error.code != Code.timeout:
+                raise
+        for other in others:
+            if other.done():
+                other.wait()
+    return work.wait()

@@ -116,8 +116,17 @@ def spawn_group(
     ranks: Iterable[int] | None = None,
     **keywords: object,
 ) -> ActorGroup:
-    """Spawns one on each rank in turn. One rank calls it, and the others need only be running."""
-    return ActorGroup([_spawn(cls, arguments, dict(keywords), rank) for rank in _ranks(ranks)])
+    """Spawns one on each rank in turn, so collectives belong in `on_start`, not the constructor.
+
+    One rank calls it, and the others need only be running. If it fails, it leaves no member.
+    """
+    members: list[ActorRef] = []
+    with contextlib.ExitStack() as undoing:
+        for rank in _ranks(ranks):
+            members.append(_spawn(cls, arguments, dict(keywords), rank))
+            undoing.callback(members[-1].kill)
+        undoing.pop_all()
+    return ActorGroup(members)
 
 
 def lookup(rank: int, name: str, *, timeout: float | None = None) -> ActorRef:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _CALL, _CONSTRUCT, _START, _NEWS, _STOP, _DROP, _CANCEL = range(7)
 _Outcome = tuple[Error | None, bytes, list[memoryview]]
 _NOTHING: _Outcome = (None, b"", [])
+_GENERATORS = {types.GeneratorType, types.AsyncGeneratorType}
 
 
 class Turn:
@@ -101,6 +102,8 @@ class Dispatcher:
             if type(value) is types.CoroutineType:
                 self._schedule(own, instance, method, is_asked, value)
                 return None
+            if type(value) in _GENERATORS and value.__name__ == method:
+                raise TypeError(f"{method} is a generator, which nothing would run")
             return (None, *pack(value)) if is_asked else _NOTHING
         except BaseException as failure:
             return pack_failure(failure, is_asked)
@@ -188,9 +191,11 @@ class Dispatcher:
         _of_thread.dispatcher = self
         _core.serve_actors_here()
         while True:
-            # asyncio gives these to whoever awaits the task that raised them, and also stops.
-            with contextlib.suppress(SystemExit, KeyboardInterrupt):
+            try:
                 self._loop.run_forever()
+            except (SystemExit, KeyboardInterrupt) as error:  # A task's or a callback's.
+                message = "rondo: the event loop of the actors goes on after this"
+                self._loop.call_exception_handler({"message": message, "exception": error})
 
     def _cancel(self, instance: int) -> None:
         if task := self._tasks.get(instance):

@@ -64,6 +64,10 @@ class LogForwarder:
             if self._logger.hasHandlers():
                 prefix = f"rank {rank}: " if rank >= 0 else ""
                 message = prefix + text.decode("utf-8", "backslashreplace")
-                self._logger.log(_LEVELS[level], "%s", message, extra={"rank": rank})
+                try:
+                    self._logger.log(_LEVELS[level], "%s", message, extra={"rank": rank})
+                except Exception as error:
+                    told = f"rondo: a log handler raised {error!r} for: {message}\n"
+                    os.write(2, told.encode("utf-8", "backslashreplace"))
             elif line:
                 os.write(2, line + b"\n")

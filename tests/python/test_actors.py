@@ -1,7 +1,9 @@
 """Actors on ranks that are threads of this process."""
 
 import asyncio
+import contextlib
 import functools
+import logging
 import os
 import queue
 import sys
@@ -402,6 +404,107 @@ def test_an_actor_that_keeps_telling_itself_or_its_parent_stops_well(is_async, i
     events(3)
     root.stop()
     assert root.stopped() is None and teller.stopped() is None
+
+
+def tell_itself_until_refused_and_then(actor):
+    with contextlib.suppress(rondo.Error):
+        while True:
+            rondo.self().tell.get()
+            time.sleep(0.05)
+    actor.tell.put(0)
+
+
+@on_first_of(1)
+def test_a_stopping_actor_is_forgiven_no_refusal_but_its_own():
+    gone, teller = rondo.spawn(Box), rondo.spawn(Box, on_failure="stop", mailbox=10_000)
+    gone.stop()
+    teller.tell.apply(tell_itself_until_refused_and_then, gone)
+    teller.stop()
+    assert "Box on rank 0 has stopped" in str(teller.stopped())
+
+
+class Ward(Box):
+    def on_stop(self):
+        self.items[0].ask.get()
+
+
+def test_a_child_that_asks_its_restarting_parent_is_a_deadlock():
+    def main(_world):
+        parent = rondo.spawn(Box, on_failure="restart")
+        parent.ask.apply(rondo.spawn_child, Ward, parent)
+        parent.tell.fail()
+        parent.ask.get()
+
+    assert failure_of(on_ranks, 1, main).code == Code.deadlock
+
+
+class Member(Box):
+    def hold_or_fail(self):
+        return self.fail() if rondo.world().rank == 1 else self.hold()
+
+    def on_stop(self):
+        rondo.world().barrier()
+        EVENTS.put("stops")
+
+
+@on_first_of(2)
+def test_members_of_a_group_fail_and_stop_without_waiting_for_their_turn():
+    group = rondo.spawn_group(Member)
+    assert "ValueError: outer" in str(failure_of(group.ask.hold_or_fail))
+    assert failure_of(group[0].with_timeout(0.01).ask.get).code == Code.timeout  # It still holds.
+    GATE.set()
+    group.stop()
+    assert sorted(events(3)) == ["holds", "stops", "stops"]
+
+
+@on_first_of(2)
+def test_a_group_that_cannot_be_made_leaves_no_member():
+    obstacle = rondo.spawn(Box, rank=1, name="shard")
+    assert "taken on rank 1" in str(failure_of(rondo.spawn_group, Box, name="shard"))
+    obstacle.stop()
+    assert rondo.spawn_group(Box, 7, name="shard").ask.get() == [[7], [7]]
+
+
+class Lazy:
+    def plain(self):
+        yield
+
+    async def later(self):
+        yield
+
+
+@pytest.mark.parametrize("method", ["plain", "later"])
+@on_first_of(1)
+def test_a_generator_is_refused_as_a_method(method):
+    lazy = rondo.spawn(Lazy, on_failure="stop")
+    getattr(lazy.tell, method)()
+    lazy.stop()
+    assert f"{method} is a generator" in str(lazy.stopped())
+
+
+def test_a_reference_of_an_earlier_job_cannot_be_sent():
+    [old] = on_ranks(1, lambda _: rondo.spawn(Box))
+    error = failure_of(on_ranks, 1, lambda _: rondo.spawn(Box).ask.apply(ask_for, old))
+    assert "a job that has ended" in str(error)
+
+
+class BrokenHandler(logging.Handler):
+    def emit(self, record):
+        if "restarting" in record.getMessage():
+            EVENTS.put("logged")
+            raise OSError("disk full")
+
+
+def test_the_log_goes_on_after_a_handler_has_raised(monkeypatch, capfd):
+    def main(_world):
+        box = rondo.spawn(Box, on_failure="restart", backoff=0)
+        for _ in range(2):
+            box.tell.fail()
+        assert events(2) == ["logged"] * 2
+
+    monkeypatch.setattr(logging.getLogger("rondo"), "handlers", [BrokenHandler()])
+    on_ranks(1, main)
+    assert "disk full" in capfd.readouterr().err
 
 
 async def exit_in_a_task():

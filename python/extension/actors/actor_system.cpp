@@ -5,6 +5,7 @@
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include "../communicator.hpp"
 #include "../deferred_release.hpp"
@@ -154,6 +155,10 @@ void bind_actor_system(nb::module_& module) {
                                        : self.wait_passively(std::move(task)));
           },
           any, any, or_none)
+      .def("begin_to_stop",
+           [](Of self, std::vector<Target> actors) {
+             self.wait_passively(begin_to_stop(std::move(actors)));
+           })
       .def("watch", [](Of self, To watched,
                        InvocationPtr caller) { self.job->run(watch(watched, std::move(caller))); })
       .def("linger", [](Of self) { self.wait_passively(linger()); })

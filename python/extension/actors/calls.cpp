@@ -118,6 +118,10 @@ Task<> notify(Ref watcher, Target watched) {
   static_cast<void>(co_await attempt(watcher.tell(moved(news))));  // The watcher may be stopping.
 }
 
+Task<> drain(Address actor) {
+  static_cast<void>(co_await attempt(detail::await_end(actor, Ending::drain)));
+}
+
 }  // namespace
 
 Task<> send(Target to, PythonCall call, InvocationPtr caller, Answer answer) {
@@ -136,9 +140,10 @@ Task<> send(Target to, PythonCall call, InvocationPtr caller, Answer answer) {
     if (!answer) co_return co_await on_target(to, method, actor.tell(moved(call)));
     answer->emplace(co_await on_target(to, method, actor.ask(moved(call))));
   } catch (const Error& error) {
-    if (caller && error.code() == Code::stopped)
-      caller->has_met_own_end |= ActorFactory::of_this_rank().ends_with(*caller, to.address);
-    throw;
+    if (!caller || error.code() != Code::stopped) throw;
+    if (!ActorFactory::of_this_rank().ends_with(*caller, to.address)) throw;
+    caller->has_met_own_end = true;
+    throw Error(error.code(), error.what(), error.ranks(), kOwnEnd);
   }
   if (const std::optional<Error>& failure = answer->value().failure) throw Error(*failure);
 }
@@ -180,6 +185,11 @@ Task<std::optional<Error>> await_stop(Target to, Ending ending, InvocationPtr ca
   const Result<> end = co_await on_target(to, to.kind, detail::await_end(to.address, ending, kind));
   if (end) co_return std::nullopt;
   co_return end.error();
+}
+
+Task<> begin_to_stop(std::vector<Target> actors) {
+  for (const Target& actor : actors) background(drain(actor.address), "stop");
+  co_return;
 }
 
 Task<> watch(Target watched, InvocationPtr caller) {

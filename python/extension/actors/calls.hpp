@@ -27,6 +27,8 @@ Task<> spawn(int rank, SpawnRequest request, InvocationPtr caller, bool is_child
 Task<detail::Address> lookup(Target where, InvocationPtr caller);
 /// Gives the actor's failure, if it had one.
 Task<std::optional<Error>> await_stop(Target to, detail::Ending ending, InvocationPtr caller);
+/// Waits for none of them, and leaves their failures to `await_stop`.
+Task<> begin_to_stop(std::vector<Target> actors);
 Task<> watch(Target watched, InvocationPtr caller);
 Task<> linger();
 

@@ -128,15 +128,22 @@ Task<> ActorFactory::end_on_sigterm() {
 
 namespace {
 
-/// An exception loses its C++ type on its way through Python.
 void throw_if_own_end(const Invocation& invocation, const Error& failure) {
-  if (invocation.has_met_own_end && failure.code() == Code::stopped) throw detail::OwnEnd(failure);
+  if (invocation.has_met_own_end && failure.operation() == kOwnEnd) throw detail::OwnEnd(failure);
 }
 
-Task<> outlast_failure() {
-  using namespace std::chrono_literals;
-  while (!detail::Loop::current().engine().failure()) co_await detail::pause_for(100ms, "");
-  co_await detail::pause_for(10s, "");
+/// Cancels `task` once the rank has failed for a while. A task that raced it would hide a deadlock.
+Task<> cut_short_after_failure(Task<> task) {
+  detail::Scope scope;
+  bool has_failed = false;
+  detail::TimerFor<std::function<void()>> timer([&] {
+    if (has_failed) return scope.cancel();
+    has_failed = static_cast<bool>(detail::Loop::current().engine().failure());
+    timer.arm_in(has_failed ? detail::Drain::kLimit : std::chrono::milliseconds(100));
+  });
+  timer.arm_in({});
+  scope.spawn(std::move(task));
+  co_await scope.join();
 }
 
 }  // namespace
@@ -234,5 +241,5 @@ rondo::Task<> PythonActor::on_stop() {
     });
   }
   const InvocationPtr stopping = invocation(Invocation::Kind::stop, "on_stop");
-  static_cast<void>(co_await when_any(perform(stopping), python::outlast_failure()));
+  co_await python::cut_short_after_failure(perform(stopping));
 }

@@ -8,6 +8,9 @@
 
 namespace rondo::python {
 
+/// The operation of a `detail::OwnEnd`, as an exception loses its type on its way through Python.
+inline constexpr const char* kOwnEnd = "stop";
+
 /// Something that an actor needs Python to do.
 struct Invocation {
   /// `Dispatcher._run` in rondo/_dispatcher.py has a case for each.
@@ -28,7 +31,7 @@ struct Invocation {
 
   // Only the rank touches these.
   bool is_done = false;
-  bool has_met_own_end = false;  ///< One of its calls was refused, as with `detail::OwnEnd`.
+  bool has_met_own_end = false;  ///< One of its calls has thrown an error of `kOwnEnd`.
   detail::WaitQueue ended{};
   detail::Fiber* blocking_call = nullptr;  ///< That the handler's own thread waits for.
   std::uint64_t blocker = 0;  ///< The actor of this rank that must go on first, if any.
