@@ -9,7 +9,7 @@ rondo_room(dag ../io/staged_folder.cpp)
 rondo_expose(rondo_dag PRIVATE partition/io)
 rondo_expose(rondo_dag PRIVATE runtime)
 target_link_libraries(rondo_dag
-  PRIVATE fmt::fmt ${CMAKE_DL_LIBS} "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")
+  PRIVATE fmt::fmt PkgConfig::xxhash ${CMAKE_DL_LIBS} "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")
 if(has_onnxruntime)
   list(APPEND engine engine/library.cpp engine/session.cpp)
   target_include_directories(rondo_dag SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")

@@ -91,7 +91,7 @@ struct Port {
   std::string type;                  ///< Empty if it is no tensor.
   Dims shape;                        ///< -1 for an open size. Empty if nothing is known.
   std::vector<std::string> symbols;  ///< The names of the open sizes, where they have any.
-  bool has_default = false;
+  bool has_default = false;          ///< It may be left out, as an optional one may too.
 };
 
 }  // namespace rondo::dag

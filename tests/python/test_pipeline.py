@@ -153,6 +153,41 @@ def test_numbers_that_overflow_the_type_of_an_input_are_refused(tmp_path):
     assert fed(feed, parts_of(text, tmp_path)).tolist() == [np.float16(0.1), np.inf]
 
 
+@pytest.mark.parametrize("name", ["part-1.onnx", "part-1.onnx.data"])
+def test_a_file_with_the_weights_of_another_checkpoint_is_refused(tmp_path, name):
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 21]>
+        g (float[1, 256] x) => (float[1, 256] y) {
+          a = MatMul(x, v)  b = MatMul(a, w)  y = Add(b, c)}""")
+    for value in 1, 2:
+        del model.graph.initializer[:]
+        for weight, shape in ("v", (256, 256)), ("w", (256, 256)), ("c", 1):
+            array = np.full(shape, value, np.float32)
+            model.graph.initializer.append(onnx.numpy_helper.from_array(array, weight))
+        onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, location=f"{value}.bin")
+        rondo.split(tmp_path / "m.onnx", devices=2, output=tmp_path / str(value))
+    (tmp_path / "2" / name).replace(tmp_path / "1" / name)
+    with pytest.raises(rondo.Error, match=f"rank 1 cannot load .*{name} does not match"):
+        fed(None, tmp_path / "1", ranks=2)
+
+
+def test_an_optional_input_may_be_given_or_left_out(tmp_path):
+    text = """g (float[2] x, optional(float[2]) o) => (float[2] y) {
+      a = Neg(x)  has = OptionalHasElement(o)
+      y = If(has) <then_branch = t () => (float[2] r) {q = OptionalGetElement(o)  r = Add(q, a)},
+                   else_branch = e () => (float[2] s) {s = Identity(a)}>}"""
+    both = {"x": np.float32([1, 2]), "o": np.float32([10, 20])}
+    parts = parts_of(text, tmp_path, inputs=both)
+    found = fed(lambda pipeline: list(pipeline.map([both, {"x": [1, 2]}])), parts)
+    assert [outputs["y"].tolist() for outputs in found] == [[9, 18], [-1, -2]]
+
+
+def test_a_cut_at_an_output_whose_declared_shape_is_stale_accepts_other_sizes(tmp_path):
+    text = "g (float[n] x) => (float[1] a, float[1] y) {a = Neg(x)  y = Abs(a)}"
+    parts = parts_of(text, tmp_path, dims={"n": 1})
+    assert (parts / "part-1.onnx").exists()
+    assert fed(lambda pipeline: pipeline.run({"x": [1, 2]}), parts)["y"].tolist() == [1, 2]
+
+
 def test_a_model_in_place_of_its_parts_is_refused_with_the_missing_step():
     with pytest.raises(rondo.Error, match="is a file; give the folder that rondo split makes"):
         fed(None, SUMS / "part-0.onnx", ranks=1)

@@ -79,8 +79,8 @@ struct Split : SplitArguments {
     const dag::SplitOptions options = split_options();
     const dag::Model source = as_usage([&] { return dag::Model::read(model, read_options()); });
     const dag::Plan plan = as_usage([&] { return dag::split(source.graph(), options); });
-    if (!folder.empty()) source.write(plan, folder, force);
-    fmt::print("{}", json ? source.json(plan) : source.table(plan));
+    const std::string text = folder.empty() ? source.json(plan) : source.write(plan, folder, force);
+    fmt::print("{}", json ? text : source.table(plan));
     return 0;
   }
 

@@ -1,5 +1,6 @@
 #include <rondo/partition/dag/engine/files.hpp>
 #include <rondo/partition/dag/error.hpp>
+#include <rondo/partition/io/checksum.hpp>
 #include <rondo/partition/io/json.hpp>
 #include <rondo/partition/io/staged_folder.hpp>
 
@@ -36,6 +37,17 @@ std::ifstream open_to_read(const fs::path& path) {
   }
   throw Error(Code::bad_input, fmt::format("cannot read {}: {}", path.string(),
                                            failure ? failure.message() : "it is not a file"));
+}
+
+std::string checksum_of(const fs::path& path) {
+  std::ifstream file = open_to_read(path);
+  const std::uint64_t size = file.seekg(0, std::ios::end).tellg();
+  file.seekg(0);
+  const auto read = [&](std::uint64_t /*offset*/, std::span<std::byte> block) {
+    if (file.read(reinterpret_cast<char*>(block.data()), std::ssize(block))) return;
+    throw Error(Code::bad_input, fmt::format("cannot read {} to its end", path.string()));
+  };
+  return fmt::format("{:016x}", io::checksum(size, read));
 }
 
 nlohmann::json read_json_file(std::istream& file) try {

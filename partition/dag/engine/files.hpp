@@ -9,6 +9,8 @@ namespace rondo::dag::detail {
 
 /// Throws `Code::bad_input` unless `path` is a file that can be read.
 std::ifstream open_to_read(const std::filesystem::path& path);
+/// A file's XXH3-64 in hexadecimal. Throws `Code::bad_input`.
+std::string checksum_of(const std::filesystem::path& path);
 /// Throws `Code::bad_input`.
 nlohmann::json read_json_file(std::istream& file);
 /// Gives `read` one of rondo's own JSON files, which must be of this `format` and of version 1.

@@ -64,6 +64,8 @@ std::vector<Port> ports_of(const OrtSession* session, Count count, Name name, Ty
             ort().CastTypeInfoToTensorInfo, info.get())) {
       ports[i] = describe(tensor);
     }
+    ports[i].has_default =
+        result_of<ONNXType>(ort().GetOnnxTypeFromTypeInfo, info.get()) == ONNX_TYPE_OPTIONAL;
     char* text = result_of<char*>(name, session, i, Library::instance().allocator);
     ports[i].name = text;
     Arena::instance().deallocate(text);

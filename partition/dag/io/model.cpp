@@ -44,17 +44,20 @@ Model Model::read(const fs::path& path, const ReadOptions& options) {
 
 const Graph& Model::graph() const noexcept { return source_->graph; }
 
-void Model::write(const Plan& plan, const fs::path& folder, bool force) const {
-  const std::string description = json(plan);
+std::string Model::write(const Plan& plan, const fs::path& folder, bool force) const {
+  check(graph(), plan);
+  std::string description;
   const auto objection = [&](const fs::path& target) -> std::string {
     if (!holds_plan(target)) return detail::object_to_anything(target);
     return io::objection_to_replacing(target, force, {source_->file});
   };
   detail::write_folder(folder, objection, [&](const fs::path& draft) {
     source_->write_parts(plan, draft);
+    description = json(plan, draft);
     detail::write_text(draft / "plan.json", description);
     detail::write_text(draft / "plan.dot", dot(plan));
   });
+  return description;
 }
 
 }  // namespace rondo::dag

@@ -51,9 +51,12 @@ class Model {
   /// Makes `folder`, whole or not at all, with plan.json, plan.dot and for ONNX each part-K.onnx.
   /// Throws `Code::invalid_plan`, `Code::system`, or `Code::invalid_argument` if anything but an
   /// empty folder is there. With `force`, it replaces a plan's folder that does not hold the model.
-  void write(const Plan& plan, const std::filesystem::path& folder, bool force = false) const;
+  /// Gives the text of plan.json.
+  std::string write(const Plan& plan, const std::filesystem::path& folder,
+                    bool force = false) const;
 
-  /// The text of plan.json. These three throw `Code::invalid_plan` for another graph's plan.
+  /// The text of plan.json, less the files' checksums. These three throw `Code::invalid_plan` for
+  /// another graph's plan.
   std::string json(const Plan& plan) const;
   /// A Graphviz picture of the parts and what passes between them.
   std::string dot(const Plan& plan) const;
@@ -62,6 +65,9 @@ class Model {
 
  private:
   explicit Model(std::shared_ptr<const detail::Source> source) : source_(std::move(source)) {}
+  /// With the checksums of the parts in `folder`, if that is given.
+  std::string json(const Plan& plan, const std::filesystem::path& folder) const;
+
   std::shared_ptr<const detail::Source> source_;
 };
 

@@ -125,9 +125,21 @@ std::string verdict_on(const Plan& plan) {
                      with_commas(plan.lower_bound), std::ceil(plan.gap() * 10000) / 100);
 }
 
+Json checksums_of(const std::string& part_file, const std::filesystem::path& folder) {
+  Json checksums = Json::object();
+  if (part_file.empty() || folder.empty()) return checksums;
+  for (const std::string& name : {part_file, part_file + ".data"}) {
+    if (std::filesystem::exists(folder / name))
+      checksums[name] = detail::checksum_of(folder / name);
+  }
+  return checksums;
+}
+
 }  // namespace
 
-std::string Model::json(const Plan& plan) const {
+std::string Model::json(const Plan& plan) const { return json(plan, {}); }
+
+std::string Model::json(const Plan& plan, const std::filesystem::path& folder) const {
   check(graph(), plan);
   const detail::Ports ports(graph(), plan);
   Json parts = Json::array();
@@ -144,6 +156,7 @@ std::string Model::json(const Plan& plan) const {
     for (const int index : part.operations) operations.push_back(graph().operations[index].name);
     const std::string file = source_->part_file(k);
     parts.push_back({{"file", file.empty() ? Json() : Json(file)},
+                     {"xxh3", checksums_of(file, folder)},
                      {"device", part.device},
                      {"memory_limit", or_null(limit_of(plan, part))},
                      {"memory", part.memory.total()},

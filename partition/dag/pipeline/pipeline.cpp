@@ -114,9 +114,11 @@ Task<Offer> load(OpenPipeline& open, const std::vector<int>& places, int place, 
   Rank& rank = this_rank();
   for (int part = 0; part < std::ssize(places); ++part) {
     if (places[part] != place) continue;
-    const std::filesystem::path& file = open.deployment->plan.parts[part].file;
+    const dag::detail::StoredPlan::Part& stored = open.deployment->plan.parts[part];
+    const std::filesystem::path& file = stored.file;
     const auto make = [&, id = rank.id()] {
       try {
+        stored.check_files();
         return std::make_shared<const Session>(file,
                                                dag::detail::SessionOptions{.threads = threads});
       } catch (const dag::Error& error) {

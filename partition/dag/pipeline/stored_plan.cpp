@@ -13,10 +13,16 @@ StoredPlan::Part read_part(const nlohmann::json& json, int index,
   if (json.at("file").is_null()) {
     throw std::runtime_error("it was made from a JSON graph, so it has no parts to run");
   }
-  const std::filesystem::path file = json.at("file").get<std::string>();
-  if (file != file.filename()) throw std::runtime_error(file.string() + " is in another folder");
-  StoredPlan::Part part{
-      .file = folder / file, .device = json.at("device"), .operations = json.at("operations")};
+  const auto in_folder = [&](const std::filesystem::path& file) {
+    if (file != file.filename()) throw std::runtime_error(file.string() + " is in another folder");
+    return folder / file;
+  };
+  StoredPlan::Part part{.file = in_folder(json.at("file").get<std::string>()),
+                        .device = json.at("device"),
+                        .operations = json.at("operations")};
+  for (const auto& [name, checksum] : json.value("xxh3", std::map<std::string, std::string>())) {
+    part.checksums[in_folder(name)] = checksum;
+  }
   if (const nlohmann::json& limit = json.at("memory_limit"); !limit.is_null()) {
     const auto bytes = [&](const char* key) { return json.at(key).get<std::uint64_t>(); };
     const std::uint64_t spare =
@@ -38,6 +44,15 @@ StoredPlan::Part read_part(const nlohmann::json& json, int index,
 }
 
 }  // namespace
+
+void StoredPlan::Part::check_files() const {
+  for (const auto& [path, checksum] : checksums) {
+    if (checksum_of(path) == checksum) continue;
+    throw Error(Code::bad_input,
+                path.filename().string() +
+                    " does not match its xxh3 in plan.json; it is damaged, or from another split");
+  }
+}
 
 StoredPlan StoredPlan::read(const std::filesystem::path& folder) {
   if (std::error_code ignored; std::filesystem::is_regular_file(folder, ignored)) {

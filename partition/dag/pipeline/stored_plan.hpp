@@ -9,7 +9,11 @@ namespace rondo::dag::detail {
 /// What a pipeline needs of plan.json.
 struct StoredPlan {
   struct Part {
+    /// Throws `Code::bad_input` unless its files are those that were written with the plan.
+    void check_files() const;
+
     std::filesystem::path file;
+    std::map<std::filesystem::path, std::string> checksums;  ///< Release 0.1.0 wrote none.
     int device = 0;
     /// How many more batches' inputs and outputs fit its device, beside the one that is counted.
     std::optional<std::uint64_t> spare_batches;

@@ -1,4 +1,5 @@
 #include <rondo/partition/graph/columns/file.hpp>
+#include <rondo/partition/io/checksum.hpp>
 #include <rondo/runtime/error.hpp>
 
 #include <fcntl.h>
@@ -6,7 +7,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -69,18 +69,8 @@ std::string File::head(std::uint64_t most) const {
 }
 
 std::uint64_t File::checksum() const {
-  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(),
-                                                                       XXH3_freeState);
-  if (!state) throw std::bad_alloc();
-  XXH3_64bits_reset(state.get());
-  const std::uint64_t total = size();
-  std::vector<std::byte> block(std::min<std::uint64_t>(total, 128 << 10));
-  for (std::uint64_t offset = 0; offset < total; offset += block.size()) {
-    block.resize(std::min<std::uint64_t>(block.size(), total - offset));
-    read(offset, block);
-    XXH3_64bits_update(state.get(), block.data(), block.size());
-  }
-  return XXH3_64bits_digest(state.get());
+  return io::checksum(
+      size(), [this](std::uint64_t offset, std::span<std::byte> block) { read(offset, block); });
 }
 
 std::shared_ptr<std::byte> File::map(bool writable) const {

@@ -104,7 +104,10 @@ class Sizes(Case):
         plan = self.split(None, "--shape", "b=float32:1x32", "--memory", 5000)
         self.assertEqual(plan["communication"], 128)
         model.graph.value_info.append(helper.make_tensor_value_info("b", 1, [1, 32]))
-        self.assertEqual(self.split(model, "--memory", 5000), plan)
+        again = self.split(model, "--memory", 5000)
+        for part in plan["parts"] + again["parts"]:
+            del part["xxh3"]  # Only the second's files declare the shape.
+        self.assertEqual(again, plan)
 
     def test_sizes_agree_with_onnx_runtime_for_newer_operators_and_computed_shapes(self):
         def ints(name, *values):

@@ -62,8 +62,9 @@ GivenSizes::GivenSizes(const onnx::GraphProto& graph, const ReadOptions& options
 void GivenSizes::take_example(const onnx::ValueInfoProto& input, const Value& example) {
   const std::string& name = input.name();
   const auto& declared = input.type().tensor_type();
-  if (example.is_sequence() || example.type() == "string") options_.bytes[name] = example.size();
-  if (example.is_sequence()) return;
+  const bool has_shape = !example.is_sequence() && !input.type().has_optional_type();
+  if (!has_shape || example.type() == "string") options_.bytes[name] = example.size();
+  if (!has_shape) return;
   if (element_type_named(example.type()) != declared.elem_type()) {
     wrong_option("{} takes {}, but its example is {}", name,
                  element_type_name(declared.elem_type()), example.description());

@@ -72,8 +72,11 @@ class PartWriter {
     part.set_name(fmt::format("{} part {}", whole_.name(), k));
 
     std::set<std::string> ends;
-    for (const int tensor : ports_.inputs[k]) *part.add_input() = declaration(tensor, ends);
-    for (const int tensor : ports_.outputs[k]) *part.add_output() = declaration(tensor, ends);
+    // An output's declared shape may be stale, and ONNX Runtime enforces those of inputs.
+    for (const int tensor : ports_.inputs[k])
+      *part.add_input() = declaration(tensor, inputs_, ends);
+    for (const int tensor : ports_.outputs[k])
+      *part.add_output() = declaration(tensor, outputs_, ends);
 
     std::vector<int> nodes;
     std::vector<std::string> reads(ends.begin(), ends.end());
@@ -104,10 +107,12 @@ class PartWriter {
   }
 
  private:
-  onnx::ValueInfoProto declaration(int tensor, std::set<std::string>& declared) const {
+  onnx::ValueInfoProto declaration(int tensor, const Index<onnx::ValueInfoProto>& originals,
+                                   std::set<std::string>& declared) const {
     const std::string& name = source_.graph.tensors[tensor].name;
     declared.insert(name);
-    const onnx::ValueInfoProto* own = inputs_.find(name) ? inputs_.find(name) : outputs_.find(name);
+    const onnx::ValueInfoProto* own =
+        inputs_.find(name) ? inputs_.find(name) : originals.find(name);
     onnx::ValueInfoProto value = own != nullptr ? *own : onnx::ValueInfoProto();
     value.set_name(name);
     if (!value.has_type() ||
