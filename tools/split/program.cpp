@@ -79,8 +79,12 @@ struct Split : SplitArguments {
     const dag::SplitOptions options = split_options();
     const dag::Model source = as_usage([&] { return dag::Model::read(model, read_options()); });
     const dag::Plan plan = as_usage([&] { return dag::split(source.graph(), options); });
-    const std::string text = folder.empty() ? source.json(plan) : source.write(plan, folder, force);
-    fmt::print("{}", json ? text : source.table(plan));
+    if (folder.empty()) {
+      fmt::print("{}", json ? source.json(plan) : source.table(plan));
+    } else {
+      const std::string written = source.write(plan, folder, force);
+      fmt::print("{}", json ? written : source.table(plan));
+    }
     return 0;
   }
 

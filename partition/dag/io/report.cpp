@@ -125,10 +125,11 @@ std::string verdict_on(const Plan& plan) {
                      with_commas(plan.lower_bound), std::ceil(plan.gap() * 10000) / 100);
 }
 
-Json checksums_of(const std::string& part_file, const std::filesystem::path& folder) {
+Json checksums_of(const detail::Source& source, std::size_t part,
+                  const std::filesystem::path& folder) {
   Json checksums = Json::object();
-  if (part_file.empty() || folder.empty()) return checksums;
-  for (const std::string& name : {part_file, part_file + ".data"}) {
+  if (source.part_file(part).empty() || folder.empty()) return checksums;
+  for (const std::string& name : {source.part_file(part), source.weights_file(part)}) {
     if (std::filesystem::exists(folder / name))
       checksums[name] = detail::checksum_of(folder / name);
   }
@@ -156,7 +157,7 @@ std::string Model::json(const Plan& plan, const std::filesystem::path& folder) c
     for (const int index : part.operations) operations.push_back(graph().operations[index].name);
     const std::string file = source_->part_file(k);
     parts.push_back({{"file", file.empty() ? Json() : Json(file)},
-                     {"xxh3", checksums_of(file, folder)},
+                     {"xxh3", checksums_of(*source_, k, folder)},
                      {"device", part.device},
                      {"memory_limit", or_null(limit_of(plan, part))},
                      {"memory", part.memory.total()},

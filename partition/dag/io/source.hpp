@@ -13,6 +13,8 @@ class Source {
   virtual ~Source() = default;
   /// The file that holds a part, or nothing.
   virtual std::string part_file(std::size_t /*part*/) const { return {}; }
+  /// The file for a part's external weights, which is written only if it has any.
+  std::string weights_file(std::size_t part) const { return part_file(part) + ".data"; }
   virtual void write_parts(const Plan& /*plan*/, const std::filesystem::path& /*folder*/) const {}
 
   struct Type {

@@ -146,7 +146,7 @@ void OnnxModel::write_parts(const Plan& plan, const std::filesystem::path& folde
   const PartWriter writer(*this, plan);
   for (std::size_t k = 0; k < plan.parts.size(); ++k) {
     onnx::ModelProto part = writer.build(k);
-    const std::filesystem::path data_path = folder / (part_file(k) + ".data");
+    const std::filesystem::path data_path = folder / weights_file(k);
     std::ofstream data;
     weights.relocate(*part.mutable_graph(), data_path, data, graph.reserve > 0);
     if (data.is_open()) finish_writing(data, data_path);
